@@ -1,0 +1,1 @@
+"""Files: datasets, the model file, vector formats and atomic writes."""

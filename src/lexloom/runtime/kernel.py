@@ -1,0 +1,59 @@
+"""The decorator that every compiled function uses."""
+
+import contextlib
+import functools
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered, which lets loops vectorise. NaN and infinity keep their meaning.
+_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+
+
+@functools.cache
+def _fingerprint(folder: Path) -> int:
+    sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return zlib.crc32(b"".join(source.read_bytes() for source in sources))
+
+
+class _Cache(FunctionCache):
+    """Numba watches only a kernel's own file. This also watches the files that it may call."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        folder = Path(self._py_func.__code__.co_filename).parent
+        return super()._index_key(sig, codegen), _fingerprint(folder)
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    # Without Numba's runtime a kernel cannot allocate, and so pays for no reference counts,
+    # which threads that share an array would fight over. Callers own every buffer.
+    dispatcher = numba.njit(
+        nogil=True,
+        fastmath=_FAST_MATH,
+        error_model="numpy",
+        no_cfunc_wrapper=True,
+        _nrt=False,
+        **options,
+    )(function)
+    with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
+        dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call and keep the result on disk. Kernels check no bounds.
+
+    A kernel may call kernels of its own folder and of this one.
+    """
+    return _compile(function)
+
+
+def inline(function: Function) -> Function:
+    """Compile a small step into the kernels that call it. Python cannot call it."""
+    return _compile(function, forceinline=True, no_cpython_wrapper=True)

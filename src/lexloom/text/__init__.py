@@ -1,0 +1,1 @@
+"""Tokenizer, vocabulary and features: strings in, flat ids and offsets out."""
