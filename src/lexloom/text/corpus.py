@@ -1,0 +1,128 @@
+"""Reads training texts once, into word ids. The raw text is never held."""
+
+from array import array
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from lexloom.runtime.kernel import kernel
+from lexloom.runtime.threads import run_tasks
+from lexloom.text.index import build_slots, expect, find_or_add
+from lexloom.text.inputs import batches
+from lexloom.text.tokenizer import GAP, Tokenizer, Tokens
+
+# Small enough for a batch's tokens to stay in cache until they are looked up.
+_BATCH_CHARACTERS = 2**18
+_BLOCK = 2**20
+
+
+@dataclass
+class Corpus:
+    """Text i is `ids[offsets[i] : offsets[i + 1]]`. Ids number the words, commonest first."""
+
+    ids: np.ndarray
+    offsets: np.ndarray
+    words: list[str]
+    counts: np.ndarray
+
+
+def read_corpus(
+    texts: Any,
+    tokenizer: Tokenizer,
+    threads: int,
+    *,
+    max_tokens: int | None = None,
+    line_end: bool = False,
+) -> Corpus:
+    """With `line_end`, empty texts are left out and each other one ends in the id -1."""
+    seen, ids, offsets = _SeenWords(), array("i"), array("q", [0])
+    remaining = batches(texts, _BATCH_CHARACTERS)
+    while group := list(islice(remaining, 2 * threads)):
+        for tokens, bounds in run_tasks(tokenizer.split_all, group, threads):
+            lengths = np.diff(bounds)
+            chosen = np.arange(len(tokens.keys))
+            if max_tokens:
+                chosen = chosen[chosen - np.repeat(bounds[:-1], lengths) < max_tokens]
+                lengths = np.minimum(lengths, max_tokens)
+            found = seen.add(tokens, chosen)
+            if line_end:
+                lengths = lengths[lengths > 0]
+                found, lengths = np.insert(found, lengths.cumsum(), -1), lengths + 1
+            offsets.frombytes((len(ids) + lengths.cumsum()).tobytes())
+            ids.frombytes(found.tobytes())
+    counts = seen.counts[: seen.size]
+    order = np.argsort(-counts, kind="stable")
+    rank = np.full(seen.size + 1, -1, np.int32)
+    rank[order] = np.arange(seen.size)
+    words = seen.spellings._replace(keys=seen.spellings.keys[: seen.size]).words()
+    flat = renumber(np.frombuffer(ids, np.int32), rank)
+    words = np.array(words, object)[order].tolist()
+    return Corpus(flat, np.frombuffer(offsets, np.int64), words, counts[order])
+
+
+def renumber(ids: np.ndarray, new_ids: np.ndarray) -> np.ndarray:
+    """`new_ids[ids]`, in place: a second copy of a large corpus would double its cost."""
+    for start in range(0, len(ids), _BLOCK):
+        ids[start : start + _BLOCK] = new_ids[ids[start : start + _BLOCK]]
+    return ids
+
+
+class _SeenWords:
+    """A vocabulary that grows, with a count for each word."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.spellings = Tokens.room_for(0)
+        self.spellings.starts[0] = 0
+        self.counts = np.zeros(0, np.int64)
+        self.slots = build_slots(self.spellings.keys[:0])
+
+    def add(self, tokens: Tokens, chosen: np.ndarray) -> np.ndarray:
+        """Count the chosen tokens and return their ids."""
+        characters, starts, keys = self.spellings
+        room = self.size + len(chosen) + 1
+        if room > len(self.counts):
+            starts, keys, self.counts = (_grown(a, 2 * room) for a in (starts, keys, self.counts))
+            self.slots = build_slots(keys[: self.size], room * 3 // 2)
+        room = starts[self.size] + tokens.starts[len(tokens.keys)] + 1
+        if room > len(characters):
+            characters = _grown(characters, 2 * room)
+        self.spellings = Tokens(characters, starts, keys)
+        ids = np.empty(len(chosen), np.int32)
+        self.size = _add(tokens, chosen, self.slots, self.spellings, self.counts, self.size, ids)
+        return ids
+
+
+def _grown(values: np.ndarray, size: int) -> np.ndarray:
+    larger = np.zeros(size, values.dtype)
+    larger[: len(values)] = values
+    return larger
+
+
+@kernel
+def _add(
+    tokens: Tokens,
+    chosen: np.ndarray,
+    slots: np.ndarray,
+    known: Tokens,
+    counts: np.ndarray,
+    size: int,
+    ids: np.ndarray,
+) -> int:
+    for index in range(len(chosen)):
+        token = chosen[index]
+        expect(slots, tokens.keys[min(token + 16, len(tokens.keys) - 1)])
+        word = find_or_add(slots, tokens.keys[token], size)
+        if word == size:
+            end = known.starts[size]
+            for position in range(tokens.starts[token], tokens.starts[token + 1]):
+                known.characters[end] = tokens.characters[position]
+                end += 1
+            known.keys[size] = tokens.keys[token]
+            size += 1
+            known.starts[size], known.characters[end] = end, GAP
+        counts[word] += 1
+        ids[index] = word
+    return size

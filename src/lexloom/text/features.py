@@ -1,0 +1,216 @@
+"""What a classifier sees of a text: rows of its table, for words, phrases and subwords.
+
+Rows are numbered in that order. A known word is one row, which stands for its subwords too; an
+unknown word is the rows of its subwords.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64
+
+from lexloom.runtime.kernel import inline, kernel
+from lexloom.runtime.threads import run_tasks, spans
+from lexloom.text.corpus import Corpus
+from lexloom.text.index import find
+from lexloom.text.ngrams import WINDOW, NgramIndex, find_ngrams, index_ngrams
+from lexloom.text.tokenizer import Tokenizer, Tokens, encode_all, split_into
+from lexloom.text.vocabulary import Vocabulary, spell
+
+_TASK_TOKENS = 2**16
+
+
+class Bags(NamedTuple):
+    """Text i has the rows `rows[offsets[i] : offsets[i + 1]]`."""
+
+    rows: np.ndarray
+    offsets: np.ndarray
+    known_words: np.ndarray
+    missing: np.ndarray  # How many of the text's features have no row.
+
+
+class _Lookup(NamedTuple):
+    phrases: NgramIndex
+    subwords: NgramIndex
+    first_phrase: int
+    first_subword: int
+    distinct: bool
+
+
+class _Scratch(NamedTuple):
+    keys: np.ndarray
+    seen: np.ndarray  # A bit for each word and phrase; all clear between texts.
+
+
+class Features:
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        words: Sequence[str],
+        phrases: np.ndarray,
+        subwords: np.ndarray,
+        *,
+        shortest_subword: int,
+        distinct: bool,
+        max_tokens: int | None,
+    ) -> None:
+        self.tokenizer, self.vocabulary = tokenizer, Vocabulary(words)
+        self.phrases, self.subwords = phrases, subwords
+        self.shortest_subword = shortest_subword
+        self.first_subword = len(words) + len(phrases)
+        self._max_tokens = max_tokens or 2**62
+        self._lookup = _Lookup(
+            index_ngrams(phrases, 2),
+            index_ngrams(subwords, shortest_subword),
+            len(words),
+            self.first_subword,
+            distinct,
+        )
+        # No token adds more rows than this for each of its characters and the gaps around it.
+        self._rows_per_character = phrases.shape[1] + subwords.shape[1] + 1
+
+    def __len__(self) -> int:
+        return self.first_subword + len(self.subwords)
+
+    def name(self, row: int) -> str:
+        """A row as text. A subword has an ellipsis where its word goes on, as in "…ing"."""
+        words = self.vocabulary.words
+        if row < len(words):
+            return words[row]
+        if row < self.first_subword:
+            return " ".join(words[word] for word in self.phrases[row - len(words)] if word >= 0)
+        piece = "".join(chr(code) for code in self.subwords[row - self.first_subword] if code >= 0)
+        return f"…{piece}…".replace("… ", "").replace(" …", "")
+
+    def of_texts(self, texts: Sequence[str]) -> Bags:
+        data, bounds = encode_all(texts)
+        longest = int(np.diff(bounds).max(initial=0))
+        bags = self._room_for(len(texts), 3 * len(data))
+        tokens, ids = Tokens.room_for(longest), np.empty(longest, np.int32)
+        words = (self.tokenizer.table, self.vocabulary.slots, self._max_tokens)
+        _from_bytes(data, bounds, *words, self._lookup, tokens, ids, self._scratch(), bags)
+        return bags
+
+    def of_corpus(self, corpus: Corpus, threads: int) -> Bags:
+        """The bags of the corpus whose commonest words are this vocabulary."""
+        rare = spell(corpus.words[len(self.vocabulary) :] if len(self.subwords) else [])
+        sizes = np.concatenate([np.zeros(len(self.vocabulary), np.int32), np.diff(rare.starts)])
+
+        def collect(span: tuple[int, int]) -> Bags:
+            offsets = corpus.offsets[span[0] : span[1] + 1]
+            ids = corpus.ids[offsets[0] : offsets[-1]]
+            size = len(ids) + (int(sizes[ids].sum()) if len(self.subwords) else 0)
+            bags = self._room_for(len(offsets) - 1, size)
+            _from_ids(corpus.ids, offsets, self._lookup, rare, self._scratch(), bags)
+            return bags._replace(rows=bags.rows[: bags.offsets[-1]].copy())
+
+        texts = len(corpus.offsets) - 1
+        tasks = spans(texts, max(1, texts * _TASK_TOKENS // max(len(corpus.ids), 1)))
+        return join_bags(run_tasks(collect, tasks, threads))
+
+    def subwords_of_words(self) -> tuple[np.ndarray, np.ndarray]:
+        """The subword rows of every known word, and each word's offset in them."""
+        spellings, count = self.vocabulary.spellings, len(self.vocabulary)
+        # With ids past the vocabulary, each word is read as an unknown one in a text of its own.
+        ids = np.arange(count, 2 * count, dtype=np.int32)
+        bags = self._room_for(count, len(spellings.characters) + count)
+        _from_ids(ids, np.arange(count + 1), self._lookup, spellings, self._scratch(), bags)
+        return bags.rows[: bags.offsets[-1]].copy(), bags.offsets
+
+    def _room_for(self, texts: int, characters: int) -> Bags:
+        rows = np.empty(characters * self._rows_per_character + 1, np.int32)
+        offsets = np.zeros(texts + 1, np.int64)
+        return Bags(rows, offsets, np.empty(texts, np.int32), np.empty(texts, np.int32))
+
+    def _scratch(self) -> _Scratch:
+        return _Scratch(np.empty(WINDOW, uint64), np.zeros(self.first_subword // 8 + 1, np.uint8))
+
+
+def join_bags(parts: Sequence[Bags]) -> Bags:
+    lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
+    return Bags(
+        np.concatenate([part.rows[: part.offsets[-1]] for part in parts]),
+        lengths.cumsum(),
+        np.concatenate([part.known_words for part in parts]),
+        np.concatenate([part.missing for part in parts]),
+    )
+
+
+@inline
+def _drop_repeats(rows: np.ndarray, start: int, stop: int, seen: np.ndarray) -> int:
+    end = start
+    for position in range(start, stop):
+        row = rows[uint64(position)]
+        byte, bit = uint64(row >> 3), 1 << (row & 7)
+        rows[uint64(end)] = row
+        end += seen[byte] & bit == 0
+        seen[byte] |= bit
+    for position in range(start, end):
+        seen[uint64(rows[uint64(position)] >> 3)] = 0
+    return end
+
+
+@kernel
+def _fill_bag(
+    ids: np.ndarray, lookup: _Lookup, unknown: Tokens, scratch: _Scratch, bags: Bags, text: int
+) -> None:
+    """An id past the vocabulary is an unknown word, and counts on into `unknown`'s spellings."""
+    rows, start = bags.rows, bags.offsets[text]
+    end = start
+    for word in ids:
+        rows[uint64(end)] = word
+        end += word < lookup.first_phrase
+    known = end - start
+    end, missing = find_ngrams(ids, lookup.phrases, scratch.keys, rows, end)
+    for position in range(start + known, end):
+        rows[uint64(position)] += lookup.first_phrase
+    if lookup.distinct:
+        end = _drop_repeats(rows, start, end, scratch.seen)
+    if lookup.subwords.longest and known < len(ids):
+        first = end
+        for word in ids:
+            if word >= lookup.first_phrase:
+                at = word - lookup.first_phrase
+                spelling = unknown.characters[unknown.starts[at] : unknown.starts[at + 1] + 1]
+                end, lacking = find_ngrams(spelling, lookup.subwords, scratch.keys, rows, end)
+                missing += lacking
+        for position in range(first, end):
+            rows[uint64(position)] += lookup.first_subword
+    bags.offsets[text + 1] = end
+    bags.known_words[text], bags.missing[text] = known, missing + len(ids) - known
+
+
+@kernel
+def _from_ids(
+    ids: np.ndarray,
+    offsets: np.ndarray,
+    lookup: _Lookup,
+    unknown: Tokens,
+    scratch: _Scratch,
+    bags: Bags,
+) -> None:
+    for text in range(len(offsets) - 1):
+        _fill_bag(ids[offsets[text] : offsets[text + 1]], lookup, unknown, scratch, bags, text)
+
+
+@kernel
+def _from_bytes(
+    data: np.ndarray,
+    bounds: np.ndarray,
+    table: np.ndarray,
+    word_slots: np.ndarray,
+    max_tokens: int,
+    lookup: _Lookup,
+    tokens: Tokens,
+    ids: np.ndarray,
+    scratch: _Scratch,
+    bags: Bags,
+) -> None:
+    for text in range(len(bounds) - 1):
+        count = split_into(data, bounds[text], bounds[text + 1], table, tokens, np.int64(0))
+        count = min(count, max_tokens)
+        for token in range(count):
+            word = find(word_slots, tokens.keys[token])
+            ids[token] = word if word >= 0 else lookup.first_phrase + token
+        _fill_bag(ids[:count], lookup, tokens, scratch, bags, text)

@@ -1,0 +1,66 @@
+"""Checks the texts that a Python caller hands over, and cuts them into batches."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from lexloom.errors import LexloomError
+from lexloom.limits import MAX_RECORD_LENGTH
+
+
+def as_column(values: Any, name: str) -> Iterable[Any]:
+    """The items of a list, generator, array or data-frame column, as plain Python values."""
+    if isinstance(values, str | bytes | os.PathLike):
+        raise LexloomError(
+            f"{name} is one {type(values).__name__}, but a list belongs here. "
+            "Put a single item in brackets; read a file with lexloom.read_dataset(path)."
+        )
+    shape = getattr(values, "shape", ())
+    if len(shape) > 1:
+        raise LexloomError(f"{name} is a table of shape {shape}, but one column belongs here.")
+    if isinstance(values, Mapping | set | frozenset) or not isinstance(values, Iterable):
+        raise LexloomError(f"{name} is of type {type(values).__name__}, but a list belongs here.")
+    for method in ("to_pylist", "to_list", "tolist"):
+        if hasattr(values, method):
+            return getattr(values, method)()
+    return values
+
+
+def as_list(values: Any, name: str) -> list[Any]:
+    column = values if type(values) is list else as_column(values, name)
+    return column if isinstance(column, list) else list(column)
+
+
+def check_text(text: Any, name: str = "text") -> str:
+    if not isinstance(text, str):
+        shown = repr(text)[:40]
+        raise LexloomError(f"{name} is {shown} (of type {type(text).__name__}), not a str.")
+    if len(text) > MAX_RECORD_LENGTH:
+        raise LexloomError(
+            f"{name} has {len(text):,} characters; the limit is {MAX_RECORD_LENGTH:,}. "
+            "Split it into paragraphs or sentences."
+        )
+    return text
+
+
+def check_texts(texts: list[Any], first: int = 0) -> int:
+    """Refuse anything but strings, naming the position. Return the number of characters."""
+    try:
+        size = sum(map(str.__len__, texts)) if set(map(type, texts)) - {str} else sum(map(len, texts))
+        if size <= MAX_RECORD_LENGTH:
+            return size
+    except TypeError:
+        pass
+    return sum(len(check_text(text, f"texts[{at}]")) for at, text in enumerate(texts, first))
+
+
+def batches(texts: Any, size: int) -> Iterator[list[str]]:
+    """Checked lists of about `size` characters. A generator is read only as far as needed."""
+    remaining = iter(as_column(texts, "texts"))
+    first, count = 0, 16
+    while batch := list(islice(remaining, count)):
+        characters = check_texts(batch, first) + len(batch)
+        yield batch
+        first += len(batch)
+        count = max(1, min(8 * count, count * size // characters))

@@ -1,0 +1,155 @@
+"""N-grams of symbols: of word ids they are phrases, and of characters they are subwords."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64
+
+from lexloom.runtime.kernel import inline, kernel
+from lexloom.runtime.threads import run_tasks, spans
+from lexloom.text.index import (
+    EMPTY_KEY,
+    build_slots,
+    empty_slots,
+    expect,
+    extend_key,
+    find,
+    find_or_add,
+    sequence_keys,
+)
+
+# N-grams are counted in parts of about this many occurrences, which bounds the memory they take.
+_PART_SIZE = 2**22
+# Keys are worked out this many at a time, so that their slots are fetched side by side.
+WINDOW = 256
+
+
+class NgramIndex(NamedTuple):
+    slots: np.ndarray
+    shortest: int
+    longest: int
+
+
+def index_ngrams(ngrams: np.ndarray, shortest: int) -> NgramIndex:
+    """Index the rows of `ngrams`, each of which is padded at its end with -1."""
+    count, longest = ngrams.shape
+    starts = np.arange(count) * longest
+    keys = np.empty(count, uint64)
+    stops = starts + sum(ngrams[:, column] >= 0 for column in range(longest))
+    sequence_keys(np.ascontiguousarray(ngrams, np.int32).ravel(), starts, stops, keys)
+    return NgramIndex(build_slots(keys), shortest, longest)
+
+
+@inline
+def _key(symbols: np.ndarray, start: int, length: int) -> uint64:
+    key = EMPTY_KEY
+    for position in range(start, start + length):
+        key = extend_key(key, symbols[uint64(position)])
+    return key
+
+
+@kernel
+def find_ngrams(
+    symbols: np.ndarray, index: NgramIndex, keys: np.ndarray, found: np.ndarray, count: int
+) -> tuple[int, int]:
+    """Add the ids of the n-grams in `symbols` to `found[:count]`; `keys` is scratch of WINDOW.
+
+    Returns the new count, and the number of n-grams that the index lacks.
+    """
+    missing = 0
+    for length in range(index.shortest, index.longest + 1):
+        stop = len(symbols) - length + 1
+        for first in range(0, stop, WINDOW):
+            size = min(WINDOW, stop - first)
+            for offset in range(size):
+                keys[offset] = _key(symbols, first + offset, length)
+                expect(index.slots, keys[offset])
+            for offset in range(size):
+                ngram = find(index.slots, keys[offset])
+                found[uint64(count)] = ngram
+                count += ngram >= 0
+                missing += ngram < 0
+    return count, missing
+
+
+class Sequences(NamedTuple):
+    """Sequence i is `symbols[starts[i] : stops[i]]`, and counts `weights[i]` times."""
+
+    symbols: np.ndarray
+    starts: np.ndarray
+    stops: np.ndarray
+    weights: np.ndarray
+
+
+def count_ngrams(
+    sequences: Sequences, shortest: int, longest: int, min_count: int, threads: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The n-grams seen at least `min_count` times, padded with -1, and their counts.
+
+    Each task counts the n-grams of one length whose keys fall in one part, so tasks share nothing.
+    The order of the result does not depend on the number of threads.
+    """
+    occurrences = int((sequences.stops - sequences.starts).sum())
+    parts = max(-(-occurrences // _PART_SIZE), threads if occurrences > _PART_SIZE // 16 else 1)
+
+    def count_part(task: tuple[int, int]) -> np.ndarray:
+        length, part = task
+        slots, tally, size = empty_slots(0), np.empty((0, 3), np.int64), 0
+        for first, last in spans(len(sequences.starts), per_call):
+            chunk = Sequences(sequences.symbols, *(a[first:last] for a in sequences[1:]))
+            room = size + int((chunk.stops - chunk.starts).sum()) + 1
+            if room > len(tally):
+                tally = np.concatenate([tally[:size], np.empty((2 * room - size, 3), np.int64)])
+                slots = build_slots(tally[:size, 2].astype(uint64), room * 3 // 2)
+            pending = np.empty((WINDOW, 3), np.int64)
+            size = _count(chunk, length, part, parts, slots, tally, size, pending)
+        kept = tally[:size][tally[:size, 0] >= min_count]
+        kept[:, 2] = length
+        return kept
+
+    per_call = max(1, len(sequences.starts) * 2**16 // max(occurrences, 1))
+    tasks = [(length, part) for length in range(longest, shortest - 1, -1) for part in range(parts)]
+    tally = np.concatenate([np.empty((0, 3), np.int64), *run_tasks(count_part, tasks, threads)])
+    counts, places, lengths = tally[np.argsort(tally[:, 1] * (longest + 1) + tally[:, 2])].T
+    ngrams = np.empty((len(counts), longest), np.int32)
+    for column in range(longest):
+        symbols = sequences.symbols.take(places + column, mode="clip")
+        ngrams[:, column] = np.where(column < lengths, symbols, -1)
+    return ngrams, counts
+
+
+@kernel
+def _count(
+    sequences: Sequences,
+    length: int,
+    part: int,
+    parts: int,
+    slots: np.ndarray,
+    tally: np.ndarray,
+    size: int,
+    pending: np.ndarray,
+) -> int:
+    """Rows of `tally` and `pending` are (count, first place, key). Return the tally's new size."""
+    waiting = 0
+    for sequence in range(len(sequences.starts)):
+        for place in range(sequences.starts[sequence], sequences.stops[sequence] - length + 1):
+            key = _key(sequences.symbols, place, length)
+            row = pending[uint64(waiting)]
+            row[0], row[1], row[2] = sequences.weights[sequence], place, key
+            waiting += (key >> uint64(32)) * uint64(parts) >> uint64(32) == uint64(part)
+            if waiting == len(pending):
+                size, waiting = _add_pending(pending, slots, tally, size), 0
+    return _add_pending(pending[:waiting], slots, tally, size)
+
+
+@kernel
+def _add_pending(pending: np.ndarray, slots: np.ndarray, tally: np.ndarray, size: int) -> int:
+    for index in range(len(pending)):
+        expect(slots, uint64(pending[index, 2]))
+    for index in range(len(pending)):
+        # The next free row is filled in case the n-gram is new, which spares a branch.
+        tally[size, 0], tally[size, 1], tally[size, 2] = 0, pending[index, 1], pending[index, 2]
+        ngram = find_or_add(slots, uint64(pending[index, 2]), size)
+        tally[ngram, 0] += pending[index, 0]
+        size += ngram == size
+    return size

@@ -1,0 +1,35 @@
+"""Words and their ids."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lexloom.text.index import build_slots, find_all, sequence_keys
+from lexloom.text.tokenizer import Tokens
+
+
+class Vocabulary:
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = list(words)
+        self.spellings = spell(self.words)
+        self.slots = build_slots(self.spellings.keys)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def ids(self, tokens: Tokens) -> np.ndarray:
+        """Each token's id, or -1 for a word that is not here."""
+        ids = np.empty(len(tokens.keys), np.int32)
+        find_all(self.slots, tokens.keys, ids)
+        return ids
+
+
+def spell(words: Sequence[str]) -> Tokens:
+    """Ready-made words in the form that the tokenizer gives."""
+    spelled = f" {' '.join(words)} ".encode("utf-32-le", "surrogatepass")
+    characters = np.frombuffer(spelled, np.int32).copy()
+    starts = np.zeros(len(words) + 1, np.int64)
+    (np.fromiter(map(len, words), np.int64, len(words)) + 1).cumsum(out=starts[1:])
+    keys = np.empty(len(words), np.uint64)
+    sequence_keys(characters, starts[:-1] + 1, starts[1:], keys)
+    return Tokens(characters, starts, keys)
