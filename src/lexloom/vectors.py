@@ -1,6 +1,7 @@
 """A table of word vectors: look-up, neighbours and analogies."""
 
 import difflib
+import os
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -10,6 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lexloom.errors import LexloomError
+from lexloom.io.vector_reader import read_vectors
+from lexloom.io.vector_writer import write_vectors
 
 Metric = Literal["cosine", "distance"]
 
@@ -46,6 +49,19 @@ class WordVectors:
         self.axes = None if axes is None else [str(name) for name in axes]
         if self.axes is not None and len(self.axes) != max(self.dim, 2):
             raise LexloomError(f"axes needs {max(self.dim, 2)} names, but has {len(self.axes)}.")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], *, limit: int | None = None) -> "WordVectors":
+        """Read word2vec (text or binary), GloVe or fastText `.vec` vectors, compressed or not.
+
+        The content tells the format. `limit` reads only that many words from the start.
+        """
+        limit = None if limit is None else _checked_count(limit, "limit")
+        return cls(*read_vectors(path, limit))
+
+    def save(self, path: str | os.PathLike[str], format: str = "word2vec") -> None:
+        """Write as `word2vec`, `word2vec-binary`, `glove` or `projector`, which makes a folder."""
+        write_vectors(path, self.words, self.matrix, format)
 
     @property
     def dim(self) -> int:
@@ -171,10 +187,10 @@ def _number_words(words: list[str]) -> dict[str, int]:
     return rows
 
 
-def _checked_count(k: int) -> int:
-    if not isinstance(k, int | np.integer) or k < 1:
-        raise LexloomError(f"k must be a whole number of at least 1, not {k!r}.")
-    return int(k)
+def _checked_count(count: int, name: str = "k") -> int:
+    if not isinstance(count, int | np.integer) or count < 1:
+        raise LexloomError(f"{name} must be a whole number of at least 1, not {count!r}.")
+    return int(count)
 
 
 def _inverse_norms(matrix: NDArray[np.float32]) -> NDArray[np.float32]:
