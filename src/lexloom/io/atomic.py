@@ -1,27 +1,151 @@
-"""Writes that leave either the old file or the whole new one."""
+"""Writes that leave either the old file or the whole new one, and the check that comes first."""
 
+import errno
+import io
 import os
+import re
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from lexloom.errors import LexloomError
 
+AnyPath = str | os.PathLike[str]
+
+# Only a write fails in these ways, even one that bypasses the file object, as NumPy's do.
+_OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 
 @contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Give a file to write to, which takes the place of `path` once the block ends well."""
-    target = Path(path).resolve()
-    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
-    try:
-        with draft.open("xb") as file:
+def atomic_write(path: AnyPath) -> Iterator[BinaryIO]:
+    """Give a file to write to, which takes the place of `path` once the block ends well.
+
+    An existing file keeps its permissions. A device or a pipe is written to, never replaced.
+    """
+    existing = _writable(path)
+    if _is_stream(path, existing):
+        descriptor = _descriptor(path)
+        with _writing(path):
+            raw = _WatchedFile(path if descriptor is None else os.dup(descriptor), "w")
+        with _buffered(raw, path) as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise LexloomError(f"Cannot write {path}: {error.strerror or error}.") from error
+        return
+
+    target = Path(path).resolve()
+    # Shortened, so that a name near the file system's limit still has room for a draft.
+    draft = target.with_name(f".{target.name[:48]}.{secrets.token_hex(4)}.tmp")
+    with _writing(path):
+        raw = _WatchedFile(draft, "x")
+    try:
+        with _buffered(raw, path) as file:
+            if existing is not None:
+                with suppress(OSError):  # FAT and some network shares have no permissions.
+                    draft.chmod(stat.S_IMODE(existing.st_mode))
+            yield file
+            with _writing(path):
+                file.flush()
+                os.fsync(file.fileno())
+        with _writing(path):
+            draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_output(path: AnyPath, inputs: Iterable[AnyPath] = ()) -> None:
+    """Refuse a path that cannot be written, or whose writing would destroy one of `inputs`."""
+    existing = _writable(path)
+    if existing is None or not stat.S_ISREG(existing.st_mode):
+        return
+    for source in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
+        if any(os.path.samestat(existing, other) for other in _files_of(source)):
+            name = "standard input" if source == "-" else f"the input {source}"
+            raise LexloomError(f"Writing {path} would overwrite {name}. Choose another output.")
+
+
+def _writable(path: AnyPath) -> os.stat_result | None:
+    """Refuse a path that cannot be written. Return the status of what is there now."""
+    with _writing(path):
+        try:
+            existing = Path(path).stat()
+        except (FileNotFoundError, NotADirectoryError):
+            existing = None
+    folder = Path(path).resolve().parent
+    if os.fspath(path).endswith(("/", os.sep)) or (existing and stat.S_ISDIR(existing.st_mode)):
+        problem = "it is a folder, and a file name is needed"
+    elif _is_stream(path, existing):
+        return existing
+    elif not folder.is_dir():
+        problem = f"the folder {folder} does not exist"
+    elif not os.access(folder, os.W_OK | os.X_OK):
+        problem = f"no permission to write in {folder}"
+    elif existing and not os.access(path, os.W_OK):
+        problem = "no permission to change that file"
+    else:
+        return existing
+    raise LexloomError(f"Cannot write {path}: {problem}.")
+
+
+def _is_stream(path: AnyPath, existing: os.stat_result | None) -> bool:
+    # /dev/stdout resolves to a regular file when the shell has redirected it to one.
+    return existing is not None and (
+        not stat.S_ISREG(existing.st_mode) or _descriptor(path) is not None
+    )
+
+
+def _descriptor(path: AnyPath) -> int | None:
+    name = os.fspath(path)
+    numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", name)
+    return int(numbered[1]) if numbered else {"/dev/stdout": 1, "/dev/stderr": 2}.get(name)
+
+
+def _files_of(source: AnyPath) -> Iterator[os.stat_result]:
+    if source == "-":
+        with suppress(OSError):
+            yield os.fstat(0)
+        return
+    for file in Path(source).rglob("*") if Path(source).is_dir() else [Path(source)]:
+        with suppress(OSError):  # A missing input is for its reader to report.
+            yield file.stat()
+
+
+class _WatchedFile(io.FileIO):
+    """Remembers a failed write, to tell it from the other errors of the caller's block."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            self.failure = error
+            raise
+
+
+@contextmanager
+def _buffered(raw: _WatchedFile, path: AnyPath) -> Iterator[BinaryIO]:
+    file = io.BufferedWriter(raw)
+    try:
+        yield file
+        with _writing(path):
+            file.close()
+    except OSError as error:
+        if error is not raw.failure and error.errno not in _OUT_OF_SPACE:
+            raise
+        with _writing(path):
+            raise
+    finally:
+        with suppress(OSError):  # A second failure to flush must not hide the first.
+            file.close()
+
+
+@contextmanager
+def _writing(path: AnyPath) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # The reader has gone, as with `| head`, which is not the user's mistake.
+    except OSError as error:
+        raise LexloomError(f"Cannot write {path}: {error.strerror or error}.") from error

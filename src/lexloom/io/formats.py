@@ -1,0 +1,60 @@
+"""Which format and compression a file name stands for, and the extras that some formats need."""
+
+from importlib import import_module
+from pathlib import PurePath
+from types import ModuleType
+
+from lexloom.errors import LexloomError
+
+TABLE_FORMATS = ("csv", "tsv", "jsonl", "parquet", "xlsx")
+INPUT_FORMATS = (*TABLE_FORMATS, "text", "documents")
+
+_FORMATS = {
+    **{name: name for name in INPUT_FORMATS},
+    "tab": "tsv",
+    "json": "jsonl",
+    "ndjson": "jsonl",
+    "pq": "parquet",
+    "xlsm": "xlsx",
+    "txt": "text",
+    "fasttext": "text",
+}
+_COMPRESSIONS = {".gz": "gz", ".bz2": "bz2", ".xz": "xz", ".zst": "zst", ".zstd": "zst"}
+_NOT_DATA = {
+    *("xls", "xlsb", "ods", "numbers", "doc", "docx", "odt", "rtf", "pdf"),
+    *("zip", "tar", "tgz", "7z", "rar", "png", "jpg", "jpeg", "gif"),
+    *("npy", "npz", "pkl", "arrow", "feather", "db", "sqlite", "lexloom"),
+}
+
+
+def format_named(name: str) -> str:
+    """Return the format that a value of `--input-format` stands for."""
+    found = _FORMATS.get(str(name).lower().lstrip("."))
+    if found is None:
+        raise LexloomError(f"--input-format {name} is not one of {', '.join(INPUT_FORMATS)}.")
+    return found
+
+
+def format_of(path: PurePath) -> str | None:
+    """Return the format of a file name, or None for a kind of file that is not read.
+
+    An unknown extension is plain text, since corpora have names such as `cooking.train`.
+    """
+    if compression_of(path):
+        path = PurePath(path.stem)
+    extension = path.suffix.lower().lstrip(".")
+    return None if extension in _NOT_DATA else _FORMATS.get(extension, "text")
+
+
+def compression_of(path: PurePath) -> str | None:
+    return _COMPRESSIONS.get(path.suffix.lower())
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise LexloomError(
+            f"Files in the {extra} format need lexloom's {extra} extra. "
+            f'Install it from the checkout: pip install ".[{extra}]"'
+        ) from error

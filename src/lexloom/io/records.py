@@ -1,0 +1,132 @@
+"""What every format's reader is given, and what it gives back."""
+
+import io
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from lexloom.errors import LexloomError
+
+Purpose = Literal["auto", "labelled", "text", "predict"]
+# A record has no label, one, or several.
+Label = str | tuple[str, ...] | None
+# Makes the error for the record at an index of a batch.
+Blame = Callable[[int, str], LexloomError]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read. Each field but `purpose` is the command-line option of the same name.
+
+    `labelled` requires labels, `auto` takes them if there are any, and `text` and `predict`
+    ignore them. A column is a name, or a number counted from 1.
+    """
+
+    purpose: Purpose = "auto"
+    input_format: str | None = None
+    text_column: str | int | None = None
+    label_column: str | int | None = None
+    label_separator: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.purpose not in get_args(Purpose):
+            raise LexloomError(f"purpose must be one of {', '.join(get_args(Purpose))}.")
+        if self.label_separator == "":
+            raise LexloomError("--label-separator cannot be empty.")
+        try:
+            # Unlike codecs.lookup, this also refuses codecs that do not give text, such as hex.
+            io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise LexloomError(
+                f"--encoding {self.encoding} is not a known text encoding. "
+                "Common ones are cp1252, latin-1, utf-16, gb18030 and shift_jis."
+            ) from None
+
+    @property
+    def wants_labels(self) -> bool:
+        return self.purpose in ("auto", "labelled")
+
+
+@dataclass(frozen=True)
+class Source:
+    """One input file. `path` is None for standard input."""
+
+    path: Path | None
+    format: str
+    # Its name inside the folder that was given, which an output folder repeats.
+    relative: Path = Path("stdin")
+    # The name of its folder, where there is a folder for each label.
+    label: str | None = None
+
+    @property
+    def name(self) -> str:
+        return "Standard input" if self.path is None else str(self.path)
+
+    def error(self, number: int | None, problem: str, unit: str | None = None) -> LexloomError:
+        """Make an error that names this file and a line or row of it."""
+        unit = unit or ("row" if self.format in ("xlsx", "parquet") else "line")
+        place = self.name if number is None else f"{self.name}, {unit} {number}"
+        return LexloomError(f"{place}: {problem}")
+
+    def blame(self, numbers: Sequence[int], unit: str | None = None) -> Blame:
+        return lambda index, problem: self.error(numbers[index], problem, unit)
+
+
+@dataclass
+class Findings:
+    """What the readers decided or left out, kept for the summary."""
+
+    skipped: Counter[str] = field(default_factory=Counter)
+    # How each table was read, in order and without repeats.
+    layouts: dict[str, None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class CsvStyle:
+    """How a delimited file was written, so that its output can look the same."""
+
+    delimiter: str = ","
+    line_end: str = "\n"
+    byte_order_mark: bool = False
+
+
+@dataclass
+class Batch:
+    """Consecutive records of one source. Its lists have one item for each record."""
+
+    source: Source
+    # A missing text is "".
+    texts: list[str]
+    # None when there are no labels, or none were asked for.
+    labels: list[Label] | None
+    # The line or row on which each record starts.
+    numbers: Sequence[int]
+    # Every field of the records, a column at a time. Built on demand: training never asks.
+    names: list[str]
+    columns: Callable[[], Sequence[Sequence[Any]]]
+    # In the formats made of lines: each record exactly as it was written, with its line end,
+    # and the header that must go before a copy of them.
+    lines: list[str] | None = None
+    header_line: str = ""
+    has_header: bool = True
+    style: CsvStyle | None = None
+    # From Parquet: the pyarrow.RecordBatch, which keeps the types of the columns.
+    arrow: Any = None
+
+    def unique_names(self) -> list[str]:
+        """Name the columns for a format in which none may be blank or the same as another."""
+        names: dict[str, None] = {}
+        for number, name in enumerate(self.names, 1):
+            name = name or f"column_{number}"
+            while name in names:
+                name += f"_{number}"
+            names[name] = None
+        return list(names)
+
+
+def transpose(rows: Sequence[Sequence[Any]], width: int) -> list[Sequence[Any]]:
+    return list(zip(*rows, strict=True)) or [()] * width
