@@ -1,1 +1,46 @@
 """Maps, curves and the report."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lexloom.viz.curves import plot_curves
+    from lexloom.viz.layout import MapLayout, lay_out, project
+    from lexloom.viz.map_page import map_html
+    from lexloom.viz.saving import save_curves, save_figure, save_map
+    from lexloom.viz.static_map import plot_map
+
+__all__ = [
+    "MapLayout",
+    "lay_out",
+    "map_html",
+    "plot_curves",
+    "plot_map",
+    "project",
+    "save_curves",
+    "save_figure",
+    "save_map",
+]
+
+# Imported on first use: an HTML map needs no Matplotlib, and a figure needs no Jinja.
+_MODULES = {
+    "MapLayout": "layout",
+    "lay_out": "layout",
+    "map_html": "map_page",
+    "plot_curves": "curves",
+    "plot_map": "static_map",
+    "project": "layout",
+    "save_curves": "saving",
+    "save_figure": "saving",
+    "save_map": "saving",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,100 @@
+"""Loss and accuracy by epoch, for one model or several."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from lexloom.errors import LexloomError
+from lexloom.viz.figures import add_legend, literal_text, new_figure, soften
+from lexloom.viz.style import INK, MUTED, RULE, colour, visible
+
+History = Sequence[Mapping[str, Any]]
+
+
+class HasHistory(Protocol):
+    @property
+    def history_(self) -> History: ...
+
+
+Models = HasHistory | Iterable[HasHistory] | Mapping[str, HasHistory]
+
+# Each split's prefix in a history's keys.
+_SPLITS = {"training": "", "validation": "valid_"}
+# More dots than this would only thicken the line.
+_MAX_MARKERS = 30
+_LEGEND_COLUMNS = 4
+
+
+def plot_curves(models: Models, *, title: str | None = None) -> Figure:
+    """Draw one model's history, or overlay a list of models or a dictionary of named ones."""
+    histories = _histories(models)
+    names = [visible(name, 32) for name in histories]
+    text = literal_text([*names, title or ""])
+    validated = any(r.get("valid_loss") is not None for h in histories.values() for r in h)
+    splits = list(_SPLITS) if validated else ["training"]
+    overlay = len(histories) > 1
+
+    def style(model: int, split: str) -> dict[str, Any]:
+        """Colour tells models apart if there are several, and the splits if there is one."""
+        ink = colour(model if overlay else int(split == "training"))
+        return {"color": ink, "linestyle": "--" if validated and split == "training" else "-"}
+
+    legend = [(split, style(-1, split)) for split in splits]
+    if overlay:
+        legend = [(name, {"color": colour(model)}) for model, name in enumerate(names)] + legend
+    top = 0.9 if title else 0.5
+    bottom = 0.7 + 0.25 * np.ceil(len(legend) / _LEGEND_COLUMNS)
+    height = 3 + top + bottom
+    figure = new_figure(10, height)
+    margins = {"left": 0.07, "right": 0.97, "top": 1 - top / height, "bottom": bottom / height}
+    panels = figure.subplots(1, 2, sharex=True, gridspec_kw={**margins, "wspace": 0.2})
+
+    for axes, measure in zip(panels, ("loss", "accuracy"), strict=True):
+        for model, history in enumerate(histories.values()):
+            for split in splits:
+                _draw_line(axes, history, _SPLITS[split] + measure, style(model, split))
+        _label_panel(axes, measure)
+    handles = [Line2D([], [], **properties) for _, properties in legend]
+    entries = [name for name, _ in legend]
+    add_legend(figure, handles, entries, text, loc="lower center", ncols=_LEGEND_COLUMNS)
+    if title:
+        figure.text(margins["left"], 1 - 0.4 / height, title, size=14, color=INK, **text)
+    return figure
+
+
+def _histories(models: Models) -> dict[str, History]:
+    named: Mapping[Any, Any]
+    if isinstance(models, Mapping):
+        named = models
+    elif isinstance(models, Iterable) and not isinstance(models, str):
+        named = {f"model {number}": model for number, model in enumerate(models, 1)}
+    else:
+        named = {"The model": models}
+    if not named:
+        raise LexloomError("Curves need at least one model.")
+    for name, model in named.items():
+        if not getattr(model, "history_", None):
+            raise LexloomError(f"{name} has no training history: curves need a trained model.")
+    return {str(name): model.history_ for name, model in named.items()}
+
+
+def _draw_line(axes: Axes, history: History, key: str, style: dict[str, Any]) -> None:
+    points = [(record["epoch"], record[key]) for record in history if record.get(key) is not None]
+    if points:
+        marker = "o" if len(points) <= _MAX_MARKERS else ""
+        axes.plot(*zip(*points, strict=True), marker=marker, markersize=3, linewidth=1.6, **style)
+
+
+def _label_panel(axes: Axes, measure: str) -> None:
+    soften(axes)
+    axes.grid(axis="y", color=RULE)
+    axes.set_title(measure.capitalize(), loc="left", size=11, color=INK)
+    axes.set_xlabel("Epoch", size=9, color=MUTED)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    if measure == "accuracy":
+        axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -1,0 +1,61 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from lexloom import LexloomError, WordVectors
+from lexloom.viz import lay_out, project
+
+RANDOM = WordVectors(map(str, range(40)), np.random.default_rng(0).normal(size=(40, 6)))
+
+
+def test_a_projection_has_a_row_for_each_chosen_word():
+    assert project(RANDOM).shape == (40, 2)
+    assert np.array_equal(project(RANDOM, 3), project(RANDOM, ["0", "1", "2"]))
+
+
+def test_a_model_stands_for_its_vectors_and_the_seed_decides_the_rest():
+    assert np.array_equal(project(SimpleNamespace(vectors=RANDOM)), project(RANDOM))
+    assert not np.array_equal(project(RANDOM, seed=1), project(RANDOM))
+
+
+def test_no_cluster_mixes_unrelated_words():
+    topics = np.arange(60) % 4
+    matrix = np.eye(4)[topics] + np.random.default_rng(0).normal(0, 0.05, (60, 4))
+    groups = lay_out(WordVectors(map(str, range(60)), matrix), 60).groups
+    assert all(len(set(topics[groups == group])) == 1 for group in groups)
+
+
+def test_one_column_is_drawn_as_it_is_with_the_strongest_words_of_both_ends():
+    evidence = {"the": 0, "good": 3, "bad": -0.5, "fine": 2, "superb": 9, "awful": -1}
+    matrix = np.c_[list(evidence.values())]
+    layout = lay_out(WordVectors(evidence, matrix, metric="distance", axes=["no", "yes"]), 4)
+    assert layout.words == ["awful", "superb", "bad", "good"]
+    assert layout.groups.tolist() == [0, 1, 0, 1]
+    x, y = layout.coordinates.T
+    assert x.tolist() == [-1, 9, -0.5, 3]
+    assert y[2] > y[0] and y[3] > y[1]
+
+
+def test_words_are_grouped_by_the_label_they_favour():
+    matrix = [[0, 0, 0], [5, 0, 0], [9, 0, 0], [0, 0, 1], [-1, 2, 0]]
+    layout = lay_out(WordVectors("vwxyz", matrix, metric="distance", axes="abc"), 99)
+    assert (layout.words, layout.groups.tolist()) == (list("xzywv"), [0, 1, 2, 0, -1])
+
+
+@pytest.mark.parametrize(
+    ("source", "words", "message"),
+    [
+        (RANDOM, 0, "at least one word"),
+        (RANDOM, -3, "at least one word"),
+        (RANDOM, [], "at least one word"),
+        (RANDOM, "12", "list of words"),
+        (RANDOM, ["nope"], "not in the vocabulary"),
+        (RANDOM, 40, "30 words at most"),
+        ("model.lexloom", 5, "needs a model or WordVectors"),
+    ],
+)
+def test_a_bad_request_is_refused(monkeypatch, source, words, message):
+    monkeypatch.setattr("lexloom.viz.layout.MAX_WORDS", 30)
+    with pytest.raises(LexloomError, match=message):
+        lay_out(source, words)
