@@ -76,6 +76,9 @@ class LabelReader:
                     )
         return list(map(known.__getitem__, cells))
 
+    def has_read(self, cell: str) -> bool:
+        return cell in self._labels
+
     @staticmethod
     def _key(cell: Any, index: int, blame: Blame) -> str | tuple[str, ...]:
         if isinstance(cell, list | tuple):

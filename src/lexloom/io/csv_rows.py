@@ -1,9 +1,11 @@
 """Splitting delimited lines into rows, and working out the delimiter."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 from lexloom import limits
 from lexloom.io.headers import SAMPLE_ROWS, is_blank, named_row
@@ -26,6 +28,13 @@ class Dialect:
     def bare_quotes(self) -> bool:
         """Much TSV is written with no quoting at all, so a quote there may be just a quote."""
         return self.delimiter == "\t"
+
+    def reader(self, lines: Iterable[str]) -> Any:
+        # The csv module has one limit for the whole process, so it is only ever raised.
+        csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_LENGTH))
+        return csv.reader(
+            lines, delimiter=self.delimiter, skipinitialspace=self.spaced, strict=True
+        )
 
     def split(self, line: str) -> list[str]:
         return line.rstrip("\r\n").split(self.delimiter)
@@ -53,11 +62,13 @@ def find_dialect(lines: list[str], delimiters: str, options: ReadOptions) -> Dia
         even = sum(len(row) == len(first) for row in rows[index:]) / len(rows[index:])
         # Any delimiter that the file lacks gives a perfectly even table of one column.
         is_table = len(first) > 1 and (score > 0 or even > 0.5)
-        spaced = len(first) > 1 and all(cell.startswith(" ") for cell in first[1:])
-        if spaced and delimiter != "\t":
+        spaced = delimiter != "\t" and {cell[:1] for cell in first[1:]} == {" "}
+        if spaced:
             rows = _parse(lines[:SAMPLE_ROWS], Dialect(delimiter, True), final=False)[0]
             score = named_row(rows, options)[1]
-        return (score, is_table, even, len(rows)), Dialect(delimiter, spaced and delimiter != "\t")
+        # Between equally even tables: prose has commas with a space after them, and no tabs.
+        unlike_prose = is_table and (delimiter == "\t") - spaced
+        return (score, is_table, even, len(rows), unlike_prose), Dialect(delimiter, spaced)
 
     return max(map(judge, delimiters), key=lambda judged: judged[0])[1]
 
@@ -89,7 +100,7 @@ def read_blocks(
             raise source.error(number, f"a quote opens here and {problem}. {QUOTE_ADVICE}")
 
 
-def _block(rows: list[list[str]], ends: list[int], lines: list[str], number: int) -> Block:
+def _block(rows: list[list[str]], ends: Sequence[int], lines: list[str], number: int) -> Block:
     if len(rows) == ends[-1]:
         return Block(rows, list(range(number, number + len(rows))), lines[: len(rows)], [])
     spans = list(zip([0, *ends], ends, strict=False))
@@ -103,20 +114,18 @@ def _block(rows: list[list[str]], ends: list[int], lines: list[str], number: int
 
 def _parse(
     lines: list[str], dialect: Dialect, final: bool
-) -> tuple[list[list[str]], list[int], str | None]:
+) -> tuple[list[list[str]], Sequence[int], str | None]:
     """Return the whole rows, the count of lines used up to the end of each, and any fault."""
-    # The csv module has one limit for the whole process, so it is only ever raised.
-    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_LENGTH))
-    rows: list[list[str]] = []
+    # Most batches have one row on each line, and then no Python code runs for a row.
+    with suppress(csv.Error):
+        rows = list(dialect.reader(lines))
+        if len(rows) == len(lines):
+            return rows, range(1, len(rows) + 1), None
+    rows = []
     ends: list[int] = []
     while True:
         start = ends[-1] if ends else 0
-        reader = csv.reader(
-            map(lines.__getitem__, range(start, len(lines))),
-            delimiter=dialect.delimiter,
-            skipinitialspace=dialect.spaced,
-            strict=True,
-        )
+        reader = dialect.reader(map(lines.__getitem__, range(start, len(lines))))
         try:
             for row in reader:
                 rows.append(row)

@@ -13,6 +13,9 @@ from lexloom.io.headers import SAMPLE_ROWS, filled_width, find_table, is_blank, 
 from lexloom.io.records import Batch, CsvStyle, Findings, ReadOptions, Source, transpose
 from lexloom.io.streams import Lines, split_lines
 
+# Each row is a list. In larger batches they live long enough to set off full garbage collections,
+# which made reading a third slower.
+_CHUNK_BYTES = 2**16
 # Excel reads the delimiter from a first line such as `sep=;`.
 _SEP_LINE = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 
@@ -20,7 +23,7 @@ _SEP_LINE = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 def read_delimited(
     source: Source, options: ReadOptions, labels: LabelReader, findings: Findings
 ) -> Iterator[Batch]:
-    file = Lines(source, options.encoding)
+    file = Lines(source, options.encoding, _CHUNK_BYTES)
     dialect, blocks = _open_blocks(file, options)
     head = Block([], [], [], [])
     for block in blocks:
@@ -49,7 +52,7 @@ def read_delimited(
 
     for block in chain([head], blocks):
         if block.multiline:
-            _undo_stray_quotes(block, layout, dialect, source)
+            _undo_stray_quotes(block, layout, dialect, source, labels)
         if not _is_regular(block.rows, layout):
             block = _regular(block, layout, padded, dialect, source, findings)
         found = None
@@ -84,7 +87,9 @@ def _open_blocks(file: Lines, options: ReadOptions) -> tuple[Dialect, Iterator[B
     return dialect, read_blocks(chain([(number, sample)], chunks), dialect, file.source)
 
 
-def _undo_stray_quotes(block: Block, layout: Layout, dialect: Dialect, source: Source) -> None:
+def _undo_stray_quotes(
+    block: Block, layout: Layout, dialect: Dialect, source: Source, labels: LabelReader
+) -> None:
     """Find whole rows between two stray quotes, which parse as one valid cell with line breaks."""
     width, label = len(layout.names), layout.label
     if width == 1 or (label is None and not dialect.bare_quotes):
@@ -96,7 +101,9 @@ def _undo_stray_quotes(block: Block, layout: Layout, dialect: Dialect, source: S
         filled = [row for row in rows if not is_blank(row)]
         if any(len(row) != width for row in filled):
             continue
-        if label is not None and sum(row[label] in known for row in filled) < 2:
+        # The row's own label is one. A second shows that another row is in there.
+        cells = [row[label] for row in filled if label is not None]
+        if cells and sum(cell in known or labels.has_read(cell) for cell in cells) < 2:
             continue
         number = block.numbers[index]
         if not dialect.bare_quotes:

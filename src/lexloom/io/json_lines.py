@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -34,6 +35,7 @@ def read_json_lines(
             known: list[str] = layout.names if layout else []
             layout = find_layout(list(dict.fromkeys(known + names)), source, options)
             layout.report(options, findings)
+            options = replace(options, text_column=layout.names[layout.text])
         texts = read_texts(_column(objects, layout.names[layout.text]), blame)
         found = None
         if layout.label is not None and options.wants_labels:

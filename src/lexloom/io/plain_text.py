@@ -19,12 +19,6 @@ _LABEL = re.compile(rf"(?<!\S){BYTE_ORDER_MARK}?{PREFIX}(\S*)\s*")
 def read_lines(
     source: Source, options: ReadOptions, labels: LabelReader, findings: Findings
 ) -> Iterator[Batch]:
-    if options.text_column is not None and options.purpose == "labelled" and not source.label:
-        raise source.error(
-            None,
-            "plain text has no columns for --text-column to choose from. "
-            "If this is a table, say which kind with --input-format.",
-        )
     seen: set[str] = set()
     for first, lines in Lines(source, options.encoding):
         numbers = range(first, first + len(lines))
@@ -36,6 +30,12 @@ def read_lines(
             _check_labels(cells, seen, options, blame)
         elif source.label is not None:
             cells = [source.label] * len(texts)
+        elif first == 1 and options.text_column is not None and not options.input_format:
+            raise source.error(
+                None,
+                "plain text has no columns for --text-column to choose from. "
+                "If this is a table, say which kind with --input-format.",
+            )
         found = labels.read(cells, blame) if cells and options.wants_labels else None
         yield Batch(source, texts, found, numbers, ["text"], partial(list, [texts]), lines)
 

@@ -66,7 +66,8 @@ def too_long(source: Source, number: int | None, hint: str = "") -> LexloomError
 class Lines:
     """Iterates over (number of the first line, lines). Lines keep their LF, CRLF or CR."""
 
-    def __init__(self, source: Source, encoding: str | None) -> None:
+    def __init__(self, source: Source, encoding: str | None, chunk_bytes: int = 0) -> None:
+        self._chunk_bytes = chunk_bytes or CHUNK_BYTES
         self.source = source
         self.encoding = encoding or "utf-8"
         self.byte_order_mark = False
@@ -92,10 +93,12 @@ class Lines:
                 if sum(map(len, pending)) > limits.MAX_RECORD_LENGTH:
                     raise too_long(self.source, number)
                 continue
-            lines = split_lines("".join(pending))
-            # Only the first line can be longer than a chunk.
-            if lines and len(lines[0].rstrip("\r\n")) > limits.MAX_RECORD_LENGTH:
-                raise too_long(self.source, number)
+            text = "".join(pending)
+            lines = split_lines(text)
+            if len(text) > limits.MAX_RECORD_LENGTH:
+                for at, line in enumerate(lines, number):
+                    if len(line.rstrip("\r\n")) > limits.MAX_RECORD_LENGTH:
+                        raise too_long(self.source, at)
             # A final CR may be half of a CRLF.
             pending = [lines.pop()] if chunk and not lines[-1].endswith("\n") else []
             if lines:
@@ -111,7 +114,7 @@ class Lines:
             chunk = b"."
             while chunk:
                 with reading(self.source):
-                    chunk = read(CHUNK_BYTES)
+                    chunk = read(self._chunk_bytes)
                 yield chunk
 
     def _undecodable(self, error: UnicodeError | None, number: int, before: str) -> LexloomError:

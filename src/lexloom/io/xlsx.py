@@ -1,6 +1,7 @@
 """Excel workbooks, read and written a row at a time through openpyxl."""
 
 import datetime
+import io
 import math
 import re
 import warnings
@@ -156,7 +157,10 @@ class XlsxSink:
 
     def close(self, finished: bool) -> None:
         # Saving is also the only way to make openpyxl remove its temporary file.
-        self._book.save(self._file)
+        # It seeks as it saves, which a pipe or a compressor does not allow.
+        self._book.save(archive := io.BytesIO())
+        if finished:
+            self._file.write(archive.getbuffer())
 
     def _cell(self, value: Any) -> Any:
         if value is None or isinstance(value, bool):
