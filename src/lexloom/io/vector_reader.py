@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lexloom.errors import LexloomError
+from lexloom.io.records import Source
+from lexloom.io.streams import open_bytes, reading
 from lexloom.io.vector_binary import read_binary
 from lexloom.io.vector_table import BLOCK_SIZE, MAX_DIM, VectorTable
 from lexloom.io.vector_text import is_number, parse_line, read_text
@@ -19,10 +21,9 @@ from lexloom.io.vector_text import is_number, parse_line, read_text
 # word2vec and fastText begin with the number of words and their width. GloVe has no header.
 _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*(?:\n|\Z)")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
-_WEB_PAGE = "a web page, perhaps from a download that failed"
 # What people take for a vector file, by how it begins.
 _LOOKALIKES = {
-    rb"(?i)\s*<(!doctype|html|head|body|\?xml|!--)": _WEB_PAGE,
+    rb"(?i)\s*<(!doctype|html|head|body|\?xml|!--)": "a web page, perhaps from a failed download",
     rb"version https://git-lfs": "a Git LFS pointer. Run `git lfs pull` to fetch the file",
     rb"PK\x03\x04": "a zip archive. Unpack it first",
     rb"\xba\x16\x4f\x2f": "a fastText model. Use the .vec file that comes with it",
@@ -61,15 +62,10 @@ def read_vectors(
 
 
 def _blocks(name: str) -> Generator[bytes, None, None]:
-    from xopen import xopen
-
-    try:
-        with xopen(name, "rb", threads=0) as file:
-            while block := file.read(BLOCK_SIZE):
-                yield block
-    except Exception as error:  # Each of xopen's many back ends has exceptions of its own.
-        reason = getattr(error, "strerror", None) or str(error).rstrip(".")
-        raise LexloomError(f"Cannot read word vectors from {name}: {reason}.") from error
+    source = Source(Path(name), "vectors")
+    with open_bytes(source) as stream, reading(source):
+        while block := stream.read(BLOCK_SIZE):
+            yield block
 
 
 def _width_of_first_line(start: bytes, name: str) -> int:

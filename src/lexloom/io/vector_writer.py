@@ -9,13 +9,14 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from xopen import xopen
 
 from lexloom.errors import LexloomError
 from lexloom.io.atomic import atomic_write
+from lexloom.io.formats import compression_of
 
 FORMATS = ("word2vec", "word2vec-binary", "glove", "projector")
 
-_COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 _SEPARATORS = re.compile(r"\s", re.ASCII)
 _PROJECTOR_CONFIG = b"""embeddings {
   tensor_name: "words"
@@ -35,10 +36,7 @@ def write_vectors(
         _write_projector(Path(path), words, matrix)
         return
     with atomic_write(path) as file, ExitStack() as stack:
-        compression = Path(path).suffix[1:]
-        if compression in _COMPRESSIONS:
-            from xopen import xopen
-
+        if compression := compression_of(Path(path)):
             file = stack.enter_context(xopen(file, "wb", format=compression, threads=0))
         if format != "glove":
             file.write(b"%d %d\n" % matrix.shape)
