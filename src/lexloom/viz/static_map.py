@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import Affine2D
 
 from lexloom.viz.figures import add_legend, literal_text, new_figure, quiet_glyphs, soften
-from lexloom.viz.labels import ADJACENT, DOT_RADIUS, place_labels
+from lexloom.viz.labels import ADJACENT, DOT_RADIUS, place_labels, spread_dots
 from lexloom.viz.layout import MapLayout, Source, WordChoice, lay_out, vectors_of
 from lexloom.viz.style import DISTINCT_COLOURS, INK, MUTED, RULE, colour, visible
 
@@ -25,7 +25,7 @@ _PADDING = np.array([3.0, 1.0])
 _LONGEST_LABEL = 30
 # The page grows with the words, so that type stays one size. Past this, words are only dots.
 _MAX_LABELS = 2000
-_SQUARE_INCHES_A_WORD = 0.36
+_SQUARE_INCHES_A_WORD = 0.42
 _ASPECT = 1.4
 _LEGEND_COLUMNS = 4
 
@@ -113,7 +113,11 @@ def _draw_words(
     with quiet_glyphs():
         sizes = np.array([label.get_window_extent().size for label in drawn]) * scale + _PADDING
     dots = to_points.transform(layout.coordinates[: len(names)].astype(np.float64))
-    boxes = place_labels(dots, sizes, np.array(axes.bbox.extents) * scale)
+    frame = np.array(axes.bbox.extents) * scale
+    if not layout.on_axis and len(names) == len(layout.words):  # On an axis, places are exact.
+        dots = spread_dots(dots, sizes, frame)
+        axes.collections[0].set_offsets(to_data.transform(dots))
+    boxes = place_labels(dots, sizes, frame)
 
     placed = ~np.isnan(boxes[:, 0])
     centres = to_data.transform((boxes[:, :2] + boxes[:, 2:]) / 2)

@@ -35,7 +35,7 @@ def colour(group: int) -> str:
     if group < len(_PALETTE):
         return _PALETTE[group]
     # Steps of the golden ratio never land on the same hue twice.
-    channels = colorsys.hls_to_rgb(group * 0.618034 % 1, 0.28 + 0.06 * (group % 3), 0.7)
+    channels = colorsys.hls_to_rgb(group * 0.618034 % 1, 0.24 + 0.05 * (group % 3), 0.7)
     return "#" + bytes(round(255 * channel) for channel in channels).hex()
 
 
