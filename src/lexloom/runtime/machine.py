@@ -1,4 +1,4 @@
-"""Processor instructions that Numba has no name for. Only kernels can call these."""
+"""Operations that Numba has no name for. Only kernels can call these."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
 
 
 def _item_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -40,6 +41,17 @@ def atomic_add(typing: Any, array: Any, index: Any, amount: Any) -> Any:
 
 
 @intrinsic
+def atomic_max(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """Raise an item to at least `value` as one step, and return its old value."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = _item_pointer(context, builder, signature, arguments)
+        return builder.atomic_rmw("max", pointer, arguments[2], "seq_cst")
+
+    return types.int64(array, types.int64, types.int64), generate
+
+
+@intrinsic
 def atomic_load(typing: Any, array: Any, index: Any) -> Any:
     """Read an item that another thread may be changing."""
 
@@ -48,6 +60,21 @@ def atomic_load(typing: Any, array: Any, index: Any) -> Any:
         return builder.load_atomic(pointer, "acquire", 8)
 
     return types.int64(array, types.int64), generate
+
+
+@intrinsic
+def as_matrix(typing: Any, array: Any, rows: Any, columns: Any) -> Any:
+    """The start of a contiguous array, seen as a matrix. `reshape` would need Numba's runtime."""
+    matrix = types.Array(array.dtype, 2, "C")
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        source = context.make_array(array)(context, builder, arguments[0])
+        view = context.make_array(matrix)(context, builder)
+        strides = [builder.mul(arguments[2], source.itemsize), source.itemsize]
+        populate_array(view, source.data, arguments[1:], strides, source.itemsize, None)
+        return view._getvalue()
+
+    return matrix(array, types.int64, types.int64), generate
 
 
 @intrinsic

@@ -7,6 +7,17 @@ import numpy as np
 from lexloom.text.index import build_slots, find_all, sequence_keys
 from lexloom.text.tokenizer import Tokens
 
+LINE_END, UNKNOWN = "</s>", "<unk>"
+# How corpora and vocabularies mark a word that was left out.
+UNKNOWN_SPELLINGS = frozenset(
+    {"UNK", "UUUNKKK"}
+    | {
+        form.format(name)
+        for form in ("<{}>", "[{}]", "_{}", "_{}_", "__{}__")
+        for name in ("unk", "UNK", "Unk", "unknown", "UNKNOWN", "oov", "OOV")
+    }
+)
+
 
 class Vocabulary:
     def __init__(self, words: Sequence[str]) -> None:

@@ -1,0 +1,159 @@
+"""Turns texts or ready-made windows into a language model's training data."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lexloom.errors import LexloomError
+from lexloom.models.base import Run
+from lexloom.models.language_model import defaults
+from lexloom.models.language_model.lexicon import Examples, Lexicon
+from lexloom.nn.windows import NO_WORD, Windows
+from lexloom.text.corpus import Corpus, read_corpus, renumber
+from lexloom.text.index import sequence_keys
+from lexloom.text.inputs import as_list, batches, check_text
+from lexloom.text.vocabulary import LINE_END, UNKNOWN, UNKNOWN_SPELLINGS
+
+# A context with more targets than this is split, so that no example outweighs its batch.
+_TARGETS_A_CONTEXT = 32
+
+
+class TrainingData(NamedTuple):
+    lexicon: Lexicon
+    counts: np.ndarray  # How often each word is a target.
+    windows: Windows
+    valid: Examples | None
+
+
+def from_texts(run: Run, texts: Any, valid: Any) -> TrainingData:
+    tokenizer = run.tokenizer()
+    corpus = read_corpus(texts, tokenizer, run.options["threads"], line_end=True)
+    if not len(corpus.ids):
+        raise LexloomError("There is no text to train on: the data is empty.")
+    run.default(**defaults.for_vocabulary(len(corpus.ids)))
+    words, counts, new_ids, left_out = _choose_words(corpus, run.options)
+    lexicon = Lexicon(tokenizer, words, len(words), left_out)
+    if valid is not None:
+        run.options["valid_fraction"] = 0.0
+        texts = [text for batch in batches(valid, 2**20) for text in batch]
+        held_out = lexicon.examples(texts, skip_empty=True)
+        if not held_out.windows.size:
+            raise LexloomError("The validation data is empty.")
+    else:
+        run.default(valid_fraction=defaults.valid_fraction(len(corpus.ids)))
+        ids, offsets = _hold_out_lines(corpus, run.options["valid_fraction"], run.options["seed"])
+        held_out = lexicon.examples_of_ids(new_ids[ids], offsets)
+    ids = renumber(corpus.ids, np.where(new_ids == NO_WORD, lexicon.unknown, new_ids))
+    windows = Windows.of_stream(ids, lexicon.line_end)
+    return TrainingData(lexicon, counts, windows, held_out if held_out.windows.size else None)
+
+
+def _choose_words(
+    corpus: Corpus, options: dict[str, Any]
+) -> tuple[list[str], np.ndarray, np.ndarray, int]:
+    """The words and counts, commonest first; each old id's new one; how many were left out."""
+    marks = np.array([word in UNKNOWN_SPELLINGS for word in corpus.words])
+    ends = np.array([word == LINE_END for word in corpus.words])
+    ordinary = ~marks & ~ends
+    kept = np.flatnonzero(ordinary & (corpus.counts >= options["min_count"]))
+    if not len(kept):
+        raise LexloomError(
+            f"No word occurs {options['min_count']} times or more, so min_count leaves nothing "
+            "to learn. Lower --min-count or add text."
+        )
+    kept = kept[: max(options["max_vocab"] - 2, 1)]  # The line end and the unknown word count too.
+    line_ends = len(corpus.offsets) - 1 + corpus.counts[ends].sum()
+    unknowns = len(corpus.ids) - line_ends - corpus.counts[kept].sum()
+    counts = np.r_[line_ends, unknowns, corpus.counts[kept]]
+    words = [LINE_END, UNKNOWN, *(corpus.words[word] for word in kept.tolist())]
+    order = np.argsort(-counts, kind="stable")
+    rank = np.argsort(order)
+    new_ids = np.full(len(corpus.words) + 1, NO_WORD, np.int32)
+    new_ids[np.r_[ends, True]] = rank[0]  # The corpus ends its lines in -1: the last place here.
+    new_ids[np.r_[marks, False]], new_ids[kept] = rank[1], rank[2:]
+    left_out = int(ordinary.sum()) - len(kept)
+    return [words[word] for word in order.tolist()], counts[order], new_ids, left_out
+
+
+def _hold_out_lines(corpus: Corpus, fraction: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Move distinct lines out of the corpus, with all their copies. Return their ids and offsets."""
+    budget, ids, offsets = fraction * len(corpus.ids), corpus.ids, corpus.offsets
+    keys = np.empty(len(offsets) - 1 if fraction else 0, np.uint64)
+    sequence_keys(ids, offsets[:-1], offsets[1:], keys)
+    # Lines are drawn in proportion to their copies, but none so common that training needs it.
+    draws = min(len(keys), int(4 * fraction * len(keys)) + 16)
+    drawn = np.random.default_rng(seed).choice(len(keys), draws, replace=False)
+    drawn = drawn[np.sort(np.unique(keys[drawn], return_index=True)[1])]
+    ordered = np.sort(keys)
+    copies = ordered.searchsorted(keys[drawn], "right") - ordered.searchsorted(keys[drawn])
+    del ordered
+    costs = copies * (offsets[drawn + 1] - offsets[drawn])
+    affordable = costs <= budget / 2
+    lines = drawn[affordable][costs[affordable].cumsum() <= budget]
+    held_out = [ids[offsets[line] : offsets[line + 1]].copy() for line in lines]
+
+    end = start = 0
+    for line in np.flatnonzero(np.isin(keys, keys[lines])).tolist():
+        ids[end : end + offsets[line] - start] = ids[start : offsets[line]]
+        end, start = end + offsets[line] - start, offsets[line + 1]
+    ids[end : end + len(ids) - start] = ids[start:]
+    corpus.ids = ids[: end + len(ids) - start]
+    return np.concatenate([ids[:0], *held_out]), np.cumsum([0, *map(len, held_out)])
+
+
+def from_windows(run: Run, inputs: Any, targets: Any, vocab: Any, valid: Any) -> TrainingData:
+    words = [word.decode(errors="replace") if type(word) is bytes else word for word in as_list(vocab, "vocab")]
+    words = [check_text(word, f"vocab[{at}]") for at, word in enumerate(words)]
+    if len(set(words)) < len(words):
+        twice = next(word for at, word in enumerate(words) if word in words[:at])
+        raise LexloomError(f"vocab holds the word {twice!r} twice.")
+    windows = checked_windows(inputs, targets, len(words), run.options["context"])
+    for name in ("memory", "min_count", "max_vocab"):
+        if run.options[name] and (name, run.options[name]) != ("min_count", 1):
+            raise LexloomError(f"{name} does not apply to ready-made windows: leave it out.")
+    run.options["tokenizer"] = "whitespace"
+    lowercase = all(word == word.lower() for word in words)
+    run.default(context=windows.stride, memory=0.0, lowercase=lowercase)
+    held_out = None
+    if valid is not None:
+        if not isinstance(valid, tuple | list) or len(valid) != 2:
+            raise LexloomError("valid must be a pair: (inputs, targets).")
+        run.options["valid_fraction"] = 0.0
+        held_out = checked_windows(valid[0], valid[1], len(words), windows.stride)
+    run.default(valid_fraction=defaults.valid_fraction(windows.size))
+    if count := int(run.options["valid_fraction"] * windows.size):
+        order = np.random.default_rng(run.options["seed"]).permutation(windows.size)
+        rows = windows.stream.reshape(-1, windows.stride)
+        held_out, windows = (
+            Windows.of_rows(rows[part], windows.targets[part]) for part in np.split(order, [count])
+        )
+    counts = np.bincount(windows.targets, minlength=len(words))
+    if run.options["batch_size"] is None and run.options["optimizer"] != "sgd":
+        windows = windows.grouped(_TARGETS_A_CONTEXT)
+    lexicon = Lexicon(run.tokenizer(), words, len(words), None)
+    return TrainingData(lexicon, counts, windows, held_out and Examples.of_windows(held_out))
+
+
+def checked_windows(inputs: Any, targets: Any, words: int, context: int | None) -> Windows:
+    try:
+        inputs, targets = np.asarray(inputs), np.asarray(targets)
+    except ValueError:
+        raise LexloomError("Every row of inputs must hold the same number of word ids.") from None
+    if targets.shape[1:] == (1,):
+        targets = targets[:, 0]
+    if inputs.ndim != 2 or targets.shape != inputs.shape[:1] or not inputs.size:
+        raise LexloomError(
+            "Windows need inputs of shape (examples, context) and targets of shape (examples,), "
+            f"with at least one example. These have {inputs.shape} and {targets.shape}."
+        )
+    if context not in (None, inputs.shape[1]):
+        raise LexloomError(f"context is {context}, but the windows have {inputs.shape[1]} words.")
+    for name, ids in (("inputs", inputs), ("targets", targets)):
+        if ids.dtype.kind not in "iu":
+            raise LexloomError(f"{name} must hold whole-number word ids, not {ids.dtype}.")
+        if len(wrong := np.argwhere((ids < 0) | (ids >= words))):
+            raise LexloomError(
+                f"{name}{wrong[0].tolist()} is {ids[tuple(wrong[0])]}, but the vocabulary's ids "
+                f"run from 0 to {words - 1}."
+            )
+    return Windows.of_rows(inputs.astype(np.int32, order="C"), targets.astype(np.int32))

@@ -1,0 +1,81 @@
+"""The shapes of a language model's layers, and the values that they start from."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from lexloom.models.pretrained import Matched
+from lexloom.nn.dense import ACTIVATIONS
+from lexloom.nn.next_word import Network
+
+# A pool reaches back until a word's weight is this small, and no further than _LONGEST_MEMORY.
+_FAINTEST, _LONGEST_MEMORY = 0.02, 64
+_TABLE_SPREAD = 0.1
+
+
+def pools(context: int, memory: float) -> np.ndarray:
+    """The weight of each earlier word, nearest first, in the decayed pool: no rows for no memory."""
+    if not memory:
+        return np.zeros((0, context), np.float32)
+    weights = memory ** np.arange(max(_LONGEST_MEMORY, context))
+    weights = weights[: max(context, np.count_nonzero(weights >= _FAINTEST))]
+    return (weights / np.linalg.norm(weights)).astype(np.float32)[None]
+
+
+def shapes(options: Mapping[str, Any], size: int, rows: int) -> dict[str, tuple[int, ...]]:
+    """For a model that predicts `size` words and reads `rows`."""
+    dim, hidden = options["dim"], options["hidden"]
+    inputs = dim * (options["context"] + len(pools(options["context"], options["memory"])))
+    last = {"projection": (hidden, dim)} if options["tied"] else {"output": (size, hidden)}
+    return {
+        "table": (rows, dim),
+        "hidden_weights": (inputs, hidden),
+        "hidden_bias": (hidden,),
+        **last,
+        "output_bias": (size,),
+    }
+
+
+def count_parameters(options: Mapping[str, Any], size: int, rows: int) -> int:
+    return sum(map(math.prod, shapes(options, size, rows).values()))
+
+
+def assemble(options: Mapping[str, Any], layers: Mapping[str, np.ndarray]) -> Network:
+    table, bias = layers["table"], layers["output_bias"]
+    return Network(
+        table,
+        layers["hidden_weights"],
+        layers["hidden_bias"],
+        layers.get("projection", np.zeros((0, table.shape[1]), np.float32)),
+        layers.get("output", table[: len(bias)]),
+        bias,
+        pools(options["context"], options["memory"]),
+        ACTIVATIONS.index(options["activation"]),
+    )
+
+
+def initial_layers(
+    options: Mapping[str, Any], counts: np.ndarray, pretrained: Matched | None
+) -> dict[str, np.ndarray]:
+    random = np.random.default_rng(options["seed"])
+    layers = {
+        name: random.standard_normal(shape, np.float32)
+        for name, shape in shapes(options, len(counts), len(counts)).items()
+    }
+    spread = _TABLE_SPREAD
+    if pretrained:
+        spread = float(np.sqrt(np.mean(pretrained.rows[pretrained.found] ** 2))) or spread
+    layers["table"] *= spread
+    if pretrained:
+        layers["table"][pretrained.found] = pretrained.rows[pretrained.found]
+    # Whatever the table's scale, the hidden units and the logits start small.
+    fit = _TABLE_SPREAD / spread
+    layers["hidden_weights"] *= fit * len(layers["hidden_weights"]) ** -0.5
+    layers["hidden_bias"][:] = 0
+    last = "projection" if options["tied"] else "output"
+    layers[last] *= (fit if options["tied"] else 1) * options["hidden"] ** -0.5
+    # Starting at the words' frequencies spares the first epoch from learning them.
+    layers["output_bias"][:] = np.log(np.maximum(counts / counts.sum(), 1e-9))
+    return layers

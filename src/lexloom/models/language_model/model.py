@@ -1,0 +1,223 @@
+"""The public face of the language model."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lexloom.io.model_file import ModelFile, strings_array
+from lexloom.models.base import Model, Run, RunOptions
+from lexloom.models.language_model import data, defaults, layers, scoring
+from lexloom.models.language_model.learner import NextWordLearner
+from lexloom.models.language_model.lexicon import Examples, Lexicon
+from lexloom.models.language_model.scoring import LanguageModelScores, Totals
+from lexloom.models.pretrained import carry_over
+from lexloom.nn.next_word import context_span
+from lexloom.nn.next_word_scores import next_word_logits
+from lexloom.nn.windows import Windows
+from lexloom.options import LanguageModelOptions, Rule, whole_number
+from lexloom.text.inputs import batches, check_text
+from lexloom.text.joining import join_tokens
+from lexloom.text.tokenizer import Tokenizer
+from lexloom.text.vocabulary import LINE_END
+from lexloom.vectors import WordVectors
+
+_BATCH_CHARACTERS = 2**20
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LanguageModel(LanguageModelOptions, Model):
+    """Predicts each next word from the words before it, and so learns a vector for each word."""
+
+    kind: ClassVar[str] = "language_model"
+    _QUANTIZED: ClassVar[tuple[str, ...]] = ("table", "output", "hidden_weights", "projection")
+
+    def fit(
+        self, texts: Iterable[str], valid: Iterable[str] | None = None, **run: Unpack[RunOptions]
+    ) -> Self:
+        """Learn from texts, each of which is one sequence. They are read once and not kept."""
+        started = Run(self, **run)
+        return self._fit(started, data.from_texts(started, texts, valid))
+
+    def fit_windows(
+        self,
+        inputs: ArrayLike,
+        targets: ArrayLike,
+        vocab: Iterable[str],
+        valid: tuple[ArrayLike, ArrayLike] | None = None,
+        **run: Unpack[RunOptions],
+    ) -> Self:
+        """Learn from rows of word ids, each with the id of its next word; ids index `vocab`."""
+        started = Run(self, **run)
+        return self._fit(started, data.from_windows(started, inputs, targets, vocab, valid))
+
+    def _fit(self, run: Run, examples: data.TrainingData) -> Self:
+        train, valid = examples.windows, examples.valid
+        arrays: dict[str, Iterable[np.ndarray]] = {
+            "training data": [train.stream, train.targets, examples.lexicon.vocabulary.spellings.keys],
+            "validation data": [valid.windows.stream, valid.windows.targets] if valid else [],
+        }
+        return self._train(run, NextWordLearner(run, examples), defaults.WARMUP, arrays)
+
+    def evaluate(self, texts: Iterable[str]) -> LanguageModelScores:
+        """Each text starts afresh and its end is predicted too. Empty texts are passed over."""
+        self._require_fitted()
+        totals = Totals()
+        for batch in batches(texts, _BATCH_CHARACTERS):
+            examples = self._lexicon.examples(batch, skip_empty=True)
+            totals.add(self._network, self._lexicon, examples, self.threads)
+        return totals.scores()
+
+    def evaluate_windows(self, inputs: ArrayLike, targets: ArrayLike) -> LanguageModelScores:
+        """Ids index this model's own words, `vocabulary_`."""
+        self._require_fitted()
+        span = context_span(self._network)
+        windows = data.checked_windows(inputs, targets, self._lexicon.size, span)
+        totals = Totals()
+        totals.add(self._network, self._lexicon, Examples.of_windows(windows), self.threads)
+        return totals.scores()
+
+    def perplexity(self, texts: Iterable[str]) -> np.ndarray:
+        """One value for each text: the lower, the more like the training text."""
+        self._require_fitted()
+        parts = [
+            scoring.perplexities(
+                self._network, self._lexicon, self._lexicon.examples(batch), self.threads
+            )
+            for batch in batches(texts, _BATCH_CHARACTERS)
+        ]
+        return np.concatenate([np.zeros(0), *parts])
+
+    def log_probabilities(self, text: str) -> list[tuple[str, float]]:
+        """Each token, and then the line end, with the natural log of its probability."""
+        self._require_fitted()
+        examples = self._lexicon.examples([check_text(text)])
+        scores, _ = scoring.log_probabilities(self._network, self._lexicon, examples, self.threads)
+        tokens = [*self._lexicon.tokenizer.split(text), LINE_END]
+        scored = np.flatnonzero(examples.windows.targets >= 0)
+        return [(tokens[position], float(scores[position])) for position in scored]
+
+    def known_words(self, texts: Iterable[str]) -> np.ndarray:
+        """How many words of each text the model has a vector for."""
+        self._require_fitted()
+        lexicon, parts = self._lexicon, [np.zeros(0, np.int64)]
+        for batch in batches(texts, _BATCH_CHARACTERS):
+            examples = lexicon.examples(batch)
+            known = examples.windows.stream != lexicon.unknown
+            parts.append(np.add.reduceat(known, examples.offsets[:-1], dtype=np.int64) - 1)
+        return np.concatenate(parts)
+
+    @property
+    def vocabulary_(self) -> list[str]:
+        """The words that the model can predict, in the order of their ids."""
+        self._require_fitted()
+        return self._lexicon.words[: self._lexicon.size]
+
+    def suggest(self, text: str, k: int = 5, prefix: str = "") -> list[tuple[str, float]]:
+        """The `k` likeliest next words that start with `prefix`. "</s>" is the end of the line."""
+        self._require_fitted()
+        k, lexicon = whole_number("k", k), self._lexicon
+        chances = _softmax(self._logits(lexicon.context(check_text(text))))
+        chances[lexicon.never_offered] = -1
+        if check_text(prefix, "prefix"):
+            words = lexicon.starting_with(prefix)
+            words = words[words != lexicon.line_end]
+            words = words[_largest(chances[words], k)]
+        else:
+            words = _largest(chances, k)
+        return [(lexicon.words[word], float(chances[word])) for word in words if chances[word] >= 0]
+
+    def generate(
+        self,
+        text: str = "",
+        max_words: int = 20,
+        temperature: float = 0.8,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        seed: int | None = None,
+    ) -> str:
+        """`text` and its continuation, up to the end of the line. Temperature 0 never gambles.
+
+        Each word is drawn from the `top_k` likeliest, and from as many as make up `top_p`.
+        """
+        self._require_fitted()
+        max_words, lexicon = whole_number("max_words", max_words), self._lexicon
+        temperature = Rule(float, "").check("temperature", temperature)
+        top_k = lexicon.size if top_k is None else whole_number("top_k", top_k)
+        top_p = 1.0 if top_p is None else Rule(float, "", 0, 1).check("top_p", top_p)
+        random = np.random.default_rng(seed if seed is None else whole_number("seed", seed, 0))
+        context = lexicon.context(check_text(text))
+        given = len(context)
+        while len(context) < given + max_words:
+            logits = self._logits(context)
+            logits[lexicon.never_offered] = -np.inf
+            if len(context) == given and lexicon.line_end >= 0:
+                logits[lexicon.line_end] = -np.inf  # Whoever asks for more wants at least a word.
+            word = _draw(logits, temperature, top_k, top_p, random)
+            if word == lexicon.line_end:
+                break
+            context.append(word)
+        return join_tokens(text, [lexicon.words[word] for word in context[given:]])
+
+    def _logits(self, context: list[int]) -> np.ndarray:
+        recent = np.array(context[-context_span(self._network) :], np.int32)
+        windows = Windows.of_stream(recent, self._lexicon.line_end)
+        return next_word_logits(self._network, windows, len(recent)).astype(np.float64)
+
+    def _word_vectors(self) -> WordVectors:
+        lexicon = self._lexicon
+        rows = np.setdiff1d(np.arange(len(lexicon.words)), [lexicon.line_end, lexicon.unknown])
+        return WordVectors([lexicon.words[row] for row in rows], self._network.table[rows])
+
+    def _describe(self) -> dict[str, Any]:
+        parameters = sum(layer.size for layer in self._layers.values())
+        return {"parameters": parameters, "vocabulary_size": len(self._lexicon.words)}
+
+    def _adopt(self, learner: NextWordLearner) -> None:
+        lexicon, self._layers = learner.data.lexicon, dict(learner.layers)
+        if pretrained := learner.pretrained:
+            table = self._layers["table"]
+            self._layers["table"] = np.concatenate([table, carry_over(pretrained, table)])
+            words = lexicon.words + pretrained.extra_words
+            lexicon = Lexicon(lexicon.tokenizer, words, lexicon.size, lexicon.left_out)
+        self._lexicon, self._network = lexicon, layers.assemble(self.options_, self._layers)
+
+    def _export(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        lexicon = self._lexicon
+        header = {"predicted_words": lexicon.size, "left_out_words": lexicon.left_out}
+        return header, {"words": strings_array(lexicon.words), **self._layers}
+
+    def _restore(self, file: ModelFile) -> None:
+        options, header, words = self.options_, file.header["model"], file.strings("words")
+        size = Rule(int, "", 1, len(words)).check("predicted_words", header["predicted_words"])
+        self._layers = {
+            name: file.array(name, np.float32, *map(int, shape))
+            for name, shape in layers.shapes(options, size, len(words)).items()
+        }
+        tokenizer = Tokenizer(options["tokenizer"], bool(options["lowercase"]))
+        self._lexicon = Lexicon(tokenizer, words, size, header["left_out_words"])
+        self._network = layers.assemble(options, self._layers)
+
+
+def _softmax(logits: np.ndarray, temperature: float = 1.0) -> np.ndarray:
+    chances = np.exp((logits - logits.max()) / temperature)
+    return chances / chances.sum()
+
+
+def _largest(values: np.ndarray, k: int) -> np.ndarray:
+    """The places of the `k` largest values, largest first."""
+    places = np.sort(np.argpartition(-values, k)[:k]) if k < len(values) else np.arange(len(values))
+    return places[np.argsort(-values[places], kind="stable")]
+
+
+def _draw(
+    logits: np.ndarray, temperature: float, top_k: int, top_p: float, random: np.random.Generator
+) -> int:
+    if temperature < 1e-6:
+        return int(logits.argmax())
+    words = _largest(logits, top_k) if top_k < len(logits) or top_p < 1 else np.arange(len(logits))
+    totals = _softmax(logits[words], temperature).cumsum()
+    kept = totals[min(totals.searchsorted(top_p), len(totals) - 1)]
+    return int(words[totals.searchsorted(random.random() * kept, "right")])

@@ -1,0 +1,56 @@
+"""Matches pretrained vectors to the words of a corpus."""
+
+import logging
+from typing import NamedTuple
+
+import numpy as np
+
+from lexloom.errors import LexloomError
+from lexloom.text.tokenizer import Tokenizer
+from lexloom.text.vocabulary import UNKNOWN_SPELLINGS
+from lexloom.vectors import WordVectors
+
+_log = logging.getLogger("lexloom")
+
+
+class Matched(NamedTuple):
+    rows: np.ndarray  # A vector for each of the corpus's words: zeros where none is given.
+    found: np.ndarray
+    extra_words: list[str]  # Known to the vectors alone.
+    extra_rows: np.ndarray
+
+
+def match(
+    vectors: WordVectors,
+    tokenizer: Tokenizer,
+    words: list[str],
+    counts: np.ndarray,
+    max_vocab: int | None,
+) -> Matched:
+    """Vectors are read as the tokenizer spells them; of "The" and "the", the earlier one counts."""
+    tokens, offsets = tokenizer.split_all(vectors.words)
+    spelled, row_of = tokens.words(), dict[str, int]()
+    for row in np.flatnonzero(np.diff(offsets) == 1).tolist():
+        row_of.setdefault(spelled[offsets[row]], row)
+    rows = np.array([row_of.pop(word, -1) for word in words], np.int64)
+    found = rows >= 0
+    if not found.any():
+        raise LexloomError("The pretrained vectors know none of the training data's words.")
+    extra = [word for word in row_of if word not in UNKNOWN_SPELLINGS]
+    extra = extra[: max(max_vocab - len(words), 0) if max_vocab else None]
+    _log.info(
+        f"Pretrained vectors cover {found.sum():,} of {len(words):,} words "
+        f"({counts[found].sum() / counts.sum():.1%} of the text), and add {len(extra):,} more."
+    )
+    matrix = vectors.matrix
+    return Matched(matrix[rows] * found[:, None], found, extra, matrix[[row_of[w] for w in extra]])
+
+
+def carry_over(matched: Matched, trained: np.ndarray) -> np.ndarray:
+    """The extra words' rows, moved by the linear map that best explains how the others moved."""
+    before = matched.rows[matched.found].astype(np.float64)
+    moved = trained[matched.found] - before
+    gram = before.T @ before
+    ridge = np.eye(len(gram)) * (0.01 * np.trace(gram) / len(gram) + 1e-12)
+    change = np.linalg.solve(gram + ridge, before.T @ moved).astype(np.float32)
+    return matched.extra_rows + matched.extra_rows @ change

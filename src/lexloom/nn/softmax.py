@@ -1,0 +1,56 @@
+"""Softmax over one example's logits, and the cross-entropy that it is trained with."""
+
+import math
+
+import numpy as np
+from numpy import float32
+
+from lexloom.nn.vector import ONE, ZERO, exp
+from lexloom.runtime.kernel import kernel
+from lexloom.runtime.machine import larger, use_widest_vectors
+
+LOWEST = float32(-3e38)
+# Places in a tally, which is float64 so that sums over billions of examples stay exact.
+LOSS, CORRECT, SEEN = range(3)
+
+
+@kernel
+def add_bias(logits: np.ndarray, bias: np.ndarray) -> float32:
+    """Add in place, and return the largest logit."""
+    use_widest_vectors()
+    top = LOWEST
+    for column in range(len(logits)):
+        logits[column] += bias[column]
+        top = larger(top, logits[column])
+    return top
+
+
+@kernel
+def exponentiate(logits: np.ndarray, top: float32) -> float32:
+    """Each logit becomes exp(logit - top). Returns their sum."""
+    use_widest_vectors()
+    total = ZERO
+    for column in range(len(logits)):
+        logits[column] = exp(logits[column] - top)
+        total += logits[column]
+    return total
+
+
+@kernel
+def softmax_loss(
+    logits: np.ndarray, bias: np.ndarray, targets: np.ndarray, tally: np.ndarray
+) -> None:
+    """Tally the loss of one example with one or more targets. Its logits become its gradient."""
+    use_widest_vectors()
+    top = add_bias(logits, bias)
+    for target in targets:
+        tally[LOSS] += top - logits[target]
+        tally[CORRECT] += logits[target] == top
+    total = exponentiate(logits, top)
+    tally[LOSS] += len(targets) * math.log(total)
+    tally[SEEN] += len(targets)
+    scale = float32(len(targets)) / total
+    for column in range(len(logits)):
+        logits[column] *= scale
+    for target in targets:
+        logits[target] -= ONE

@@ -1,0 +1,33 @@
+"""Puts tokens back together as people write them."""
+
+import re
+from collections.abc import Iterable
+
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uff9f"
+_LEANS_LEFT = re.compile(rf"[.,;:!?%)\]}}»”…،؟।/-]$|\.\.\.$|n't$|'[a-z]{{1,2}}$|[{_UNSPACED}]")
+_LEANS_RIGHT = re.compile(rf"(?:[(\[{{«“¿¡$£#@/{_UNSPACED}]|(?<!-)-)$")
+_ENDINGS = frozenset({"s", "t", "d", "m", "ll", "re", "ve"})
+
+
+def join_tokens(text: str, tokens: Iterable[str]) -> str:
+    """`text` as it was typed, followed by the tokens."""
+    previous = text[-1:]
+    for token in tokens:
+        if token in _ENDINGS and previous == "'":
+            text = text[:-1].rstrip() + "'"  # An apostrophe, and not the quote that it seemed.
+            tight = True
+        elif token in "\"'":
+            tight = _is_open(text, token) or (token == "'" and previous.endswith("s"))
+        else:
+            opened = previous in ('"', "'") and _is_open(text, previous)
+            tight = opened or bool(_LEANS_LEFT.match(token))
+        tight = tight or not text or text[-1].isspace() or bool(_LEANS_RIGHT.search(text[-2:]))
+        text += token if tight else f" {token}"
+        previous = token
+    return text
+
+
+def _is_open(text: str, quote: str) -> bool:
+    """Whether the last such quote, leaving aside those inside words, began a quotation."""
+    quotes = re.findall(rf"(?<![^\s(\[])({quote})|{quote}(?!\w)", text)
+    return bool(quotes and quotes[-1])

@@ -1,0 +1,197 @@
+"""The training loop of both models. It moves in chunks, and can stop and resume between any two."""
+
+import math
+import time
+from dataclasses import asdict, dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from lexloom.errors import LexloomError
+from lexloom.training.checkpoints import Checkpoints
+from lexloom.training.progress import Progress, Watcher
+from lexloom.training.schedule import Pace, Schedule
+from lexloom.training.signals import uninterrupted
+
+# Epochs with no better validation loss, after which a run of unstated length stops.
+PATIENCE = 3
+SECONDS_BETWEEN_SAVES = 60.0
+
+
+class Learner(Protocol):
+    """A network with its data. All that training changes is in `weights`, `state` and `tally`."""
+
+    steps_per_epoch: int
+    examples_per_epoch: int
+    weights: list[np.ndarray]
+    state: list[np.ndarray]
+    tally: np.ndarray  # A row for each shard: summed loss, correct answers, examples.
+
+    def take_steps(self, first_step: int, rates: np.ndarray) -> None:
+        """The outcome depends on the steps' numbers and rates, never on how they are chunked."""
+
+    def validate(self) -> tuple[float, float] | None:
+        """Loss and accuracy on the validation data, if there is any."""
+
+    def finish(self) -> None:
+        """Called once, with the best epoch's weights in place."""
+
+
+@dataclass
+class Cursor:
+    step: int = 0
+    done: float = 0.0  # Share of the schedule.
+    seconds: float = 0.0  # Counted only under a time limit, so that other runs' files repeat.
+    best_epoch: int = 0
+    recorded_step: int = 0
+    history: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Loop:
+    def __init__(
+        self, learner: Learner, schedule: Schedule, checkpoints: Checkpoints, watcher: Watcher | None
+    ) -> None:
+        self.learner, self.schedule = learner, schedule
+        self.checkpoints, self.watcher = checkpoints, watcher
+        self.cursor = Cursor()
+        self._best = [np.zeros(values.shape, values.dtype) for values in learner.weights]
+        self._pace = Pace(learner.steps_per_epoch)
+        self._total = schedule.epochs * learner.steps_per_epoch
+
+    def run(self, seconds_spent: float) -> None:
+        """Train to the end. `seconds_spent`, on reading the data, count against a time limit."""
+        if saved := self.checkpoints.restore(self._arrays()):
+            self.cursor = Cursor(**saved)
+        elif self.schedule.time_limit:
+            self.cursor.seconds = seconds_spent
+        try:
+            self._train()
+        except (KeyboardInterrupt, SystemExit):
+            if self.checkpoints.destination.partial and self.cursor.step:
+                self._save()
+            raise
+        with uninterrupted():
+            if 0 < self.cursor.best_epoch < len(self.cursor.history):
+                _copy(self._best, self.learner.weights)
+            self.learner.finish()
+            self._check_finite(self.learner.weights)
+
+    def _train(self) -> None:
+        cursor, destination = self.cursor, self.checkpoints.destination
+        self.learner.take_steps(cursor.step, np.zeros(0))  # Compiles, where Ctrl-C can stop it.
+        if self.schedule.time_limit:
+            self._validate()  # Its time must be known before the last one is due.
+        self._started = time.monotonic() - cursor.seconds - self._pace.epoch_end
+        last_save = time.monotonic()
+        while True:
+            at_boundary = cursor.step % self.learner.steps_per_epoch == 0 or cursor.done >= 1
+            if at_boundary and cursor.recorded_step < cursor.step:
+                self._end_epoch()
+            if cursor.done >= 1:
+                return
+            self._take_chunk()
+            self._report(None)
+            if destination.partial and time.monotonic() - last_save > SECONDS_BETWEEN_SAVES:
+                self._save()
+                last_save = time.monotonic()
+
+    def _steps_left(self) -> int:
+        steps = self._total - self.cursor.step
+        if limit := self.schedule.time_limit:
+            steps = min(steps, self._pace.steps_within(limit - self.cursor.seconds))
+        return steps if self.cursor.done < 1 else 0
+
+    def _take_chunk(self) -> None:
+        cursor, per_epoch, left = self.cursor, self.learner.steps_per_epoch, self._steps_left()
+        steps = min(self._pace.chunk, per_epoch - cursor.step % per_epoch, left)
+        if self.schedule.time_limit:
+            shares = cursor.done + (1 - cursor.done) * (np.arange(steps) + 0.5) / left
+            done = cursor.done + (1 - cursor.done) * steps / left
+        else:
+            shares = (cursor.step + np.arange(steps) + 0.5) / self._total
+            done = (cursor.step + steps) / self._total
+        before = time.monotonic()
+        with uninterrupted():
+            self.learner.take_steps(cursor.step, self.schedule.rates(shares))
+            self._check_finite([self.learner.tally])
+            cursor.step, cursor.done = cursor.step + steps, 1.0 if steps == left else done
+        self._pace.record(steps, time.monotonic() - before)
+        if self.schedule.time_limit:
+            cursor.seconds = time.monotonic() - self._started
+
+    def _validate(self) -> tuple[float, float] | None:
+        before = time.monotonic()
+        scores = self.learner.validate()
+        self._pace.epoch_end = time.monotonic() - before
+        return scores
+
+    def _end_epoch(self) -> None:
+        cursor, history = self.cursor, self.cursor.history
+        self._check_finite(self.learner.weights)
+        valid_loss, valid_accuracy = self._validate() or (None, None)
+        self._check_finite([np.array(valid_loss or 0.0)])
+        loss, correct, seen = self.learner.tally.sum(axis=0)[:3].tolist()
+        record = {
+            "epoch": len(history) + 1,
+            "loss": loss / (seen or 1),
+            "accuracy": correct / (seen or 1),
+            "valid_loss": valid_loss,
+            "valid_accuracy": valid_accuracy,
+        }
+        with uninterrupted():
+            history.append(record)
+            self.learner.tally[...] = 0
+            cursor.recorded_step = cursor.step
+            best = history[cursor.best_epoch - 1]["valid_loss"] if cursor.best_epoch else math.inf
+            if valid_loss is None or valid_loss <= best:
+                cursor.best_epoch = len(history)
+                if valid_loss is not None and cursor.done < 1:
+                    _copy(self.learner.weights, self._best)
+            elif self.schedule.stop_early and len(history) - cursor.best_epoch >= PATIENCE:
+                cursor.done = 1.0
+            if self.checkpoints.destination.folder:
+                self._save(epoch=len(history))
+        self._report(record)
+
+    def _arrays(self) -> list[np.ndarray]:
+        return [*self.learner.weights, *self.learner.state, self.learner.tally, *self._best]
+
+    def _save(self, epoch: int = 0) -> None:
+        with uninterrupted():
+            self._check_finite(self._arrays())
+            self.checkpoints.save(asdict(self.cursor), self._arrays(), epoch)
+
+    def _check_finite(self, arrays: list[np.ndarray]) -> None:
+        with np.errstate(all="ignore"):
+            # A sum of squares is finite only if every number is, and is small enough to use.
+            finite = all(np.isfinite(np.vdot(values, values)) for values in arrays)
+        if not finite:
+            rate = self.schedule.learning_rate
+            raise LexloomError(
+                f"Training diverged: the learning rate {rate:g} is too large for this data. "
+                f"Try --learning-rate {rate / 10:g} (in Python, learning_rate={rate / 10:g})."
+            )
+
+    def _report(self, record: dict[str, Any] | None) -> None:
+        if not self.watcher:
+            return
+        per_epoch, left = self.learner.steps_per_epoch, self._steps_left()
+        loss, _, seen = self.learner.tally.sum(axis=0)[:3]
+        self.watcher(
+            Progress(
+                epoch=-(-self.cursor.step // per_epoch),
+                epochs=-(-(self.cursor.step + left) // per_epoch),
+                done=self.cursor.done,
+                loss=record["loss"] if record else float(loss / (seen or 1)),
+                examples_per_second=(
+                    self.learner.examples_per_epoch / per_epoch / self._pace.step_seconds
+                ),
+                seconds_left=left * self._pace.step_seconds,
+                record=record,
+            )
+        )
+
+
+def _copy(sources: list[np.ndarray], targets: list[np.ndarray]) -> None:
+    for source, target in zip(sources, targets, strict=True):
+        target[...] = source
