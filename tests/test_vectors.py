@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from gensim.models import KeyedVectors
 
+import lexloom
 from lexloom import LexloomError, WordVectors
 
 
@@ -131,3 +132,12 @@ def test_importing_it_loads_nothing_heavy():
     heavy = "{'numba', 'sklearn', 'matplotlib', 'scipy'}"
     code = f"import sys, lexloom.vectors, lexloom.viz; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_model_file_loads_as_its_vectors(tmp_path):
+    model = lexloom.LanguageModel(seed=0, epochs=1).fit(["red apple", "blue sky"] * 20)
+    model.save(tmp_path / "model")
+    loaded = WordVectors.load(tmp_path / "model")
+    assert loaded.words == model.vectors.words
+    assert np.array_equal(loaded.matrix, model.vectors.matrix)
+    assert WordVectors.load(tmp_path / "model", limit=2).words == loaded.words[:2]

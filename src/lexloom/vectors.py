@@ -10,7 +10,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+import lexloom
 from lexloom.errors import LexloomError
+from lexloom.io.model_file import is_model_file
 from lexloom.io.vector_reader import read_vectors
 from lexloom.io.vector_writer import write_vectors
 
@@ -52,12 +54,15 @@ class WordVectors:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, limit: int | None = None) -> "WordVectors":
-        """Read word2vec (text or binary), GloVe or fastText `.vec` vectors, compressed or not.
+        """Read a lexloom model's vectors, or a word2vec, GloVe or fastText `.vec` file.
 
-        The content tells the format. `limit` reads only that many words from the start.
+        The content tells the format and any compression. `limit` keeps that many first words.
         """
         limit = None if limit is None else _checked_count(limit, "limit")
-        return cls(*read_vectors(path, limit))
+        if not is_model_file(path):
+            return cls(*read_vectors(path, limit))
+        vectors = lexloom.load(path).vectors  # Looked up now: models import this module.
+        return vectors if limit is None else vectors.select(vectors.words[:limit])
 
     def save(self, path: str | os.PathLike[str], format: str = "word2vec") -> None:
         """Write as `word2vec`, `word2vec-binary`, `glove` or `projector`, which makes a folder."""
