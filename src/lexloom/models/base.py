@@ -60,7 +60,9 @@ class Run:
 
     def default(self, **values: Any) -> None:
         """Set those of the options that the user left open."""
-        self.options |= {name: value for name, value in values.items() if self.options[name] is None}
+        self.options |= {
+            name: value for name, value in values.items() if self.options[name] is None
+        }
 
     def tokenizer(self) -> Tokenizer:
         self.default(lowercase=self.options["tokenizer"] == "unicode")
@@ -172,9 +174,7 @@ class Model(Options):
         model._restore(file)
         return model
 
-    def _train(
-        self, run: Run, learner: Learner, warmup: float, data: dict[str, Iterable[np.ndarray]]
-    ) -> Self:
+    def _train(self, run: Run, learner: Learner, data: dict[str, Iterable[np.ndarray]]) -> Self:
         """Run the loop. This model changes only once it has ended well."""
 
         def snapshot(cursor: Cursor) -> Self:
@@ -191,7 +191,7 @@ class Model(Options):
         )
         shown = progress_bar() if run.progress is True else nullcontext(run.progress or None)
         with single_threaded_blas(), shown as watcher:
-            loop = Loop(learner, run.schedule(warmup), checkpoints, watcher)
+            loop = Loop(learner, checkpoints, watcher)
             loop.run(time.monotonic() - run.started)
         vars(self).update(vars(snapshot(loop.cursor)), _vectors=None)
         if run.destination.folder and run.destination.partial:
@@ -227,7 +227,9 @@ class Model(Options):
         """A short summary for notebooks."""
         facts = {"state": "not trained"}
         if self.__sklearn_is_fitted__():
-            facts = self._describe() | (self.history_[self.best_epoch_ - 1] if self.history_ else {})
+            facts = self._describe() | (
+                self.history_[self.best_epoch_ - 1] if self.history_ else {}
+            )
         rows = "".join(
             f"<tr><th>{name.replace('_', ' ')}</th><td>{html.escape(_brief(value))}</td></tr>"
             for name, value in facts.items()

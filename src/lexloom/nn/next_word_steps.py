@@ -274,7 +274,9 @@ def run_steps(
         if phase % 2:
             step = Step(settings.adaptive, number + 1, rates[phase // 2], settings.weight_decay)
             frozen = settings.frozen
-            _apply_gradients(network, table, output, moments, frozen, step, batch, work, busy, shard)
+            _apply_gradients(
+                network, table, output, moments, frozen, step, batch, work, busy, shard
+            )
         elif shard < busy:
             order = random_bits(uint64(settings.seed), number // steps_an_epoch)
             key = random_bits(order, number)

@@ -40,11 +40,13 @@ def factors(step: Step, decay: float, idle: int, momentum: float) -> Factors:
     What those steps would have done with a zero gradient is made up for here.
     """
     steps, number = float(idle + 1), float(step.number)
-    rate = step.rate / (1 - momentum**number) if step.adaptive else step.rate
+    shrink = float32(max(1 - step.rate * decay, 0.0) ** steps if decay else 1.0)
+    if not step.adaptive:
+        return Factors(step.adaptive, shrink, float32(step.rate), ZERO, ZERO, ZERO)
     return Factors(
         step.adaptive,
-        float32(max(1 - step.rate * decay, 0.0) ** steps),
-        float32(rate),
+        shrink,
+        float32(step.rate / (1 - momentum**number)),
         float32(momentum),
         float32(SMOOTHING**steps),
         float32(1 / math.sqrt(1 - SMOOTHING**number)),
@@ -98,6 +100,6 @@ class Rows(NamedTuple):
 @inline
 def update_rare_row(rows: Rows, row: int, step: Step, spare: np.ndarray) -> None:
     """A row that most steps leave alone takes its whole change at once, with no momentum."""
-    by = factors(step, step.weight_decay, step.number - 1 - rows.last_step[row], 0.0)
+    by = factors(step, step.weight_decay, step.number - 1 - rows.last_step[row], np.float64(0))
     update(rows.values[row], rows.gradient[row], spare, rows.square[row], by)
     rows.last_step[row] = step.number

@@ -38,6 +38,14 @@ def dot(first: np.ndarray, second: np.ndarray) -> float32:
 
 
 @inline
+def largest(values: np.ndarray) -> float32:
+    top = values[0]
+    for index in range(len(values)):
+        top = larger(top, values[index])
+    return top
+
+
+@inline
 def exp(power: float32) -> float32:
     """e to a power of at most 0, as 2**whole times a polynomial. Unlike libm's, it vectorises."""
     power = larger(power, _LOWEST_POWER)

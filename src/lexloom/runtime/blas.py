@@ -31,7 +31,9 @@ def _fortran_routine(name: str) -> Any:
     def call(typing: Any, arguments: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
             pointers = []
-            for kind, value in zip(arguments, cgutils.unpack_tuple(builder, values[0]), strict=True):
+            for kind, value in zip(
+                arguments, cgutils.unpack_tuple(builder, values[0]), strict=True
+            ):
                 if isinstance(kind, types.Array):
                     pointer = context.make_array(kind)(context, builder, value).data
                 else:

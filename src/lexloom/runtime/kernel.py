@@ -57,3 +57,24 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a small step into the kernels that call it. Python cannot call it."""
     return _compile(function, forceinline=True, no_cpython_wrapper=True)
+
+
+def bound(function: Callable[..., Any], *first: Any) -> Callable[..., Any]:
+    """A kernel with its first arguments given, for calls that last only microseconds.
+
+    Working out the types of named tuples takes longer than such a call, so it is done once for
+    each process. Every binding of one kernel must therefore pass it the same types.
+    """
+    if entry := _entries.get(function):
+        return functools.partial(entry, *first)
+
+    def call(*rest: Any) -> Any:
+        if function not in _entries:
+            signature = tuple(map(numba.typeof, (*first, *rest)))
+            _entries[function] = cast(Any, function).compile(signature)
+        return _entries[function](*first, *rest)
+
+    return call
+
+
+_entries: dict[Callable[..., Any], Callable[..., Any]] = {}

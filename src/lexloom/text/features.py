@@ -4,13 +4,13 @@ Rows are numbered in that order. A known word is one row, which stands for its s
 unknown word is the rows of its subwords.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
 
-from lexloom.runtime.kernel import inline, kernel
+from lexloom.runtime.kernel import bound, inline, kernel
 from lexloom.runtime.threads import run_tasks, spans
 from lexloom.text.corpus import Corpus
 from lexloom.text.index import find
@@ -35,7 +35,7 @@ class _Lookup(NamedTuple):
     subwords: NgramIndex
     first_phrase: int
     first_subword: int
-    distinct: bool
+    distinct: bool  # Whether a word or phrase counts once, however often a text has it.
 
 
 class _Scratch(NamedTuple):
@@ -50,25 +50,23 @@ class Features:
         words: Sequence[str],
         phrases: np.ndarray,
         subwords: np.ndarray,
-        *,
         shortest_subword: int,
-        distinct: bool,
-        max_tokens: int | None,
+        options: Mapping[str, Any],
     ) -> None:
         self.tokenizer, self.vocabulary = tokenizer, Vocabulary(words)
         self.phrases, self.subwords = phrases, subwords
         self.shortest_subword = shortest_subword
         self.first_subword = len(words) + len(phrases)
-        self._max_tokens = max_tokens or 2**62
+        self._max_tokens = options["max_tokens"] or 2**62
         self._lookup = _Lookup(
             index_ngrams(phrases, 2),
             index_ngrams(subwords, shortest_subword),
             len(words),
             self.first_subword,
-            distinct,
+            options["pooling"] == "weighted",
         )
-        # No token adds more rows than this for each of its characters and the gaps around it.
-        self._rows_per_character = phrases.shape[1] + subwords.shape[1] + 1
+        # The most rows that one character can bring: when it is a whole, unknown word.
+        self._rows_per_character = phrases.shape[1] + subwords.shape[1] + 4
 
     def __len__(self) -> int:
         return self.first_subword + len(self.subwords)
@@ -85,12 +83,16 @@ class Features:
 
     def of_texts(self, texts: Sequence[str]) -> Bags:
         data, bounds = encode_all(texts)
-        longest = int(np.diff(bounds).max(initial=0))
-        bags = self._room_for(len(texts), 3 * len(data))
-        tokens, ids = Tokens.room_for(longest), np.empty(longest, np.int32)
-        words = (self.tokenizer.table, self.vocabulary.slots, self._max_tokens)
-        _from_bytes(data, bounds, *words, self._lookup, tokens, ids, self._scratch(), bags)
+        read, bags = self.reader(len(texts), len(data), int((bounds[1:] - bounds[:-1]).max()))
+        read(data, bounds)
         return bags
+
+    def reader(self, texts: int, size: int, longest: int) -> tuple[Callable[..., None], Bags]:
+        """A function of (bytes, offsets), for texts within these sizes, and the bags it fills."""
+        bags = self._room_for(texts, size)
+        words = self.tokenizer.table, self.vocabulary.slots, self._max_tokens
+        room = Tokens.room_for(longest), np.empty(longest, np.int32), self._scratch(), bags
+        return bound(_from_bytes, *words, self._lookup, *room), bags
 
     def of_corpus(self, corpus: Corpus, threads: int) -> Bags:
         """The bags of the corpus whose commonest words are this vocabulary."""
@@ -196,8 +198,6 @@ def _from_ids(
 
 @kernel
 def _from_bytes(
-    data: np.ndarray,
-    bounds: np.ndarray,
     table: np.ndarray,
     word_slots: np.ndarray,
     max_tokens: int,
@@ -206,6 +206,8 @@ def _from_bytes(
     ids: np.ndarray,
     scratch: _Scratch,
     bags: Bags,
+    data: np.ndarray,
+    bounds: np.ndarray,
 ) -> None:
     for text in range(len(bounds) - 1):
         count = split_into(data, bounds[text], bounds[text + 1], table, tokens, np.int64(0))

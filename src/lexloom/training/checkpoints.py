@@ -124,7 +124,11 @@ class Checkpoints:
             f"{name} was {shown(options.get(name))} and is now {shown(value)}"
             for name, value in self._options.items()
             if options.get(name) != value
-        ] or [f"the {name} is not the same" for name in self._data if data.get(name) != self._data[name]]
+        ] or [
+            f"the {name} is not the same"
+            for name in self._data
+            if data.get(name) != self._data[name]
+        ]
 
 
 def _digest(arrays: Iterable[np.ndarray]) -> str:

@@ -21,6 +21,7 @@ SECONDS_BETWEEN_SAVES = 60.0
 class Learner(Protocol):
     """A network with its data. All that training changes is in `weights`, `state` and `tally`."""
 
+    schedule: Schedule
     steps_per_epoch: int
     examples_per_epoch: int
     weights: list[np.ndarray]
@@ -48,15 +49,13 @@ class Cursor:
 
 
 class Loop:
-    def __init__(
-        self, learner: Learner, schedule: Schedule, checkpoints: Checkpoints, watcher: Watcher | None
-    ) -> None:
-        self.learner, self.schedule = learner, schedule
+    def __init__(self, learner: Learner, checkpoints: Checkpoints, watcher: Watcher | None) -> None:
+        self.learner, self.schedule = learner, learner.schedule
         self.checkpoints, self.watcher = checkpoints, watcher
         self.cursor = Cursor()
         self._best = [np.zeros(values.shape, values.dtype) for values in learner.weights]
         self._pace = Pace(learner.steps_per_epoch)
-        self._total = schedule.epochs * learner.steps_per_epoch
+        self._total = self.schedule.epochs * learner.steps_per_epoch
 
     def run(self, seconds_spent: float) -> None:
         """Train to the end. `seconds_spent`, on reading the data, count against a time limit."""

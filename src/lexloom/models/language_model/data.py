@@ -10,9 +10,9 @@ from lexloom.models.language_model import defaults
 from lexloom.models.language_model.lexicon import Examples, Lexicon
 from lexloom.nn.windows import NO_WORD, Windows
 from lexloom.text.corpus import Corpus, read_corpus, renumber
-from lexloom.text.index import sequence_keys
 from lexloom.text.inputs import as_list, batches, check_text
 from lexloom.text.vocabulary import LINE_END, UNKNOWN, UNKNOWN_SPELLINGS
+from lexloom.training.holdout import hold_out
 
 # A context with more targets than this is split, so that no example outweighs its batch.
 _TARGETS_A_CONTEXT = 32
@@ -77,23 +77,12 @@ def _choose_words(
 
 def _hold_out_lines(corpus: Corpus, fraction: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Move distinct lines out of the corpus, with all their copies. Return their ids and offsets."""
-    budget, ids, offsets = fraction * len(corpus.ids), corpus.ids, corpus.offsets
-    keys = np.empty(len(offsets) - 1 if fraction else 0, np.uint64)
-    sequence_keys(ids, offsets[:-1], offsets[1:], keys)
-    # Lines are drawn in proportion to their copies, but none so common that training needs it.
-    draws = min(len(keys), int(4 * fraction * len(keys)) + 16)
-    drawn = np.random.default_rng(seed).choice(len(keys), draws, replace=False)
-    drawn = drawn[np.sort(np.unique(keys[drawn], return_index=True)[1])]
-    ordered = np.sort(keys)
-    copies = ordered.searchsorted(keys[drawn], "right") - ordered.searchsorted(keys[drawn])
-    del ordered
-    costs = copies * (offsets[drawn + 1] - offsets[drawn])
-    affordable = costs <= budget / 2
-    lines = drawn[affordable][costs[affordable].cumsum() <= budget]
+    ids, offsets = corpus.ids, corpus.offsets
+    lines, copies = hold_out(corpus, np.diff(offsets), fraction, seed)
     held_out = [ids[offsets[line] : offsets[line + 1]].copy() for line in lines]
 
     end = start = 0
-    for line in np.flatnonzero(np.isin(keys, keys[lines])).tolist():
+    for line in copies.tolist():
         ids[end : end + offsets[line] - start] = ids[start : offsets[line]]
         end, start = end + offsets[line] - start, offsets[line + 1]
     ids[end : end + len(ids) - start] = ids[start:]
@@ -102,7 +91,10 @@ def _hold_out_lines(corpus: Corpus, fraction: float, seed: int) -> tuple[np.ndar
 
 
 def from_windows(run: Run, inputs: Any, targets: Any, vocab: Any, valid: Any) -> TrainingData:
-    words = [word.decode(errors="replace") if type(word) is bytes else word for word in as_list(vocab, "vocab")]
+    words = [
+        word.decode(errors="replace") if type(word) is bytes else word
+        for word in as_list(vocab, "vocab")
+    ]
     words = [check_text(word, f"vocab[{at}]") for at, word in enumerate(words)]
     if len(set(words)) < len(words):
         twice = next(word for at, word in enumerate(words) if word in words[:at])

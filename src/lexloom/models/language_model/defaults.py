@@ -32,8 +32,20 @@ def for_training(
     options: dict[str, Any], tokens: int, examples: int, parameters: int
 ) -> dict[str, Any]:
     if options["optimizer"] == "sgd":
-        return {"batch_size": 64, "learning_rate": 0.003, "epochs": 10, "weight_decay": 0.0, "dropout": 0.0}
-    return {"batch_size": 512, "learning_rate": 0.003, "epochs": 5, "weight_decay": 0.15, "dropout": 0.1}
+        return {
+            "batch_size": 64,
+            "learning_rate": 0.003,
+            "epochs": 10,
+            "weight_decay": 0.0,
+            "dropout": 0.0,
+        }
+    return {
+        "batch_size": 512,
+        "learning_rate": 0.003,
+        "epochs": 5,
+        "weight_decay": 0.15,
+        "dropout": 0.1,
+    }
 
 
 def _multiple(value: float, step: int, low: int, high: int) -> int:

@@ -23,6 +23,7 @@ class NextWordLearner:
     def __init__(self, run: Run, data: TrainingData) -> None:
         self.data, self.options = data, _settle_options(run, data)
         options, lexicon = self.options, data.lexicon
+        self.schedule = run.schedule(defaults.WARMUP)
         self.pretrained = None
         if run.pretrained is not None:
             most = run.given["max_vocab"] if lexicon.left_out is not None else lexicon.size
@@ -43,12 +44,26 @@ class NextWordLearner:
 
         adaptive = options["optimizer"] != "sgd"
         table = Rows.around(network.table, sampler.certain, adaptive)
-        output = table if options["tied"] else Rows.around(network.output, sampler.certain, adaptive)
-        frozen = self.pretrained.found if self.pretrained and options["freeze"] else np.zeros(0, bool)
+        output = (
+            table if options["tied"] else Rows.around(network.output, sampler.certain, adaptive)
+        )
+        frozen = (
+            self.pretrained.found if self.pretrained and options["freeze"] else np.zeros(0, bool)
+        )
         dropout, decay = np.float32(options["dropout"]), options["weight_decay"]
         settings = Settings(options["seed"], batch_size, dropout, adaptive, decay, frozen)
         windows = data.windows, data.windows.size
-        self._arguments = (network, table, output, moments, *windows, sampler, settings, batch, work)
+        self._arguments = (
+            network,
+            table,
+            output,
+            moments,
+            *windows,
+            sampler,
+            settings,
+            batch,
+            work,
+        )
         self.weights = list(self.layers.values())
         self.state = [*table.state, *([] if output is table else output.state), *moments]
         self.tally = work.tally

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from lexloom.io.model_file import ModelFile, strings_array
 from lexloom.models.base import Model, Run, RunOptions
-from lexloom.models.language_model import data, defaults, layers, scoring
+from lexloom.models.language_model import data, layers, scoring
 from lexloom.models.language_model.learner import NextWordLearner
 from lexloom.models.language_model.lexicon import Examples, Lexicon
 from lexloom.models.language_model.scoring import LanguageModelScores, Totals
@@ -56,10 +56,14 @@ class LanguageModel(LanguageModelOptions, Model):
     def _fit(self, run: Run, examples: data.TrainingData) -> Self:
         train, valid = examples.windows, examples.valid
         arrays: dict[str, Iterable[np.ndarray]] = {
-            "training data": [train.stream, train.targets, examples.lexicon.vocabulary.spellings.keys],
+            "training data": [
+                train.stream,
+                train.targets,
+                examples.lexicon.vocabulary.spellings.keys,
+            ],
             "validation data": [valid.windows.stream, valid.windows.targets] if valid else [],
         }
-        return self._train(run, NextWordLearner(run, examples), defaults.WARMUP, arrays)
+        return self._train(run, NextWordLearner(run, examples), arrays)
 
     def evaluate(self, texts: Iterable[str]) -> LanguageModelScores:
         """Each text starts afresh and its end is predicted too. Empty texts are passed over."""

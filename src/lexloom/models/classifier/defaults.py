@@ -1,0 +1,78 @@
+"""A classifier's settings, worked out from the shape of its data."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lexloom.text.corpus import Corpus
+from lexloom.text.tokenizer import stands_alone
+
+# A feature's weight is idf ** IDF_POWER, times 1 + UNEVENNESS for one that names a label outright.
+IDF_POWER, UNEVENNESS = 0.5, 8.0
+SMOOTHING = 2.0  # Texts' worth of the label frequencies that each feature's counts start from.
+PHRASE_WEIGHT, SUBWORD_WEIGHT = 0.75, 0.35
+MISSING_WEIGHT = 0.5  # Beside a word seen once. Unknown features thin out the known ones' say.
+MARGIN = 8.0
+GAIN = 0.4  # Turns logits learned with that margin into probabilities, when none are held out.
+NEGLIGIBLE_GRADIENT = 1e-3
+SLOW_OUTPUT = 0.01
+PRETRAINED_RATE = 0.1
+WIDEST_EVIDENCE = 1024  # With more labels than this, a narrower table and an output layer.
+REPLAY = 1
+
+
+class Shape(NamedTuple):
+    texts: int
+    tokens: int
+    units: int
+    unspaced: float  # Share of tokens that are one character of a script written without spaces.
+    syllabic: float  # Share of tokens in Hangul, each character of which is a whole syllable.
+
+    @classmethod
+    def of(cls, corpus: Corpus, units: int) -> "Shape":
+        common = slice(5000)
+        words, counts = corpus.words[common], corpus.counts[common]
+        first = np.array([ord(word[0]) for word in words])
+        letters = np.array([word[0].isalpha() for word in words])
+        total = max(counts[letters].sum(), 1)
+        unspaced = counts[letters & stands_alone(first)].sum() / total
+        syllabic = counts[(first >= 0xAC00) & (first <= 0xD7A3)].sum() / total
+        return cls(len(corpus.offsets) - 1, len(corpus.ids), units, unspaced, syllabic)
+
+
+def for_features(shape: Shape) -> dict[str, Any]:
+    long_texts = shape.tokens > 150 * shape.texts
+    return {
+        "ngrams": 3 if shape.unspaced > 0.5 else 2,
+        "subwords": shape.unspaced < 0.8 and not (long_texts and shape.tokens > 10**6),
+        "min_count": 2 if shape.tokens > 300_000 else 1,
+    }
+
+
+def subword_lengths(shape: Shape) -> tuple[int, int]:
+    if shape.syllabic > 0.5:
+        return 1, 3
+    return (3, 4) if shape.tokens > 50 * shape.texts else (2, 4)
+
+
+def max_rows(shape: Shape, width: int) -> int:
+    """Bounds the file at a few megabytes with few labels, and at about 30 with many."""
+    return max(min(600_000, 2**24 // width), 20_000, shape.tokens // (10 * width))
+
+
+def valid_fraction(shape: Shape) -> float:
+    """Enough texts to calibrate the probabilities on. They are learned from at the end."""
+    return 0.0 if shape.texts < 200 else round(min(0.1, 2000 / shape.texts), 8)
+
+
+def for_training(options: dict[str, Any], shape: Shape) -> dict[str, Any]:
+    epochs = int(np.clip(round(1000 / shape.texts**0.5), 4, 10))
+    common = {"weight_decay": 0.0, "dropout": 0.2 if options["pooling"] == "weighted" else 0.0}
+    if options["optimizer"] == "auto":
+        return common | {"batch_size": 1, "learning_rate": 30 / epochs, "epochs": epochs}
+    # These start slower, so small data needs more passes.
+    epochs = int(np.clip(round(1000 / shape.texts**0.5), 4, 200))
+    if options["optimizer"] == "adamw":
+        return common | {"batch_size": 32, "learning_rate": 0.01, "epochs": epochs}
+    rate = 0.01 if options["pooling"] == "sum" else 0.1
+    return common | {"batch_size": 1, "learning_rate": rate, "epochs": epochs}

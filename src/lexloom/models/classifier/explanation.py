@@ -1,0 +1,57 @@
+"""Splits a classifier's decisions into the shares of words and n-grams."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from lexloom.models.classifier.predictor import Predictor
+from lexloom.nn.bag_network import bag_scale
+
+
+def label_direction(predictor: Predictor, label: int) -> np.ndarray:
+    """What a label's score takes from each output unit.
+
+    The score is the label's log odds or, under a softmax, its logit less the mean of all logits.
+    """
+    network = predictor.network
+    if len(network.bias) == 1:
+        return np.array([predictor.gain if label else -predictor.gain])
+    direction = (np.arange(len(network.bias)) == label).astype(float)
+    return predictor.gain * (direction if network.independent else direction - direction.mean())
+
+
+def _evidence(predictor: Predictor, rows: np.ndarray | slice, label: int) -> np.ndarray:
+    direction, output = label_direction(predictor, label), predictor.network.output
+    return predictor.rows[rows] @ (output @ direction if len(output) else direction).astype("f")
+
+
+def shares(
+    predictor: Predictor, text: str, label: int, max_tokens: int | None
+) -> list[tuple[str, float]]:
+    """Largest first. An unknown word's subwords are summed under the word."""
+    features = predictor.features
+    bags = features.of_texts([text])
+    rows = bags.rows[: bags.offsets[1]]
+    scale = float(bag_scale(predictor.network, rows, bags.missing[0]))
+    result = defaultdict[str, float](float)
+    whole = rows[rows < features.first_subword]
+    for row, evidence in zip(
+        whole.tolist(), _evidence(predictor, whole, label).tolist(), strict=True
+    ):
+        result[features.name(row)] += evidence * scale
+    if len(whole) < len(rows):
+        words = features.tokenizer.split(text)[:max_tokens]
+        alone = features.of_texts(words)
+        for at in np.flatnonzero(alone.known_words == 0).tolist():
+            if len(pieces := alone.rows[alone.offsets[at] : alone.offsets[at + 1]]):
+                result[words[at]] += float(_evidence(predictor, pieces, label).sum()) * scale
+    return sorted(result.items(), key=lambda item: -item[1])
+
+
+def strongest(predictor: Predictor, label: int, k: int) -> list[tuple[str, float]]:
+    """The words and phrases that add most to a label's score, wherever they stand."""
+    features = predictor.features
+    evidence = _evidence(predictor, slice(features.first_subword), label)
+    top = np.argpartition(-evidence, min(k, len(evidence) - 1))[:k]
+    top = top[np.lexsort([top, -evidence[top]])]
+    return [(features.name(row), float(evidence[row])) for row in top.tolist()]

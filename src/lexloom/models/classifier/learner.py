@@ -1,0 +1,169 @@
+"""A classifier in training, as the loop sees it."""
+
+import numpy as np
+from numpy import float32
+
+from lexloom.models.base import Run, check_size
+from lexloom.models.classifier import defaults, layers
+from lexloom.models.classifier.calibration import Calibration
+from lexloom.models.classifier.data import TrainingData, uses_evidence
+from lexloom.models.classifier.weighting import FeatureCounts
+from lexloom.models.pretrained import match
+from lexloom.nn.bag_examples import measure
+from lexloom.nn.bag_network import Network
+from lexloom.nn.bag_steps import Settings, Workspace, run_steps
+from lexloom.nn.optimizers import Rows
+from lexloom.nn.pooling import POOLINGS, folded
+
+
+class BagLearner:
+    def __init__(self, run: Run, data: TrainingData) -> None:
+        self.data, self.options = data, run.options
+        options, features, units = run.options, data.features, data.shape.units
+        if options["optimizer"] == "auto" and options["pooling"] != "weighted":
+            options["optimizer"] = "adamw"
+        run.default(**defaults.for_training(options, data.shape))
+        self.schedule = run.schedule(warmup=0)
+        self.pretrained = None
+        if run.pretrained is not None:
+            words, most = features.vocabulary.words, options["max_vocab"]
+            self.pretrained = match(
+                run.pretrained, features.tokenizer, words, data.word_counts, most
+            )
+
+        evidence = np.zeros((len(features) * uses_evidence(run, units), units), float32)
+        if not len(evidence):
+            table, output = layers.initial_table(options, len(features), units, self.pretrained)
+        else:
+            # Pretrained vectors stay as they are, and what their words learn is evidence.
+            table = np.zeros_like(self.pretrained.rows) if self.pretrained else evidence[:0, :0]
+            output = np.zeros((table.shape[1], units), float32)
+        independent = units == 1 or data.labels.listed
+        bias = self._initial_bias(independent)
+        mass, pooling = np.ones(len(features), float32), POOLINGS.index(options["pooling"])
+        self.network = Network(
+            evidence, table, output, bias, mass, float32(0), pooling, independent
+        )
+
+        self._sizes = np.empty(len(data.missing), np.int64)
+        self._row_rates = np.empty_like(mass)
+        self._measure()
+        if options["pooling"] == "weighted":
+            self._counts = FeatureCounts(data, int(self._sizes.max()) + 1, options["threads"])
+            self._weigh(data.train)
+        self._prepare_steps()
+
+    def _initial_bias(self, independent: bool) -> np.ndarray:
+        """The labels' frequencies, which spares the first steps from learning them."""
+        examples, units = self.data.examples, self.data.shape.units
+        shares = (np.bincount(examples.targets, minlength=units) + 0.5) / (
+            len(examples.weights) + 1
+        )
+        return np.log(shares / (1 - shares) if independent else shares).astype(float32)
+
+    def _weigh(self, chosen: np.ndarray) -> None:
+        """Let these examples count towards the features' weights."""
+        self._counts.add(chosen)
+        self.network.mass[:], missing_mass = self._counts.masses()
+        self.network = self.network._replace(missing_mass=float32(missing_mass))
+        if self.pretrained and len(self.network.evidence):
+            found = self.pretrained.found
+            weights = np.sqrt(self.network.mass[: len(found)]) * found
+            self.network.table[:] = self.whitened(self.pretrained.rows) * weights[:, None]
+        self._measure()
+
+    def whitened(self, rows: np.ndarray) -> np.ndarray:
+        assert self.pretrained
+        centre, mixing = layers.whitening(self.pretrained, self.data.word_counts)
+        return (rows - centre) @ mixing
+
+    def _measure(self) -> None:
+        examples = self.data.examples
+        mass = folded(self.network.mass[:, None], examples.subwords, examples.subword_offsets)[:, 0]
+        measure(self.network, examples, self.data.missing, mass, self._sizes)
+        # A row is stored times its weight, so that a step on it is times its weight squared.
+        self._row_rates[:] = self.network.mass
+        if self.pretrained and self.options["freeze"]:
+            self._row_rates[np.flatnonzero(self.pretrained.found)] = 0
+
+    def _prepare_steps(self) -> None:
+        options, network = self.options, self.network
+        auto, adaptive = options["optimizer"] == "auto", options["optimizer"] == "adamw"
+        batch_size = min(options["batch_size"], len(self.data.train))
+        values = network.evidence if len(network.evidence) else network.table
+        summed = adaptive or options["weight_decay"]
+        self._learning = Rows.around(values if summed else values[:0], 0, adaptive)
+        self._learning = self._learning._replace(values=values)
+        self._default_gain = defaults.GAIN if auto else 1.0
+        output_rate = defaults.PRETRAINED_RATE if len(network.evidence) else defaults.SLOW_OUTPUT
+        self._settings = Settings(
+            options["seed"],
+            batch_size,
+            float32(options["dropout"]),
+            adaptive,
+            options["weight_decay"],
+            margin=float32(defaults.MARGIN * auto),
+            reported_gain=float32(self._default_gain),
+            negligible=float32(defaults.NEGLIGIBLE_GRADIENT**2 * auto),
+            output_rate=output_rate if auto else 1.0,
+            bias_rate=defaults.SLOW_OUTPUT if auto else 1.0,
+            row_rates=self._row_rates,
+        )
+        units, width = len(network.bias), values.shape[1]
+        check_size(batch_size * width)
+        self._work = work = Workspace(
+            rows=np.empty(np.sort(self._sizes)[-batch_size:].sum() + 1, np.int32),
+            ends=np.zeros(batch_size + 1, np.int64),
+            scales=np.empty(batch_size, float32),
+            dpooled=np.empty((batch_size, width), float32),
+            pooled=np.empty(len(network.output), float32),
+            logits=np.empty((2, units), float32),
+            output=np.zeros((3, network.output.size), float32),
+            bias=np.zeros((3, units), float32),
+            no_bias=np.zeros(units, float32),
+            spare=np.zeros(width, float32),
+            tally=np.zeros((1, 3)),
+            spare_tally=np.zeros(3),
+        )
+        self.examples_per_epoch = len(self.data.train)
+        self.steps_per_epoch = -(-self.examples_per_epoch // batch_size)
+        self.weights = [values, network.output, network.bias]
+        self.state = [*self._learning.state, work.output, work.bias]
+        self.tally = work.tally
+        self._final_calibration: Calibration | None = None
+
+    def take_steps(self, first_step: int, rates: np.ndarray) -> None:
+        self._steps(self.data.train, first_step, rates)
+
+    def _steps(self, chosen: np.ndarray, first_step: int, rates: np.ndarray) -> None:
+        arguments = self.network, self._learning, self.data.examples, chosen
+        run_steps(*arguments, self._settings, self._work, first_step, rates)
+
+    def validate(self) -> tuple[float, float] | None:
+        return self.data.valid and self.data.valid.scores(self.network, self.calibration())
+
+    def calibration(self) -> Calibration:
+        if self._final_calibration or not self.data.valid:
+            return self._final_calibration or Calibration(self._default_gain)
+        return self.data.valid.calibration(self.network, self._default_gain)
+
+    def finish(self) -> None:
+        """Calibrate on the held-out texts while they are still new, and then learn from them.
+
+        They get as many passes as the others had, among some of those so that they do not take over.
+        """
+        self._final_calibration = self.calibration()
+        held_out, train = self.data.held_out, self.data.train
+        if not len(held_out):
+            return
+        if self.options["pooling"] == "weighted":
+            self._weigh(held_out)
+        random = np.random.default_rng(self.options["seed"])
+        passes = self.schedule.epochs
+        others = min(int(defaults.REPLAY * len(held_out)), len(train))
+        steps = -(-(len(held_out) + others) // self._settings.batch_size)
+        rates = self.schedule.rates((np.arange(passes * steps) + 0.5) / (passes * steps))
+        first = (passes * self.steps_per_epoch // steps + 1) * steps
+        for index, part in enumerate(np.split(rates, passes)):
+            chosen = np.r_[held_out, random.choice(train, others, replace=False)]
+            self._steps(chosen, first + index * steps, part)

@@ -1,0 +1,232 @@
+"""The public face of the text classifier."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, Unpack
+
+import numpy as np
+
+from lexloom.errors import LexloomError
+from lexloom.io.model_file import ModelFile
+from lexloom.models.base import Model, Run, RunOptions
+from lexloom.models.classifier import data, explanation, scores
+from lexloom.models.classifier.labels import Label, listing, read_labels
+from lexloom.models.classifier.learner import BagLearner
+from lexloom.models.classifier.predictor import Predictor
+from lexloom.nn.bag_network import all_pooled
+from lexloom.options import ClassifierOptions, Rule, whole_number
+from lexloom.runtime.threads import spans
+from lexloom.text.features import Bags
+from lexloom.text.inputs import as_list, check_text, check_texts
+from lexloom.vectors import WordVectors
+
+# With fewer columns of evidence than this, words that favour one label all point the same way.
+_FEWEST_FOR_COSINE = 10
+_BLOCK_PROBABILITIES = 2**22
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TextClassifier(ClassifierOptions, Model):
+    """Gives texts their labels, from pooled vectors of their words and n-grams."""
+
+    kind: ClassVar[str] = "classifier"
+    _QUANTIZED: ClassVar[tuple[str, ...]] = ("evidence", "table", "word_vectors")
+
+    def fit(
+        self,
+        texts: Iterable[str],
+        labels: Iterable[Label] | Iterable[Iterable[Label]],
+        valid: tuple[Iterable[str], Iterable[Any]] | None = None,
+        sample_weight: Iterable[float] | None = None,
+        **run: Unpack[RunOptions],
+    ) -> Self:
+        """Learn from every text. A list of labels for each makes the task multi-label.
+
+        The texts are read once, to their end, before the labels are looked at, and are not kept.
+        """
+        started = Run(self, **run)
+        prepared = data.prepare(started, texts, labels, valid, sample_weight)
+        return self._train(started, BagLearner(started, prepared), prepared.identity())
+
+    @property
+    def _fitted(self) -> Predictor:
+        try:
+            return self._predictor
+        except AttributeError:
+            self._require_fitted()
+            raise
+
+    @property
+    def multi_label_(self) -> bool:
+        return self._fitted.multi_label
+
+    @property
+    def threshold_(self) -> float | None:
+        """The probability from which a multi-label `predict` adds labels to the likeliest."""
+        return self._fitted.threshold if self.multi_label_ else None
+
+    def _map(
+        self, texts: Iterable[str], use: Callable[[Bags], np.ndarray], empty: np.ndarray
+    ) -> np.ndarray:
+        parts = self._fitted.map(as_list(texts, "texts"), self.threads, use)
+        return parts[0] if len(parts) == 1 else np.concatenate([empty, *parts])
+
+    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
+        """A row for each text, and a column for each of `classes_`."""
+        predictor = self._fitted
+        return self._map(texts, predictor.probabilities, np.zeros((0, len(self.classes_)), "f"))
+
+    def predict(self, texts: Iterable[str], threshold: float | None = None) -> Any:
+        """An array of labels, with None where the likeliest is below `threshold`.
+
+        A multi-label model gives a list for each text, likeliest first. Without `threshold`, that
+        is the likeliest label and any other that reaches `threshold_`.
+        """
+        predictor = self._fitted
+        if threshold is not None:
+            threshold = Rule(float, "", 0, 1).check("threshold", threshold)
+
+        def label_lists(bags: Bags) -> list[list[Label]]:
+            chances = predictor.probabilities(bags)
+            chosen = (
+                scores.choose(chances, self.threshold_)
+                if threshold is None
+                else chances >= threshold
+            )
+            owners, labels = np.nonzero(chosen)
+            order = np.lexsort([-chances[owners, labels], owners])
+            names = self.classes_[labels[order]].tolist()
+            offsets = owners.searchsorted(np.arange(len(chances) + 1)).tolist()
+            return [names[start:stop] for start, stop in zip(offsets, offsets[1:], strict=False)]
+
+        def best(bags: Bags) -> np.ndarray:
+            chances = predictor.probabilities(bags)
+            labels = chances.argmax(axis=1)
+            return (
+                labels if not threshold else np.where(chances.max(axis=1) < threshold, -1, labels)
+            )
+
+        if predictor.multi_label:
+            parts = predictor.map(as_list(texts, "texts"), self.threads, label_lists)
+            return [labels for part in parts for labels in part]
+        names = self.classes_ if threshold is None else np.array([*predictor.classes, None], object)
+        return names[self._map(texts, best, np.zeros(0, int))]
+
+    def classify(self, text: str, k: int = 1) -> list[tuple[Label, float]]:
+        """One text's `k` likeliest labels, with their probabilities."""
+        predictor = self._fitted
+        chances = predictor.probabilities_of(check_text(text))
+        if whole_number("k", k) == 1:
+            best = chances.argmax()
+            return [(predictor.classes[best], chances.item(best))]
+        order = (-chances).argsort(kind="stable")[:k].tolist()
+        return [(predictor.classes[label], chances.item(label)) for label in order]
+
+    def known_words(self, texts: Iterable[str]) -> np.ndarray:
+        """How many words of each text the model knows. At 0, it has little to go on."""
+        return self._map(texts, lambda bags: bags.known_words, np.zeros(0, np.int32))
+
+    def embed(self, texts: Iterable[str]) -> np.ndarray:
+        """Each text's pooled vector, as wide as `vectors`."""
+        predictor = self._fitted
+        table = predictor.word_vectors if len(predictor.word_vectors) else predictor.rows
+
+        def pooled(bags: Bags) -> np.ndarray:
+            out = np.empty((len(bags.missing), table.shape[1]), np.float32)
+            all_pooled(predictor.network, table, bags.rows, bags.offsets, bags.missing, out)
+            return out
+
+        return self._map(texts, pooled, table[:0])
+
+    def explain(self, text: str, label: Label | None = None) -> list[tuple[str, float]]:
+        """Each word's and phrase's share of a label's score, largest first.
+
+        The label is the likeliest unless given. The shares and `baseline(label)` add up to its
+        log odds or, with three or more exclusive labels, its log probability less the labels' mean.
+        """
+        predictor = self._fitted
+        number = self._number(self.classify(text)[0][0] if label is None else label)
+        return explanation.shares(predictor, check_text(text), number, self.options_["max_tokens"])
+
+    def baseline(self, label: Label) -> float:
+        """The part of a label's score that is the same for every text with something known."""
+        direction = explanation.label_direction(self._fitted, self._number(label))
+        return float(self._fitted.network.bias @ direction)
+
+    def top_features(self, label: Label, k: int = 10) -> list[tuple[str, float]]:
+        """The words and phrases that speak most for a label, with their evidence."""
+        return explanation.strongest(self._fitted, self._number(label), whole_number("k", k))
+
+    def _number(self, label: Label) -> int:
+        classes = self._fitted.classes
+        if str(label) not in (names := list(map(str, classes))):
+            raise LexloomError(f"The model has no label {label!r}. It has {listing(classes)}.")
+        return names.index(str(label))
+
+    def evaluate(self, texts: Iterable[str], labels: Iterable[Any]) -> scores.ClassifierScores:
+        predictor, texts = self._fitted, as_list(texts, "texts")
+        check_texts(texts)
+        if not texts:
+            raise LexloomError("There is nothing to evaluate: the data is empty.")
+        truth = read_labels(labels, len(texts)).matched_to(predictor.classes)
+        blocks = (
+            block
+            for start, stop in spans(len(texts), _BLOCK_PROBABILITIES // len(truth.classes))
+            for block in predictor.map(
+                texts[start:stop],
+                self.threads,
+                lambda bags: (predictor.probabilities(bags), bags.known_words),
+            )
+        )
+        return scores.score(blocks, truth, len(predictor.classes), self.threshold_)
+
+    def score(self, texts: Iterable[str], labels: Iterable[Any]) -> float:
+        """The accuracy."""
+        return self.evaluate(texts, labels).accuracy
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags(),
+            input_tags=InputTags(two_d_array=False, one_d_array=True, string=True),
+        )
+
+    def _word_vectors(self) -> WordVectors:
+        predictor = self._fitted
+        words, network = predictor.features.vocabulary.words, predictor.network
+        if len(predictor.word_vectors):
+            return WordVectors(words, predictor.word_vectors)
+        # A table that starts at zero holds nothing but evidence, however wide it is.
+        few = self.options_["pooling"] == "weighted" and len(network.bias) < _FEWEST_FOR_COSINE
+        axes = predictor.classes if len(network.evidence) else None
+        rows = predictor.rows[: len(words)].copy()
+        return WordVectors(words, rows, metric="distance" if few else "cosine", axes=axes)
+
+    def _describe(self) -> dict[str, Any]:
+        predictor = self._fitted
+        return {
+            "parameters": sum(
+                layer.size for layer in (*predictor.network[:4], predictor.word_vectors)
+            ),
+            "vocabulary_size": len(predictor.features.vocabulary),
+            "features": len(predictor.features),
+            "labels": predictor.classes,
+            "multi_label": predictor.multi_label,
+        }
+
+    def _adopt(self, learner: BagLearner) -> None:
+        self._use(Predictor.of_learner(learner))
+
+    def _export(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        return self._fitted.export()
+
+    def _restore(self, file: ModelFile) -> None:
+        self._use(Predictor.of_file(file, self.options_))
+
+    def _use(self, predictor: Predictor) -> None:
+        self._predictor = predictor
+        classes = predictor.classes
+        self.classes_ = np.array(classes, object if isinstance(classes[0], str) else None)

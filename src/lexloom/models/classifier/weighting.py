@@ -1,0 +1,51 @@
+"""How much each feature counts: more if it is rare, and more if it tells the labels apart."""
+
+import numpy as np
+
+from lexloom.models.classifier import defaults
+from lexloom.models.classifier.data import TrainingData
+from lexloom.nn.bag_examples import count_labels, label_divergence
+from lexloom.runtime.threads import run_tasks, spans
+
+
+class FeatureCounts:
+    """For each feature, the texts that hold it: in all, and by label."""
+
+    def __init__(self, data: TrainingData, longest: int, threads: int) -> None:
+        self._data, self._longest, self._threads, self._texts = data, longest, threads, 0
+        by_label = data.shape.units if data.shape.units <= defaults.WIDEST_EVIDENCE else 0
+        self._counts = np.zeros((len(data.features), 1 + by_label), np.int32)
+
+    def add(self, chosen: np.ndarray) -> None:
+        seen = np.full(len(self._counts), -1, np.int32)
+        rows = np.empty(self._longest, np.int32)
+        for start, stop in spans(len(chosen), max(1, 2**24 // self._longest)):
+            count_labels(self._data.examples, chosen[start:stop], seen, rows, self._counts)
+        self._texts += len(chosen)
+
+    def masses(self) -> tuple[np.ndarray, float]:
+        """Each feature's squared weight, and that of a feature which has no row."""
+        features, counts = self._data.features, self._counts
+        idf = np.log(np.float32(1 + self._texts) / (counts[:, 0] + 1).astype(np.float32)) + 1
+        weights = idf ** np.float32(defaults.IDF_POWER)
+        if counts.shape[1] > 1:
+            weights *= 1 + defaults.UNEVENNESS * self._unevenness()
+        missing = (np.log(1 + self._texts) + 1) ** defaults.IDF_POWER * defaults.MISSING_WEIGHT
+        weights[len(features.vocabulary) : features.first_subword] *= defaults.PHRASE_WEIGHT
+        weights[features.first_subword :] *= defaults.SUBWORD_WEIGHT
+        # What only held-out texts have must look to them as it would to any new text.
+        weights[counts[:, 0] == 0] = missing
+        return weights**2, float(np.float32(missing**2))
+
+    def _unevenness(self) -> np.ndarray:
+        """0 for a feature that falls over the labels as all texts do, about 1 if it names one."""
+        prior = np.bincount(self._data.labels.ids) / len(self._data.labels.ids)
+        divergence = np.empty(len(self._counts), np.float32)
+
+        def measure(span: tuple[int, int]) -> None:
+            rows = slice(*span)
+            label_divergence(self._counts[rows], prior, defaults.SMOOTHING, divergence[rows])
+
+        run_tasks(measure, spans(len(divergence), 2**14), self._threads)
+        entropy = np.float32(-(prior * np.log(prior)).sum())
+        return np.sqrt(np.maximum(divergence, 0) / entropy)
