@@ -1,0 +1,1 @@
+"""Scoring and filtering corpora that are larger than memory, on one machine or many."""
