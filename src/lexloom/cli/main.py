@@ -1,0 +1,85 @@
+"""The `lexloom` command: finds each subcommand's module, and turns failures into messages."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from typing import Any
+
+import click
+
+from lexloom.cli.interrupts import exit_code, sigterm_as_interrupt
+from lexloom.cli.notes import library_notes
+from lexloom.cli.terminal import note, printable
+from lexloom.errors import LexloomError
+
+# Each is a module here that has a `command`, and imports the library only once that runs.
+COMMANDS = (
+    *("demo", "train", "eval", "predict", "explain", "generate", "score", "filter"),
+    *("similar", "map", "curves", "report", "export", "info"),
+)
+# What a shell reports for any program whose reader has gone.
+_CLOSED_PIPE = 128 + getattr(signal, "SIGPIPE", 13)
+
+
+class _Lexloom(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"lexloom.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # A word that the locale cannot spell is no reason to stop.
+            sys.stdout.reconfigure(errors="backslashreplace")
+        with _failures_as_messages(), sigterm_as_interrupt(), library_notes():
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _failures_as_messages() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        _drop_unwritten_output()
+        sys.exit(_CLOSED_PIPE)
+    except KeyboardInterrupt as interrupt:
+        note(str(interrupt) or "Stopped.")
+        sys.exit(exit_code(interrupt))
+    except click.ClickException as error:
+        vars(error)["message"] = printable(error.message, keep_lines=True)
+        raise
+    except LexloomError as error:
+        raise click.ClickException(printable(str(error), keep_lines=True)) from None
+    except OSError as error:
+        _drop_unwritten_output()
+        place = f"{error.filename}: " if error.filename else ""
+        raise click.ClickException(printable(f"{place}{error.strerror or error}.")) from None
+    except MemoryError:
+        raise click.ClickException(
+            "There is not enough memory. Use less data, or a smaller --dim or --max-vocab."
+        ) from None
+
+
+def _drop_unwritten_output() -> None:
+    """Python flushes standard output as it exits, and would report the same failure again."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@click.group(
+    "lexloom",
+    cls=_Lexloom,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Start with `lexloom demo`. `lexloom COMMAND --help` lists a command's options.",
+)
+@click.version_option(package_name="lexloom")
+def main() -> None:
+    """Learn word embeddings from your own text, through a language model or a classifier."""

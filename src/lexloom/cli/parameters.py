@@ -1,0 +1,138 @@
+"""The arguments and options that several commands share, and the models' own options."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from lexloom.errors import LexloomError
+from lexloom.io.formats import INPUT_FORMATS
+from lexloom.options import Options, Rule, rules
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+# The library says better than Click what is wrong with a path. The type is for shell completion.
+PATH = click.Path(readable=False)
+
+
+class Checked(click.ParamType):
+    """A number that a rule checks, so that the command and Python allow the same values."""
+
+    def __init__(self, rule: Rule) -> None:
+        self.rule = rule
+        self.name = "n" if rule.kind is int else "x"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        with suppress(ValueError):  # The rule refuses what is not a number.
+            value = self.rule.kind(value)
+        try:
+            return self.rule.check(param.opts[-1] if param else "The value", value)
+        except LexloomError as error:
+            raise click.UsageError(str(error), ctx) from None
+
+
+COUNT = Checked(Rule(int, "", low=1))
+PROBABILITY = Checked(Rule(float, "", high=1))
+SEED = Checked(rules(Options)["seed"])
+
+
+class _ClassWeight(click.ParamType):
+    name = "balanced|label=weight,..."
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "balanced":
+            return value
+        weights, pending = {}, []
+        for part in value.split(","):
+            pending.append(part)  # A part without a weight is the start of a label with a comma.
+            if "=" in part:
+                label, _, weight = ",".join(pending).rpartition("=")
+                weights[label.strip()] = Checked(Rule(float, "")).convert(weight, param, ctx)
+                pending = []
+        if pending:
+            self.fail(f"{value!r} is neither balanced nor like spam=3,ham=1.", param, ctx)
+        return weights
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _grouped(keyword: str, options: dict[str, Decorator]) -> Decorator:
+    """Declare `options`, and hand their values to the command as one dictionary."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def call(**values: Any) -> Any:
+            group = {name: values.pop(name) for name in options}
+            return function(**values, **{keyword: group})
+
+        decorated: Callable[..., Any] = call
+        for option in reversed(options.values()):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+def _model_option(field: dataclasses.Field[Any]) -> Decorator:
+    rule, name = field.metadata["rule"], flag(field.name)
+    shared = {"help": rule.help, "default": field.default, "show_default": True}
+    if rule.kind is bool:
+        return click.option(f"{name}/--no-{name[2:]}", **shared)
+    if rule.choices:
+        return click.option(name, type=click.Choice(rule.choices), **shared)
+    special = {"pretrained": PATH, "class_weight": _ClassWeight()}
+    return click.option(name, type=special.get(field.name) or Checked(rule), **shared)
+
+
+def model_options(options: type[Options]) -> Decorator:
+    """Gives the command `options`: the keywords of the model's constructor."""
+    fields = dataclasses.fields(options)
+    return _grouped("options", {field.name: _model_option(field) for field in fields})
+
+
+# Gives the command `reading`: the keywords of `read_dataset` and `stream_dataset`.
+reader_options = _grouped(
+    "reading",
+    {
+        "input_format": click.option(
+            "--input-format",
+            metavar="FORMAT",
+            help=f"Overrides the extension: {', '.join(INPUT_FORMATS)}.",
+        ),
+        "text_column": click.option(
+            "--text-column", metavar="COLUMN", help="Its name, or its number from 1."
+        ),
+        "label_column": click.option(
+            "--label-column", metavar="COLUMN", help="Its name, or its number from 1."
+        ),
+        "label_separator": click.option(
+            "--label-separator", metavar="SEP", help="Splits a cell into several labels."
+        ),
+        "encoding": click.option(
+            "--encoding", metavar="NAME", help="Of input that is not UTF-8, such as cp1252."
+        ),
+        "header": click.option(
+            "--header/--no-header", default=None, help="Whether a table's first row names columns."
+        ),
+    },
+)
+
+model_argument = click.argument("model_path", metavar="MODEL", type=PATH)
+vectors_argument = click.argument("source", metavar="MODEL_OR_VECTORS", type=PATH)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+threads_option = click.option(
+    "--threads", type=Checked(rules(Options)["threads"]), help=rules(Options)["threads"].help
+)
+field_prefix_option = click.option(
+    "--field-prefix", default="", help="Goes before the name of each added field."
+)
+
+
+def output_option(help: str, **settings: Any) -> Decorator:
+    """`-o`, which is required unless `settings` say otherwise."""
+    return click.option("-o", "--output", type=PATH, help=help, **{"required": True} | settings)
