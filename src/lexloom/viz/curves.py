@@ -23,6 +23,8 @@ class HasHistory(Protocol):
 
 Models = HasHistory | Iterable[HasHistory] | Mapping[str, HasHistory]
 
+MEASURES = ("loss", "accuracy")
+
 # Each split's prefix in a history's keys.
 _SPLITS = {"training": "", "validation": "valid_"}
 # More dots than this would only thicken the line.
@@ -35,14 +37,12 @@ def plot_curves(models: Models, *, title: str | None = None) -> Figure:
     histories = _histories(models)
     names = [visible(name, 32) for name in histories]
     text = literal_text([*names, title or ""])
-    validated = any(r.get("valid_loss") is not None for h in histories.values() for r in h)
-    splits = list(_SPLITS) if validated else ["training"]
+    splits = _splits(histories.values())
     overlay = len(histories) > 1
 
     def style(model: int, split: str) -> dict[str, Any]:
         """Colour tells models apart if there are several, and the splits if there is one."""
-        ink = colour(model if overlay else int(split == "training"))
-        return {"color": ink, "linestyle": "--" if validated and split == "training" else "-"}
+        return _split_style(split, splits) | ({"color": colour(model)} if overlay else {})
 
     legend = [(split, style(-1, split)) for split in splits]
     if overlay:
@@ -54,7 +54,7 @@ def plot_curves(models: Models, *, title: str | None = None) -> Figure:
     margins = {"left": 0.07, "right": 0.97, "top": 1 - top / height, "bottom": bottom / height}
     panels = figure.subplots(1, 2, sharex=True, gridspec_kw={**margins, "wspace": 0.2})
 
-    for axes, measure in zip(panels, ("loss", "accuracy"), strict=True):
+    for axes, measure in zip(panels, MEASURES, strict=True):
         for model, history in enumerate(histories.values()):
             for split in splits:
                 _draw_line(axes, history, _SPLITS[split] + measure, style(model, split))
@@ -65,6 +65,30 @@ def plot_curves(models: Models, *, title: str | None = None) -> Figure:
     if title:
         figure.text(margins["left"], 1 - 0.4 / height, title, size=14, color=INK, **text)
     return figure
+
+
+def plot_measure(history: History, measure: str) -> Figure:
+    """One panel of one model's curves, narrow enough to read on a phone."""
+    figure = new_figure(4.6, 3)
+    axes = figure.add_axes((0.13, 0.16, 0.84, 0.72))
+    splits = _splits([history])
+    for split in splits:
+        style = _split_style(split, splits) | {"label": split}
+        _draw_line(axes, history, _SPLITS[split] + measure, style)
+    _label_panel(axes, measure)
+    if axes.lines:
+        figure.legend(loc="upper right", ncols=2, frameon=False, fontsize=9)
+    return figure
+
+
+def _splits(histories: Iterable[History]) -> list[str]:
+    validated = any(record.get("valid_loss") is not None for one in histories for record in one)
+    return list(_SPLITS) if validated else ["training"]
+
+
+def _split_style(split: str, splits: list[str]) -> dict[str, Any]:
+    dashed = len(splits) > 1 and split == "training"
+    return {"color": colour(int(split == "training")), "linestyle": "--" if dashed else "-"}
 
 
 def _histories(models: Models) -> dict[str, History]:

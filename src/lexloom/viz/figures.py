@@ -1,5 +1,6 @@
 """The Matplotlib figure that every plot starts from. It never touches pyplot."""
 
+import base64
 import io
 import warnings
 from collections.abc import Iterable, Iterator
@@ -77,3 +78,8 @@ def soften(axes: Axes) -> None:
     axes.spines["bottom"].set_color(RULE)
     axes.tick_params(length=0, labelsize=9, labelcolor=MUTED, pad=5)
     axes.set_axisbelow(True)
+
+
+def image_source(figure: Figure) -> str:
+    """For a page's `img`, which keeps the figure's styles and ids apart from the page's own."""
+    return "data:image/svg+xml;base64," + base64.b64encode(render(figure, "svg")).decode()

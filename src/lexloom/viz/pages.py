@@ -1,9 +1,13 @@
 """Renders the templates beside this file. A page is one file that asks the network for nothing."""
 
 import functools
+import math
 from typing import Any
 
 import jinja2
+
+from lexloom.io.summary import counted
+from lexloom.viz.style import visible
 
 
 @functools.cache
@@ -16,7 +20,19 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    environment.filters |= {
+        "chance": lambda log: f"probability {math.exp(log):.2g}",
+        "counted": counted,
+        "number": _number,
+        "percent": "{:.1%}".format,
+        "visible": lambda value, limit=60: visible(str(value), limit),
+    }
     return environment
+
+
+def _number(value: float) -> str:
+    """A count in full, and any other number to about three figures."""
+    return f"{value:,.0f}" if isinstance(value, int) or 100 <= value < 1e9 else f"{value:#.3g}"
 
 
 def render_page(template: str, **values: Any) -> str:

@@ -1,17 +1,20 @@
-"""Writes maps, curves and figures to files, in the format that the extension names."""
+"""Writes maps, curves, figures and reports to files, in the format that the extension names."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from lexloom.errors import LexloomError
-from lexloom.io.atomic import atomic_write
+from lexloom.io.atomic import atomic_write, check_output
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from lexloom.models.base import Model
     from lexloom.viz.curves import Models
     from lexloom.viz.layout import Source, WordChoice
+    from lexloom.viz.report.page import Texts, Windows
 
 _FIGURE_FORMATS = ("png", "svg", "pdf")
 
@@ -44,13 +47,28 @@ def save_map(
     if _format_of(path, (*_FIGURE_FORMATS, "html")) == "html":
         from lexloom.viz.map_page import map_html
 
-        _write(
-            path, map_html(source, words, title=title, seed=seed).encode(errors="backslashreplace")
-        )
+        _write(path, map_html(source, words, title=title, seed=seed))
     else:
         from lexloom.viz.static_map import plot_map
 
         save_figure(plot_map(source, words, title=title, seed=seed), path)
+
+
+def save_report(
+    model: "Model",
+    path: str | os.PathLike[str],
+    texts: "Texts | None" = None,
+    labels: Iterable[Any] | None = None,
+    *,
+    title: str | None = None,
+    windows: "Windows | None" = None,
+) -> None:
+    """Write the page of `report_html` to an `.html` file."""
+    from lexloom.viz.report.page import report_html
+
+    _format_of(path, ("html", "htm"))
+    check_output(path)
+    _write(path, report_html(model, texts, labels, title=title, windows=windows))
 
 
 def _format_of(path: str | os.PathLike[str], formats: tuple[str, ...]) -> str:
@@ -63,6 +81,8 @@ def _format_of(path: str | os.PathLike[str], formats: tuple[str, ...]) -> str:
     return format
 
 
-def _write(path: str | os.PathLike[str], content: bytes) -> None:
+def _write(path: str | os.PathLike[str], content: bytes | str) -> None:
     with atomic_write(path) as file:
-        file.write(content)
+        file.write(
+            content.encode(errors="backslashreplace") if isinstance(content, str) else content
+        )

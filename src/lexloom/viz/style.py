@@ -6,6 +6,8 @@ import re
 INK = "#1f2430"
 MUTED = "#667085"
 RULE = "#e4e7ec"
+RIGHT = "#1f63c6"
+WRONG = "#c8500a"
 
 # Dark enough to read as small text on white. The first two stay apart for colour-blind readers.
 _PALETTE = (

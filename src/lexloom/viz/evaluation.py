@@ -1,0 +1,73 @@
+"""A classifier's confusion matrix and calibration plot, as Matplotlib figures."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from lexloom.errors import LexloomError
+from lexloom.models.classifier import TextClassifier
+from lexloom.viz.figures import literal_text, new_figure, soften
+from lexloom.viz.outcomes import find_outcomes
+from lexloom.viz.style import INK, MUTED, RIGHT, RULE, WRONG, visible
+
+_LONGEST_LABEL = 32
+_INCHES_A_LETTER = 0.075
+
+
+def plot_confusion(model: TextClassifier, texts: Iterable[str], labels: Iterable[Any]) -> Figure:
+    """Given labels down, the model's likeliest across, and confused labels next to each other."""
+    confusion = find_outcomes(model, texts, labels).confusion()
+    names = [visible(label, _LONGEST_LABEL) for label in confusion.labels]
+    across = [*names, f"{confusion.left_out:,} others"] if confusion.left_out else names
+    text = literal_text(names)
+    cell = float(np.clip(5 / len(names), 0.17, 1))
+    margin = 0.7 + _INCHES_A_LETTER * max(map(len, across))
+    side = margin + cell * len(across) + 0.3
+    figure = new_figure(side, side)
+    axes = figure.add_axes((margin / side, margin / side, *[cell * len(across) / side] * 2))
+
+    shades = confusion.shades
+    inks = np.where(np.eye(*shades.shape, dtype=bool)[..., None], to_rgb(RIGHT), to_rgb(WRONG))
+    axes.imshow(1 - shades[..., None] * (1 - inks), interpolation="none")
+    style: dict[str, Any] = {"ha": "center", "va": "center", "size": min(32 * cell, 11)}
+    for row, column in np.argwhere(confusion.counts).tolist():
+        ink = "white" if shades[row, column] > 0.7 else INK
+        axes.text(column, row, str(confusion.counts[row, column]), color=ink, **style)
+    axes.set_xticks(range(len(across)), across, rotation=90, **text)
+    axes.set_yticks(range(len(names)), names, **text)
+    axes.tick_params(length=0, labelsize=8, labelcolor=INK)
+    axes.spines[:].set_color(RULE)
+    axes.set_xlabel("Predicted", size=9, color=MUTED)
+    axes.set_ylabel("Given", size=9, color=MUTED)
+    return figure
+
+
+def plot_calibration(model: TextClassifier, texts: Iterable[str], labels: Iterable[Any]) -> Figure:
+    """How often the likeliest label is right, against the probability that the model gave it."""
+    if not isinstance(model, TextClassifier):
+        raise LexloomError(f"This needs a TextClassifier, not {type(model).__name__}.")
+    return draw_calibration(model.evaluate(texts, labels).calibration)
+
+
+def draw_calibration(bins: list[dict[str, Any]]) -> Figure:
+    """`bins` is the `calibration` of an evaluation. A dot's area follows its number of texts."""
+    confidence, accuracy, count = (
+        np.array([one[key] for one in bins]) for key in ("confidence", "accuracy", "count")
+    )
+    figure = new_figure(4.6, 3.3)
+    axes = figure.add_axes((0.15, 0.15, 0.8, 0.8))
+    axes.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, linestyle="--")
+    axes.plot(confidence, accuracy, color=RIGHT, linewidth=1, alpha=0.4)
+    sizes = 8 + 200 * count / count.max()
+    axes.scatter(confidence, accuracy, sizes, RIGHT, edgecolors="white", zorder=3, clip_on=False)
+    soften(axes)
+    axes.grid(color=RULE)
+    axes.set(xlim=(0, 1), ylim=(0, 1))
+    for axis, name in ((axes.xaxis, "Confidence"), (axes.yaxis, "Right")):
+        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_label_text(name, size=9, color=MUTED)
+    return figure

@@ -1,0 +1,107 @@
+"""What the report says about a classifier."""
+
+from typing import Any
+
+from lexloom.io.summary import counted
+from lexloom.models.classifier import TextClassifier
+from lexloom.models.classifier.scores import ClassifierScores
+from lexloom.text.joining import join_tokens
+from lexloom.viz.evaluation import draw_calibration
+from lexloom.viz.figures import image_source
+from lexloom.viz.outcomes import Outcomes, find_outcomes
+from lexloom.viz.report.sample import Row, Sample, take_sample
+from lexloom.viz.report.shading import excerpt, pieces_of, tokenizer_of, with_shares
+from lexloom.viz.style import colour
+
+_MOST_ROWS = 200_000
+_MOST_CHARACTERS = 40_000_000
+# Rows times labels.
+_MOST_PROBABILITIES = 50_000_000
+# Finding a label's strongest features takes a pass over the whole table.
+_MOST_LABELS = 200
+_MOST_MISTAKES = 100
+
+
+def sample_for(model: TextClassifier, rows: Any) -> Sample:
+    most = min(_MOST_ROWS, _MOST_PROBABILITIES // len(model.classes_))
+    return take_sample(rows, most, _MOST_CHARACTERS)
+
+
+def describe(model: TextClassifier, sample: Sample | None) -> dict[str, Any]:
+    """The values of `report_classifier.html`."""
+    values = {"multi_label": model.multi_label_, "label_count": len(model.classes_)}
+    if sample is None:
+        return values | {"data": None, "labels": _labels(model, None)}
+    texts, labels = sample.texts, [row.label for row in sample.rows]
+    scores, outcomes = model.evaluate(texts, labels), find_outcomes(model, texts, labels)
+    wrong = outcomes.mistakes()
+    return values | {
+        "data": sample.describe(),
+        "scores": scores,
+        "cautions": _cautions(scores),
+        "labels": _labels(model, scores),
+        "confusion": outcomes.confusion(),
+        "calibration": image_source(draw_calibration(scores.calibration)),
+        "mistake_count": len(wrong),
+        "mistakes": [
+            _mistake(model, outcomes, at, sample.rows[at]) for at in wrong[:_MOST_MISTAKES]
+        ],
+    }
+
+
+def _cautions(scores: ClassifierScores) -> list[str]:
+    cautions = []
+    if unseen := scores.unseen_labels:
+        cautions.append(
+            f"The data has {counted(len(unseen), 'label(s)')} that the model lacks and so never "
+            f"predicts, used {counted(sum(unseen.values()), 'time(s)')} in all."
+        )
+    if scores.no_known_word:
+        cautions.append(f"The model knows no word of {counted(scores.no_known_word, 'text(s)')}.")
+    return cautions
+
+
+def _labels(model: TextClassifier, scores: ClassifierScores | None) -> list[dict[str, Any]]:
+    """Weakest first if there are scores. Of too many labels, those with the most texts stay."""
+    numbers = {label: number for number, label in enumerate(model.info()["labels"])}
+    measured = scores.per_label if scores else {}
+    labels = list(numbers | measured)
+    labels.sort(key=lambda label: -measured[label]["support"] if label in measured else 1)
+    labels = labels[:_MOST_LABELS]
+    labels.sort(key=lambda label: measured[label]["f1"] if label in measured else 2)
+    count = 20 if len(labels) <= 10 else 6
+    return [
+        {
+            "name": label,
+            "colour": colour(numbers.get(label, -1)),
+            "scores": measured.get(label),
+            "features": _features(model, label, count) if label in numbers else None,
+        }
+        for label in labels
+    ]
+
+
+def _features(model: TextClassifier, label: Any, count: int) -> list[tuple[str, float]]:
+    return [
+        (join_tokens("", name.split(" ")), evidence)
+        for name, evidence in model.top_features(label, count)
+        if evidence > 0
+    ]
+
+
+def _mistake(model: TextClassifier, outcomes: Outcomes, at: int, row: Row) -> dict[str, Any]:
+    classes, given = outcomes.truth.classes, outcomes.given(at)
+    predicted = classes[outcomes.predicted[at]]
+    shares = model.explain(row.text, predicted)
+    # Between exclusive labels, a word that speaks for both explains nothing of the mistake.
+    if not model.multi_label_ and len(given) == 1 and given[0] < len(model.classes_):
+        shares += [(name, -share) for name, share in model.explain(row.text, classes[given[0]])]
+    pieces = pieces_of(tokenizer_of(model.options_), row.text)
+    read = len(pieces[: model.options_["max_tokens"]])
+    return {
+        "place": row.place,
+        "given": [classes[label] for label in given],
+        "predicted": predicted,
+        "confidence": float(outcomes.confidence[at]),
+        "text": excerpt(with_shares(pieces[:read], shares) + pieces[read:]),
+    }

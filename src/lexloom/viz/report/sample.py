@@ -1,0 +1,104 @@
+"""The rows that a report looks at: all of them, or a random sample that keeps it quick."""
+
+import heapq
+import random
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from lexloom.errors import LexloomError
+from lexloom.io.datasets import DatasetStream
+from lexloom.io.summary import counted
+from lexloom.text.inputs import as_column, as_list, check_text
+
+# A longer text is judged by its beginning, so that no single one uses up the budget.
+_LONGEST_TEXT = 100_000
+
+
+class Row(NamedTuple):
+    place: str  # Where its owner will find it, such as "line 12".
+    text: str
+    label: Any
+
+
+@dataclass(frozen=True)
+class Sample:
+    rows: list[Row]
+    total: int
+    shortened: int
+
+    @property
+    def texts(self) -> list[str]:
+        return [row.text for row in self.rows]
+
+    def describe(self, noun: str = "text(s)") -> str:
+        phrase = counted(self.total, noun)
+        if len(self.rows) < self.total:
+            phrase = f"a random {len(self.rows):,} of {phrase}"
+        if self.shortened:
+            phrase += f" ({self.shortened:,} cut at {_LONGEST_TEXT:,} characters)"
+        return phrase
+
+
+def rows_of(texts: Iterable[str] | DatasetStream, labels: Any, *, labelled: bool) -> Iterator[Row]:
+    """Each text with its place. Those from files go by line, and those from Python by index."""
+    if isinstance(texts, DatasetStream):
+        if labels is not None:
+            raise LexloomError("A stream brings its own labels: leave labels out.")
+        return _rows_of_files(texts, labelled)
+    if labelled and labels is None:
+        raise LexloomError("A classifier's report needs labels beside the texts, or neither.")
+    if labels is not None and not labelled:
+        raise LexloomError("A language model's report takes no labels.")
+    if labelled:
+        texts, labels = as_list(texts, "texts"), as_list(labels, "labels")
+        if len(texts) != len(labels):
+            raise LexloomError(f"There are {len(texts):,} texts but {len(labels):,} labels.")
+    rows = (
+        Row(f"texts[{at}]", check_text(text, f"texts[{at}]"), label)
+        for at, (text, label) in enumerate(zip_longest(as_column(texts, "texts"), labels or ()))
+    )
+    return rows if labelled else (row for row in rows if row.text.strip())
+
+
+def _rows_of_files(stream: DatasetStream, labelled: bool) -> Iterator[Row]:
+    has_text = found = False
+    for batch in stream.batches():
+        source = batch.source
+        unit = "row" if source.format in ("xlsx", "parquet") else "line"
+        file = f"{source.relative}, " if len(stream.sources) > 1 else ""
+        for number, text, label in zip_longest(batch.numbers, batch.texts, batch.labels or ()):
+            if not text.strip():
+                continue
+            has_text = True
+            if label or not labelled:
+                found = True
+                yield Row(f"{file}{unit} {number}", text, label)
+    if has_text and not found:
+        raise LexloomError(
+            "No text in the data has a label. Choose the column that holds them with "
+            "--label-column, or leave the data out for a report on the model alone."
+        )
+
+
+def take_sample(rows: Iterable[Row], most_rows: int, most_characters: int) -> Sample:
+    """Read `rows` once, holding no more than the limits. The same rows give the same sample."""
+    draw = random.Random(0).random
+    kept: list[tuple[float, int, Row, bool]] = []
+    total = characters = 0
+    bar = 0.0  # The best ticket dropped so far. Letting in worse ones would favour short texts.
+    for total, row in enumerate(rows, 1):
+        if (ticket := draw()) < bar:
+            continue
+        if cut := len(row.text) > _LONGEST_TEXT:
+            row = row._replace(text=row.text[:_LONGEST_TEXT])
+        heapq.heappush(kept, (ticket, total, row, cut))
+        characters += len(row.text)
+        while len(kept) > most_rows or (characters > most_characters and len(kept) > 1):
+            bar, _, dropped, _ = heapq.heappop(kept)
+            characters -= len(dropped.text)
+    if not kept:
+        raise LexloomError("There is nothing to report on: the data holds no text.")
+    kept.sort(key=lambda entry: entry[1])
+    return Sample([entry[2] for entry in kept], total, sum(entry[3] for entry in kept))

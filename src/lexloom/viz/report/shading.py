@@ -1,0 +1,87 @@
+"""Lays a number for each token over the text as it was written, and picks the part to show."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lexloom.text.tokenizer import Tokenizer
+from lexloom.viz.style import visible
+
+# About a paragraph. With a hundred texts on a page, more would only make it heavy.
+_SHOWN_TOKENS = 90
+_LONGEST_WORD = 40
+
+
+class Piece(NamedTuple):
+    token: str  # As the model spells it.
+    written: str
+    spaced: bool  # Whether white space comes before it.
+    value: float | None = None
+
+
+def tokenizer_of(options: Mapping[str, Any]) -> Tokenizer:
+    return Tokenizer(options["tokenizer"], bool(options["lowercase"]))
+
+
+def pieces_of(tokenizer: Tokenizer, text: str) -> list[Piece]:
+    chunks = unicodedata.normalize("NFC", text).split()
+    tokens, offsets = tokenizer.split_all(chunks or [""])
+    words, pieces = tokens.words(), []
+    for chunk, start, stop in zip(chunks, offsets.tolist(), offsets[1:].tolist(), strict=False):
+        # Spelling swaps characters one for one, unless it drops some. Then tokens stand for it.
+        if sum(map(len, words[start:stop])) != len(chunk):
+            chunk = "".join(words[start:stop])
+        at = 0
+        for word in words[start:stop]:
+            pieces.append(Piece(word, chunk[at : at + len(word)], at == 0))
+            at += len(word)
+    return pieces
+
+
+def with_shares(pieces: list[Piece], shares: Iterable[tuple[str, float]]) -> list[Piece]:
+    """Divide each word's or phrase's share evenly among the tokens that make it up."""
+    shares = list(shares)
+    tokens, values = [piece.token for piece in pieces], [0.0] * len(pieces)
+    places = defaultdict[str, list[int]](list)
+    for size in {name.count(" ") + 1 for name, _ in shares}:
+        for start in range(len(tokens) - size + 1):
+            places[" ".join(tokens[start : start + size])] += range(start, start + size)
+    for name, share in shares:
+        for place in places[name]:
+            values[place] += share / len(places[name])
+    return [piece._replace(value=value) for piece, value in zip(pieces, values, strict=True)]
+
+
+def with_scores(pieces: list[Piece], scores: list[tuple[str, float]]) -> list[Piece]:
+    """`scores` follows the text, but may pass over tokens. Those keep None."""
+    result, at = [], 0
+    for piece in pieces:
+        if at < len(scores) and scores[at][0] == piece.token:
+            piece, at = piece._replace(value=scores[at][1]), at + 1
+        result.append(piece)
+    return result
+
+
+def excerpt(pieces: list[Piece], full_shade: float | None = None) -> dict[str, Any]:
+    """The argument of the `shaded` macro: the stretch of the text with the most weight in it.
+
+    `full_shade` is the value that gets the darkest shade. It defaults to this text's largest.
+    """
+    weights = np.abs([piece.value or 0.0 for piece in pieces])
+    full_shade = full_shade or weights.max(initial=0) or 1
+    start = 0
+    if len(pieces) > _SHOWN_TOKENS:
+        start = int(np.convolve(weights**2, np.ones(_SHOWN_TOKENS), "valid").argmax())
+    words = [
+        {
+            "text": visible(piece.written, _LONGEST_WORD),
+            "spaced": piece.spaced and at > 0,
+            "value": piece.value,
+            "shade": round(min(abs(piece.value or 0) / full_shade, 1), 2),
+        }
+        for at, piece in enumerate(pieces[start : start + _SHOWN_TOKENS])
+    ]
+    return {"words": words, "before": start > 0, "after": start + len(words) < len(pieces)}
