@@ -128,11 +128,19 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 threads_option = click.option(
     "--threads", type=Checked(rules(Options)["threads"]), help=rules(Options)["threads"].help
 )
+limit_option = click.option("--limit", type=COUNT, help="Use only this many of the first words.")
 field_prefix_option = click.option(
     "--field-prefix", default="", help="Goes before the name of each added field."
 )
 
 
 def output_option(help: str, **settings: Any) -> Decorator:
-    """`-o`, which is required unless `settings` say otherwise."""
-    return click.option("-o", "--output", type=PATH, help=help, **{"required": True} | settings)
+    """`-o`, which is required unless `settings` say otherwise. `-` is standard output."""
+    settings = {"required": True, "callback": _checked_output, **settings}
+    return click.option("-o", "--output", type=PATH, help=help, **settings)
+
+
+def _checked_output(ctx: click.Context, param: click.Parameter, path: str | None) -> str | None:
+    if path == "":  # An unset shell variable, most likely, which pathlib would take for ".".
+        raise click.BadParameter("the path is empty.")
+    return "/dev/stdout" if path == "-" else path

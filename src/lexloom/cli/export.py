@@ -1,0 +1,35 @@
+"""`lexloom export`: word vectors in the formats of other tools."""
+
+from pathlib import Path
+
+import click
+
+from lexloom.cli.opening import open_vectors
+from lexloom.cli.parameters import limit_option, output_option, vectors_argument
+from lexloom.cli.terminal import note
+from lexloom.io.atomic import check_output
+
+
+@click.command("export")
+@vectors_argument
+@output_option("The file to write, or a folder for the projector.")
+@click.option(
+    "--format",
+    metavar="FORMAT",
+    default="word2vec",
+    show_default=True,
+    help="word2vec, word2vec-binary, glove, or projector for TensorBoard.",
+)
+@limit_option
+def command(source: str, output: str, format: str, limit: int | None) -> None:
+    """Write word vectors for other tools.
+
+    A name that ends in .gz, .bz2, .xz or .zst is compressed.
+    """
+    if format != "projector":
+        check_output(output, [source])
+    elif Path(output).is_dir():
+        check_output(Path(output, "vectors.tsv"), [source])
+    vectors = open_vectors(source, limit)
+    vectors.save(output, format)
+    note(f"Wrote {output}: {len(vectors):,} words, with vectors of width {vectors.dim}.")

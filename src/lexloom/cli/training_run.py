@@ -1,0 +1,129 @@
+"""Takes a training command from checked paths to a saved model, losing no work on the way."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from lexloom.cli.info import describe_model
+from lexloom.cli.notes import announce_compiling
+from lexloom.cli.parameters import flag
+from lexloom.cli.terminal import note, show
+from lexloom.errors import LexloomError
+from lexloom.io.atomic import check_output
+from lexloom.io.sources import as_paths
+from lexloom.io.windows import is_windows_path, windows_files
+from lexloom.models.base import Model, RunOptions
+from lexloom.training.checkpoints import Destination
+from lexloom.training.progress import describe
+from lexloom.training.signals import uninterrupted
+
+AnyModel = TypeVar("AnyModel", bound=Model)
+
+
+@dataclass
+class TrainingRun:
+    train: tuple[str, ...]
+    valid: str | None
+    reading: dict[str, Any]
+    output: str
+    quantize: bool
+    checkpoints: str | None
+    resume: bool
+    restart: bool
+
+    def __post_init__(self) -> None:
+        self.data = as_paths([*self.train, *([] if self.valid is None else [self.valid])])
+        check_output(self.output)
+        target = Path(self.output)
+        # There is no place for a partial file beside a pipe, or beside /dev/stdout.
+        self._to_stream = target.exists() and (
+            not target.is_file() or target.parent in (Path("/dev"), Path("/dev/fd"))
+        )
+        unsaved = self._to_stream or self.checkpoints is not None
+        self._partial = None if unsaved else Path(f"{self.output}.partial")
+
+    @property
+    def fit_options(self) -> RunOptions:
+        return RunOptions(
+            checkpoints=self.checkpoints,
+            partial=self._partial,
+            resume=self.resume,
+            restart=self.restart,
+            progress=True,
+        )
+
+    def carry_out(self, model: AnyModel, fit: Callable[[AnyModel, "TrainingRun"], None]) -> None:
+        announce_compiling()
+        try:
+            self._fit_and_save(model, fit)
+        except LexloomError as error:
+            raise LexloomError(_in_command_terms(str(error), model.get_params())) from None
+        report = note if self._to_stream else show
+        report(f"Saved {self.output}: {describe_model(model.info())}.")
+        if model.history_:
+            report(f"Kept {describe(model.history_[model.best_epoch_ - 1])}.")
+
+    def _fit_and_save(
+        self, model: AnyModel, fit: Callable[[AnyModel, "TrainingRun"], None]
+    ) -> None:
+        inputs = self._input_files(model.pretrained)
+        check_output(self.output, inputs)
+        destination = Destination.prepare(
+            self.checkpoints, self._partial, self.resume, self.restart
+        )
+        for path in destination.saved():  # The run may replace or delete any of them.
+            check_output(path, inputs)
+        earlier, finished = _last_checkpoint(destination), False
+        try:
+            fit(model, self)
+            with uninterrupted():
+                model.save(self.output, self.quantize)
+                if self._partial:
+                    self._partial.unlink(missing_ok=True)
+                finished = True
+        except KeyboardInterrupt as interrupt:
+            if not finished:
+                interrupt.args = (self._what_was_kept(earlier, _last_checkpoint(destination)),)
+                raise
+
+    def _input_files(self, pretrained: str | None) -> list[str | Path]:
+        files: list[str | Path] = [pretrained] if pretrained else []
+        for path in self.data:
+            files += windows_files(path) if is_windows_path(path) else [path]
+        return files
+
+    def _what_was_kept(self, earlier: "_Stamp | None", last: "_Stamp | None") -> str:
+        if last is None:
+            return "Stopped before anything was saved. Run the same command to start again."
+        if last == earlier:
+            return f"Stopped before any new work was saved. {last.path} is as it was."
+        change = " in place of --restart" if self.restart else ""
+        return (
+            f"Stopped. The work so far is kept in {last.path}.\n"
+            f"To go on, run the same command with --resume{change}."
+        )
+
+
+@dataclass(frozen=True)
+class _Stamp:
+    """Tells a checkpoint of this run from one that an earlier run left under the same name."""
+
+    path: Path
+    inode: int
+    modified: int
+
+
+def _last_checkpoint(destination: Destination) -> _Stamp | None:
+    if not (saved := destination.saved()):
+        return None
+    status = saved[-1].stat()
+    return _Stamp(saved[-1], status.st_ino, status.st_mtime_ns)
+
+
+def _in_command_terms(message: str, options: Iterable[str]) -> str:
+    """Spell an option that is the subject of a clause as it is typed: `min_count` as a flag."""
+    subject = rf"(?:^|(?<=[:;] )|(?<=, so ))({'|'.join(options)})(?= [a-z]+ )"
+    message = re.sub(r" \(in Python, [^)]*\)", "", message)
+    return re.sub(subject, lambda match: flag(match[1]), message)

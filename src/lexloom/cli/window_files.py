@@ -1,0 +1,49 @@
+"""Reads ready-made windows whose ids must agree with another vocabulary's."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lexloom.errors import LexloomError
+from lexloom.io.windows import read_windows, windows_files
+from lexloom.models.language_model.data import checked_windows
+
+
+def vocabulary_of(path: str) -> list[str]:
+    return _words(read_windows(path)[2], path)
+
+
+def windows_over(
+    paths: Sequence[str], vocabulary: list[str], owner: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """All the files' inputs and targets, as ids in `vocabulary`, which is that of `owner`."""
+    inputs, targets = zip(*(_renumbered(path, vocabulary, owner) for path in paths), strict=True)
+    if len({rows.shape[1] for rows in inputs}) > 1:
+        raise LexloomError(f"The windows of {', '.join(paths)} differ in their number of words.")
+    return np.concatenate(inputs), np.concatenate(targets)
+
+
+def _words(array: np.ndarray, path: str) -> list[str]:
+    if array.ndim != 1 or array.dtype.kind not in "SU":
+        raise LexloomError(f"{windows_files(path)[2]} must be a flat array of words.")
+    return [
+        word.decode(errors="replace") if type(word) is bytes else word for word in array.tolist()
+    ]
+
+
+def _renumbered(path: str, vocabulary: list[str], owner: str) -> tuple[np.ndarray, np.ndarray]:
+    inputs, targets, array = read_windows(path)
+    words = _words(array, path)
+    try:
+        checked_windows(inputs, targets, len(words), None)
+    except LexloomError as error:
+        raise LexloomError(f"{path}: {error}") from None
+    ids = {word: number for number, word in enumerate(vocabulary)}
+    new_ids = np.array([ids.get(word, -1) for word in words], np.int32)
+    for old in (inputs, targets):
+        if len(lacking := old[new_ids[old] < 0]):
+            raise LexloomError(
+                f"{path} uses words that are not in the vocabulary of {owner}, such as "
+                f"{words[lacking[0]]!r}. Is the vocab.npy beside it the right one?"
+            )
+    return new_ids[inputs], new_ids[targets.ravel()]
