@@ -10,15 +10,16 @@ from lexloom.text.tokenizer import stands_alone
 # A feature's weight is idf ** IDF_POWER, times 1 + UNEVENNESS for one that names a label outright.
 IDF_POWER, UNEVENNESS = 0.5, 8.0
 SMOOTHING = 2.0  # Texts' worth of the label frequencies that each feature's counts start from.
-PHRASE_WEIGHT, SUBWORD_WEIGHT = 0.75, 0.35
+PHRASE_WEIGHT = 0.75
 MISSING_WEIGHT = 0.5  # Beside a word seen once. Unknown features thin out the known ones' say.
 MARGIN = 8.0
 GAIN = 0.4  # Turns logits learned with that margin into probabilities, when none are held out.
-NEGLIGIBLE_GRADIENT = 1e-3
+NEGLIGIBLE_GRADIENT = 0.02
 SLOW_OUTPUT = 0.01
-PRETRAINED_RATE = 0.1
 WIDEST_EVIDENCE = 1024  # With more labels than this, a narrower table and an output layer.
-REPLAY = 1
+# Held-out texts are learned at this multiple of their share of the usual rate. Any faster, and
+# they would unsettle what far more texts have agreed on.
+CATCH_UP = 8
 
 
 class Shape(NamedTuple):
@@ -37,7 +38,7 @@ class Shape(NamedTuple):
         total = max(counts[letters].sum(), 1)
         unspaced = counts[letters & stands_alone(first)].sum() / total
         syllabic = counts[(first >= 0xAC00) & (first <= 0xD7A3)].sum() / total
-        return cls(len(corpus.offsets) - 1, len(corpus.ids), units, unspaced, syllabic)
+        return cls(len(corpus.offsets) - 1, len(corpus.ids), units, float(unspaced), float(syllabic))
 
 
 def for_features(shape: Shape) -> dict[str, Any]:
@@ -55,6 +56,16 @@ def subword_lengths(shape: Shape) -> tuple[int, int]:
     return (3, 4) if shape.tokens > 50 * shape.texts else (2, 4)
 
 
+def subword_weight(shape: Shape) -> float:
+    """Subwords count for more where most words are rare: in little text, or with many endings."""
+    return 0.6 if shape.tokens < 30_000 or shape.syllabic > 0.5 else 0.35
+
+
+def pretrained_rate(shape: Shape) -> float:
+    """The fewer the texts, the more is learned through pretrained vectors and not word by word."""
+    return min(2.0, 400 / shape.texts)
+
+
 def max_rows(shape: Shape, width: int) -> int:
     """Bounds the file at a few megabytes with few labels, and at about 30 with many."""
     return max(min(600_000, 2**24 // width), 20_000, shape.tokens // (10 * width))
@@ -62,12 +73,14 @@ def max_rows(shape: Shape, width: int) -> int:
 
 def valid_fraction(shape: Shape) -> float:
     """Enough texts to calibrate the probabilities on. They are learned from at the end."""
-    return 0.0 if shape.texts < 200 else round(min(0.1, 2000 / shape.texts), 8)
+    if shape.texts < 200:
+        return 0.0
+    return round(min(0.1, max(500, min(shape.texts / 60, 3000)) / shape.texts), 8)
 
 
 def for_training(options: dict[str, Any], shape: Shape) -> dict[str, Any]:
     epochs = int(np.clip(round(1000 / shape.texts**0.5), 4, 10))
-    common = {"weight_decay": 0.0, "dropout": 0.2 if options["pooling"] == "weighted" else 0.0}
+    common = {"weight_decay": 0.0, "dropout": 0.25 if options["pooling"] == "weighted" else 0.0}
     if options["optimizer"] == "auto":
         return common | {"batch_size": 1, "learning_rate": 30 / epochs, "epochs": epochs}
     # These start slower, so small data needs more passes.

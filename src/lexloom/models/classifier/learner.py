@@ -95,7 +95,9 @@ class BagLearner:
         self._learning = Rows.around(values if summed else values[:0], 0, adaptive)
         self._learning = self._learning._replace(values=values)
         self._default_gain = defaults.GAIN if auto else 1.0
-        output_rate = defaults.PRETRAINED_RATE if len(network.evidence) else defaults.SLOW_OUTPUT
+        output_rate = defaults.SLOW_OUTPUT
+        if len(network.evidence):
+            output_rate = defaults.pretrained_rate(self.data.shape)
         self._settings = Settings(
             options["seed"],
             batch_size,
@@ -160,9 +162,10 @@ class BagLearner:
             self._weigh(held_out)
         random = np.random.default_rng(self.options["seed"])
         passes = self.schedule.epochs
-        others = min(int(defaults.REPLAY * len(held_out)), len(train))
+        others = min(len(held_out), len(train))
         steps = -(-(len(held_out) + others) // self._settings.batch_size)
         rates = self.schedule.rates((np.arange(passes * steps) + 0.5) / (passes * steps))
+        rates *= min(1, defaults.CATCH_UP * len(held_out) / len(train))
         first = (passes * self.steps_per_epoch // steps + 1) * steps
         for index, part in enumerate(np.split(rates, passes)):
             chosen = np.r_[held_out, random.choice(train, others, replace=False)]

@@ -32,7 +32,7 @@ class FeatureCounts:
             weights *= 1 + defaults.UNEVENNESS * self._unevenness()
         missing = (np.log(1 + self._texts) + 1) ** defaults.IDF_POWER * defaults.MISSING_WEIGHT
         weights[len(features.vocabulary) : features.first_subword] *= defaults.PHRASE_WEIGHT
-        weights[features.first_subword :] *= defaults.SUBWORD_WEIGHT
+        weights[features.first_subword :] *= defaults.subword_weight(self._data.shape)
         # What only held-out texts have must look to them as it would to any new text.
         weights[counts[:, 0] == 0] = missing
         return weights**2, float(np.float32(missing**2))

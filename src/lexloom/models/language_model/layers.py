@@ -10,18 +10,18 @@ from lexloom.models.pretrained import Matched
 from lexloom.nn.dense import ACTIVATIONS
 from lexloom.nn.next_word import Network
 
-# A pool reaches back until a word's weight is this small, and no further than _LONGEST_MEMORY.
-_FAINTEST, _LONGEST_MEMORY = 0.02, 64
+# One pool fades faster than `memory` and holds the clause; the other, slower, holds the topic.
+_DECAY_POWERS = (2, 0.25)
+_LONGEST_MEMORY = 32
 _TABLE_SPREAD = 0.1
 
 
 def pools(context: int, memory: float) -> np.ndarray:
-    """The weight of each earlier word, nearest first, in the decayed pool: no rows for no memory."""
+    """The weight of each earlier word, nearest first, in each pool. No memory is no pools."""
     if not memory:
         return np.zeros((0, context), np.float32)
-    weights = memory ** np.arange(max(_LONGEST_MEMORY, context))
-    weights = weights[: max(context, np.count_nonzero(weights >= _FAINTEST))]
-    return (weights / np.linalg.norm(weights)).astype(np.float32)[None]
+    weights = memory ** np.outer(_DECAY_POWERS, np.arange(max(_LONGEST_MEMORY, context)))
+    return (weights / np.linalg.norm(weights, axis=1, keepdims=True)).astype(np.float32)
 
 
 def shapes(options: Mapping[str, Any], size: int, rows: int) -> dict[str, tuple[int, ...]]:
