@@ -1,6 +1,6 @@
 """The classifier on default settings, beside tuned fastText and tf-idf SVMs.
 
-    python benchmarks/classifier.py DATA [--only PART...] [--sets NAME...]
+python benchmarks/classifier.py DATA [--only PART...] [--sets NAME...]
 """
 
 import statistics
@@ -35,7 +35,9 @@ def measure_set(data, name, folder):
     import classifier_peers as peers
 
     train, test = read(data, name)
-    fits = [timed(TextClassifier(seed=seed).fit, train.texts, train.labels) for seed in range(SEEDS)]
+    fits = [
+        timed(TextClassifier(seed=seed).fit, train.texts, train.labels) for seed in range(SEEDS)
+    ]
     scores = [model.evaluate(test.texts, test.labels) for model, _ in fits]
     model = fits[0][0]
     model.save(folder / "default")
@@ -103,7 +105,11 @@ def against_fasttext(data, names):
     print_table(
         "Prediction",
         ["Set", "Texts a second", "fasttext-new", "Faster by", "µs a call", "fasttext-community"],
-        ([name, *result["prediction"]] for name, result in results.items() if "prediction" in result),
+        (
+            [name, *result["prediction"]]
+            for name, result in results.items()
+            if "prediction" in result
+        ),
     )
 
 
@@ -114,7 +120,9 @@ def against_svms(data, names):
         train, test = read(data, name)
         cells = [name]
         for characters in (False, True):
-            accuracy, seconds = timed(peers.svm_accuracy, train.texts, train.labels, test, characters)
+            accuracy, seconds = timed(
+                peers.svm_accuracy, train.texts, train.labels, test, characters
+            )
             cells.append(f"{accuracy:.1f}, {seconds:.1f} s")
         return cells
 
@@ -178,7 +186,9 @@ def fit_copies(path, copies):
 def growth(data, names):
     path = str(data_file(data, "nsmc", "train").resolve())
     results = (in_new_process(fit_copies, path, copies) for copies in (1, 10))
-    rows = ([f"{rows:,}", f"{seconds:.1f}", f"{peak / 1e6:,.0f}"] for rows, seconds, peak in results)
+    rows = (
+        [f"{rows:,}", f"{seconds:.1f}", f"{peak / 1e6:,.0f}"] for rows, seconds, peak in results
+    )
     print_table("nsmc, with the texts in memory", ["Rows", "Seconds", "Peak MB"], rows)
 
 

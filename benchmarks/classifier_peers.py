@@ -32,7 +32,9 @@ def _as_lists(labels):
 
 
 def precision_at_1(predicted, labels):
-    return 100 * np.mean([one in true for one, true in zip(predicted, _as_lists(labels), strict=True)])
+    return 100 * np.mean(
+        [one in true for one, true in zip(predicted, _as_lists(labels), strict=True)]
+    )
 
 
 def fit_fasttext(name, train, folder):

@@ -43,7 +43,9 @@ def peak_bytes():
 def in_new_process(function, *arguments):
     """Call a benchmark's own function in a fresh interpreter, where its peak memory is its own."""
     module = Path(function.__code__.co_filename)
-    code = f"import json, {module.stem} as m; print(json.dumps(m.{function.__name__}(*{arguments!r})))"
+    code = (
+        f"import json, {module.stem} as m; print(json.dumps(m.{function.__name__}(*{arguments!r})))"
+    )
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=module.parent, check=True, stdout=subprocess.PIPE
     )

@@ -46,7 +46,7 @@ class ModelFile:
             raise ValueError(f"{name} holds {values.dtype}")
         if values.dtype.kind == "f" and not np.isfinite(values).all():
             raise ValueError(f"{name} holds numbers that are not finite")
-        return np.require(values, dtype, "CAW")
+        return np.require(values, dtype, ["C", "A", "W"])
 
     def strings(self, name: str) -> list[str]:
         strings = json.loads(self.array(name, np.uint8, None).tobytes())

@@ -164,7 +164,7 @@ class Model(Options):
     def _from_file(cls, file: ModelFile) -> Self:
         info = file.header["info"]
         options = checked(cls, info["options"])
-        model = cls(**options | {"pretrained": None, "freeze": False, "threads": None})
+        model = cls(**options).set_params(pretrained=None, freeze=False, threads=None)
         model.options_ = options
         model.history_ = [
             {key: None if record[key] is None else record[key] + 0 for key in _HISTORY_KEYS}
@@ -177,7 +177,7 @@ class Model(Options):
     def _train(self, run: Run, learner: Learner, data: dict[str, Iterable[np.ndarray]]) -> Self:
         """Run the loop. This model changes only once it has ended well."""
 
-        def snapshot(cursor: Cursor) -> Self:
+        def snapshot(cursor: Cursor) -> Model:
             model = dataclasses.replace(self)
             model.options_, model.history_ = run.options, cursor.history
             model.best_epoch_, model.steps_ = cursor.best_epoch, cursor.step

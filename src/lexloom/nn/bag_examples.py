@@ -35,7 +35,7 @@ def measure(
     word_mass: np.ndarray,
     sizes: np.ndarray,
 ) -> None:
-    """Fill in each example's scale, and how many rows it has. `word_mass` has subwords folded in."""
+    """Fill in each example's scale and number of rows. `word_mass` has subwords folded in."""
     words = len(examples.subword_offsets) - 1
     for example in range(len(sizes)):
         bag = examples.rows[examples.offsets[example] : examples.offsets[example + 1]]
@@ -68,7 +68,7 @@ def gather(examples: Examples, example: int, dropout: float32, key: uint64, out:
     kept = 0
     for index in range(count):
         out[uint64(kept)] = out[uint64(index)]
-        kept += random_share(key, index) >= dropout
+        kept += int(random_share(key, index) >= dropout)
     return kept
 
 

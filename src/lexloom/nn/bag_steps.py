@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, float64, int64, uint64
+from numpy import float32, float64, uint64
 
 from lexloom.nn.bag_examples import Examples, gather
 from lexloom.nn.bag_network import Network, forward
@@ -12,7 +12,7 @@ from lexloom.nn.pooling import pool_backward
 from lexloom.nn.sigmoid import apply_sigmoid, tally_sigmoid_loss
 from lexloom.nn.softmax import softmax_loss
 from lexloom.nn.vector import ONE, ZERO, add_scaled, copy, dot
-from lexloom.runtime.kernel import inline, kernel
+from lexloom.runtime.kernel import inline, kernel, whole
 from lexloom.runtime.machine import as_matrix, use_widest_vectors
 from lexloom.runtime.randomness import random_bits, shuffled
 
@@ -109,7 +109,7 @@ def _update(
     ):
         if len(values):
             slower = Step(step.adaptive, step.number, step.rate * rate, decay)
-            by = factors(slower, decay, int64(0), float64(MOMENTUM))
+            by = factors(slower, decay, whole(0), float64(MOMENTUM))
             update(values, state[2], state[0], state[1], by)
 
 
@@ -124,7 +124,7 @@ def run_steps(
     first_step: int,
     rates: np.ndarray,
 ) -> None:
-    """Take a step for each rate, over the `chosen` examples. `learning` is the table that learns."""
+    """Take a step for each rate, over the `chosen` examples. `learning` is what is updated."""
     use_widest_vectors()
     steps_an_epoch = -(-len(chosen) // settings.batch_size)
     for offset in range(len(rates)):

@@ -69,7 +69,7 @@ def activate_backward(
 
 @kernel
 def drop(x: np.ndarray, share: float32, key: uint64) -> None:
-    """Zero a random share of x (B, I) and scale up the rest. With the same key it is its backward."""
+    """Zero a random share of x (B, I) and scale up the rest. Its backward is the same call."""
     use_widest_vectors()
     if share > ZERO:
         boost = ONE / (ONE - share)

@@ -15,7 +15,7 @@ from lexloom.nn.optimizers import MOMENTUM, Factors, Rows, Step, factors, update
 from lexloom.nn.sampling import Sampler, choose_candidates
 from lexloom.nn.vector import ONE, add_scaled, copy
 from lexloom.nn.windows import Owner, Windows, embed_backward, read_contexts, targets_of, touch
-from lexloom.runtime.kernel import inline, kernel
+from lexloom.runtime.kernel import inline, kernel, whole
 from lexloom.runtime.machine import as_matrix, use_widest_vectors
 from lexloom.runtime.phases import claim, finish
 from lexloom.runtime.randomness import random_bits, shuffled
@@ -90,7 +90,9 @@ def allocate(
         room(words, width),
         room(words),
         room(size * words),
-        Gradients(*(room(*layer.shape) for layer in dense), room(words, width), room(words)),
+        Gradients._make(
+            room(*shape) for shape in [*(d.shape for d in dense), (words, width), (words,)]
+        ),
         room(2, vocabulary, dtype=np.bool_),
         room(max(width, network.table.shape[1])),
         room(16, dtype=np.float64),
@@ -178,7 +180,7 @@ def _update_dense(
 def _update_rows(
     rows: Rows, owner: Owner, frozen: np.ndarray, step: Step, spare: np.ndarray
 ) -> None:
-    by = factors(step, step.weight_decay, int64(0), float(MOMENTUM))
+    by = factors(step, step.weight_decay, whole(0), float(MOMENTUM))
     for row in range(owner.shard, len(rows.values), owner.shards):
         if row < len(frozen) and frozen[row]:
             continue
@@ -228,8 +230,8 @@ def _apply_gradients(
     _update_rows(table, inputs, frozen, step, work.spare[shard])
     if not tied:
         _update_rows(output, outputs, frozen[:0], step, work.spare[shard])
-    decayed = factors(step, step.weight_decay, int64(0), float(MOMENTUM))
-    plain = factors(step, 0.0, int64(0), float(MOMENTUM))
+    decayed = factors(step, step.weight_decay, whole(0), float(MOMENTUM))
+    plain = factors(step, 0.0, whole(0), float(MOMENTUM))
     for weights, dweights, state in (
         (network.hidden_weights, d.hidden_weights, moments.hidden_weights),
         (network.projection, d.projection, moments.projection),

@@ -30,7 +30,7 @@ def tally_sigmoid_loss(logits: np.ndarray, targets: np.ndarray, tally: np.ndarra
             product *= ONE + exp(-abs(block[unit]))
             positive += larger(block[unit], ZERO)
             top = larger(top, block[unit])
-        loss += math.log(product) + positive
+        loss += math.log(product) + float(positive)
     correct = len(logits) == 1 and (top > float32(0)) == (len(targets) == 1)
     for target in targets:
         loss -= logits[target]

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
 from threadpoolctl import ThreadpoolController
 
-from lexloom.runtime.kernel import kernel
+from lexloom.runtime.kernel import kernel, whole
 
 # Kernels call these by name, not by address, so that they can be cached.
 for _name in ("sgemm", "sgemv"):
@@ -67,19 +67,19 @@ def _product(a: np.ndarray, a_form: int, b: np.ndarray, b_form: int, out: np.nda
 @kernel
 def matmul(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """out = a @ b, for contiguous float32 matrices."""
-    _product(a, np.int64(_PLAIN), b, np.int64(_PLAIN), out)
+    _product(a, whole(_PLAIN), b, whole(_PLAIN), out)
 
 
 @kernel
 def matmul_at(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """out = a.T @ b"""
-    _product(a, np.int64(_TRANSPOSED), b, np.int64(_PLAIN), out)
+    _product(a, whole(_TRANSPOSED), b, whole(_PLAIN), out)
 
 
 @kernel
 def matmul_bt(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """out = a @ b.T"""
-    _product(a, np.int64(_PLAIN), b, np.int64(_TRANSPOSED), out)
+    _product(a, whole(_PLAIN), b, whole(_TRANSPOSED), out)
 
 
 class _Users:

@@ -8,9 +8,13 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba compiles a kernel anew for each literal argument, unless the literal is wrapped in this.
+whole: Callable[[Any], int] = cast(Any, np.int64)
 
 # Sums may be reordered, which lets loops vectorise. NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
@@ -33,7 +37,7 @@ class _Cache(FunctionCache):
 def _compile(function: Function, **options: Any) -> Function:
     # Without Numba's runtime a kernel cannot allocate, and so pays for no reference counts,
     # which threads that share an array would fight over. Callers own every buffer.
-    dispatcher = numba.njit(
+    dispatcher = cast(Any, numba.njit)(
         nogil=True,
         fastmath=_FAST_MATH,
         error_model="numpy",

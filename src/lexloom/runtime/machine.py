@@ -1,12 +1,15 @@
 """Operations that Numba has no name for. Only kernels can call these."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
+
+# Callers leave out an intrinsic's first parameter, which its annotations cannot say.
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 
 
 def _item_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

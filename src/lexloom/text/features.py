@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uint64
 
-from lexloom.runtime.kernel import bound, inline, kernel
+from lexloom.runtime.kernel import bound, inline, kernel, whole
 from lexloom.runtime.threads import run_tasks, spans
 from lexloom.text.corpus import Corpus
 from lexloom.text.index import find
@@ -210,7 +210,7 @@ def _from_bytes(
     bounds: np.ndarray,
 ) -> None:
     for text in range(len(bounds) - 1):
-        count = split_into(data, bounds[text], bounds[text + 1], table, tokens, np.int64(0))
+        count = split_into(data, bounds[text], bounds[text + 1], table, tokens, whole(0))
         count = min(count, max_tokens)
         for token in range(count):
             word = find(word_slots, tokens.keys[token])

@@ -23,7 +23,7 @@ class Schedule:
 
 
 class Pace:
-    """Measures this machine's speed. It sizes chunks and estimates, never an unlimited run's rates."""
+    """Measures this machine's speed. Without a time limit, that never changes what is learned."""
 
     # Signals wait for a kernel to return, so each call lasts about this many seconds.
     _CHUNK = 0.1

@@ -38,7 +38,9 @@ class Shape(NamedTuple):
         total = max(counts[letters].sum(), 1)
         unspaced = counts[letters & stands_alone(first)].sum() / total
         syllabic = counts[(first >= 0xAC00) & (first <= 0xD7A3)].sum() / total
-        return cls(len(corpus.offsets) - 1, len(corpus.ids), units, float(unspaced), float(syllabic))
+        return cls(
+            len(corpus.offsets) - 1, len(corpus.ids), units, float(unspaced), float(syllabic)
+        )
 
 
 def for_features(shape: Shape) -> dict[str, Any]:

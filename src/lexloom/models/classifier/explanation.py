@@ -7,6 +7,9 @@ import numpy as np
 from lexloom.models.classifier.predictor import Predictor
 from lexloom.nn.bag_network import bag_scale
 
+# About the length of a sentence's weights. Rows divided by it are in log odds, as they are there.
+TYPICAL_LENGTH = 30
+
 
 def label_direction(predictor: Predictor, label: int) -> np.ndarray:
     """What a label's score takes from each output unit.
@@ -52,6 +55,8 @@ def strongest(predictor: Predictor, label: int, k: int) -> list[tuple[str, float
     """The words and phrases that add most to a label's score, wherever they stand."""
     features = predictor.features
     evidence = _evidence(predictor, slice(features.first_subword), label)
+    if len(predictor.confidence):
+        evidence *= predictor.confidence / TYPICAL_LENGTH
     top = np.argpartition(-evidence, min(k, len(evidence) - 1))[:k]
     top = top[np.lexsort([top, -evidence[top]])]
     return [(features.name(row), float(evidence[row])) for row in top.tolist()]

@@ -76,9 +76,9 @@ def read_labels(labels: Any, texts: int) -> Labels:
     numbers = {label: number for number, label in enumerate(classes)}
     ids = np.fromiter(map(numbers.__getitem__, values), np.int32, len(values))
     if listed:  # A label counts once, and the order within a list means nothing.
-        owners = Labels(classes, ids, offsets, listed).owners
-        owners, ids = np.divmod(np.unique(owners * MAX_LABELS + ids), MAX_LABELS)
-        offsets = owners.searchsorted(np.arange(texts + 1))
+        pairs = Labels(classes, ids, offsets, listed).owners * MAX_LABELS + ids
+        rows_of, ids = np.divmod(np.unique(pairs), MAX_LABELS)
+        offsets = rows_of.searchsorted(np.arange(texts + 1))
     return Labels(classes, ids.astype(np.int32), offsets, listed)
 
 

@@ -49,7 +49,7 @@ class BagLearner:
         self._row_rates = np.empty_like(mass)
         self._measure()
         if options["pooling"] == "weighted":
-            self._counts = FeatureCounts(data, int(self._sizes.max()) + 1, options["threads"])
+            self.counts = FeatureCounts(data, int(self._sizes.max()) + 1, options["threads"])
             self._weigh(data.train)
         self._prepare_steps()
 
@@ -63,8 +63,8 @@ class BagLearner:
 
     def _weigh(self, chosen: np.ndarray) -> None:
         """Let these examples count towards the features' weights."""
-        self._counts.add(chosen)
-        self.network.mass[:], missing_mass = self._counts.masses()
+        self.counts.add(chosen)
+        self.network.mass[:], missing_mass = self.counts.masses()
         self.network = self.network._replace(missing_mass=float32(missing_mass))
         if self.pretrained and len(self.network.evidence):
             found = self.pretrained.found
@@ -152,7 +152,7 @@ class BagLearner:
     def finish(self) -> None:
         """Calibrate on the held-out texts while they are still new, and then learn from them.
 
-        They get as many passes as the others had, among some of those so that they do not take over.
+        They get as many passes as the others had, mixed with as many of those.
         """
         self._final_calibration = self.calibration()
         held_out, train = self.data.held_out, self.data.train

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
@@ -30,7 +31,7 @@ class TextClassifier(ClassifierOptions, Model):
     """Gives texts their labels, from pooled vectors of their words and n-grams."""
 
     kind: ClassVar[str] = "classifier"
-    _QUANTIZED: ClassVar[tuple[str, ...]] = ("evidence", "table", "word_vectors")
+    _QUANTIZED: ClassVar[tuple[str, ...]] = ("evidence", "table", "word_vectors", "confidence")
 
     def fit(
         self,
@@ -97,7 +98,7 @@ class TextClassifier(ClassifierOptions, Model):
             order = np.lexsort([-chances[owners, labels], owners])
             names = self.classes_[labels[order]].tolist()
             offsets = owners.searchsorted(np.arange(len(chances) + 1)).tolist()
-            return [names[start:stop] for start, stop in zip(offsets, offsets[1:], strict=False)]
+            return [names[start:stop] for start, stop in pairwise(offsets)]
 
         def best(bags: Bags) -> np.ndarray:
             chances = predictor.probabilities(bags)
@@ -203,6 +204,10 @@ class TextClassifier(ClassifierOptions, Model):
         few = self.options_["pooling"] == "weighted" and len(network.bias) < _FEWEST_FOR_COSINE
         axes = predictor.classes if len(network.evidence) else None
         rows = predictor.rows[: len(words)].copy()
+        if len(predictor.confidence):
+            rows *= predictor.confidence[: len(words), None] * np.float32(
+                predictor.gain / explanation.TYPICAL_LENGTH
+            )
         return WordVectors(words, rows, metric="distance" if few else "cosine", axes=axes)
 
     def _describe(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from lexloom.models.classifier.labels import Label
 from lexloom.models.classifier.learner import BagLearner
 from lexloom.models.classifier.transfer import with_pretrained_words
 from lexloom.nn.bag_network import Network, all_probabilities
-from lexloom.nn.pooling import POOLINGS, folded
+from lexloom.nn.pooling import POOLINGS, WEIGHTED, folded
 from lexloom.options import Rule
 from lexloom.runtime.kernel import bound
 from lexloom.runtime.threads import available_cores, run_tasks, spans
@@ -41,6 +41,7 @@ class Predictor:
     threshold: float
     prior: np.ndarray
     word_vectors: np.ndarray  # Only where they are not the network's own rows.
+    confidence: np.ndarray  # In each word's and phrase's row, if known. It plays no part in labels.
     _idle: list[Callable[[bytes], np.ndarray]] = field(default_factory=list, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -132,7 +133,11 @@ class Predictor:
         prior = np.bincount(labels.ids, weights[labels.owners]) / weights.sum(dtype=float)
         prior = np.minimum(prior, 1) if labels.listed else prior / prior.sum()
         classes, prior = labels.classes, prior.astype(float32)
-        return cls(features, network, classes, labels.listed, gain, threshold, prior, word_vectors)
+        confidence = np.zeros(0, float32)
+        if network.pooling == WEIGHTED and not learner.pretrained:
+            confidence = _short(learner.counts.confidence()).astype(float32)
+        decision = labels.listed, gain, threshold, prior
+        return cls(features, network, classes, *decision, word_vectors, confidence)
 
     def export(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         features, network = self.features, self.network
@@ -155,6 +160,7 @@ class Predictor:
             "bias": network.bias,
             "prior": self.prior,
             "word_vectors": self.word_vectors,
+            "confidence": _short(self.confidence),
         }
 
     @classmethod
@@ -182,7 +188,11 @@ class Predictor:
         if len(evidence) != (0 if len(output) else len(features)) or not words:
             raise ValueError("it does not have one row for each feature")
         word_vectors = file.array("word_vectors", float32, None, None)
-        if len(word_vectors) not in (0, len(words)):
+        confidence = file.array("confidence", float32, None)
+        if len(word_vectors) not in (0, len(words)) or len(confidence) not in (
+            0,
+            features.first_subword,
+        ):
             raise ValueError("it does not have one vector for each word")
         number = Rule(float, "", high=1e30).check
         network = Network(
@@ -197,9 +207,8 @@ class Predictor:
         )
         gain, threshold = (number(name, header[name]) for name in ("gain", "threshold"))
         prior = file.array("prior", float32, len(classes))
-        return cls(
-            features, network, list(classes), multi_label, gain, threshold, prior, word_vectors
-        )
+        decision = multi_label, gain, threshold, prior
+        return cls(features, network, list(classes), *decision, word_vectors, confidence)
 
 
 def _short(values: np.ndarray) -> np.ndarray:

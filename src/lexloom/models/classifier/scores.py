@@ -45,7 +45,7 @@ def score(
     known: int,
     threshold: float | None,
 ) -> ClassifierScores:
-    """`blocks` gives probabilities and known-word counts. The model has the first `known` labels."""
+    """`blocks` gives probabilities and known-word counts. The model has `known` of the labels."""
     size, owners = len(labels.classes), labels.owners
     support, predicted, hits = np.bincount(labels.ids, minlength=size), *np.zeros((2, size), int)
     bins, pairs = np.zeros((3, _BINS)), Counter[tuple[int, int]]()

@@ -7,6 +7,8 @@ from lexloom.models.classifier.data import TrainingData
 from lexloom.nn.bag_examples import count_labels, label_divergence
 from lexloom.runtime.threads import run_tasks, spans
 
+_DOUBT = 20.0  # Texts that it takes before a word's own labels count for more than the usual ones.
+
 
 class FeatureCounts:
     """For each feature, the texts that hold it: in all, and by label."""
@@ -29,7 +31,7 @@ class FeatureCounts:
         idf = np.log(np.float32(1 + self._texts) / (counts[:, 0] + 1).astype(np.float32)) + 1
         weights = idf ** np.float32(defaults.IDF_POWER)
         if counts.shape[1] > 1:
-            weights *= 1 + defaults.UNEVENNESS * self._unevenness()
+            weights *= 1 + defaults.UNEVENNESS * self._unevenness(counts, defaults.SMOOTHING)
         missing = (np.log(1 + self._texts) + 1) ** defaults.IDF_POWER * defaults.MISSING_WEIGHT
         weights[len(features.vocabulary) : features.first_subword] *= defaults.PHRASE_WEIGHT
         weights[features.first_subword :] *= defaults.subword_weight(self._data.shape)
@@ -37,14 +39,24 @@ class FeatureCounts:
         weights[counts[:, 0] == 0] = missing
         return weights**2, float(np.float32(missing**2))
 
-    def _unevenness(self) -> np.ndarray:
+    def confidence(self) -> np.ndarray:
+        """From 0 to about 1: how surely the texts tie each word and phrase to some labels.
+
+        Training gives a word seen twice as much weight as it takes to get those two texts right.
+        Vectors and lists of strong features are scaled by this, or such words would crowd them.
+        """
+        counts = self._counts[: self._data.features.first_subword]
+        confidence = (counts[:, 0] / (counts[:, 0] + _DOUBT / 2)).astype(np.float32)
+        return confidence * self._unevenness(counts, _DOUBT) if counts.shape[1] > 1 else confidence
+
+    def _unevenness(self, counts: np.ndarray, smoothing: float) -> np.ndarray:
         """0 for a feature that falls over the labels as all texts do, about 1 if it names one."""
         prior = np.bincount(self._data.labels.ids) / len(self._data.labels.ids)
-        divergence = np.empty(len(self._counts), np.float32)
+        divergence = np.empty(len(counts), np.float32)
 
         def measure(span: tuple[int, int]) -> None:
             rows = slice(*span)
-            label_divergence(self._counts[rows], prior, defaults.SMOOTHING, divergence[rows])
+            label_divergence(counts[rows], prior, smoothing, divergence[rows])
 
         run_tasks(measure, spans(len(divergence), 2**14), self._threads)
         entropy = np.float32(-(prior * np.log(prior)).sum())

@@ -76,7 +76,7 @@ def _choose_words(
 
 
 def _hold_out_lines(corpus: Corpus, fraction: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Move distinct lines out of the corpus, with all their copies. Return their ids and offsets."""
+    """Move distinct lines, with all their copies, out of the corpus, as ids and offsets."""
     ids, offsets = corpus.ids, corpus.offsets
     lines, copies = hold_out(corpus, np.diff(offsets), fraction, seed)
     held_out = [ids[offsets[line] : offsets[line + 1]].copy() for line in lines]

@@ -3,49 +3,75 @@
 import math
 from typing import Any
 
-SAMPLES = 1024
+# Words scored at each step beside the targets. Twice as many did no better on 10,000 words.
+SAMPLES = 512
 WARMUP = 0.03
+
+_TINY = 5_000  # Tokens: a few pages.
+_FEWEST_STEPS = 400
+_MOST_EXAMPLES = 12_000_000  # Over all epochs, unless one epoch alone is longer.
+# A modest core. Only sizes follow from it: the clock decides how far a time-limited run gets.
+_OPERATIONS_A_SECOND = 8e10
+_TOKENS_A_SECOND = 5_000  # That a network can be sized for, and still see each a few times.
 
 
 def for_vocabulary(tokens: int) -> dict[str, Any]:
     # Leaving out words seen once teaches the model how often a new word comes. A few pages of
     # text have little else.
-    return {"min_count": 2 if tokens >= 5_000 else 1, "max_vocab": 100_000}
+    return {"min_count": 2 if tokens >= _TINY else 1, "max_vocab": 100_000}
 
 
 def valid_fraction(tokens: int) -> float:
     """Enough to rank epochs, and nothing from a text too short to spare it."""
-    return 0.0 if tokens < 5_000 else round(min(0.05, 50_000 / tokens), 8)
+    return 0.0 if tokens < _TINY else round(min(0.05, 30_000 / tokens), 8)
 
 
-def for_network(tokens: int, words: int) -> dict[str, Any]:
-    root = math.sqrt(tokens)
+def for_network(options: dict[str, Any], tokens: int, words: int) -> dict[str, Any]:
+    root = math.sqrt(min(tokens, _core_seconds(options) * _TOKENS_A_SECOND))
     return {
-        "context": 4,
+        "context": 3,
         "memory": 0.85,
         "dim": _multiple(min(0.2 * root, words / 4), 16, 32, 192),
-        "hidden": _multiple(root, 64, 64, 512),
+        "hidden": _multiple(root, 64, 64, 512 if root < 3000 else 1024),
     }
 
 
 def for_training(
-    options: dict[str, Any], tokens: int, examples: int, parameters: int
+    options: dict[str, Any], tokens: int, examples: int, shapes: dict[str, tuple[int, ...]]
 ) -> dict[str, Any]:
-    if options["optimizer"] == "sgd":
-        return {
-            "batch_size": 64,
-            "learning_rate": 0.003,
-            "epochs": 10,
-            "weight_decay": 0.0,
-            "dropout": 0.0,
-        }
+    """`examples` is below `tokens` where equal contexts are grouped."""
+    # The more parameters for each token, the sooner a network overfits.
+    excess = sum(map(math.prod, shapes.values())) / tokens
+    plain = options["optimizer"] == "sgd"
+    batch = 64 if plain else 2 ** _multiple(math.log2(examples / 160), 1, 5, 10)
+    batch = options["batch_size"] or batch
+    steps = -(-examples // batch)
+    epochs = min(_multiple(9 / math.sqrt(excess), 1, 6, 24), round(_MOST_EXAMPLES / examples))
+    epochs = options["epochs"] or max(epochs, -(-_FEWEST_STEPS // steps))
+    inputs, hidden = shapes["hidden_weights"]
+    last = shapes.get("projection", (0, hidden))
+    operations = 6 * (inputs * hidden + last[1] * (last[0] + min(shapes["table"][0], 700)))
+    passes = min(epochs, _core_seconds(options) * _OPERATIONS_A_SECOND / operations / examples)
+
+    # Wide layers, small batches and long runs each call for smaller steps.
+    rate = 0.2 / math.sqrt(inputs) * min(batch / 512, 1) ** 0.5
+    rate *= min(6_000 / (passes * steps), 1) ** 0.25
+    rate = options["learning_rate"] or float(f"{0.25 / max(batch, 64) if plain else rate:.2g}")
+    # Decay makes the weights forget over this many epochs.
+    memory = min(max(1.3 / math.sqrt(excess), 1), 4)
+    decay = min(max(1 / (rate * steps * memory), 0.02), 0.5) * min(passes / 3, 1)
+    dropout = min(max(0.07 * (excess - 0.5), 0), 0.25) * min(max(passes - 1, 0) / 5, 1)
     return {
-        "batch_size": 512,
-        "learning_rate": 0.003,
-        "epochs": 5,
-        "weight_decay": 0.15,
-        "dropout": 0.1,
+        "batch_size": batch,
+        "epochs": epochs,
+        "learning_rate": rate,
+        "weight_decay": 0.0 if plain else round(decay, 3),
+        "dropout": 0.0 if plain else round(dropout, 2),
     }
+
+
+def _core_seconds(options: dict[str, Any]) -> float:
+    return float((options["time_limit"] or math.inf) * options["threads"])
 
 
 def _multiple(value: float, step: int, low: int, high: int) -> int:

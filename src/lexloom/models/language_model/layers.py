@@ -1,6 +1,5 @@
 """The shapes of a language model's layers, and the values that they start from."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -36,10 +35,6 @@ def shapes(options: Mapping[str, Any], size: int, rows: int) -> dict[str, tuple[
         **last,
         "output_bias": (size,),
     }
-
-
-def count_parameters(options: Mapping[str, Any], size: int, rows: int) -> int:
-    return sum(map(math.prod, shapes(options, size, rows).values()))
 
 
 def assemble(options: Mapping[str, Any], layers: Mapping[str, np.ndarray]) -> Network:

@@ -1,5 +1,6 @@
 """A language model in training, as the loop sees it."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -92,8 +93,8 @@ def _settle_options(run: Run, data: TrainingData) -> dict[str, Any]:
     tokens, words = len(data.windows.targets), data.lexicon.size
     if run.pretrained is not None:
         run.default(dim=run.pretrained.dim)
-    run.default(**defaults.for_network(tokens, words))
-    parameters = layers.count_parameters(run.options, words, words)
-    check_size(parameters)
-    run.default(**defaults.for_training(run.options, tokens, data.windows.size, parameters))
+    run.default(**defaults.for_network(run.options, tokens, words))
+    shapes = layers.shapes(run.options, words, words)
+    check_size(sum(map(math.prod, shapes.values())))
+    run.default(**defaults.for_training(run.options, tokens, data.windows.size, shapes))
     return run.options

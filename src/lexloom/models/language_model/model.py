@@ -223,5 +223,5 @@ def _draw(
         return int(logits.argmax())
     words = _largest(logits, top_k) if top_k < len(logits) or top_p < 1 else np.arange(len(logits))
     totals = _softmax(logits[words], temperature).cumsum()
-    kept = totals[min(totals.searchsorted(top_p), len(totals) - 1)]
+    kept = totals[min(int(totals.searchsorted(top_p)), len(totals) - 1)]
     return int(words[totals.searchsorted(random.random() * kept, "right")])
