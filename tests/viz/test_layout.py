@@ -2,8 +2,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from corpora import topics
 
-from lexloom import LexloomError, WordVectors
+from lexloom import LexloomError, TextClassifier, WordVectors
 from lexloom.viz import lay_out, project
 
 RANDOM = WordVectors(map(str, range(40)), np.random.default_rng(0).normal(size=(40, 6)))
@@ -59,3 +60,16 @@ def test_a_bad_request_is_refused(monkeypatch, source, words, message):
     monkeypatch.setattr("lexloom.viz.layout.MAX_WORDS", 30)
     with pytest.raises(LexloomError, match=message):
         lay_out(source, words)
+
+
+def test_a_rare_word_needs_more_evidence_to_be_chosen():
+    matrix = np.zeros((5000, 1))
+    matrix[[10, 4000, 4001], 0] = 2, 3, 30
+    vectors = WordVectors(map(str, range(5000)), matrix, metric="distance", axes="ab")
+    assert lay_out(vectors, 3).words == ["4001", "10", "4000"]
+
+
+def test_a_classifier_whose_columns_are_not_labels_is_still_coloured_by_label():
+    model = TextClassifier(dim=8, pooling="mean", epochs=20, threads=1).fit(*topics(300))
+    layout = lay_out(model, ["bread", "goal", "rain"])
+    assert [layout.labels[group] for group in layout.groups] == ["food", "sport", "weather"]

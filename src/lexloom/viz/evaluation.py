@@ -28,10 +28,12 @@ def plot_confusion(model: TextClassifier, texts: Iterable[str], labels: Iterable
     margin = 0.7 + _INCHES_A_LETTER * max(map(len, across))
     side = margin + cell * len(across) + 0.3
     figure = new_figure(side, side)
-    axes = figure.add_axes((margin / side, margin / side, *[cell * len(across) / side] * 2))
+    start, extent = margin / side, cell * len(across) / side
+    axes = figure.add_axes((start, start, extent, extent))
 
     shades = confusion.shades
-    inks = np.where(np.eye(*shades.shape, dtype=bool)[..., None], to_rgb(RIGHT), to_rgb(WRONG))
+    diagonal = np.eye(len(names), len(across), dtype=np.bool_)
+    inks = np.where(diagonal[..., None], to_rgb(RIGHT), to_rgb(WRONG))
     axes.imshow(1 - shades[..., None] * (1 - inks), interpolation="none")
     style: dict[str, Any] = {"ha": "center", "va": "center", "size": min(32 * cell, 11)}
     for row, column in np.argwhere(confusion.counts).tolist():

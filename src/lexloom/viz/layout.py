@@ -1,8 +1,8 @@
 """What a map shows, whatever draws it: which words, where, and in which groups."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,11 @@ MAX_WORDS = 50_000
 _MAX_CLUSTERS = 12
 # Ward's method needs memory in the square of its points. The rest join the nearest of these.
 _CLUSTERED_WORDS = 2000
+# Misspellings and other rare words borrow the evidence of words that they resemble. So a word's
+# strength is divided by this power of its rank, and the commonest few count as equally common.
+_RARITY_POWER = 0.3
+_EQUALLY_COMMON = 100
+_BLOCK_WORDS = 256
 
 
 class HasVectors(Protocol):
@@ -31,13 +36,14 @@ WordChoice = int | Iterable[str]
 class MapLayout:
     """The words of a map, the most important first, with a place and a group for each.
 
-    A group is an index into `vectors.axes` if there are labels, and otherwise a cluster's number.
+    A group is an index into `labels` if there are labels, and otherwise a cluster's number.
     It is -1 for a word that favours no label.
     """
 
     vectors: WordVectors
     coordinates: NDArray[np.float32]
     groups: NDArray[np.intp]
+    labels: Sequence[str] = ()
 
     @property
     def words(self) -> list[str]:
@@ -52,9 +58,9 @@ class MapLayout:
     def caption(self) -> str:
         count = f"{len(self.words):,} word{'s' * (len(self.words) != 1)}"
         if self.on_axis:
-            meaning = "its evidence for a label" if self.vectors.axes else "its one value"
+            meaning = "its evidence for a label" if self.labels else "its one value"
             return f"{count}, each placed by {meaning}. Commoner words are higher."
-        colours = "the label that a word favours" if self.vectors.axes else "clusters"
+        colours = "the label that a word favours" if self.labels else "clusters"
         return f"{count}, placed by t-SNE so that similar ones lie close. Colours show {colours}."
 
 
@@ -76,8 +82,12 @@ def lay_out(source: Source, words: WordChoice, *, seed: int = 0) -> MapLayout:
         words = [vectors.words[row] for row in order[: _checked_count(words)]]
     shown = vectors.select(words)
     coordinates = _place(vectors, shown, seed)
-    groups = _favoured_labels(shown)[0] if shown.axes else _clusters(coordinates)
-    return MapLayout(shown, coordinates, groups)
+    if shown.axes:
+        return MapLayout(shown, coordinates, _favoured_labels(shown)[0], shown.axes)
+    if hasattr(source, "classes_") and shown.dim > 1:
+        labels = list(map(str, source.classes_))
+        return MapLayout(shown, coordinates, _raised_labels(source, shown.words), labels)
+    return MapLayout(shown, coordinates, _clusters(coordinates))
 
 
 def vectors_of(source: Source) -> WordVectors:
@@ -114,10 +124,20 @@ def _favoured_labels(vectors: WordVectors) -> tuple[NDArray[np.intp], NDArray[np
     return np.where(np.ptp(evidence, axis=1) > 0, evidence.argmax(axis=1), -1), strength
 
 
+def _raised_labels(classifier: Any, words: list[str]) -> NDArray[np.intp]:
+    """Where columns are not labels: the label whose probability each word alone raises most."""
+    usual, labels = classifier.predict_proba([""]), []
+    for start in range(0, len(words), _BLOCK_WORDS):
+        gains = classifier.predict_proba(words[start : start + _BLOCK_WORDS]) - usual
+        labels.append(np.where(gains.max(axis=1) > 0, gains.argmax(axis=1), -1))
+    return np.concatenate(labels)
+
+
 def _strongest_first(vectors: WordVectors) -> NDArray[np.intp]:
     """Every label's strongest word, then every label's second, so that none is crowded out."""
     labels, strength = _favoured_labels(vectors)
-    by_label = np.lexsort((-strength, labels))
+    rarity = (np.arange(len(labels)) + _EQUALLY_COMMON) ** _RARITY_POWER
+    by_label = np.lexsort((-strength / rarity, labels))
     grouped = labels[by_label]
     turns = np.arange(len(labels)) - np.searchsorted(grouped, grouped)
     return by_label[np.lexsort((turns, grouped < 0))]

@@ -31,7 +31,7 @@ def map_data(layout: MapLayout) -> dict[str, Any]:
         return np.where(span > 0, (points - low) / np.where(span > 0, span, 1), 0.5)
 
     x, y = _rounded(unit(layout.coordinates).T, 5)
-    labels = [visible(label) for label in layout.vectors.axes or []]
+    labels = [visible(label) for label in layout.labels]
     groups = max(len(labels), int(layout.groups.max()) + 1)
     return {
         "caption": layout.caption,

@@ -42,7 +42,7 @@ def plot_map(
         words = DEFAULT_WORDS if vectors.dim > 1 else DEFAULT_WORDS_ON_AXIS
     layout = lay_out(vectors, words, seed=seed)
     names = [visible(word, _LONGEST_LABEL) for word in layout.words[:_MAX_LABELS]]
-    labels = [visible(label, _LONGEST_LABEL) for label in layout.vectors.axes or []]
+    labels = [visible(label, _LONGEST_LABEL) for label in layout.labels]
     text = literal_text([*names, *labels, title or ""])
     listed = labels if not layout.on_axis and len(labels) <= DISTINCT_COLOURS else []
 
@@ -50,7 +50,7 @@ def plot_map(
     height = max(np.sqrt(area / _ASPECT), 5)
     width = max(_ASPECT * height, 10 if listed else 8)
     top = 0.8 if title else 0.5
-    bottom = 0.75 if layout.on_axis else 0.2 + 0.25 * np.ceil(len(listed) / _LEGEND_COLUMNS)
+    bottom = 0.55 if layout.on_axis else 0.2 + 0.25 * np.ceil(len(listed) / _LEGEND_COLUMNS)
     figure = new_figure(width, height)
     axes = figure.add_axes(
         (0.25 / width, bottom / height, 1 - 0.5 / width, 1 - (top + bottom) / height)
@@ -86,11 +86,12 @@ def _draw_label_axis(axes: Axes, labels: list[str], text: dict[str, Any]) -> Non
     axes.set_yticks([])
     axes.axvline(0, color=RULE, linewidth=1, zorder=0)
     if labels:
+        axes.set_xticks([])  # Evidence has no unit that a reader could use.
         ends = ((0, "left", f"← favours {labels[0]}"), (1, "right", f"favours {labels[1]} →"))
         for side, align, phrase in ends:
             where: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
             style = {"ha": align, "size": 11, "color": colour(side), **text}
-            axes.annotate(phrase, (side, 0), (0, -36), **where, **style)
+            axes.annotate(phrase, (side, 0), (0, -22), **where, **style)
 
 
 def _draw_words(

@@ -1,5 +1,6 @@
 """What the report says about a classifier."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from lexloom.io.summary import counted
@@ -9,12 +10,12 @@ from lexloom.text.joining import join_tokens
 from lexloom.viz.evaluation import draw_calibration
 from lexloom.viz.figures import image_source
 from lexloom.viz.outcomes import Outcomes, find_outcomes
-from lexloom.viz.report.sample import Row, Sample, take_sample
+from lexloom.viz.report.sample import Row, take_sample
 from lexloom.viz.report.shading import excerpt, pieces_of, tokenizer_of, with_shares
 from lexloom.viz.style import colour
 
 _MOST_ROWS = 200_000
-_MOST_CHARACTERS = 40_000_000
+_MOST_BYTES = 40_000_000
 # Rows times labels.
 _MOST_PROBABILITIES = 50_000_000
 # Finding a label's strongest features takes a pass over the whole table.
@@ -22,16 +23,13 @@ _MOST_LABELS = 200
 _MOST_MISTAKES = 100
 
 
-def sample_for(model: TextClassifier, rows: Any) -> Sample:
-    most = min(_MOST_ROWS, _MOST_PROBABILITIES // len(model.classes_))
-    return take_sample(rows, most, _MOST_CHARACTERS)
-
-
-def describe(model: TextClassifier, sample: Sample | None) -> dict[str, Any]:
+def describe(model: TextClassifier, rows: Iterable[Row] | None) -> dict[str, Any]:
     """The values of `report_classifier.html`."""
     values = {"multi_label": model.multi_label_, "label_count": len(model.classes_)}
-    if sample is None:
+    if rows is None:
         return values | {"data": None, "labels": _labels(model, None)}
+    most_rows = min(_MOST_ROWS, _MOST_PROBABILITIES // len(model.classes_))
+    sample = take_sample(rows, most_rows, _MOST_BYTES)
     texts, labels = sample.texts, [row.label for row in sample.rows]
     scores, outcomes = model.evaluate(texts, labels), find_outcomes(model, texts, labels)
     wrong = outcomes.mistakes()

@@ -12,14 +12,14 @@ from lexloom.models.language_model import LanguageModel
 from lexloom.models.language_model.data import checked_windows
 from lexloom.text.joining import join_tokens
 from lexloom.text.vocabulary import LINE_END
-from lexloom.viz.report.sample import Row, Sample, take_sample
+from lexloom.viz.report.sample import Row, take_sample
 from lexloom.viz.report.shading import Piece, excerpt, pieces_of, tokenizer_of, with_scores
 
 _MOST_ROWS = 100_000
 # Scoring a token costs about one multiplication for each parameter. This is a few seconds' worth.
 _MOST_PRODUCTS = 3 * 10**11
 _MOST_TOKENS = 1_000_000
-_CHARACTERS_A_TOKEN = 4
+_BYTES_A_TOKEN = 4
 # Windows are ranked one call at a time.
 _RANKED_WINDOWS = 3000
 _SHOWN_LINES = 12
@@ -32,14 +32,11 @@ def _token_budget(model: LanguageModel) -> int:
     return min(_MOST_TOKENS, _MOST_PRODUCTS // model.info()["parameters"])
 
 
-def sample_for(model: LanguageModel, rows: Iterable[Row]) -> Sample:
-    return take_sample(rows, _MOST_ROWS, _token_budget(model) * _CHARACTERS_A_TOKEN)
-
-
-def describe(model: LanguageModel, sample: Sample | None) -> dict[str, Any]:
+def describe(model: LanguageModel, rows: Iterable[Row] | None) -> dict[str, Any]:
     """The values of `report_language_model.html`."""
-    if sample is None:
+    if rows is None:
         return {"data": None, **_writing(model, [])}
+    sample = take_sample(rows, _MOST_ROWS, _token_budget(model) * _BYTES_A_TOKEN)
     texts, tokenizer = sample.texts, tokenizer_of(model.options_)
     scores, perplexities = model.evaluate(texts), model.perplexity(texts)
     usable = np.isfinite(perplexities)
@@ -72,8 +69,8 @@ def describe(model: LanguageModel, sample: Sample | None) -> dict[str, Any]:
 def describe_windows(model: LanguageModel, inputs: ArrayLike, targets: ArrayLike) -> dict[str, Any]:
     """The same for ready-made windows, of which only the last word is scored."""
     words = model.vocabulary_
-    checked_windows(inputs, targets, len(words), None)
-    windows = np.column_stack([np.asarray(inputs), np.asarray(targets)])
+    checked = checked_windows(inputs, targets, len(words), None)
+    windows = np.column_stack([checked.stream.reshape(-1, checked.stride), checked.targets])
     chosen = np.random.default_rng(0).permutation(len(windows))[: _token_budget(model)]
     scores = model.evaluate_windows(windows[chosen, :-1], windows[chosen, -1])
     data = counted(len(windows), "window(s)")

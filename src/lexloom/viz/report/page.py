@@ -69,9 +69,9 @@ def _findings(
             raise LexloomError(
                 "Windows are for language models. A classifier needs labelled texts."
             )
-        return classifier.describe(model, rows and classifier.sample_for(model, rows))
+        return classifier.describe(model, rows)
     if windows is None:
-        return language_model.describe(model, rows and language_model.sample_for(model, rows))
+        return language_model.describe(model, rows)
     if texts is not None or not isinstance(windows, tuple | list) or len(windows) != 2:
         raise LexloomError("windows is a pair, (inputs, targets), and takes the place of texts.")
     return language_model.describe_windows(model, *windows)

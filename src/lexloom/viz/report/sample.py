@@ -14,6 +14,7 @@ from lexloom.text.inputs import as_column, as_list, check_text
 
 # A longer text is judged by its beginning, so that no single one uses up the budget.
 _LONGEST_TEXT = 100_000
+_UNLABELLED = "row(s) without a label"
 
 
 class Row(NamedTuple):
@@ -63,30 +64,36 @@ def rows_of(texts: Iterable[str] | DatasetStream, labels: Any, *, labelled: bool
 
 
 def _rows_of_files(stream: DatasetStream, labelled: bool) -> Iterator[Row]:
-    has_text = found = False
+    skipped, found = stream.findings.skipped, False
     for batch in stream.batches():
         source = batch.source
         unit = "row" if source.format in ("xlsx", "parquet") else "line"
         file = f"{source.relative}, " if len(stream.sources) > 1 else ""
         for number, text, label in zip_longest(batch.numbers, batch.texts, batch.labels or ()):
             if not text.strip():
-                continue
-            has_text = True
-            if label or not labelled:
+                skipped["row(s) without text"] += 1
+            elif labelled and not label:
+                skipped[_UNLABELLED] += 1
+            else:
                 found = True
                 yield Row(f"{file}{unit} {number}", text, label)
-    if has_text and not found:
+    if skipped[_UNLABELLED] and not found:
         raise LexloomError(
             "No text in the data has a label. Choose the column that holds them with "
             "--label-column, or leave the data out for a report on the model alone."
         )
 
 
-def take_sample(rows: Iterable[Row], most_rows: int, most_characters: int) -> Sample:
+def _size(row: Row) -> int:
+    """In bytes, which follow the number of tokens in any script better than characters do."""
+    return len(row.text.encode(errors="replace"))
+
+
+def take_sample(rows: Iterable[Row], most_rows: int, most_bytes: int) -> Sample:
     """Read `rows` once, holding no more than the limits. The same rows give the same sample."""
     draw = random.Random(0).random
     kept: list[tuple[float, int, Row, bool]] = []
-    total = characters = 0
+    total = size = 0
     bar = 0.0  # The best ticket dropped so far. Letting in worse ones would favour short texts.
     for total, row in enumerate(rows, 1):
         if (ticket := draw()) < bar:
@@ -94,10 +101,10 @@ def take_sample(rows: Iterable[Row], most_rows: int, most_characters: int) -> Sa
         if cut := len(row.text) > _LONGEST_TEXT:
             row = row._replace(text=row.text[:_LONGEST_TEXT])
         heapq.heappush(kept, (ticket, total, row, cut))
-        characters += len(row.text)
-        while len(kept) > most_rows or (characters > most_characters and len(kept) > 1):
+        size += _size(row)
+        while len(kept) > most_rows or (size > most_bytes and len(kept) > 1):
             bar, _, dropped, _ = heapq.heappop(kept)
-            characters -= len(dropped.text)
+            size -= _size(dropped)
     if not kept:
         raise LexloomError("There is nothing to report on: the data holds no text.")
     kept.sort(key=lambda entry: entry[1])

@@ -74,7 +74,9 @@ def excerpt(pieces: list[Piece], full_shade: float | None = None) -> dict[str, A
     full_shade = full_shade or weights.max(initial=0) or 1
     start = 0
     if len(pieces) > _SHOWN_TOKENS:
-        start = int(np.convolve(weights**2, np.ones(_SHOWN_TOKENS), "valid").argmax())
+        # A window that tapers puts the weightiest words in the middle, with context on both sides.
+        taper = 1 + np.hanning(_SHOWN_TOKENS)
+        start = int(np.convolve(weights**2, taper, "valid").argmax())
     words = [
         {
             "text": visible(piece.written, _LONGEST_WORD),

@@ -1,4 +1,4 @@
-// The search box and the list beside the map. Words only ever enter the page as textContent.
+// The search box and the list beside the map. Words only ever enter the page as text nodes.
 
 const LONGEST_LIST = 50;
 
@@ -100,7 +100,8 @@ class MapPanel {
     const [item, button, dot, text, number] =
       ["li", "button", "i", "bdi", "span"].map((tag) => document.createElement(tag));
     dot.style.background = this.view.colour(word);
-    text.textContent = name;
+    // A long label breaks after an underscore, and not in the middle of a word.
+    for (const part of name.split(/(?<=_)/)) text.append(part, document.createElement("wbr"));
     number.textContent = figure;
     button.append(dot, text, number);
     button.addEventListener("click", action);

@@ -1,0 +1,182 @@
+import re
+
+import numpy as np
+import pytest
+from corpora import CLASSIC_CLASSIFIER, PHRASES, sentences, tagged, topics
+
+from lexloom import LanguageModel, LexloomError, TextClassifier
+from lexloom.viz import report_html, save_report
+
+MARKUP = ["</script>", "<img/src=x/onerror=alert(1)>", "a<b&c", "<!--", '"onclick="alert(1)', "猫"]
+
+
+def mislabelled():
+    texts, labels = topics(60, seed=1)
+    texts[7], labels[7] = "The Thunder and RAIN, today", "food"
+    return texts, labels
+
+
+def texts_of(page, selector):
+    return [text.strip() for text in page.locator(selector).all_text_contents()]
+
+
+@pytest.fixture(scope="module")
+def many_labels():
+    labels = [f"label_{number}" for number in range(250)] * 3
+    texts = [f"word{label[6:]} filler" for label in labels]
+    model = TextClassifier(epochs=5, subwords=False, threads=1).fit(texts, labels)
+    return report_html(model, texts, labels[1:40] + labels[39:])
+
+
+def test_a_wrong_label_is_listed_with_its_place_and_the_words_that_gave_it_away(
+    open_page, topic_model
+):
+    page = open_page(report_html(topic_model, *mislabelled()))
+    assert texts_of(page, ".tile b")[0] == "98.3%"
+    assert texts_of(page, "#mistakes .shaded") == ["The Thunder and RAIN, today"]
+    assert texts_of(page, "#mistakes li bdi") == ["texts[7]", "food", "weather"]
+    darkest = page.locator("#mistakes .shaded .wrong[style='--shade:1.0']").text_content()
+    assert darkest in ("Thunder", "RAIN")
+
+
+def test_pointing_at_the_matrix_reads_out_a_cell(open_page, topic_model):
+    page = open_page(report_html(topic_model, *mislabelled()))
+    page.locator(".confusion .wrong").hover()
+    assert texts_of(page, ".reading") == ["Given food, predicted weather: 1 of 21"]
+
+
+def test_the_map_finds_a_word_and_its_label(open_page, topic_model):
+    page = open_page(report_html(topic_model))
+    page.fill(".map-search input", "cheese")
+    page.keyboard.press("Enter")
+    assert texts_of(page, ".map-panel .note")[0].startswith("Favours food.")
+
+
+def test_hundreds_of_labels_are_cut_down_and_the_page_says_so(open_page, many_labels):
+    page = open_page(many_labels)
+    assert page.locator(".confusion tbody tr").count() == 80
+    assert texts_of(page, ".confusion thead th")[-1] == "170 other labels"
+    assert "200 commonest of 250" in page.inner_text("#labels header")
+    assert len(many_labels) < 600_000
+
+
+def test_labels_can_be_sorted_and_filtered(open_page, many_labels):
+    page = open_page(many_labels)
+    page.click("#labels button:text-is('Label')")
+    assert texts_of(page, ".labels tbody th")[:2] == ["label_1", "label_2"]
+    for _ in range(2):
+        page.click("#labels button:text-is('F1')")
+    assert texts_of(page, ".labels .f1")[0] == "100.0%"
+    page.fill("#labels .filter", "LABEL_123")
+    assert texts_of(page, ".labels tbody th:visible") == ["label_123"]
+    page.fill("#mistakes .filter", "no such text")
+    assert page.locator("#mistakes .no-match").is_visible()
+
+
+def test_nothing_is_wider_than_a_phone(open_page, many_labels, grammar_model):
+    for html in (many_labels, report_html(grammar_model, ["x" * 500, *sentences(30)])):
+        page = open_page(html, width=360)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_words_labels_and_titles_stay_text(open_page):
+    texts = [f"{word} {word} {word} {word}" for word in MARKUP] * 5
+    options = {"tokenizer": "whitespace", "epochs": 5, "min_count": 1, "threads": 1}
+    classifier = TextClassifier(**options).fit(texts, MARKUP * 5)
+    for html in (
+        report_html(classifier, texts, MARKUP[::-1] * 5, title="</title><b>"),
+        report_html(LanguageModel(**options).fit(texts), texts, title="</title><b>"),
+    ):
+        page = open_page(html)
+        assert page.title() == page.inner_text("h1") == "</title><b>"
+        assert set(texts_of(page, ".shaded span")) - {"¶"} == set(MARKUP)
+        assert page.locator("[onerror], [onclick], img:not([src^='data:'])").count() == 0
+
+
+def test_a_language_model_shows_its_writing_and_what_surprised_it(open_page, grammar_model):
+    odd = "york boats the might of"
+    page = open_page(report_html(grammar_model, [*sentences(60, seed=1), "", odd, odd]))
+    assert texts_of(page, "#surprise .shaded")[0] == f"{odd} ¶"
+    assert texts_of(page, "#surprise .shaded").count(f"{odd} ¶") == 1
+    assert texts_of(page, "#surprise .place")[0] == "texts[61]"
+    assert page.locator(".suggestions li").count() == page.locator(".generated li").count() == 8
+    assert page.evaluate("[...document.images].map((one) => one.naturalWidth > 0)") == [True] * 2
+
+
+def test_without_data_the_page_says_what_data_would_add(topic_model, grammar_model):
+    classifier, language_model = report_html(topic_model), report_html(grammar_model)
+    assert "Data would add scores" in classifier and "Strongest features" in classifier
+    assert "Data would add its perplexity" in language_model and "Generated" in language_model
+    assert 'id="mistakes"' not in classifier and 'id="surprise"' not in language_model
+
+
+def test_a_multi_label_text_is_a_mistake_only_if_its_likeliest_label_is_not_given(tag_model):
+    texts, labels = tagged(40, seed=1)
+    html = report_html(tag_model, [*texts, "rain", "goal"], [*labels, ["food", "new"], []])
+    assert sorted(re.findall(r"texts\[(\d+)\]", html)) == ["40", "41"]
+    assert "Precision at 1" in html and "1 label that the model lacks" in html
+
+
+@pytest.mark.parametrize("options", [{}, CLASSIC_CLASSIFIER])
+@pytest.mark.parametrize("kind", [str, int, bool])
+def test_ten_phrases_are_enough(options, kind):
+    texts, labels = PHRASES[0], [kind(label == "positive") for label in PHRASES[1]]
+    model = TextClassifier(**options, threads=1).fit(texts, labels)
+    html = report_html(model, [*texts, "", "so " * 9 + "poor"], labels[::-1] + labels[4:6])
+    assert "Scored on 12 texts" in html and "texts[0]" in html
+
+
+def test_a_model_trained_on_windows_takes_windows_or_text():
+    inputs = np.random.default_rng(0).integers(0, 6, (200, 3))
+    model = LanguageModel(epochs=2, threads=1).fit_windows(inputs, inputs[:, 0], list("abcdef"))
+    html = report_html(model, windows=(inputs, inputs[:, 0]))
+    assert f"{model.evaluate_windows(inputs, inputs[:, 0]).accuracy:.1%}" in html
+    assert "Most surprising windows" in html and "inputs[" in html
+    assert '<span class="unscored">zzz</span>' in report_html(model, ["a zzz b", "zzz"])
+    assert "Generated text" in report_html(model)
+
+
+def test_much_data_and_long_texts_give_a_small_page(monkeypatch, topic_model, grammar_model):
+    monkeypatch.setattr("lexloom.viz.report.classifier._MOST_ROWS", 500)
+    html = report_html(topic_model, ["rain cloud " * 100] * 2000, ["food"] * 2000)
+    assert "a random 500 of 2,000 texts" in html and "first 100 of 500 mistakes" in html
+    assert len(html) < 1_000_000
+    html = report_html(grammar_model, iter(["he may see " * 50_000]))
+    assert "1 cut at 100,000 characters" in html and len(html) < 200_000
+
+
+def test_the_same_model_and_data_give_the_same_file(tmp_path, grammar_model):
+    for name in ("a.html", "b.html"):
+        save_report(grammar_model, tmp_path / name, [*sentences(9), "half a pair \ud800"])
+    assert (tmp_path / "a.html").read_bytes() == (tmp_path / "b.html").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "message"),
+    [
+        ("topic_model", {"texts": ["rain"]}, "needs labels"),
+        ("topic_model", {"labels": ["food"]}, "no texts"),
+        ("topic_model", {"texts": ["a", "b"], "labels": ["food"]}, "2 texts but 1 labels"),
+        ("topic_model", {"texts": ["a", None], "labels": ["food"] * 2}, r"texts\[1\] is None"),
+        ("topic_model", {"texts": ["a"], "labels": ["other"]}, "nothing in common"),
+        ("topic_model", {"texts": [], "labels": []}, "holds no text"),
+        ("topic_model", {"windows": ([[0]], [0])}, "for language models"),
+        ("grammar_model", {"texts": "test.txt"}, "a list belongs here"),
+        ("grammar_model", {"texts": ["a"], "labels": ["b"]}, "takes no labels"),
+        ("grammar_model", {"texts": [" "]}, "holds no text"),
+        ("grammar_model", {"windows": [[0]]}, "is a pair"),
+    ],
+)
+def test_bad_data_is_refused_and_nothing_is_written(request, tmp_path, model, data, message):
+    with pytest.raises(LexloomError, match=message):
+        save_report(request.getfixturevalue(model), tmp_path / "report.html", **data)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_report_needs_a_trained_model_and_an_html_name(tmp_path, topic_model):
+    with pytest.raises(LexloomError, match="not trained"):
+        report_html(TextClassifier())
+    with pytest.raises(LexloomError, match="not WordVectors"):
+        report_html(topic_model.vectors)
+    with pytest.raises(LexloomError, match=r"\.html"):
+        save_report(topic_model, tmp_path / "report.pdf")
