@@ -1,0 +1,86 @@
+"""What Python callers may pass as texts and labels."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from corpora import BASE
+from model_files import saved_bytes
+
+from lexloom import LanguageModel, LexloomError, TextClassifier
+from lexloom.text import inputs
+
+COLUMNS = {
+    "tuple": tuple,
+    "generator": lambda values: (value for value in values),
+    "numpy": np.array,
+    "numpy objects": lambda values: np.array(values, object),
+    "numpy scalars": lambda values: list(np.array(values)),
+    "pandas": lambda values: pd.Series(values, index=range(len(values), 0, -1)),
+    "pandas categories": lambda values: pd.Series(values, dtype="category"),
+    "polars": pl.Series,
+    "arrow": pa.array,
+    "arrow chunks": lambda values: pa.chunked_array([values[:3], values[3:]]),
+}
+USES = {
+    "classifier fit": lambda _, __, texts: TextClassifier().fit(texts, ["a", "b", "a"]),
+    "classifier valid": lambda _, __, texts: TextClassifier().fit(*BASE, (texts, list("aba"))),
+    "predict": lambda classifier, _, texts: classifier.predict(texts),
+    "embed": lambda classifier, _, texts: classifier.embed(texts),
+    "classifier evaluate": lambda classifier, _, texts: classifier.evaluate(texts, ["food"] * 3),
+    "language model fit": lambda _, __, texts: LanguageModel().fit(texts),
+    "language model valid": lambda _, __, texts: LanguageModel().fit(BASE[0], texts),
+    "perplexity": lambda _, model, texts: model.perplexity(texts),
+    "language model evaluate": lambda _, model, texts: model.evaluate(texts),
+}
+
+
+@pytest.mark.parametrize("column", COLUMNS.values(), ids=COLUMNS)
+def test_any_kind_of_column_gives_what_a_list_gives(column):
+    texts, labels = BASE
+    classifier = TextClassifier().fit(column(texts), column(labels), None, column([1, 2] * 20))
+    assert saved_bytes(classifier) == saved_bytes(TextClassifier().fit(*BASE, None, [1, 2] * 20))
+    assert classifier.predict(column(texts)).tolist() == labels
+    assert classifier.score(column(texts), column(labels)) == 1
+    model = LanguageModel(epochs=1).fit(column(texts), column(texts))
+    assert saved_bytes(model) == saved_bytes(LanguageModel(epochs=1).fit(texts, texts))
+    assert model.perplexity(column(texts)).tolist() == model.perplexity(texts).tolist()
+
+
+@pytest.mark.parametrize("use", USES.values(), ids=USES)
+def test_a_wrong_list_of_texts_is_refused_by_name_and_position(use, topic_model, grammar_model):
+    for texts, message in [
+        ("red apple", "one str|must be a pair"),
+        (Path("train.txt"), "read_dataset"),
+        (["red", None, "sky"], r"\[1\] is None"),
+        (["red", "sky", float("nan")], r"\[2\] is nan"),
+        (pd.Series(["red", None, "sky"]), r"\[1\] is"),
+        ([b"red", "a", "b"], r"\[0\].*bytes"),
+        ([["red"], ["a"], ["b"]], r"\[0\].*list"),
+        (pd.DataFrame({"text": ["a", "b", "c"]}), "one column"),
+        ({"a", "b", "c"}, "set"),
+        (7, "int"),
+    ]:
+        with pytest.raises(LexloomError, match=message):
+            use(topic_model, grammar_model, texts)
+
+
+@pytest.mark.parametrize("value", ["red apple", 5])
+def test_an_array_of_no_dimensions_is_not_a_list(value, topic_model):
+    with pytest.raises(LexloomError, match="list"):
+        topic_model.predict(np.array(value))
+
+
+def test_the_position_counts_from_the_start_of_a_long_generator(grammar_model):
+    with pytest.raises(LexloomError, match=r"texts\[5000\]"):
+        grammar_model.evaluate(None if at == 5000 else "he" for at in range(6000))
+
+
+def test_a_text_past_the_limit_is_refused_but_many_short_ones_are_not(topic_model, monkeypatch):
+    monkeypatch.setattr(inputs, "MAX_RECORD_LENGTH", 100)
+    assert len(topic_model.predict(["a" * 100] * 3)) == 3
+    with pytest.raises(LexloomError, match=r"texts\[1\] has 101 characters"):
+        topic_model.predict(["a", "a" * 101])
