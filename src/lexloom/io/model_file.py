@@ -37,11 +37,13 @@ class ModelFile:
     def array(self, name: str, dtype: type, *shape: int | None) -> np.ndarray:
         """The array, checked against a shape in which None is any size."""
         values = self.stored[name]
-        if name in self.header["packed"]:
-            values = _unpack(values, **self.header["packed"][name])
-        sizes = zip(values.shape, shape, strict=False)
-        if values.ndim != len(shape) or any(wanted not in (None, size) for size, wanted in sizes):
-            raise ValueError(f"{name} has the shape {values.shape}, where {shape} is needed")
+        recipe = self.header["packed"].get(name)
+        found = tuple(recipe["shape"]) if recipe else values.shape
+        sizes = zip(found, shape, strict=False)
+        if len(found) != len(shape) or any(wanted not in (None, size) for size, wanted in sizes):
+            raise ValueError(f"{name} has the shape {found}, where {shape} is needed")
+        if recipe:
+            values = _unpack(values, **recipe)
         if values.dtype.kind != np.dtype(dtype).kind:
             raise ValueError(f"{name} holds {values.dtype}")
         if values.dtype.kind == "f" and not np.isfinite(values).all():
@@ -153,7 +155,7 @@ def _pack(values: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
         # Steps grow with the square root of a number's size, as most weights are near zero.
         values = values.astype(np.float32)
         recipe["largest"] = float(np.abs(values).max(initial=0)) or 1.0
-        steps = np.sqrt(np.abs(values) * np.float32(127**2 / recipe["largest"]))
+        steps = np.sqrt(np.abs(values) / np.float32(recipe["largest"])) * 127
         values = np.copysign(np.rint(steps), values).astype(np.int8)
     planes = values.reshape(-1, 1).view(np.uint8).T  # Like bytes side by side compress better.
     data = zlib.compress(planes.tobytes(), 1)

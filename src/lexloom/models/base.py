@@ -11,9 +11,9 @@ from typing import Any, ClassVar, Self, TypedDict, Unpack
 import numpy as np
 
 from lexloom.errors import LexloomError
-from lexloom.io.model_file import FORMAT_VERSION, ModelFile, write_model
+from lexloom.io.model_file import FORMAT_VERSION, ModelFile, strings_array, write_model
 from lexloom.limits import MAX_PARAMETERS
-from lexloom.options import Options, as_path, checked
+from lexloom.options import Options, Rule, as_path, checked, rules
 from lexloom.runtime.blas import single_threaded_blas
 from lexloom.runtime.threads import available_cores
 from lexloom.text.tokenizer import Tokenizer
@@ -46,7 +46,12 @@ class Run:
             )
         self.started = time.monotonic()
         self.options = options = checked(type(model), vars(model))
-        self.progress = run.get("progress", False)
+        self._rules = rules(type(model))
+        self.progress = run.get("progress") or False
+        if not isinstance(self.progress, bool) and not callable(self.progress):
+            raise LexloomError(
+                f"progress must be True, False or a function, not {self.progress!r}."
+            )
         self.destination = Destination.prepare(
             run.get("checkpoints"),
             run.get("partial"),
@@ -60,9 +65,9 @@ class Run:
 
     def default(self, **values: Any) -> None:
         """Set those of the options that the user left open."""
-        self.options |= {
-            name: value for name, value in values.items() if self.options[name] is None
-        }
+        for name, value in values.items():
+            if self.options[name] is None:
+                self.options[name] = self._rules[name].check(name, value)
 
     def tokenizer(self) -> Tokenizer:
         self.default(lowercase=self.options["tokenizer"] == "unicode")
@@ -170,7 +175,10 @@ class Model(Options):
             {key: None if record[key] is None else record[key] + 0 for key in _HISTORY_KEYS}
             for record in info["history"]
         ]
-        model.best_epoch_, model.steps_ = int(info["best_epoch"]), int(info["steps"])
+        model.best_epoch_ = Rule(int, "", 0, len(model.history_)).check(
+            "best_epoch", info["best_epoch"]
+        )
+        model.steps_ = Rule(int, "").check("steps", info["steps"])
         model._restore(file)
         return model
 
@@ -185,7 +193,7 @@ class Model(Options):
             return model
 
         if run.pretrained is not None:
-            data["pretrained table"] = [run.pretrained.matrix]
+            data["pretrained table"] = [run.pretrained.matrix, strings_array(run.pretrained.words)]
         checkpoints = Checkpoints(
             run.destination, run.given, data, lambda: snapshot(loop.cursor)._contents()
         )

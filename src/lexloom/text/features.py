@@ -111,11 +111,11 @@ class Features:
         tasks = spans(texts, max(1, texts * _TASK_TOKENS // max(len(corpus.ids), 1)))
         return join_bags(run_tasks(collect, tasks, threads))
 
-    def subwords_of_words(self) -> tuple[np.ndarray, np.ndarray]:
-        """The subword rows of every known word, and each word's offset in them."""
-        spellings, count = self.vocabulary.spellings, len(self.vocabulary)
+    def subwords_of(self, spellings: Tokens) -> tuple[np.ndarray, np.ndarray]:
+        """The subword rows of each of these words, and each word's offset in them."""
+        count = len(spellings.keys)
         # With ids past the vocabulary, each word is read as an unknown one in a text of its own.
-        ids = np.arange(count, 2 * count, dtype=np.int32)
+        ids = len(self.vocabulary) + np.arange(count, dtype=np.int32)
         bags = self._room_for(count, len(spellings.characters) + count)
         _from_ids(ids, np.arange(count + 1), self._lookup, spellings, self._scratch(), bags)
         return bags.rows[: bags.offsets[-1]].copy(), bags.offsets

@@ -11,7 +11,7 @@ from lexloom.limits import MAX_RECORD_LENGTH
 
 def as_column(values: Any, name: str) -> Iterable[Any]:
     """The items of a list, generator, array or data-frame column, as plain Python values."""
-    if isinstance(values, str | bytes | os.PathLike):
+    if isinstance(values, str | bytes | os.PathLike) or getattr(values, "ndim", None) == 0:
         raise LexloomError(
             f"{name} is one {type(values).__name__}, but a list belongs here. "
             "Put a single item in brackets; read a file with lexloom.read_dataset(path)."

@@ -119,7 +119,8 @@ def _is_digit(code: int) -> bool:
 def _spells_unknown(data: np.ndarray, position: int, stop: int) -> bool:
     matches = position + len(_UNKNOWN) <= stop
     for offset in range(len(_UNKNOWN)):
-        matches = matches and data[position + offset] | 0x20 == _UNKNOWN[offset]
+        either_case = 0x20 * (0 < offset < len(_UNKNOWN) - 1)
+        matches = matches and data[position + offset] | either_case == _UNKNOWN[offset]
     return matches
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from lexloom.errors import LexloomError
 from lexloom.io.atomic import check_output
 from lexloom.io.model_file import RESUME, read_model, write_model
+from lexloom.options import as_path
 
 _log = logging.getLogger("lexloom")
 
@@ -38,7 +39,7 @@ class Destination:
         restart: bool,
     ) -> "Destination":
         """Refuse at once what would fail later or overwrite an earlier run's work."""
-        folder = None if checkpoints is None else Path(checkpoints)
+        folder = None if checkpoints is None else Path(as_path("checkpoints", checkpoints))
         if folder:
             partial = folder / "partial.lexloom"
             try:
@@ -50,7 +51,7 @@ class Destination:
         if partial is None and resume:
             raise LexloomError("resume=True needs checkpoints=FOLDER, where the run was saved.")
         if partial is not None:
-            check_output(partial)
+            check_output(as_path("partial", partial))
         destination = cls(folder, None if partial is None else Path(partial), resume, restart)
         if (saved := destination.saved()) and not (resume or restart):
             raise LexloomError(

@@ -16,6 +16,10 @@ from lexloom.training.signals import uninterrupted
 # Epochs with no better validation loss, after which a run of unstated length stops.
 PATIENCE = 3
 SECONDS_BETWEEN_SAVES = 60.0
+# What follows the last epoch cannot be saved midway, so more work than this is saved before it.
+_SECONDS_AT_RISK = 2.0
+# The length of a layer's weights, past which the product of four layers could overflow.
+_LARGEST_LAYER = 1e8
 
 
 class Learner(Protocol):
@@ -24,6 +28,7 @@ class Learner(Protocol):
     schedule: Schedule
     steps_per_epoch: int
     examples_per_epoch: int
+    finishing_share: float  # The steps of `finish`, as a share of those before it.
     weights: list[np.ndarray]
     state: list[np.ndarray]
     tally: np.ndarray  # A row for each shard: summed loss, correct answers, examples.
@@ -34,8 +39,8 @@ class Learner(Protocol):
     def validate(self) -> tuple[float, float] | None:
         """Loss and accuracy on the validation data, if there is any."""
 
-    def finish(self) -> None:
-        """Called once, with the best epoch's weights in place."""
+    def finish(self, epochs: int) -> None:
+        """Called once, with the best weights in place, which took this many epochs."""
 
 
 @dataclass
@@ -69,11 +74,10 @@ class Loop:
             if self.checkpoints.destination.partial and self.cursor.step:
                 self._save()
             raise
-        with uninterrupted():
-            if 0 < self.cursor.best_epoch < len(self.cursor.history):
-                _copy(self._best, self.learner.weights)
-            self.learner.finish()
-            self._check_finite(self.learner.weights)
+        if self.cursor.best_epoch < len(self.cursor.history):
+            _copy(self._best, self.learner.weights)
+        self.learner.finish(self.cursor.best_epoch)
+        self._check_size(self.learner.weights, _LARGEST_LAYER)
 
     def _train(self) -> None:
         cursor, destination = self.cursor, self.checkpoints.destination
@@ -87,6 +91,9 @@ class Loop:
             if at_boundary and cursor.recorded_step < cursor.step:
                 self._end_epoch()
             if cursor.done >= 1:
+                at_risk = time.monotonic() - last_save > _SECONDS_AT_RISK
+                if at_risk and destination.partial and not destination.folder:
+                    self._save()
                 return
             self._take_chunk()
             self._report(None)
@@ -97,7 +104,8 @@ class Loop:
     def _steps_left(self) -> int:
         steps = self._total - self.cursor.step
         if limit := self.schedule.time_limit:
-            steps = min(steps, self._pace.steps_within(limit - self.cursor.seconds))
+            seconds = limit / (1 + self.learner.finishing_share) - self.cursor.seconds
+            steps = min(steps, self._pace.steps_within(seconds))
         return steps if self.cursor.done < 1 else 0
 
     def _take_chunk(self) -> None:
@@ -112,7 +120,7 @@ class Loop:
         before = time.monotonic()
         with uninterrupted():
             self.learner.take_steps(cursor.step, self.schedule.rates(shares))
-            self._check_finite([self.learner.tally])
+            self._check_size([self.learner.tally])
             cursor.step, cursor.done = cursor.step + steps, 1.0 if steps == left else done
         self._pace.record(steps, time.monotonic() - before)
         if self.schedule.time_limit:
@@ -126,9 +134,9 @@ class Loop:
 
     def _end_epoch(self) -> None:
         cursor, history = self.cursor, self.cursor.history
-        self._check_finite(self.learner.weights)
+        self._check_size(self.learner.weights, _LARGEST_LAYER)
         valid_loss, valid_accuracy = self._validate() or (None, None)
-        self._check_finite([np.array(valid_loss or 0.0)])
+        self._check_size([np.array(valid_loss or 0.0)])
         loss, correct, seen = self.learner.tally.sum(axis=0)[:3].tolist()
         record = {
             "epoch": len(history) + 1,
@@ -157,14 +165,14 @@ class Loop:
 
     def _save(self, epoch: int = 0) -> None:
         with uninterrupted():
-            self._check_finite(self._arrays())
+            self._check_size(self.learner.weights, _LARGEST_LAYER)
+            self._check_size(self.learner.state)
             self.checkpoints.save(asdict(self.cursor), self._arrays(), epoch)
 
-    def _check_finite(self, arrays: list[np.ndarray]) -> None:
+    def _check_size(self, arrays: list[np.ndarray], largest: float = 1e18) -> None:
         with np.errstate(all="ignore"):
-            # A sum of squares is finite only if every number is, and is small enough to use.
-            finite = all(np.isfinite(np.vdot(values, values)) for values in arrays)
-        if not finite:
+            sound = all(np.vdot(values, values) <= largest**2 for values in arrays)
+        if not sound:
             rate = self.schedule.learning_rate
             raise LexloomError(
                 f"Training diverged: the learning rate {rate:g} is too large for this data. "

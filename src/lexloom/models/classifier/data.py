@@ -64,7 +64,7 @@ def prepare(run: Run, texts: Any, labels: Any, valid: Any, sample_weight: Any) -
     targets, target_offsets = known.ids, known.offsets
     if binary:  # One unit, which is on for the second label.
         targets, target_offsets = np.zeros(known.ids.sum(), np.int32), np.r_[0, known.ids.cumsum()]
-    subwords = features.subwords_of_words()
+    subwords = features.subwords_of(features.vocabulary.spellings)
     scales = np.empty(count, np.float32)
     examples = Examples(
         bags.rows, bags.offsets, *subwords, targets, target_offsets, scales, weights
@@ -96,6 +96,8 @@ def prepare(run: Run, texts: Any, labels: Any, valid: Any, sample_weight: Any) -
 
 def _choose_features(run: Run, corpus: Corpus, shape: defaults.Shape) -> Features:
     options = run.options
+    if run.pretrained is not None and not uses_evidence(run, shape.units):
+        run.default(subwords=False)  # Their rows would be added to the given vectors.
     run.default(**defaults.for_features(shape))
     if corpus.counts[0] < options["min_count"]:
         raise LexloomError(

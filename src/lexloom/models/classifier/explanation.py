@@ -43,11 +43,11 @@ def shares(
     ):
         result[features.name(row)] += evidence * scale
     if len(whole) < len(rows):
-        words = features.tokenizer.split(text)[:max_tokens]
-        alone = features.of_texts(words)
-        for at in np.flatnonzero(alone.known_words == 0).tolist():
-            if len(pieces := alone.rows[alone.offsets[at] : alone.offsets[at + 1]]):
-                result[words[at]] += float(_evidence(predictor, pieces, label).sum()) * scale
+        tokens, _ = features.tokenizer.split_all([text])
+        words, (pieces, offsets) = tokens.words(), features.subwords_of(tokens)
+        for at in np.flatnonzero(features.vocabulary.ids(tokens)[:max_tokens] < 0).tolist():
+            if len(own := pieces[offsets[at] : offsets[at + 1]]):
+                result[words[at]] += float(_evidence(predictor, own, label).sum()) * scale
     return sorted(result.items(), key=lambda item: -item[1])
 
 

@@ -14,6 +14,9 @@ from lexloom.nn.bag_network import Network
 from lexloom.nn.bag_steps import Settings, Workspace, run_steps
 from lexloom.nn.optimizers import Rows
 from lexloom.nn.pooling import POOLINGS, folded
+from lexloom.runtime.threads import spans
+
+_EXAMPLES_A_CALL = 1000  # Few enough that Ctrl-C need not wait.
 
 
 class BagLearner:
@@ -128,6 +131,7 @@ class BagLearner:
             spare_tally=np.zeros(3),
         )
         self.examples_per_epoch = len(self.data.train)
+        self.finishing_share = 2 * len(self.data.held_out) / len(self.data.train)
         self.steps_per_epoch = -(-self.examples_per_epoch // batch_size)
         self.weights = [values, network.output, network.bias]
         self.state = [*self._learning.state, work.output, work.bias]
@@ -149,7 +153,7 @@ class BagLearner:
             return self._final_calibration or Calibration(self._default_gain)
         return self.data.valid.calibration(self.network, self._default_gain)
 
-    def finish(self) -> None:
+    def finish(self, epochs: int) -> None:
         """Calibrate on the held-out texts while they are still new, and then learn from them.
 
         They get as many passes as the others had, mixed with as many of those.
@@ -161,12 +165,12 @@ class BagLearner:
         if self.options["pooling"] == "weighted":
             self._weigh(held_out)
         random = np.random.default_rng(self.options["seed"])
-        passes = self.schedule.epochs
         others = min(len(held_out), len(train))
         steps = -(-(len(held_out) + others) // self._settings.batch_size)
-        rates = self.schedule.rates((np.arange(passes * steps) + 0.5) / (passes * steps))
+        rates = self.schedule.rates((np.arange(epochs * steps) + 0.5) / (epochs * steps))
         rates *= min(1, defaults.CATCH_UP * len(held_out) / len(train))
-        first = (passes * self.steps_per_epoch // steps + 1) * steps
-        for index, part in enumerate(np.split(rates, passes)):
+        first = (self.schedule.epochs * self.steps_per_epoch // steps + 1) * steps
+        for index, part in enumerate(np.split(rates, epochs)):
             chosen = np.r_[held_out, random.choice(train, others, replace=False)]
-            self._steps(chosen, first + index * steps, part)
+            for start, stop in spans(steps, _EXAMPLES_A_CALL // self._settings.batch_size + 1):
+                self._steps(chosen, first + index * steps + start, part[start:stop])

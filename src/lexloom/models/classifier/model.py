@@ -234,4 +234,5 @@ class TextClassifier(ClassifierOptions, Model):
     def _use(self, predictor: Predictor) -> None:
         self._predictor = predictor
         classes = predictor.classes
-        self.classes_ = np.array(classes, object if isinstance(classes[0], str) else None)
+        plain = all(isinstance(label, int) and abs(label) < 2**63 for label in classes)
+        self.classes_ = np.array(classes, None if plain else object)

@@ -119,7 +119,7 @@ class Predictor:
         word_vectors = np.zeros((0, 0), float32)
         if learner.pretrained:
             features, network, word_vectors = with_pretrained_words(learner)
-            subwords = features.subwords_of_words()
+            subwords = features.subwords_of(features.vocabulary.spellings)
         gain, shift, threshold = learner.calibration()
         # What is saved in 16 bits is rounded here, so that a loaded model predicts the same.
         weights = _short(np.sqrt(folded(network.mass[:, None], *subwords)[:, 0])).astype(float32)
@@ -167,13 +167,18 @@ class Predictor:
     def of_file(cls, file: ModelFile, options: Mapping[str, Any]) -> "Predictor":
         header, words = file.header["model"], file.strings("words")
         classes, multi_label = header["labels"], bool(header["multi_label"])
-        if set(map(type, classes)) not in ({str}, {int}, {bool}) or len(set(classes)) < max(
-            len(classes), 2
+        if (
+            type(classes) is not list
+            or set(map(type, classes)) not in ({str}, {int}, {bool})
+            or len(set(classes)) < max(len(classes), 2)
         ):
             raise ValueError("its labels are not two or more different ones of one type")
         ngrams = [file.array(name, np.int32, None, None).T for name in ("phrases", "subwords")]
         for symbols, limit in zip(ngrams, (len(words), 0x110000), strict=True):
-            if symbols.shape[1] > _LONGEST_NGRAM or ((symbols < -1) | (symbols >= limit)).any():
+            if (
+                not bool(len(symbols)) <= symbols.shape[1] <= _LONGEST_NGRAM
+                or ((symbols < -1) | (symbols >= limit)).any()
+            ):
                 raise ValueError("its n-grams are out of range")
         shortest = Rule(int, "", 1, _LONGEST_NGRAM).check(
             "shortest_subword", header["shortest_subword"]

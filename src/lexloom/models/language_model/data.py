@@ -1,5 +1,6 @@
 """Turns texts or ready-made windows into a language model's training data."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,7 +98,7 @@ def from_windows(run: Run, inputs: Any, targets: Any, vocab: Any, valid: Any) ->
     ]
     words = [check_text(word, f"vocab[{at}]") for at, word in enumerate(words)]
     if len(set(words)) < len(words):
-        twice = next(word for at, word in enumerate(words) if word in words[:at])
+        twice = Counter(words).most_common(1)[0][0]
         raise LexloomError(f"vocab holds the word {twice!r} twice.")
     windows = checked_windows(inputs, targets, len(words), run.options["context"])
     for name in ("memory", "min_count", "max_vocab"):

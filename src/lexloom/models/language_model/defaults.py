@@ -46,7 +46,7 @@ def for_training(
     batch = 64 if plain else 2 ** _multiple(math.log2(examples / 160), 1, 5, 10)
     batch = options["batch_size"] or batch
     steps = -(-examples // batch)
-    epochs = min(_multiple(9 / math.sqrt(excess), 1, 6, 24), round(_MOST_EXAMPLES / examples))
+    epochs = min(_multiple(8 / math.sqrt(excess), 1, 5, 24), round(_MOST_EXAMPLES / examples))
     epochs = options["epochs"] or max(epochs, -(-_FEWEST_STEPS // steps))
     inputs, hidden = shapes["hidden_weights"]
     last = shapes.get("projection", (0, hidden))
@@ -54,13 +54,13 @@ def for_training(
     passes = min(epochs, _core_seconds(options) * _OPERATIONS_A_SECOND / operations / examples)
 
     # Wide layers, small batches and long runs each call for smaller steps.
-    rate = 0.2 / math.sqrt(inputs) * min(batch / 512, 1) ** 0.5
+    rate = 0.25 / math.sqrt(inputs) * min(batch / 512, 1) ** 0.5
     rate *= min(6_000 / (passes * steps), 1) ** 0.25
     rate = options["learning_rate"] or float(f"{0.25 / max(batch, 64) if plain else rate:.2g}")
     # Decay makes the weights forget over this many epochs.
-    memory = min(max(1.3 / math.sqrt(excess), 1), 4)
+    memory = min(max(0.9 / excess**0.7, 0.5), 4)
     decay = min(max(1 / (rate * steps * memory), 0.02), 0.5) * min(passes / 3, 1)
-    dropout = min(max(0.07 * (excess - 0.5), 0), 0.25) * min(max(passes - 1, 0) / 5, 1)
+    dropout = min(max(0.045 * (excess - 0.5), 0), 0.25) * min(max(passes - 1, 0) / 4, 1)
     return {
         "batch_size": batch,
         "epochs": epochs,

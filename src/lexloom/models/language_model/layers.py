@@ -12,7 +12,7 @@ from lexloom.nn.next_word import Network
 # One pool fades faster than `memory` and holds the clause; the other, slower, holds the topic.
 _DECAY_POWERS = (2, 0.25)
 _LONGEST_MEMORY = 32
-_TABLE_SPREAD = 0.1
+_TABLE_SPREAD = 0.2
 
 
 def pools(context: int, memory: float) -> np.ndarray:

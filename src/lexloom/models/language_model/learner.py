@@ -21,6 +21,8 @@ _SMALLEST_SHARD = 32
 
 
 class NextWordLearner:
+    finishing_share = 0.0
+
     def __init__(self, run: Run, data: TrainingData) -> None:
         self.data, self.options = data, _settle_options(run, data)
         options, lexicon = self.options, data.lexicon
@@ -85,7 +87,7 @@ class NextWordLearner:
         scores = totals.scores()
         return scores.cross_entropy, scores.accuracy
 
-    def finish(self) -> None:
+    def finish(self, epochs: int) -> None:
         """The best epoch is the model."""
 
 

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lexloom.errors import LexloomError
 from lexloom.io.model_file import ModelFile, strings_array
 from lexloom.models.base import Model, Run, RunOptions
 from lexloom.models.language_model import data, layers, scoring
@@ -77,8 +78,14 @@ class LanguageModel(LanguageModelOptions, Model):
     def evaluate_windows(self, inputs: ArrayLike, targets: ArrayLike) -> LanguageModelScores:
         """Ids index this model's own words, `vocabulary_`."""
         self._require_fitted()
-        span = context_span(self._network)
-        windows = data.checked_windows(inputs, targets, self._lexicon.size, span)
+        if self.options_["memory"]:
+            raise LexloomError(
+                "This model has a memory of each line's earlier words, which windows lack. "
+                "Evaluate it on text, or train with memory=0."
+            )
+        windows = data.checked_windows(
+            inputs, targets, self._lexicon.size, self.options_["context"]
+        )
         totals = Totals()
         totals.add(self._network, self._lexicon, Examples.of_windows(windows), self.threads)
         return totals.scores()
@@ -159,6 +166,8 @@ class LanguageModel(LanguageModelOptions, Model):
             logits[lexicon.never_offered] = -np.inf
             if len(context) == given and lexicon.line_end >= 0:
                 logits[lexicon.line_end] = -np.inf  # Whoever asks for more wants at least a word.
+            if logits.max() == -np.inf:
+                break
             word = _draw(logits, temperature, top_k, top_p, random)
             if word == lexicon.line_end:
                 break
@@ -201,7 +210,9 @@ class LanguageModel(LanguageModelOptions, Model):
             for name, shape in layers.shapes(options, size, len(words)).items()
         }
         tokenizer = Tokenizer(options["tokenizer"], bool(options["lowercase"]))
-        self._lexicon = Lexicon(tokenizer, words, size, header["left_out_words"])
+        left_out = header["left_out_words"]
+        left_out = None if left_out is None else whole_number("left_out_words", left_out, 0)
+        self._lexicon = Lexicon(tokenizer, words, size, left_out)
         self._network = layers.assemble(options, self._layers)
 
 
