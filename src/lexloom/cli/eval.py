@@ -14,7 +14,6 @@ from lexloom.cli.parameters import (
     threads_option,
 )
 from lexloom.cli.terminal import note, show, show_json, show_table
-from lexloom.errors import LexloomError
 
 if TYPE_CHECKING:
     from lexloom import LanguageModel, TextClassifier
@@ -66,15 +65,12 @@ def _score_classifier(
 def _score_language_model(
     model: "LanguageModel", data: tuple[str, ...], reading: dict[str, Any]
 ) -> dict[str, Any]:
-    from lexloom.cli.window_files import windows_over
+    from lexloom.cli.window_files import are_windows, windows_over
     from lexloom.io.datasets import stream_dataset
-    from lexloom.io.windows import is_windows_path
 
-    if all(map(is_windows_path, data)):
+    if are_windows(data):
         inputs, targets = windows_over(data, model.vocabulary_, "the model")
         return asdict(model.evaluate_windows(inputs, targets)) | {"skipped": {}}
-    if any(map(is_windows_path, data)):
-        raise LexloomError("Ready-made windows and text cannot be mixed: evaluate them apart.")
     stream = stream_dataset(data, purpose="text", **reading)
     scores = asdict(model.evaluate(stream.texts))
     note(stream.summary())

@@ -1,5 +1,6 @@
 """The `lexloom` command: finds each subcommand's module, and turns failures into messages."""
 
+import gc
 import io
 import os
 import signal
@@ -7,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -23,9 +25,19 @@ COMMANDS = (
 )
 # What a shell reports for any program whose reader has gone.
 _CLOSED_PIPE = 128 + getattr(signal, "SIGPIPE", 13)
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 class _Lexloom(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # Numba's import leaves so many objects that searching them for cycles, on the way in and
+        # again at exit, would take a quarter of a short command's time.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        try:
+            return super().__call__(*args, **kwargs)
+        finally:
+            gc.freeze()
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -33,11 +45,18 @@ class _Lexloom(click.Group):
         return import_module(f"lexloom.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            # A word that the locale cannot spell is no reason to stop.
-            sys.stdout.reconfigure(errors="backslashreplace")
+        _prepare_streams()
         with _failures_as_messages(), sigterm_as_interrupt(), library_notes():
             return super().invoke(ctx)
+
+
+def _prepare_streams() -> None:
+    for name, mode in {"stdin": "r", "stdout": "w", "stderr": "w"}.items():
+        if getattr(sys, name) is None:  # Closed by whoever started the command, as `>&-` does.
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A word that the locale cannot spell is no reason to stop.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @contextmanager

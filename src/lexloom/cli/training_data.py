@@ -7,13 +7,11 @@ from typing import Any
 from lexloom import LanguageModel, TextClassifier
 from lexloom.cli.terminal import note
 from lexloom.cli.training_run import TrainingRun
-from lexloom.cli.window_files import vocabulary_of, windows_over
-from lexloom.errors import LexloomError
+from lexloom.cli.window_files import are_windows, vocabulary_of, windows_over
 from lexloom.io.datasets import DatasetStream, stream_dataset
 from lexloom.io.formats import TABLE_FORMATS
 from lexloom.io.records import Purpose
 from lexloom.io.summary import counted
-from lexloom.io.windows import is_windows_path
 
 
 def fit_classifier(model: TextClassifier, run: TrainingRun) -> None:
@@ -23,7 +21,7 @@ def fit_classifier(model: TextClassifier, run: TrainingRun) -> None:
 
 
 def fit_language_model(model: LanguageModel, run: TrainingRun) -> None:
-    if any(map(is_windows_path, run.data)):
+    if are_windows(run.data):
         _fit_windows(model, run)
         return
     train, valid = _streams(run, "text")
@@ -32,10 +30,6 @@ def fit_language_model(model: LanguageModel, run: TrainingRun) -> None:
 
 
 def _fit_windows(model: LanguageModel, run: TrainingRun) -> None:
-    if not all(map(is_windows_path, run.data)):
-        raise LexloomError(
-            "Ready-made windows and text cannot be mixed: TRAIN and --valid must all be one kind."
-        )
     vocabulary = vocabulary_of(run.train[0])
     inputs, targets = windows_over(run.train, vocabulary, run.train[0])
     valid = None if run.valid is None else windows_over([run.valid], vocabulary, run.train[0])

@@ -11,9 +11,10 @@ from lexloom.cli.notes import announce_compiling
 from lexloom.cli.parameters import flag
 from lexloom.cli.terminal import note, show
 from lexloom.errors import LexloomError
-from lexloom.io.atomic import check_output
+from lexloom.io.atomic import check_output, remove_drafts
 from lexloom.io.sources import as_paths
 from lexloom.io.windows import is_windows_path, windows_files
+from lexloom.io.writer import refuse_inside
 from lexloom.models.base import Model, RunOptions
 from lexloom.training.checkpoints import Destination
 from lexloom.training.progress import describe
@@ -70,6 +71,8 @@ class TrainingRun:
     ) -> None:
         inputs = self._input_files(model.pretrained)
         check_output(self.output, inputs)
+        if self._partial:  # A resumed run would take it for one more text file.
+            refuse_inside(Path(self.output), self.data)
         destination = Destination.prepare(
             self.checkpoints, self._partial, self.resume, self.restart
         )
@@ -87,6 +90,7 @@ class TrainingRun:
             if not finished:
                 interrupt.args = (self._what_was_kept(earlier, _last_checkpoint(destination)),)
                 raise
+        remove_drafts(filter(None, [Path(self.output), destination.partial, *destination.saved()]))
 
     def _input_files(self, pretrained: str | None) -> list[str | Path]:
         files: list[str | Path] = [pretrained] if pretrained else []

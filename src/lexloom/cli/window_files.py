@@ -5,8 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from lexloom.errors import LexloomError
-from lexloom.io.windows import read_windows, windows_files
+from lexloom.io.windows import is_windows_path, read_windows, windows_files
 from lexloom.models.language_model.data import checked_windows
+
+
+def are_windows(paths: Sequence[str]) -> bool:
+    """Whether the paths are windows and not text. They may not be some of each."""
+    kinds = set(map(is_windows_path, paths))
+    if len(kinds) > 1:
+        raise LexloomError(f"Ready-made windows and text cannot be mixed: {', '.join(paths)}.")
+    return True in kinds
 
 
 def vocabulary_of(path: str) -> list[str]:

@@ -1,0 +1,79 @@
+"""`similar`, `map` and `export`, which take a model or a vector file alike."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from lexloom import WordVectors
+from lexloom.io.vector_writer import FORMATS
+
+
+@pytest.fixture(autouse=True)
+def glove(folder):
+    Path("glove.txt").write_text("he 1 0 0\nhis 1 1 0\nthey 0 0 1\ntheir 0 1 1\nnull 0 0 0\n")
+
+
+def test_similar_lists_what_python_lists(run, models, grammar_model):
+    found = json.loads(run("similar lm three -k 3 --json").stdout)
+    assert [tuple(row.values()) for row in found] == grammar_model.vectors.most_similar("three", 3)
+
+
+def test_similar_reads_glove_with_its_first_word_and_a_zero_vector(run):
+    assert run("similar glove.txt he").stdout.split()[:2] == ["his", "0.7071"]
+    assert "nan" not in run("similar glove.txt null").stdout
+
+
+def test_three_words_are_an_analogy(run, refused):
+    assert run("similar glove.txt he his they -k 1").stdout.split()[0] == "their"
+    assert "three for an analogy" in refused("similar glove.txt he his")
+
+
+def test_an_unknown_word_gets_close_spellings(refused):
+    assert "'their'" in refused("similar glove.txt theirs")
+
+
+@pytest.mark.parametrize(
+    ("line", "opening"),
+    [
+        ("lm --words 14 -o map.png", b"\x89PNG"),
+        ("topics --words 3 -o map.svg", b"<?xml"),
+        ("glove.txt --word he -o map.pdf", b"%PDF"),
+        ("glove.txt --title Pronouns -o map.html", b"<!"),
+    ],
+)
+def test_map_writes_the_format_of_the_extension(run, models, line, opening):
+    assert run(f"map {line}").stdout == ""
+    assert Path(line.split()[-1]).read_bytes().startswith(opening)
+
+
+def test_map_refuses_other_formats(refused):
+    assert ".png" in refused("map glove.txt -o map.jpg")
+
+
+@pytest.mark.parametrize("format", ["word2vec", "word2vec-binary", "glove"])
+def test_exported_vectors_read_back(run, models, grammar_model, format):
+    run(f"export lm -o out --format {format} --limit 9")
+    assert np.array_equal(WordVectors.load("out").matrix, grammar_model.vectors.matrix[:9])
+
+
+def test_export_to_the_projector_makes_a_folder(run):
+    run("export glove.txt -o board --format projector")
+    assert Path("board/metadata.tsv").read_text().split()[0] == "he"
+
+
+def test_export_names_every_format(run, refused):
+    for text in (run("export --help").stdout, refused("export glove.txt -o out --format csv")):
+        assert all(format in text for format in FORMATS)
+
+
+def test_a_warning_is_a_plain_note(run):
+    Path("spaced.txt").write_text("2 2\nold 1 0\nnew york 0 1\n")
+    assert "Note: This format cannot hold white space" in run("export spaced.txt -o out").stderr
+
+
+@pytest.mark.parametrize("command", ["export", "map", "curves"])
+def test_no_command_overwrites_its_input(refused, models, command):
+    Path("lm").rename("lm.png")
+    assert "would overwrite" in refused(f"{command} lm.png -o lm.png")
