@@ -73,13 +73,14 @@ class Run:
         self.default(lowercase=self.options["tokenizer"] == "unicode")
         return Tokenizer(self.options["tokenizer"], self.options["lowercase"])
 
-    def schedule(self, warmup: float) -> Schedule:
+    def schedule(self, warmup: float, keep_best: bool = True) -> Schedule:
         options, plain = self.options, self.options["optimizer"] == "sgd"
         return Schedule(
             epochs=options["epochs"],
             learning_rate=options["learning_rate"],
             warmup=0 if plain else warmup,
             decay=not plain,
+            keep_best=keep_best,
             stop_early=self.given["epochs"] is None,
             time_limit=options["time_limit"],
         )

@@ -39,8 +39,7 @@ def score_targets(
 
 def next_word_logits(network: Network, windows: Windows, example: int) -> np.ndarray:
     logits = np.empty((1, len(network.output)), float32)
-    with single_threaded_blas():
-        matmul_bt(_queries(network, windows, np.array([example])), network.output, logits)
+    matmul_bt(_queries(network, windows, np.array([example])), network.output, logits)
     return logits[0] + network.output_bias
 
 

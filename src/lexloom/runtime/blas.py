@@ -4,6 +4,7 @@ import functools
 import os
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,57 +12,58 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import get_cython_function_address, intrinsic
+from numba.extending import get_cython_function_address
 from threadpoolctl import ThreadpoolController
 
 from lexloom.runtime.kernel import kernel, whole
+from lexloom.runtime.machine import as_matrix, intrinsic, use_widest_vectors
+from lexloom.runtime.vector import ZERO, add_scaled, dot, fill
 
-# Kernels call these by name, not by address, so that they can be cached.
-for _name in ("sgemm", "sgemv"):
-    _address = get_cython_function_address("scipy.linalg.cython_blas", _name)
-    binding.add_symbol(f"lexloom_{_name}", _address)
+# Kernels call it by name, not by address, so that they can be cached.
+_SGEMM = "lexloom_sgemm"
+binding.add_symbol(_SGEMM, get_cython_function_address("scipy.linalg.cython_blas", "sgemm"))
 
 _PLAIN, _TRANSPOSED = ord("N"), ord("T")
 
 
-def _fortran_routine(name: str) -> Any:
+@intrinsic
+def _sgemm(typing: Any, arguments: Any) -> Any:
     """Takes a tuple of arguments, and passes each by address as Fortran expects."""
 
-    @intrinsic
-    def call(typing: Any, arguments: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            pointers = []
-            for kind, value in zip(
-                arguments, cgutils.unpack_tuple(builder, values[0]), strict=True
-            ):
-                if isinstance(kind, types.Array):
-                    pointer = context.make_array(kind)(context, builder, value).data
-                else:
-                    narrow = types.float32 if isinstance(kind, types.Float) else types.int32
-                    value = context.cast(builder, value, kind, narrow)
-                    pointer = cgutils.alloca_once_value(builder, value)
-                pointers.append(builder.bitcast(pointer, cgutils.voidptr_t))
-            shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] * len(pointers))
-            builder.call(cgutils.get_or_insert_function(builder.module, shape, name), pointers)
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointers = []
+        for kind, value in zip(arguments, cgutils.unpack_tuple(builder, values[0]), strict=True):
+            if isinstance(kind, types.Array):
+                pointer = context.make_array(kind)(context, builder, value).data
+            else:
+                narrow = types.float32 if isinstance(kind, types.Float) else types.int32
+                pointer = cgutils.alloca_once_value(builder, context.cast(builder, value, kind, narrow))
+            pointers.append(builder.bitcast(pointer, cgutils.voidptr_t))
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] * len(pointers))
+        builder.call(cgutils.get_or_insert_function(builder.module, shape, _SGEMM), pointers)
 
-        return types.void(arguments), generate
-
-    return call
-
-
-_sgemm, _sgemv = _fortran_routine("lexloom_sgemm"), _fortran_routine("lexloom_sgemv")
+    return types.void(arguments), generate
 
 
 @kernel
 def _product(a: np.ndarray, a_form: int, b: np.ndarray, b_form: int, out: np.ndarray) -> None:
-    # BLAS reads our rows as columns, so it is asked for out.T = b.T @ a.T.
+    use_widest_vectors()
     rows, columns = out.shape
     inner = a.shape[1] if a_form == _PLAIN else a.shape[0]
-    if rows == 1:
-        _sgemv((b_form, b.shape[1], b.shape[0], 1.0, b, b.shape[1], a, 1, 0.0, out, 1))
-    else:
+    if rows > 1:
+        # BLAS reads our rows as columns, so it is asked for out.T = b.T @ a.T.
         sizes = (b_form, a_form, columns, rows, inner)
-        _sgemm(sizes + (1.0, b, b.shape[1], a, a.shape[1], 0.0, out, columns))  # noqa: RUF005
+        _sgemm((*sizes, 1.0, b, b.shape[1], a, a.shape[1], 0.0, out, columns))
+        return
+    # For one row, BLAS would spend longer copying b than these loops take to read it.
+    vector = as_matrix(a, 1, inner)[0]
+    if b_form == _TRANSPOSED:
+        for column in range(columns):
+            out[0, column] = dot(vector, b[column])
+    else:
+        fill(out[0], ZERO)
+        for index in range(inner):
+            add_scaled(b[index], vector[index], out[0])
 
 
 @kernel
@@ -84,13 +86,18 @@ def matmul_bt(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
 
 class _Users:
     def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
         self.lock, self.count = threading.Lock(), 0
         self.limit: Any = None
+        # threadpoolctl lets only the thread that set a limit lift it, and users come and go.
+        self.keeper = ThreadPoolExecutor(1, thread_name_prefix="lexloom-blas")
 
 
-@functools.cache
-def _users(process: int) -> _Users:
-    return _Users()
+_users = _Users()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_users.reset)
 
 
 @functools.cache
@@ -101,10 +108,10 @@ def _libraries() -> ThreadpoolController:
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """Our threads split the work, so BLAS must not. The last user to leave restores its setting."""
-    users = _users(os.getpid())
+    users = _users
     with users.lock:
         if not users.count:
-            users.limit = _libraries().limit(limits=1)
+            users.limit = users.keeper.submit(lambda: _libraries().limit(limits=1)).result()
         users.count += 1
     try:
         yield
@@ -112,4 +119,4 @@ def single_threaded_blas() -> Iterator[None]:
         with users.lock:
             users.count -= 1
             if not users.count:
-                users.limit.restore_original_limits()
+                users.keeper.submit(users.limit.restore_original_limits).result()

@@ -150,9 +150,10 @@ class Loop:
             self.learner.tally[...] = 0
             cursor.recorded_step = cursor.step
             best = history[cursor.best_epoch - 1]["valid_loss"] if cursor.best_epoch else math.inf
-            if valid_loss is None or valid_loss <= best:
+            ranked = valid_loss is not None and self.schedule.keep_best
+            if not ranked or valid_loss <= best:
                 cursor.best_epoch = len(history)
-                if valid_loss is not None and cursor.done < 1:
+                if ranked and cursor.done < 1:
                     _copy(self.learner.weights, self._best)
             elif self.schedule.stop_early and len(history) - cursor.best_epoch >= PATIENCE:
                 cursor.done = 1.0

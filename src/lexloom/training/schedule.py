@@ -13,6 +13,7 @@ class Schedule:
     learning_rate: float
     warmup: float
     decay: bool
+    keep_best: bool
     stop_early: bool
     time_limit: float | None
 

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+_DOUBTED_TEXTS = 10
+
 
 class Calibration(NamedTuple):
     """Probabilities come from `gain * logits + shift`."""
@@ -36,7 +38,9 @@ def calibrate(
         gain = float(np.clip(gain - step, gain / 2, gain * 2))
         if abs(step) < 0.02 * gain:
             break
-    return Calibration(float(np.clip(gain, start / 1000, start * 100)))
+    # A handful of texts moves the gain only a little way from where it started.
+    trust = len(truth) / (len(truth) + _DOUBTED_TEXTS)
+    return Calibration(start * float(np.clip(gain / start, 0.001, 100)) ** trust)
 
 
 def _calibrate_sigmoids(

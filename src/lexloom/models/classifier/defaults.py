@@ -19,7 +19,7 @@ SLOW_OUTPUT = 0.01
 WIDEST_EVIDENCE = 1024  # With more labels than this, a narrower table and an output layer.
 # Held-out texts are learned at this multiple of their share of the usual rate. Any faster, and
 # they would unsettle what far more texts have agreed on.
-CATCH_UP = 8
+CATCH_UP = 6
 
 
 class Shape(NamedTuple):

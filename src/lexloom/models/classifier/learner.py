@@ -26,7 +26,8 @@ class BagLearner:
         if options["optimizer"] == "auto" and options["pooling"] != "weighted":
             options["optimizer"] = "adamw"
         run.default(**defaults.for_training(options, data.shape))
-        self.schedule = run.schedule(warmup=0)
+        # A few hundred held-out texts can calibrate, but cannot tell one good epoch from another.
+        self.schedule = run.schedule(warmup=0, keep_best=not len(data.held_out))
         self.pretrained = None
         if run.pretrained is not None:
             words, most = features.vocabulary.words, options["max_vocab"]

@@ -10,7 +10,7 @@ import numpy as np
 from lexloom.errors import LexloomError
 from lexloom.io.model_file import ModelFile
 from lexloom.models.base import Model, Run, RunOptions
-from lexloom.models.classifier import data, explanation, scores
+from lexloom.models.classifier import data, defaults, explanation, scores
 from lexloom.models.classifier.labels import Label, listing, read_labels
 from lexloom.models.classifier.learner import BagLearner
 from lexloom.models.classifier.predictor import Predictor
@@ -206,7 +206,7 @@ class TextClassifier(ClassifierOptions, Model):
         rows = predictor.rows[: len(words)].copy()
         if len(predictor.confidence):
             rows *= predictor.confidence[: len(words), None] * np.float32(
-                predictor.gain / explanation.TYPICAL_LENGTH
+                defaults.GAIN / explanation.TYPICAL_LENGTH
             )
         return WordVectors(words, rows, metric="distance" if few else "cosine", axes=axes)
 
