@@ -8,10 +8,10 @@ from numpy import float32, uint64
 
 from lexloom.nn.bag_network import Network
 from lexloom.nn.pooling import scale_for, total_of
-from lexloom.nn.vector import ZERO, copy
 from lexloom.runtime.kernel import kernel
 from lexloom.runtime.machine import prefetch
 from lexloom.runtime.randomness import random_share
+from lexloom.runtime.vector import ZERO, copy
 
 
 class Examples(NamedTuple):

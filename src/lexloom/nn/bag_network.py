@@ -16,9 +16,9 @@ from numpy import float32
 from lexloom.nn.pooling import pool, scale_for, total_of
 from lexloom.nn.sigmoid import apply_sigmoid
 from lexloom.nn.softmax import exponentiate
-from lexloom.nn.vector import ONE, add_scaled, largest
 from lexloom.runtime.kernel import kernel
 from lexloom.runtime.machine import use_widest_vectors
+from lexloom.runtime.vector import ONE, add_scaled, largest
 
 
 class Network(NamedTuple):

@@ -11,10 +11,10 @@ from lexloom.nn.optimizers import MOMENTUM, Rows, Step, factors, update, update_
 from lexloom.nn.pooling import pool_backward
 from lexloom.nn.sigmoid import apply_sigmoid, tally_sigmoid_loss
 from lexloom.nn.softmax import softmax_loss
-from lexloom.nn.vector import ONE, ZERO, add_scaled, copy, dot
 from lexloom.runtime.kernel import inline, kernel, whole
 from lexloom.runtime.machine import as_matrix, use_widest_vectors
 from lexloom.runtime.randomness import random_bits, shuffled
+from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, dot
 
 
 class Settings(NamedTuple):

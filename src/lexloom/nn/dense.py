@@ -3,11 +3,11 @@
 import numpy as np
 from numpy import float32, uint64
 
-from lexloom.nn.vector import ONE, ZERO, add_scaled, fill, sigmoid
 from lexloom.runtime.blas import matmul, matmul_at, matmul_bt
 from lexloom.runtime.kernel import kernel
 from lexloom.runtime.machine import larger, use_widest_vectors
 from lexloom.runtime.randomness import random_share
+from lexloom.runtime.vector import ONE, ZERO, add_scaled, fill, sigmoid
 
 ACTIVATIONS = ("relu", "sigmoid", "tanh")
 _RELU, _SIGMOID = 0, 1

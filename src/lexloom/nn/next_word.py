@@ -11,11 +11,11 @@ from numpy import float32, uint64
 
 from lexloom.nn.dense import activate, activate_backward, dense, dense_backward, drop
 from lexloom.nn.softmax import softmax_loss
-from lexloom.nn.vector import ONE, ZERO, add_scaled, fill
 from lexloom.nn.windows import embed
 from lexloom.runtime.blas import matmul, matmul_at, matmul_bt
 from lexloom.runtime.kernel import kernel
 from lexloom.runtime.randomness import random_bits
+from lexloom.runtime.vector import ONE, ZERO, add_scaled, fill
 
 
 class Network(NamedTuple):

@@ -7,12 +7,12 @@ from numpy import float32, uint64
 
 from lexloom.nn.next_word import Network, Signals, context_span, forward, room_for_signals
 from lexloom.nn.softmax import LOWEST, add_bias, exponentiate
-from lexloom.nn.vector import ZERO
 from lexloom.nn.windows import Windows, read_contexts
 from lexloom.runtime.blas import matmul_bt, single_threaded_blas
 from lexloom.runtime.kernel import kernel
 from lexloom.runtime.machine import as_matrix
 from lexloom.runtime.threads import run_tasks, spans
+from lexloom.runtime.vector import ZERO
 
 # Logits are made a tile at a time: large enough for fast products, small enough to stay in cache.
 _TILE_EXAMPLES, _TILE_WORDS = 512, 384

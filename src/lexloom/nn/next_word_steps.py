@@ -13,12 +13,12 @@ from lexloom.nn import next_word
 from lexloom.nn.next_word import Gradients, Network, Signals, context_span, room_for_signals
 from lexloom.nn.optimizers import MOMENTUM, Factors, Rows, Step, factors, update, update_rare_row
 from lexloom.nn.sampling import Sampler, choose_candidates
-from lexloom.nn.vector import ONE, add_scaled, copy
 from lexloom.nn.windows import Owner, Windows, embed_backward, read_contexts, targets_of, touch
 from lexloom.runtime.kernel import inline, kernel, whole
 from lexloom.runtime.machine import as_matrix, use_widest_vectors
 from lexloom.runtime.phases import claim, finish
 from lexloom.runtime.randomness import random_bits, shuffled
+from lexloom.runtime.vector import ONE, add_scaled, copy
 
 
 class Settings(NamedTuple):

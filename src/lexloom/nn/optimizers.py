@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32
 
-from lexloom.nn.vector import ONE, ZERO
 from lexloom.runtime.kernel import inline, kernel
 from lexloom.runtime.machine import use_widest_vectors
+from lexloom.runtime.vector import ONE, ZERO
 
 MOMENTUM, SMOOTHING, EPSILON = 0.9, 0.999, 1e-8
 # Keeps the averages of a unit that never fires away from denormal numbers, which are slow.

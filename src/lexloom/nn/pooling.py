@@ -3,9 +3,9 @@
 import numpy as np
 from numpy import float32, uint64
 
-from lexloom.nn.vector import ONE, ZERO, add_scaled, fill
 from lexloom.runtime.kernel import inline, kernel
 from lexloom.runtime.machine import prefetch, use_widest_vectors
+from lexloom.runtime.vector import ONE, ZERO, add_scaled, fill
 
 POOLINGS = ("weighted", "mean", "sum")
 WEIGHTED, MEAN, SUM = range(3)

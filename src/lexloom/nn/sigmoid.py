@@ -6,9 +6,9 @@ import numpy as np
 from numpy import float32
 
 from lexloom.nn.softmax import CORRECT, LOSS, LOWEST, SEEN
-from lexloom.nn.vector import ONE, ZERO, exp, sigmoid
 from lexloom.runtime.kernel import kernel
 from lexloom.runtime.machine import larger, use_widest_vectors
+from lexloom.runtime.vector import ONE, ZERO, exp, sigmoid
 
 
 @kernel

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy import float32
 
-from lexloom.nn.vector import ONE, ZERO, exp
 from lexloom.runtime.kernel import kernel
 from lexloom.runtime.machine import larger, use_widest_vectors
+from lexloom.runtime.vector import ONE, ZERO, exp
 
 LOWEST = float32(-3e38)
 # Places in a tally, which is float64 so that sums over billions of examples stay exact.

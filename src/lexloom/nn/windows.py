@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from lexloom.nn.vector import ONE, ZERO, add_scaled, copy, fill
 from lexloom.runtime.kernel import inline, kernel
 from lexloom.runtime.machine import use_widest_vectors
+from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, fill
 
 # Both embed as zero vectors. The second ends the lines of a model that has no word for that.
 NO_WORD, BLANK_LINE_END = -1, -2

@@ -37,7 +37,9 @@ def _sgemm(typing: Any, arguments: Any) -> Any:
                 pointer = context.make_array(kind)(context, builder, value).data
             else:
                 narrow = types.float32 if isinstance(kind, types.Float) else types.int32
-                pointer = cgutils.alloca_once_value(builder, context.cast(builder, value, kind, narrow))
+                pointer = cgutils.alloca_once_value(
+                    builder, context.cast(builder, value, kind, narrow)
+                )
             pointers.append(builder.bitcast(pointer, cgutils.voidptr_t))
         shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] * len(pointers))
         builder.call(cgutils.get_or_insert_function(builder.module, shape, _SGEMM), pointers)
