@@ -88,7 +88,7 @@ def test_new_texts_get_the_rows_that_the_plain_rules_give(variant):
     assert contents(features.of_texts(some_texts(1))) == expected
     assert len(features) <= options["max_rows"]
 
-    pieces, offsets = features.subwords_of_words()
+    pieces, offsets = features.subwords_of(features.vocabulary.spellings)
     for word, (start, stop) in zip(word_rows, pairwise(offsets), strict=True):
         own = map(subword_rows.get, text_reference.ngrams(f" {word} ", *lengths))
         assert sorted(pieces[start:stop]) == sorted(row for row in own if row is not None)

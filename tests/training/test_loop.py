@@ -53,7 +53,7 @@ def test_validation_data_is_never_trained_on():
     alone = TextClassifier(epochs=1).fit(*BASE)
     watched = TextClassifier(epochs=1).fit(*BASE, valid=(["red zebra"], ["b"]))
     assert watched.vectors.words == alone.vectors.words
-    assert_array_equal(watched.vectors.matrix, alone.vectors.matrix)
+    assert_array_equal(layers_of(watched)["evidence"], layers_of(alone)["evidence"])
 
 
 def test_lines_are_held_out_only_from_a_corpus_that_can_spare_them():
