@@ -93,3 +93,8 @@ def test_a_line_from_a_pipe_is_delivered_before_the_pipe_closes(tmp_path):
     received.set()
     typist.join()
     assert (list(texts), in_time) == ([], [True])
+
+
+def test_a_terminal_colour_code_does_not_hide_a_label(tmp_path):
+    lines = "\x1b[0m__label__a red\n\x1b[1;31m\x1b[K__label__b\x1b[0m blue\n__label__a pink\n"
+    assert pairs(write(tmp_path / "a.txt", lines)) == [("red", "a"), ("blue", "b"), ("pink", "a")]

@@ -6,6 +6,7 @@ import os
 import re
 import secrets
 import stat
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -35,8 +36,7 @@ def atomic_write(path: AnyPath) -> Iterator[BinaryIO]:
         return
 
     target = Path(path).resolve()
-    # Shortened, so that a name near the file system's limit still has room for a draft.
-    draft = target.with_name(f".{target.name[:48]}.{secrets.token_hex(4)}.tmp")
+    draft = target.with_name(f"{_draft_stem(target)}.{secrets.token_hex(4)}.tmp")
     with _writing(path):
         raw = _WatchedFile(draft, "x")
     try:
@@ -52,6 +52,21 @@ def atomic_write(path: AnyPath) -> Iterator[BinaryIO]:
             draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(paths: Iterable[Path]) -> None:
+    """Remove what killed processes left behind while they were writing any of `paths`."""
+    stems = {target.with_name(_draft_stem(target)) for target in map(Path.resolve, paths)}
+    for folder in {stem.parent for stem in stems}:
+        with suppress(OSError):
+            for draft in folder.glob(".*.tmp"):
+                if draft.with_suffix("").with_suffix("") in stems:
+                    draft.unlink()
+
+
+def _draft_stem(target: Path) -> str:
+    # Shortened, so that a name near the file system's limit still has room for a draft.
+    return f".{target.name[:48]}.{zlib.crc32(os.fsencode(target.name)):08x}"
 
 
 def check_output(path: AnyPath, inputs: Iterable[AnyPath] = ()) -> None:

@@ -15,7 +15,7 @@ from lexloom.io.records import Blame, Label
 _ITEM = r"""'([^'\\]*)'|"([^"\\]*)"|(\d+)"""
 _LIST = re.compile(rf"\[\s*(?:(?:{_ITEM})(?:,\s*|\s+|(?=\])))*\]")
 # JSON can escape half of a character, as in a post that was cut in the middle of an emoji.
-_SURROGATE = re.compile("[\ud800-\udfff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def cell_text(value: Any) -> str:
@@ -37,9 +37,7 @@ def cell_text(value: Any) -> str:
 def read_texts(cells: list[Any], blame: Blame) -> list[str]:
     """Turn the cells of a format that has types into texts."""
     if set(map(type, cells)) - {str}:
-        cells = [
-            _scalar(cell, index, "text", "--text-column", blame) for index, cell in enumerate(cells)
-        ]
+        cells = [_scalar(cell, index, "text", blame) for index, cell in enumerate(cells)]
     if max(map(len, cells), default=0) > limits.MAX_RECORD_LENGTH:
         index = cells.index(max(cells, key=len))
         raise blame(
@@ -48,7 +46,7 @@ def read_texts(cells: list[Any], blame: Blame) -> list[str]:
     try:
         "".join(cells).encode()
     except UnicodeEncodeError:
-        return [_SURROGATE.sub("\ufffd", cell) for cell in cells]
+        return [SURROGATE.sub("\ufffd", cell) for cell in cells]
     return cells
 
 
@@ -82,8 +80,8 @@ class LabelReader:
     @staticmethod
     def _key(cell: Any, index: int, blame: Blame) -> str | tuple[str, ...]:
         if isinstance(cell, list | tuple):
-            return tuple(_scalar(item, index, "label", "--label-column", blame) for item in cell)
-        return _scalar(cell, index, "label", "--label-column", blame)
+            return tuple(_scalar(item, index, "label", blame) for item in cell)
+        return _scalar(cell, index, "label", blame)
 
     def _clean(self, cell: str | tuple[str, ...]) -> Label:
         parts: Sequence[str] = (cell,) if isinstance(cell, str) else cell
@@ -92,14 +90,21 @@ class LabelReader:
         elif self._separator:
             parts = [piece for part in parts for piece in part.split(self._separator)]
         # macOS and Windows store an accented letter differently, and it is the same label.
-        cleaned = (unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", part)) for part in parts)
+        cleaned = (unicodedata.normalize("NFC", SURROGATE.sub("\ufffd", part)) for part in parts)
         names = tuple(dict.fromkeys(sys.intern(name.strip()) for name in cleaned if name.strip()))
         self._names.update(names)
         return names if len(names) > 1 else names[0] if names else None
 
 
-def _scalar(cell: Any, index: int, role: str, option: str, blame: Blame) -> str:
-    if isinstance(cell, list | tuple | dict | bytes):
-        kind = {dict: "an object", bytes: "raw bytes"}.get(type(cell), "a list")
-        raise blame(index, f"the {role} is {kind}, not a string. Choose another {option}.")
+def not_a_string(cell: Any, role: str) -> str | None:
+    """Say why a cell cannot be read as the `text` or the `label`, if it cannot."""
+    if not isinstance(cell, list | tuple | dict | bytes):
+        return None
+    kind = {dict: "an object", bytes: "raw bytes"}.get(type(cell), "a list")
+    return f"the {role} is {kind}, not a string. Choose another --{role}-column."
+
+
+def _scalar(cell: Any, index: int, role: str, blame: Blame) -> str:
+    if problem := not_a_string(cell, role):
+        raise blame(index, problem)
     return cell_text(cell)

@@ -9,7 +9,7 @@ from typing import Any
 
 from lexloom import limits
 from lexloom.io.headers import SAMPLE_ROWS, is_blank, named_row
-from lexloom.io.records import ReadOptions, Source
+from lexloom.io.records import Findings, ReadOptions, Source
 from lexloom.io.streams import too_long
 
 QUOTE_ADVICE = (
@@ -74,7 +74,7 @@ def find_dialect(lines: list[str], delimiters: str, options: ReadOptions) -> Dia
 
 
 def read_blocks(
-    chunks: Iterator[tuple[int, list[str]]], dialect: Dialect, source: Source
+    chunks: Iterator[tuple[int, list[str]]], dialect: Dialect, source: Source, findings: Findings
 ) -> Iterator[Block]:
     pending: list[str] = []
     number = size = retry_size = 0
@@ -86,18 +86,22 @@ def read_blocks(
             # Waiting for an unfinished record to double keeps the work linear in its length.
             if size < retry_size:
                 continue
-        rows, ends, fault = _parse(pending, dialect, final=chunk is None)
-        used = ends[-1] if ends else 0
-        if rows:
-            yield _block(rows, ends, pending, number)
-        pending, number = pending[used:], number + used
-        size = sum(map(len, pending))
-        retry_size = min(2 * size, limits.MAX_RECORD_LENGTH + 1)
-        if size > limits.MAX_RECORD_LENGTH and (not fault or "limit" in fault):
-            raise too_long(source, number, " A quote that is never closed can cause that.")
-        if fault:
+        while True:
+            rows, ends, fault = _parse(pending, dialect, final=chunk is None)
+            used = ends[-1] if ends else 0
+            if rows:
+                yield _block(rows, ends, pending, number)
+            pending, number = pending[used:], number + used
+            size = sum(map(len, pending))
+            retry_size = min(2 * size, limits.MAX_RECORD_LENGTH + 1)
+            if size > limits.MAX_RECORD_LENGTH and (not fault or "limit" in fault):
+                raise too_long(source, number, " A quote that is never closed can cause that.")
+            if not fault:
+                break
             problem = "is never closed" if "end of data" in fault else "does not end with its cell"
-            raise source.error(number, f"a quote opens here and {problem}. {QUOTE_ADVICE}")
+            problem = f"a quote opens here and {problem}. {QUOTE_ADVICE}"
+            findings.reject(source, number, problem, pending.pop(0))
+            number += 1
 
 
 def _block(rows: list[list[str]], ends: Sequence[int], lines: list[str], number: int) -> Block:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, compress
 from typing import Any
@@ -48,12 +48,12 @@ class DatasetStream:
             self.rows += len(batch.texts)
             yield batch
 
-    def _selected(self) -> Iterator[list[str]]:
+    def _selected(self) -> Iterator[Sequence[str]]:
         if self.options.purpose == "predict":
             yield from (batch.texts for batch in self.batches())
             return
         batches = read_batches(self.sources, self.options, self.findings)
-        pairs: Iterable[tuple[list[str], list[Label] | None]]
+        pairs: Iterable[tuple[Sequence[str], list[Label] | None]]
         pairs = ((batch.texts, batch.labels) for batch in batches)
         labelled = self.options.purpose == "labelled"
         if self.options.purpose == "auto":
@@ -67,7 +67,7 @@ class DatasetStream:
         if self.label_counts.total() > self.rows:
             self.labels[:] = [[one] if isinstance(one, str) else list(one) for one in self.labels]
 
-    def _keep(self, texts: list[str], labels: list[Label] | None) -> list[str]:
+    def _keep(self, texts: Sequence[str], labels: list[Label] | None) -> Sequence[str]:
         if not all(texts) or any(map(str.isspace, texts)):
             filled = [bool(text.strip()) for text in texts]
             self.findings.skipped["row(s) without text"] += filled.count(False)

@@ -23,8 +23,8 @@ _SEP_LINE = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 def read_delimited(
     source: Source, options: ReadOptions, labels: LabelReader, findings: Findings
 ) -> Iterator[Batch]:
-    file = Lines(source, options.encoding, _CHUNK_BYTES)
-    dialect, blocks = _open_blocks(file, options)
+    file = Lines(source, options, findings, _CHUNK_BYTES)
+    dialect, blocks = _open_blocks(file, options, findings)
     head = Block([], [], [], [])
     for block in blocks:
         head.multiline += [len(head.rows) + index for index in block.multiline]
@@ -52,7 +52,7 @@ def read_delimited(
 
     for block in chain([head], blocks):
         if block.multiline:
-            _undo_stray_quotes(block, layout, dialect, source, labels)
+            _undo_stray_quotes(block, layout, dialect, source, labels, findings)
         if not _is_regular(block.rows, layout):
             block = _regular(block, layout, padded, dialect, source, findings)
         found = None
@@ -73,7 +73,9 @@ def read_delimited(
         )
 
 
-def _open_blocks(file: Lines, options: ReadOptions) -> tuple[Dialect, Iterator[Block]]:
+def _open_blocks(
+    file: Lines, options: ReadOptions, findings: Findings
+) -> tuple[Dialect, Iterator[Block]]:
     chunks = iter(file)
     number, sample = 1, []
     for _, lines in chunks:
@@ -84,11 +86,16 @@ def _open_blocks(file: Lines, options: ReadOptions) -> tuple[Dialect, Iterator[B
     if sample and (declared := _SEP_LINE.fullmatch(sample[0])):
         delimiters, number, sample = declared[1], 2, sample[1:]
     dialect = find_dialect(sample, delimiters, options)
-    return dialect, read_blocks(chain([(number, sample)], chunks), dialect, file.source)
+    return dialect, read_blocks(chain([(number, sample)], chunks), dialect, file.source, findings)
 
 
 def _undo_stray_quotes(
-    block: Block, layout: Layout, dialect: Dialect, source: Source, labels: LabelReader
+    block: Block,
+    layout: Layout,
+    dialect: Dialect,
+    source: Source,
+    labels: LabelReader,
+    findings: Findings,
 ) -> None:
     """Find whole rows between two stray quotes, which parse as one valid cell with line breaks."""
     width, label = len(layout.names), layout.label
@@ -107,11 +114,11 @@ def _undo_stray_quotes(
             continue
         number = block.numbers[index]
         if not dialect.bare_quotes:
-            raise source.error(
-                number,
-                f"a quote opens here and takes in the rows down to line {number + len(rows) - 1}. "
-                + QUOTE_ADVICE,
+            problem = (
+                f"a quote opens here and takes in the rows down to line {number + len(rows) - 1}"
             )
+            findings.reject(source, number, f"{problem}. {QUOTE_ADVICE}", block.lines[index])
+            rows, lines = [], []
         block.rows[index : index + 1] = rows
         block.lines[index : index + 1] = lines
         block.numbers[index : index + 1] = range(number, number + len(rows))
@@ -144,14 +151,17 @@ def _regular(
                 continue
             too_wide = len(row) > width and (len(row) not in padded or filled_width(row) > width)
             if not blank and (too_wide or len(row) < needed):
-                raise source.error(
+                findings.reject(
+                    source,
                     number,
                     f"the row {quote(line.strip())} has {len(row)} cell{'s' * (len(row) > 1)}, "
                     f"but the table has {width} {'named ' * layout.has_header}"
                     f"column{'s' * (width > 1)}. A cell that holds {dialect.delimiter!r} or a line "
                     "break must be inside double quotes. For one text on each line, "
                     "give --input-format text.",
+                    line,
                 )
+                continue
             row = (row + [""] * width)[:width]
         if row[-1] == layout.names[-1] and repeats_header(row, layout.names):
             findings.skipped["repeated header(s)"] += 1

@@ -1,4 +1,4 @@
-"""Writing records with added fields as CSV, TSV or JSON Lines, always in UTF-8."""
+"""Writing records as CSV, TSV, JSON Lines or plain text, always in UTF-8."""
 
 import csv
 import json
@@ -19,44 +19,76 @@ class _LineSink:
     def __init__(self, file: BinaryIO, fields: Mapping[str, Any]) -> None:
         self._file = file
         self._fields = list(fields)
+        self._mid_line = False
 
     def close(self, finished: bool) -> None:
         pass
 
     def _put(self, lines: Iterable[str]) -> None:
         # Half a character from a JSON escape goes back out as that escape.
-        self._file.write("".join(lines).encode(errors="backslashreplace"))
+        self._put_bytes("".join(lines).encode(errors="backslashreplace"))
+
+    def _copy(self, lines: Sequence[str]) -> None:
+        if hasattr(lines, "joined"):
+            self._put_bytes(lines.joined()[0].data)
+        else:
+            self._put(lines)
+
+    def _put_bytes(self, data: bytes) -> None:
+        if data:
+            # One file's last line may have no end, and must not run into the next file's first.
+            self._file.writelines([b"\n" * self._mid_line, data])
+            self._mid_line = data[-1] not in b"\r\n"
+
+
+class TextSink(_LineSink):
+    """For records with no fields added, as plain text has no place for them."""
+
+    def write(self, batch: Batch, added: Sequence[Sequence[Any]]) -> None:
+        if batch.source.format == "text" and batch.lines is not None:
+            self._copy(batch.lines)
+        else:
+            self._put(text + "\n" for text in batch.texts)
 
 
 class JsonLinesSink(_LineSink):
     def write(self, batch: Batch, added: Sequence[Sequence[Any]]) -> None:
-        if batch.source.format == "jsonl" and batch.lines is not None:
-            # The line is extended, not rebuilt, so its numbers and escapes stay as they were.
-            starts = [line.rstrip()[:-1].rstrip() for line in batch.lines]
+        lines = batch.lines if batch.source.format == "jsonl" else None
+        if lines is None:
+            members = _members(batch.unique_names() + self._fields, [*batch.columns(), *added])
+            self._put(f"{{{text}}}\n" for text in members)
+        elif not self._fields:
+            self._copy(lines)
         else:
-            starts = ["{" + text for text in _members(batch.unique_names(), batch.columns())]
-        self._put(
-            f"{start}{'' if start.endswith('{') else ', '}{members}}}\n"
-            for start, members in zip(starts, _members(self._fields, added), strict=True)
-        )
+            # The line is extended, not rebuilt, so its numbers and escapes stay as they were.
+            starts = [line.rstrip()[:-1].rstrip() for line in lines]
+            self._put(
+                f"{start}{'' if start.endswith('{') else ', '}{text}}}\n"
+                for start, text in zip(starts, _members(self._fields, added), strict=True)
+            )
 
 
 class CsvSink(_LineSink):
     _style: CsvStyle | None = None
 
     def write(self, batch: Batch, added: Sequence[Sequence[Any]]) -> None:
+        is_first = self._style is None
+        style = self._style = self._style or self._style_for(batch)
+        if is_first and style.byte_order_mark:
+            self._file.write(BYTE_ORDER_MARK.encode())
+        same_delimiter = batch.style is not None and batch.style.delimiter == style.delimiter
+        if same_delimiter and batch.lines is not None and not self._fields:
+            self._put([batch.header_line * is_first, *batch.lines])
+            return
         columns = (map(cell_text, column) for column in (*batch.columns(), *added))
         rows: list[Sequence[str]] = list(zip(*columns, strict=True))
-        if self._style is None:
-            self._style = self._style_for(batch)
-            self._put([BYTE_ORDER_MARK * self._style.byte_order_mark])
-            if batch.has_header:
-                rows.insert(0, batch.names + self._fields)
+        if is_first and batch.has_header:
+            rows.insert(0, batch.names + self._fields)
         lines: list[str] = []
         # The csv module quotes a lone CR or LF only if its own line end has both.
         target = SimpleNamespace(write=lines.append)
-        csv.writer(target, delimiter=self._style.delimiter, lineterminator="\r\n").writerows(rows)
-        self._put(line[:-2] + self._style.line_end for line in lines)
+        csv.writer(target, delimiter=style.delimiter, lineterminator="\r\n").writerows(rows)
+        self._put(line[:-2] + style.line_end for line in lines)
 
     def _style_for(self, batch: Batch) -> CsvStyle:
         style = batch.style or CsvStyle()

@@ -12,16 +12,28 @@ from lexloom.io.records import Batch, Blame, Findings, Label, ReadOptions, Sourc
 from lexloom.io.streams import BYTE_ORDER_MARK, CHUNK_BYTES, Lines, too_long
 
 PREFIX = "__label__"
+# Text copied from a terminal has its colour codes, which are no part of a label.
+_COLOUR = r"\x1b\[[0-9;]*[mK]"
 # As in fastText, a label is a whole token anywhere in the line. Joined files leave marks before it.
-_LABEL = re.compile(rf"(?<!\S){BYTE_ORDER_MARK}?{PREFIX}(\S*)\s*")
+_LABEL = re.compile(
+    rf"(?<!\S)(?:{BYTE_ORDER_MARK}|{_COLOUR})*+{PREFIX}(\S*?)(?:{_COLOUR}){{0,8}}(?!\S)\s*"
+)
 
 
 def read_lines(
     source: Source, options: ReadOptions, labels: LabelReader, findings: Findings
 ) -> Iterator[Batch]:
     seen: set[str] = set()
-    for first, lines in Lines(source, options.encoding):
-        numbers = range(first, first + len(lines))
+    file = Lines(source, options, findings)
+    for block in file.blocks():
+        if file.worth_packing(block) and (packed := _pack(block)):
+            columns: partial[list[Any]] = partial(list, packed[:1])
+            yield Batch(
+                source, packed[0], None, file.count(packed[1]), ["text"], columns, packed[1]
+            )
+            continue
+        lines = file.decode(block)
+        numbers = file.count(lines)
         blame = source.blame(numbers)
         texts = [line.rstrip("\r\n") for line in lines]
         cells = None
@@ -30,7 +42,7 @@ def read_lines(
             _check_labels(cells, seen, options, blame)
         elif source.label is not None:
             cells = [source.label] * len(texts)
-        elif first == 1 and options.text_column is not None and not options.input_format:
+        elif 1 in numbers and options.text_column is not None and not options.input_format:
             raise source.error(
                 None,
                 "plain text has no columns for --text-column to choose from. "
@@ -38,6 +50,13 @@ def read_lines(
             )
         found = labels.read(cells, blame) if cells and options.wants_labels else None
         yield Batch(source, texts, found, numbers, ["text"], partial(list, [texts]), lines)
+
+
+def _pack(block: bytes) -> tuple[Sequence[str], Sequence[str]] | None:
+    from lexloom.io.packed import pack_lines
+
+    # The search for one byte is many times faster, and most text has no underscore.
+    return None if b"_" in block and PREFIX.encode() in block else pack_lines(block)
 
 
 def read_documents(
@@ -64,7 +83,7 @@ def read_documents(
 
 def _document(source: Source, options: ReadOptions) -> str:
     pieces, size = [], 0
-    for _, lines in Lines(source, options.encoding):
+    for _, lines in Lines(source, options, Findings()):
         pieces.append("".join(lines))
         size += len(pieces[-1])
         if size > limits.MAX_RECORD_LENGTH:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from lexloom.io.cells import LabelReader
+from lexloom.io.cells import SURROGATE, LabelReader
 from lexloom.io.delimited import read_delimited
 from lexloom.io.json_lines import read_json_lines
 from lexloom.io.parquet import read_parquet
 from lexloom.io.plain_text import read_documents, read_lines
 from lexloom.io.records import Batch, Findings, ReadOptions, Source
+from lexloom.io.streams import not_text
 from lexloom.io.xlsx import read_xlsx
 
 _READERS = {
@@ -25,6 +26,11 @@ def read_batches(
     sources: Sequence[Source], options: ReadOptions, findings: Findings
 ) -> Iterator[Batch]:
     """Yield every record in order. A table with no rows gives one empty batch, for its columns."""
+    for batch in _read(sources, options, findings):
+        yield _decodable(batch, options, findings) if findings.undecodable else batch
+
+
+def _read(sources: Sequence[Source], options: ReadOptions, findings: Findings) -> Iterator[Batch]:
     labels = LabelReader(options.label_separator)
     for name, group in groupby(sources, lambda source: source.format):
         if name == "documents":
@@ -32,3 +38,14 @@ def read_batches(
         else:
             for source in group:
                 yield from _READERS[name](source, options, labels, findings)
+
+
+def _decodable(batch: Batch, options: ReadOptions, findings: Findings) -> Batch:
+    """Set aside whole records, since in CSV a bad line may be only a part of one."""
+    if not isinstance(batch.lines, list):
+        return batch
+    keep = [not SURROGATE.search(line) for line in batch.lines]
+    for number, line, good in zip(batch.numbers, batch.lines, keep, strict=True):
+        if not good:
+            findings.reject(batch.source, number, not_text(options.encoding), line)
+    return batch.select(keep)

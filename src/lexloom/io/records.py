@@ -3,7 +3,8 @@
 import io
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -83,6 +84,18 @@ class Findings:
     skipped: Counter[str] = field(default_factory=Counter)
     # How each table was read, in order and without repeats.
     layouts: dict[str, None] = field(default_factory=dict)
+    # Takes the source, number, problem and text of a bad record, so that reading can go on.
+    set_aside: Callable[[Source, int, str, str], None] | None = None
+    # Whether bytes that are not text have been let through, for their records to be set aside.
+    undecodable: bool = False
+
+    def reject(
+        self, source: Source, number: int, problem: str, record: str, unit: str | None = None
+    ) -> None:
+        """Stop at a bad record, unless bad records are being set aside."""
+        if self.set_aside is None:
+            raise source.error(number, problem, unit)
+        self.set_aside(source, number, problem, record)
 
 
 @dataclass(frozen=True)
@@ -99,8 +112,8 @@ class Batch:
     """Consecutive records of one source. Its lists have one item for each record."""
 
     source: Source
-    # A missing text is "".
-    texts: list[str]
+    # A missing text is "". For prediction from a large file, texts and lines may be `Packed`.
+    texts: Sequence[str]
     # None when there are no labels, or none were asked for.
     labels: list[Label] | None
     # The line or row on which each record starts.
@@ -110,7 +123,7 @@ class Batch:
     columns: Callable[[], Sequence[Sequence[Any]]]
     # In the formats made of lines: each record exactly as it was written, with its line end,
     # and the header that must go before a copy of them.
-    lines: list[str] | None = None
+    lines: Sequence[str] | None = None
     header_line: str = ""
     has_header: bool = True
     style: CsvStyle | None = None
@@ -126,6 +139,23 @@ class Batch:
                 name += f"_{number}"
             names[name] = None
         return list(names)
+
+    def select(self, keep: Any) -> "Batch":
+        """The records for which `keep`, a list or array of booleans, is true."""
+        flags = keep if isinstance(keep, list) else keep.tolist()
+
+        def kept(items: Any) -> Any:
+            return items[keep] if hasattr(items, "joined") else list(compress(items, flags))
+
+        return replace(
+            self,
+            texts=kept(self.texts),
+            labels=self.labels and kept(self.labels),
+            numbers=kept(self.numbers),
+            columns=lambda: list(map(kept, self.columns())),
+            lines=self.lines and kept(self.lines),
+            arrow=self.arrow.filter(keep) if self.arrow else self.arrow,
+        )
 
 
 def transpose(rows: Sequence[Sequence[Any]], width: int) -> list[Sequence[Any]]:

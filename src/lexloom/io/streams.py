@@ -3,19 +3,26 @@
 import codecs
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import ExitStack, contextmanager
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from xopen import xopen
 
 from lexloom import limits
 from lexloom.errors import LexloomError
-from lexloom.io.records import Source
+from lexloom.io.records import Findings, ReadOptions, Source
 
 # A few thousand short records: the cost of a batch vanishes, and its rows stay in the cache.
 CHUNK_BYTES = 2**18
+# A smaller input is read sooner than the kernels that pack it are loaded.
+PACK_AFTER_BYTES = 2**17
+# Packed records are no objects, so larger batches of them only spread the fixed costs further.
+_PACKED_CHUNKS = 4
 BYTE_ORDER_MARK = "\ufeff"
+
+# What another encoding cannot decode becomes invalid UTF-8, and is found with its line number.
+codecs.register_error("lexloom.mark", lambda error: ("\udcff", cast(Any, error).end))
 
 
 @contextmanager
@@ -64,47 +71,96 @@ def too_long(source: Source, number: int | None, hint: str = "") -> LexloomError
 
 
 class Lines:
-    """Iterates over (number of the first line, lines). Lines keep their LF, CRLF or CR."""
+    """Iterates over (number of the first line, lines). Lines keep their LF, CRLF or CR.
 
-    def __init__(self, source: Source, encoding: str | None, chunk_bytes: int = 0) -> None:
+    A reader that can work on bytes takes `blocks` instead, and calls `count` on the lines of each.
+    """
+
+    def __init__(
+        self, source: Source, options: ReadOptions, findings: Findings, chunk_bytes: int = 0
+    ) -> None:
         self._chunk_bytes = chunk_bytes or CHUNK_BYTES
+        self._findings = findings
+        # Training needs each text and label as an object anyway.
+        self._packs = options.purpose == "predict" and source.format in ("jsonl", "text")
         self.source = source
-        self.encoding = encoding or "utf-8"
+        self.encoding = options.encoding or "utf-8"
         self.byte_order_mark = False
+        self._number = 1
+        self._bytes = 0
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
-        decoder = codecs.getincrementaldecoder(self.encoding)()
-        number, started = 1, False
-        pending: list[str] = []  # The pieces of a line that has not ended yet.
+        for block in self.blocks():
+            lines = self.decode(block)
+            yield self.count(lines).start, lines
+
+    def blocks(self) -> Iterator[bytes]:
+        """Yield whole lines, in UTF-8 that has yet to be checked."""
+        pending: list[bytes] = []  # The pieces of a line that has not ended yet.
+        characters = 0
+        for chunk in self._utf8_chunks():
+            # A final CR may be half of a CRLF.
+            end = chunk.rfind(b"\n") + 1
+            end = max(end, chunk.rfind(b"\r", end, -1) + 1)
+            if end or (pending and pending[-1].endswith(b"\r")):
+                yield self._begun(b"".join([*pending, memoryview(chunk)[:end]]))
+                pending, characters = [], 0
+            elif characters > limits.MAX_RECORD_LENGTH:
+                raise too_long(self.source, self._number)
+            else:
+                characters += len(chunk.decode(errors="ignore"))
+            if end < len(chunk):
+                pending.append(chunk[end:])
+        if last := self._begun(b"".join(pending)):
+            yield last
+
+    def decode(self, block: bytes) -> list[str]:
+        # Unlike str.splitlines, neither splits at form feeds or U+2028, which occur inside texts.
+        raw = block.splitlines(keepends=True) if b"\r" in block else io.BytesIO(block).readlines()
+        try:
+            lines = list(map(bytes.decode, raw))
+        except UnicodeDecodeError as error:
+            if self._findings.set_aside is None:
+                raise self._undecodable(self._number + raw.index(error.object)) from error
+            self._findings.undecodable = True
+            lines = [line.decode(errors="surrogateescape") for line in raw]
+        if len(block) > limits.MAX_RECORD_LENGTH:
+            for number, line in enumerate(lines, self._number):
+                if len(line.rstrip("\r\n")) > limits.MAX_RECORD_LENGTH:
+                    raise too_long(self.source, number)
+        return lines
+
+    def count(self, lines: Sized) -> range:
+        """Move on past the lines of a block, and return their numbers."""
+        self._number += len(lines)
+        return range(self._number - len(lines), self._number)
+
+    def worth_packing(self, block: bytes) -> bool:
+        is_large = self._bytes > PACK_AFTER_BYTES
+        return self._packs and is_large and len(block) <= limits.MAX_RECORD_LENGTH
+
+    def _begun(self, block: bytes) -> bytes:
+        is_first, self._bytes = not self._bytes, self._bytes + len(block)
+        if not is_first:
+            return block
+        # UTF-16 without a mark can be valid UTF-8, with a NUL beside each letter.
+        if block.count(0) > max(3, len(block) // 3):
+            raise self._undecodable(1)
+        self.byte_order_mark = block.startswith(codecs.BOM_UTF8)
+        return block.removeprefix(codecs.BOM_UTF8)
+
+    def _utf8_chunks(self) -> Iterator[bytes]:
+        if codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig"):
+            yield from filter(None, self._chunks())
+            return
+        decoder = codecs.getincrementaldecoder(self.encoding)("lexloom.mark")
         for chunk in self._chunks():
             try:
                 text = decoder.decode(chunk, final=not chunk)
             except UnicodeError as error:
-                raise self._undecodable(error, number, "".join(pending)) from error
-            if text and not started:
-                started = True
-                self.byte_order_mark = text.startswith(BYTE_ORDER_MARK)
-                text = text.removeprefix(BYTE_ORDER_MARK)
-                # UTF-16 without a mark can be valid UTF-8, with a NUL beside each letter.
-                if text.count("\0") > max(3, len(text) // 3):
-                    raise self._undecodable(None, 1, "")
-            pending.append(text)
-            if chunk and "\n" not in text and "\r" not in text:
-                if sum(map(len, pending)) > limits.MAX_RECORD_LENGTH:
-                    raise too_long(self.source, number)
-                continue
-            text = "".join(pending)
-            lines = split_lines(text)
-            if len(text) > limits.MAX_RECORD_LENGTH:
-                for at, line in enumerate(lines, number):
-                    if len(line.rstrip("\r\n")) > limits.MAX_RECORD_LENGTH:
-                        raise too_long(self.source, at)
-            # A final CR may be half of a CRLF.
-            pending = [lines.pop()] if chunk and not lines[-1].endswith("\n") else []
-            if lines:
-                count = len(lines)
-                yield number, lines
-                number += count
+                raise self._undecodable(self._number) from error
+            if text:
+                yield text.encode(errors="surrogatepass")
 
     def _chunks(self) -> Iterator[bytes]:
         """Yield the bytes, then one empty chunk."""
@@ -113,19 +169,21 @@ class Lines:
             read = stream.read if self.source.path and self.source.path.is_file() else stream.read1
             chunk = b"."
             while chunk:
+                count = _PACKED_CHUNKS if self._packs and self._bytes else 1
                 with reading(self.source):
-                    chunk = read(self._chunk_bytes)
+                    chunk = read(count * self._chunk_bytes)
                 yield chunk
 
-    def _undecodable(self, error: UnicodeError | None, number: int, before: str) -> LexloomError:
-        if isinstance(error, UnicodeDecodeError):
-            before += error.object[: error.start].decode(self.encoding, "replace")
-        return self.source.error(
-            number + len(split_lines(before + ".")) - 1,
-            f"this is not {self.encoding.upper()} text. Name the file's encoding with --encoding: "
-            "Excel and Windows often write cp1252 or utf-16. If it is not a text file, "
-            "see --input-format.",
-        )
+    def _undecodable(self, number: int) -> LexloomError:
+        return self.source.error(number, not_text(self.encoding))
+
+
+def not_text(encoding: str | None) -> str:
+    return (
+        f"this is not {(encoding or 'utf-8').upper()} text. Name the file's encoding with "
+        "--encoding: Excel and Windows often write cp1252 or utf-16. If it is not a text file, "
+        "see --input-format."
+    )
 
 
 def split_lines(text: str) -> list[str]:

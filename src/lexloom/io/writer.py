@@ -1,7 +1,7 @@
 """Writing records back with fields added, keeping their other fields and their order."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from lexloom.io.atomic import AnyPath, atomic_write, check_output
 from lexloom.io.columns import listing, quote
 from lexloom.io.datasets import DatasetStream, stream_dataset
 from lexloom.io.formats import TABLE_FORMATS, compression_of, format_of
-from lexloom.io.line_sinks import CsvSink, JsonLinesSink, TsvSink
+from lexloom.io.line_sinks import CsvSink, JsonLinesSink, TextSink, TsvSink
 from lexloom.io.parquet import ParquetSink
 from lexloom.io.reader import read_batches
 from lexloom.io.records import Batch, Source
@@ -24,11 +24,12 @@ from lexloom.io.xlsx import XlsxSink
 # The name and type of each added field: str, float, int, bool, or a list of one, as list[str].
 Fields = Mapping[str, Any]
 # From texts to one column of values for each added field.
-Compute = Callable[[list[str]], Sequence[Sequence[Any]]]
+Columns = Sequence[Sequence[Any]]
+Compute = Callable[[Sequence[str]], Columns]
 
 
 class Sink(Protocol):
-    def write(self, batch: Batch, added: Sequence[Sequence[Any]]) -> None: ...
+    def write(self, batch: Batch, added: Columns) -> None: ...
     def close(self, finished: bool) -> None: ...
 
 
@@ -38,6 +39,7 @@ _SINKS: dict[str, Callable[[BinaryIO, Fields], Sink]] = {
     "jsonl": JsonLinesSink,
     "parquet": ParquetSink,
     "xlsx": XlsxSink,
+    "text": TextSink,
 }
 
 
@@ -59,8 +61,15 @@ def add_fields(
     fields = {field_prefix + name: kind for name, kind in fields.items()}
     for path, sources in plan_outputs(inputs, stream.sources, output).items():
         batches = read_batches(sources, stream.options, stream.findings)
-        stream.rows += write_records(path, sources[0], batches, fields, compute)
+        records = (with_fields(batch, fields, compute) for batch in batches)
+        stream.rows += write_records(path, sources[0], records, fields)
     return stream
+
+
+def with_fields(batch: Batch, fields: Fields, compute: Compute) -> tuple[Batch, Columns]:
+    _refuse_clash(batch, fields)
+    added = compute(batch.texts) if batch.texts else [[] for _ in fields]
+    return batch, [_as_list(column) for column in added]
 
 
 def plan_outputs(
@@ -77,9 +86,7 @@ def plan_outputs(
         check_output(output, inputs)
         return {target: sources}
 
-    for name in inputs:
-        if Path(name).is_dir() and target.resolve().is_relative_to(Path(name).resolve()):
-            raise LexloomError(f"The output {output} is inside the input {name}. Choose another.")
+    refuse_inside(target, inputs)
     plan: dict[Path, list[Source]] = {}
     for source in sources:
         first = plan.setdefault(target / source.relative, [source])[0]
@@ -104,26 +111,41 @@ def plan_outputs(
     return plan
 
 
-def write_records(
-    path: Path, source: Source, batches: Iterable[Batch], fields: Fields, compute: Compute
-) -> int:
-    """Write one file, in the format of its extension or else of `source`. Return its row count."""
-    name = _output_format(path, source)
-    rows = 0
+def refuse_inside(output: Path, inputs: list[str]) -> None:
+    """The next run would read such an output as data."""
+    for name in inputs:
+        if Path(name).is_dir() and output.resolve().is_relative_to(Path(name).resolve()):
+            raise LexloomError(f"The output {output} is inside the input {name}. Choose another.")
+
+
+@contextmanager
+def open_output(path: Path) -> Iterator[BinaryIO]:
+    """An atomic write, compressed as the name says."""
     with atomic_write(path) as file, ExitStack() as stack:
         if compression := compression_of(path):
             file = stack.enter_context(xopen(file, "wb", threads=0, format=compression))
+        yield file
+
+
+def write_records(
+    path: Path, source: Source, records: Iterable[tuple[Batch, Columns]], fields: Fields
+) -> int:
+    """Write one file, in the format of its extension or else of `source`. Return its row count.
+
+    With no fields to add and no change of format, lines are copied as they are.
+    """
+    name = _output_format(path, source, fields)
+    rows = 0
+    with open_output(path) as file:
         sink = _SINKS[name](file, fields)
         try:
             names = None
-            for batch in batches:
-                _refuse_clash(batch, fields)
+            for batch, added in records:
                 names = batch.names if names is None else names
                 # Each JSON object names its own fields, but a table has one header.
-                if name != "jsonl" and batch.names != names:
+                if name not in ("jsonl", "text") and batch.names != names:
                     batch = _rearranged(batch, names)
-                added = compute(batch.texts) if batch.texts else [[] for _ in fields]
-                sink.write(batch, [_as_list(column) for column in added])
+                sink.write(batch, added)
                 rows += len(batch.texts)
             if names is None:
                 sink.write(Batch(source, [], None, [], ["text"], lambda: [[]]), [[]] * len(fields))
@@ -135,14 +157,15 @@ def write_records(
     return rows
 
 
-def _output_format(path: Path, source: Source) -> str:
+def _output_format(path: Path, source: Source, fields: Fields) -> str:
     named = format_of(path)
     if named is None:
         raise LexloomError(
             f"Cannot write {path} as that kind of file. "
             f"End its name with one of .{', .'.join(TABLE_FORMATS)}."
         )
-    return next((name for name in (named, source.format) if name in _SINKS), "jsonl")
+    tables = (name for name in (named, source.format) if name in TABLE_FORMATS)
+    return next(tables, "jsonl" if fields else "text")
 
 
 def _refuse_clash(batch: Batch, fields: Fields) -> None:
@@ -165,7 +188,7 @@ def _rearranged(batch: Batch, names: list[str]) -> Batch:
         )
     found = dict(zip(batch.names, batch.columns(), strict=True))
     columns = [found.get(name, [None] * len(batch.texts)) for name in names]
-    return replace(batch, names=names, columns=partial(list, columns), arrow=None)
+    return replace(batch, names=names, columns=partial(list, columns), lines=None, arrow=None)
 
 
 def _as_list(column: Any) -> Sequence[Any]:
