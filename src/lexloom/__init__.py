@@ -6,21 +6,33 @@ from typing import TYPE_CHECKING, Any
 from lexloom.errors import LexloomError
 
 if TYPE_CHECKING:
+    from lexloom.corpus.jobs import filter_corpus, score_corpus
     from lexloom.io.datasets import read_dataset
     from lexloom.models.classifier import TextClassifier
     from lexloom.models.language_model import LanguageModel
     from lexloom.models.loading import load
     from lexloom.vectors import WordVectors
 
-__all__ = ["LanguageModel", "LexloomError", "TextClassifier", "WordVectors", "load", "read_dataset"]
+__all__ = [
+    "LanguageModel",
+    "LexloomError",
+    "TextClassifier",
+    "WordVectors",
+    "filter_corpus",
+    "load",
+    "read_dataset",
+    "score_corpus",
+]
 
 # Imported on first use, so that `lexloom --help` waits for neither NumPy nor Numba.
 _MODULES = {
     "LanguageModel": "lexloom.models.language_model",
     "TextClassifier": "lexloom.models.classifier",
     "WordVectors": "lexloom.vectors",
+    "filter_corpus": "lexloom.corpus.jobs",
     "load": "lexloom.models.loading",
     "read_dataset": "lexloom.io.datasets",
+    "score_corpus": "lexloom.corpus.jobs",
 }
 
 

@@ -69,4 +69,5 @@ def test_filter_works_in_a_pipe():
     command = [sys.executable, "-c", "from lexloom.cli.main import main; main()"]
     command += ["filter", "topics.lexloom", "-o", "-", "--label", "food"]
     result = subprocess.run(command, input=b"bread\nrain\n" * 30_000, capture_output=True)
-    assert (result.returncode, result.stdout) == (0, b"bread\n" * 30_000)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout == b"bread\n" * 30_000

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
+from lexloom.corpus.chances import map_chances
 from lexloom.errors import LexloomError
-from lexloom.io.writer import Compute, Fields
+from lexloom.io.writer import Columns, Compute, Fields
 from lexloom.models.classifier import TextClassifier
 from lexloom.models.classifier.scores import choose
 from lexloom.models.language_model import LanguageModel
@@ -30,33 +31,33 @@ def score_fields(
         threshold = Rule(float, "", 0, 1).check("threshold", threshold)
     several = model.multi_label_
     label: Any = type(model.classes_.tolist()[0])
+    fields: dict[str, Any] = {"predicted_label": label, "probability": float}
     if several:
         fields = {"predicted_label": list[label], "probability": list[float]}
-        return fields, partial(_several_labels, model, threshold)
-    return {"predicted_label": label, "probability": float}, partial(_one_label, model, threshold)
+    return fields, partial(_labels, model, threshold)
 
 
-def _perplexity(model: LanguageModel, texts: list[str]) -> list[Sequence[Any]]:
+def _perplexity(model: LanguageModel, texts: Sequence[str]) -> Columns:
     return [model.perplexity(texts).tolist()]
 
 
-def _one_label(
-    model: TextClassifier, threshold: float | None, texts: list[str]
-) -> list[Sequence[Any]]:
-    chances = model.predict_proba(texts)
+def _labels(model: TextClassifier, threshold: float | None, texts: Sequence[str]) -> Columns:
+    pick = _several_labels if model.multi_label_ else _one_label
+    parts = map_chances(model, texts, lambda chances, _: pick(model, threshold, chances))
+    return [list(chain.from_iterable(part[field] for part in parts)) for field in (0, 1)]
+
+
+def _one_label(model: TextClassifier, threshold: float | None, chances: np.ndarray) -> Columns:
     best, labels = chances.max(axis=1), model.classes_[chances.argmax(axis=1)]
     if threshold:
         labels = np.where(best < threshold, np.array(None), labels.astype(object))
     return [labels.tolist(), best.tolist()]
 
 
-def _several_labels(
-    model: TextClassifier, threshold: float | None, texts: list[str]
-) -> list[Sequence[Any]]:
-    chances = model.predict_proba(texts)
+def _several_labels(model: TextClassifier, threshold: float | None, chances: np.ndarray) -> Columns:
     chosen = choose(chances, model.threshold_) if threshold is None else chances >= threshold
     owners, labels = np.nonzero(chosen)
     order = np.lexsort([-chances[owners, labels], owners])
-    offsets = list(pairwise(owners.searchsorted(np.arange(len(texts) + 1)).tolist()))
+    offsets = list(pairwise(owners.searchsorted(np.arange(len(chances) + 1)).tolist()))
     columns = model.classes_[labels[order]].tolist(), chances[owners, labels][order].tolist()
     return [[column[start:stop] for start, stop in offsets] for column in columns]

@@ -1,0 +1,169 @@
+"""Time `lexloom filter` on a large JSON Lines corpus, against a script around fasttext-new.
+
+    python benchmarks/corpus.py DATA [--megabytes 1000] [--sets imdb sst2] [--runs 3]
+
+DATA holds imdb/ (long texts) and sst2/ (short ones). Both models learn from the training file, and
+the test texts are repeated to make the corpus. Each figure is a whole process, start-up included.
+The temporary folder needs room for three times the corpus.
+"""
+
+import argparse
+import itertools
+import json
+import multiprocessing
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from pathlib import Path
+
+SHARDS = 16
+LEXLOOM = Path(sysconfig.get_path("scripts")) / "lexloom"
+PEER = Path(__file__).with_name("corpus_peer.py")
+
+
+def prepare(data: Path, work: Path, megabytes: int) -> None:
+    """Runs in a process of its own, since a child's peak memory starts from its parent's."""
+    import fasttext_new
+    from corpus_peer import normalise
+
+    import lexloom
+
+    train, test = (lexloom.read_dataset(next(data.glob(f"{name}.*"))) for name in ("train", "test"))
+    ours = lexloom.TextClassifier().fit(train.texts, train.labels)
+    ours.save(work / "model.lexloom")
+    pairs = zip(train.labels, train.texts, strict=True)
+    lines = [f"__label__{label} {normalise(text)}\n" for label, text in pairs]
+    random.Random(0).shuffle(lines)
+    (work / "train.txt").write_text("".join(lines), encoding="utf-8")
+    peer = fasttext_new.train_supervised(
+        str(work / "train.txt"), epoch=25, lr=0.5, wordNgrams=2, dim=16, thread=2, verbose=0
+    )
+    peer.save_model(str(work / "model.bin"))
+    guesses, _ = peer.predict_batch(list(map(normalise, test.texts)))
+    right = [best == [f"__label__{true}"] for best, true in zip(guesses, test.labels, strict=True)]
+    print(
+        f"{data.name}: accuracy {ours.score(test.texts, test.labels):.1%}, "
+        f"fasttext-new {statistics.mean(right):.1%}",
+        flush=True,
+    )
+    (work / "label").write_text(str(ours.classes_[-1]))
+    write_corpus(test.texts, work, megabytes * 10**6)
+
+
+def write_corpus(texts: list[str], work: Path, size: int) -> None:
+    spelled = [json.dumps(text, ensure_ascii=False).encode() for text in texts]
+    random.Random(0).shuffle(spelled)
+
+    def fill(path: Path, size: int) -> None:
+        with path.open("wb") as file:
+            for number, text in enumerate(itertools.cycle(spelled)):
+                size -= file.write(
+                    b'{"id": %d, "source": "reviews", "text": %s}\n' % (number, text)
+                )
+                if size <= 0:
+                    return
+
+    fill(work / "large.jsonl", size)
+    fill(work / "small.jsonl", size // 10)
+    (work / "shards").mkdir()
+    for shard in range(SHARDS):
+        fill(work / "shards" / f"{shard:02}.jsonl", size // SHARDS)
+
+
+def measure(command: list[object], work: Path) -> tuple[float, float]:
+    """Seconds, and peak memory in MB. Outputs go first, or finished shards would be skipped."""
+    shutil.rmtree(work / "out", ignore_errors=True)
+    (work / "out.jsonl").unlink(missing_ok=True)
+    start = time.perf_counter()
+    with subprocess.Popen(list(map(str, command)), cwd=work, stderr=subprocess.PIPE) as process:
+        notes = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = status
+    if status:
+        sys.exit(notes.decode())
+    unit = 1 if sys.platform == "darwin" else 1024
+    return time.perf_counter() - start, usage.ru_maxrss * unit / 1e6
+
+
+def compare(work: Path, megabytes: int, runs: int) -> None:
+    label = (work / "label").read_text()
+
+    def ours(source: str, threads: int) -> list[object]:
+        paths = ["model.lexloom", source, "-o", "out" + Path(source).suffix]
+        return [LEXLOOM, "filter", *paths, "--label", label, "--threads", threads]
+
+    def peer(plan: str) -> list[object]:
+        return [
+            sys.executable,
+            PEER.resolve(),
+            "model.bin",
+            "large.jsonl",
+            "out.jsonl",
+            label,
+            plan,
+        ]
+
+    commands = {
+        "a tenth, 2 threads": ours("small.jsonl", 2),
+        "one file, 1 thread": ours("large.jsonl", 1),
+        "one file, 2 threads": ours("large.jsonl", 2),
+        "shards, 1 thread": ours("shards", 1),
+        "shards, 2 threads": ours("shards", 2),
+        "fasttext-new, split": peer("split"),
+        "fasttext-new, overlap": peer("overlap"),
+    }
+    measure(commands["a tenth, 2 threads"], work)  # Compiles the kernels.
+    if hasattr(os, "sync"):
+        os.sync()  # Or the first runs would share the disk with the corpus being written.
+    rounds = [{name: measure(line, work) for name, line in commands.items()} for _ in range(runs)]
+    seconds, memory = (
+        {name: statistics.median(results[name][part] for results in rounds) for name in commands}
+        for part in (0, 1)
+    )
+    for name in commands:
+        print(f"  {name:22} {seconds[name]:7.2f} s {memory[name]:6.0f} MB")
+
+    best_peer = min(seconds["fasttext-new, split"], seconds["fasttext-new, overlap"])
+    speedups = {
+        "against fasttext-new": (best_peer / seconds["one file, 2 threads"], 2),
+        **{
+            f"2 threads, {form}": (
+                seconds[f"{form}, 1 thread"] / seconds[f"{form}, 2 threads"],
+                1.7,
+            )
+            for form in ("one file", "shards")
+        },
+    }
+    for name, (ratio, target) in speedups.items():
+        print(f"  {name:22} {ratio:7.2f}x   target: at least {target}x, {verdict(ratio >= target)}")
+    growth = memory["one file, 2 threads"] / memory["a tenth, 2 threads"] - 1
+    name = f"memory at {megabytes} MB"
+    print(f"  {name:22} {growth:+8.1%}   target: at most +10% on a tenth, {verdict(growth <= 0.1)}")
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--megabytes", type=int, default=1000)
+    parser.add_argument("--sets", nargs="+", default=["imdb", "sst2"])
+    parser.add_argument("--runs", type=int, default=3, help="the median is reported")
+    arguments = parser.parse_args()
+    for name in arguments.sets:
+        with tempfile.TemporaryDirectory() as folder:
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                pool.apply(prepare, (arguments.data / name, Path(folder), arguments.megabytes))
+            compare(Path(folder), arguments.megabytes, arguments.runs)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""Running shards on an existing Dask cluster, whose workers see the same files as this machine."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import suppress
+from threading import Event
+from typing import Any
+
+from lexloom.corpus.counts import CorpusCounts
+from lexloom.corpus.shards import Job, Shard, run_shard
+from lexloom.errors import LexloomError
+
+try:
+    import distributed
+except ImportError as error:
+    raise LexloomError(
+        "--scheduler needs lexloom's dask extra. "
+        'Install it from the checkout: pip install ".[dask]"'
+    ) from error
+
+
+class _JobOnWorker(distributed.WorkerPlugin):
+    """The scheduler hands a plugin once to each worker, also to one that joins or restarts later.
+
+    Scattered data would be lost with the last worker that holds it.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    def setup(self, worker: Any) -> None:
+        self.stop = Event()
+
+    def teardown(self, worker: Any) -> None:
+        self.stop.set()
+
+
+def _run_on_worker(shard: Shard, plugin: str) -> CorpusCounts:
+    held: Any = distributed.get_worker().plugins[plugin]
+    return run_shard(held.job, shard, held.stop)
+
+
+def run_on_cluster(job: Job, shards: list[Shard], address: str) -> Iterator[CorpusCounts]:
+    """Yield each shard's counts as it ends. Dask gives a lost worker's shards to the others."""
+    name = f"lexloom-{secrets.token_hex(8)}"
+    try:
+        client = distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise LexloomError(f"Cannot reach a Dask scheduler at {address}: {error}.") from error
+    with client:
+        futures = []
+        try:
+            client.register_plugin(_JobOnWorker(job), name=name)
+            keys = [f"{name}-{index}" for index in range(len(shards))]
+            futures = client.map(_run_on_worker, shards, key=keys, plugin=name)
+            for future in distributed.as_completed(futures, loop=client.loop):
+                yield future.result()
+        except ImportError as error:
+            raise LexloomError(
+                f"Install this version of lexloom on each worker: {error}."
+            ) from error
+        except distributed.KilledWorker as error:
+            shard = shards[keys.index(str(error.task))]
+            raise LexloomError(
+                f"Several workers died on {shard.sources[0].name}. See their logs."
+            ) from error
+        except (distributed.CancelledError, distributed.comm.CommClosedError) as error:
+            raise LexloomError(
+                f"The cluster at {address} dropped the job. Run the command again to go on."
+            ) from error
+        finally:
+            with suppress(Exception):  # The scheduler may be gone, and that error comes first.
+                client.cancel(futures)
+                client.unregister_worker_plugin(name)

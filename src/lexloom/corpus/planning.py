@@ -1,0 +1,75 @@
+"""From the paths that a user gives to the shards of a job, checked before any work starts."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from lexloom.corpus.receipts import FOLDER, Receipt
+from lexloom.corpus.shards import Shard
+from lexloom.errors import LexloomError
+from lexloom.io.atomic import check_output, remove_drafts
+from lexloom.io.records import Source
+from lexloom.io.writer import open_output, plan_outputs, refuse_inside
+
+
+def plan_shards(
+    inputs: list[str],
+    sources: list[Source],
+    output: str,
+    bad_records: Path | None,
+    recipe: Callable[[], str],
+) -> list[Shard]:
+    """Only an output folder gets receipts, so that a single file comes with nothing beside it."""
+    if bad_records:
+        refuse_inside(bad_records, inputs)
+    plan, folder = plan_outputs(inputs, sources, output), Path(output)
+    if bad_records:
+        check_output(bad_records, inputs)
+        if bad_records.resolve() in map(Path.resolve, plan):
+            raise LexloomError(f"{bad_records} is already an output. Choose another --bad-records.")
+    if folder in plan:
+        return [Shard(sources, folder, bad_records)]
+
+    try:
+        (folder / FOLDER).mkdir(exist_ok=True)
+    except OSError as error:
+        raise LexloomError(f"Cannot write {folder / FOLDER}: {error.strerror}.") from error
+    shards, digest = [], recipe()
+    for path, [source] in plan.items():
+        receipt = Receipt.of(folder, source.relative, source.path, digest)
+        shards.append(Shard([source], path, bad_records and receipt.bad_records, receipt))
+    return shards
+
+
+def for_workers(shard: Shard) -> Shard:
+    """With absolute paths, since a worker runs in a folder of its own."""
+    written = [path for path in (shard.output, shard.bad_records) if path and path.exists()]
+    for path in [*(source.path for source in shard.sources), *written]:
+        if path is None or not path.is_file() or path.is_relative_to("/dev/stdout"):
+            raise LexloomError(
+                f"With --scheduler, {path or 'standard input'} must be a file that the workers "
+                "can open too."
+            )
+    receipt = shard.receipt
+    return Shard(
+        [replace(source, path=source.path and source.path.absolute()) for source in shard.sources],
+        shard.output.absolute(),
+        shard.bad_records and shard.bad_records.absolute(),
+        receipt
+        and replace(receipt, path=receipt.path.absolute(), output=receipt.output.absolute()),
+    )
+
+
+def remove_leftovers(shards: list[Shard]) -> None:
+    """A killed run or worker leaves hidden drafts, each as large as a shard."""
+    paths = [path for shard in shards for path in (shard.output, shard.bad_records) if path]
+    remove_drafts(paths + [shard.receipt.path for shard in shards if shard.receipt])
+
+
+def gather_bad_records(shards: list[Shard], path: Path) -> None:
+    """Join the shards' own lists, in the order of the input."""
+    with open_output(path) as file:
+        for part in filter(None, (shard.bad_records for shard in shards)):
+            with part.open("rb") as records:
+                shutil.copyfileobj(records, file)

@@ -1,0 +1,265 @@
+import gzip
+import json
+import socket
+import unicodedata
+
+import numpy as np
+import pandas
+import pyarrow
+import pyarrow.parquet
+import pytest
+from corpora import sentences, tagged, topics
+from corpus_files import contents, records
+from dataset_files import TABLES, write, write_table
+from xopen import xopen
+
+from lexloom import LexloomError, TextClassifier, filter_corpus, read_dataset, score_corpus
+
+pytestmark = pytest.mark.usefixtures("small_blocks")
+TEXTS = topics(200, seed=5)[0]
+
+
+def corpus(tmp_path, texts, suffix="jsonl"):
+    path = tmp_path / f"in.{suffix}"
+    if suffix == "txt":
+        return write(path, "".join(text + "\n" for text in texts))
+    return write_table(path, ["id", "text"], list(enumerate(texts)))
+
+
+def kept(model, tmp_path, texts, suffix="jsonl", **options):
+    out = tmp_path / f"out.{suffix}"
+    counts = filter_corpus(model, corpus(tmp_path, texts, suffix), out, **options)
+    found = read_dataset(out, purpose="predict").texts
+    assert (counts.read, counts.kept) == (len(texts), len(found))
+    return found
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("suffix", [*TABLES, "txt"])
+def test_scores_are_the_models_own_and_in_order(topic_model, tmp_path, suffix, threads):
+    out = tmp_path / "out.jsonl"
+    score_corpus(topic_model, corpus(tmp_path, TEXTS, suffix), out, threads=threads)
+    table = pandas.DataFrame(records(out))
+    assert list(table.text) == TEXTS
+    assert list(table.predicted_label) == list(topic_model.predict(TEXTS))
+    assert list(table.probability) == topic_model.predict_proba(TEXTS).max(axis=1).tolist()
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("suffix", [*TABLES, "txt"])
+def test_a_filter_keeps_what_is_given_the_label(topic_model, tmp_path, suffix, threads):
+    wanted = np.array(TEXTS)[topic_model.predict(TEXTS) == "food"].tolist()
+    assert kept(topic_model, tmp_path, TEXTS, suffix, label="food", threads=threads) == wanted
+
+
+@pytest.mark.parametrize("threshold", [None, 0.9])
+def test_multi_label_scores_are_those_of_predict(tag_model, tmp_path, threshold):
+    texts, out = [*tagged(50, seed=3)[0], "zzz"], tmp_path / "out.jsonl"
+    score_corpus(tag_model, corpus(tmp_path, texts), out, threshold=threshold)
+    assert [row["predicted_label"] for row in records(out)] == tag_model.predict(texts, threshold)
+    assert all(len(row["probability"]) == len(row["predicted_label"]) for row in records(out))
+    wanted = [text for text in texts[:-1] if "food" in tag_model.predict([text])[0]]
+    assert kept(tag_model, tmp_path, texts, label="food") == wanted
+
+
+@pytest.mark.parametrize("labels", [[3, 7], [False, True]])
+def test_labels_keep_their_type_and_are_chosen_by_their_text(tmp_path, labels):
+    model = TextClassifier().fit(["red apple", "blue sky"] * 20, labels * 20)
+    out = tmp_path / "out.parquet"
+    score_corpus(model, corpus(tmp_path, ["sky", "zzz"]), out, threshold=0.6)
+    found = pyarrow.parquet.read_table(out)["predicted_label"].to_pylist()
+    assert (found, type(found[0])) == ([labels[1], None], type(labels[1]))
+    for label in (labels[1], str(labels[1]), f"__label__{labels[1]}"):
+        assert kept(model, tmp_path, ["red", "sky"], label=label) == ["sky"]
+
+
+def test_a_least_probability_replaces_being_the_likeliest(topic_model, tmp_path):
+    chances = topic_model.predict_proba(TEXTS)[:, 0].astype(float)
+    least = float(np.sort(chances)[100])
+    wanted = np.array(TEXTS)[chances >= least].tolist()
+    assert kept(topic_model, tmp_path, TEXTS, label="food", min_probability=least) == wanted
+
+
+@pytest.mark.parametrize("least", [None, 0])
+def test_a_text_with_no_known_word_never_passes(topic_model, tmp_path, least):
+    texts, every = ["", "  ", "zzz", "breadd", "bread"] * 30, topic_model.classes_
+    assert kept(topic_model, tmp_path, texts, label=every, min_probability=least) == ["bread"] * 30
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "txt"])
+def test_decomposed_accents_are_the_same_word_in_a_large_file(tmp_path, suffix):
+    model = TextClassifier().fit(["café", "tea"] * 20, ["a", "b"] * 20)
+    texts = ["café"] * 500 + [unicodedata.normalize("NFD", "café")] * 3
+    assert kept(model, tmp_path, texts, suffix, label="a") == texts
+
+
+def test_a_language_model_scores_and_filters_by_perplexity(grammar_model, tmp_path):
+    fluent = sentences(40, seed=9)
+    texts = [*fluent, "york york the the may", "", " ", "\u200b"]
+    score_corpus(grammar_model, corpus(tmp_path, texts), tmp_path / "scored.jsonl")
+    scores = [row["perplexity"] for row in records(tmp_path / "scored.jsonl")]
+    assert scores == pytest.approx(grammar_model.perplexity(texts), rel=1e-4)
+    assert kept(grammar_model, tmp_path, texts, max_perplexity=max(scores[:40])) == fluent
+    assert kept(grammar_model, tmp_path, texts, max_perplexity=1e300) == texts[:41]
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "good", "bad"),
+    [
+        ("a.jsonl", "", ' {"n":1.50 ,"text":"\\u0062read"} \r\n', '{"n": 1, "text": "rain"}\n'),
+        ("a.csv", '\ufeff"n";text\r\n', '"007";"bread\nsoup"\r\n', "1;rain\r\n"),
+        ("a.tsv", "n\ttext\n", '1\t"bread" soup\n', "1\train\n"),
+        ("a.txt", "", "  __label__x bread \r\n", "rain\n"),
+        ("a.txt", "", "  bread \r\n", "rain\n"),
+    ],
+)
+def test_kept_lines_are_copied_as_they_are(topic_model, tmp_path, name, header, good, bad):
+    path = write(tmp_path / "in" / name, header + (bad + good) * 100 + good.rstrip())
+    filter_corpus(topic_model, path, tmp_path / name, label="food")
+    assert (tmp_path / name).read_bytes().decode() == header + good * 100 + good.rstrip()
+
+
+@pytest.mark.parametrize("suffix", TABLES)
+def test_a_table_with_nothing_kept_still_has_its_columns(topic_model, tmp_path, suffix):
+    assert kept(topic_model, tmp_path, ["rain"] * 40, suffix, label="food") == []
+
+
+def test_a_filter_keeps_parquet_types(topic_model, tmp_path):
+    table = pyarrow.table({"n": pyarrow.array([1, 2], "int8"), "text": ["rain", "bread"]})
+    pyarrow.parquet.write_table(table, tmp_path / "in.parquet")
+    filter_corpus(topic_model, tmp_path / "in.parquet", tmp_path / "out.parquet", label="food")
+    assert pyarrow.parquet.read_table(tmp_path / "out.parquet") == table.slice(1)
+
+
+def test_files_joined_into_one_do_not_run_together(topic_model, tmp_path):
+    contents = ["id,text\n1,bread", "id,text\n2,soup", "text;id\nbutter;3\n"]
+    paths = [write(tmp_path / f"{at}.csv", content) for at, content in enumerate(contents)]
+    filter_corpus(topic_model, paths, tmp_path / "all.csv", label="food")
+    assert (tmp_path / "all.csv").read_text() == "id,text\n1,bread\n2,soup\n3,butter\n"
+
+
+def test_a_large_json_file_can_be_filtered_into_a_table(topic_model, tmp_path):
+    path = corpus(tmp_path, ["rain", "bread"] * 100)
+    filter_corpus(topic_model, path, tmp_path / "out.csv", label="food")
+    assert list(pandas.read_csv(tmp_path / "out.csv").id) == list(range(1, 200, 2))
+
+
+@pytest.mark.parametrize("compression", ["gz", "bz2", "xz", "zst"])
+def test_compressed_shards_give_the_same_bytes_each_time(topic_model, tmp_path, compression):
+    name = f"a.txt.{compression}"
+    (tmp_path / "in").mkdir()
+    with xopen(tmp_path / "in" / name, "wb", threads=0) as file:
+        file.write(b"rain\nbread\n" * 100)
+    for out in ("one", "two"):
+        filter_corpus(topic_model, tmp_path / "in", tmp_path / out, label="food")
+    assert contents(tmp_path / "one") == contents(tmp_path / "two")
+    assert read_dataset(tmp_path / "one" / name).texts == ["bread"] * 100
+
+
+def test_a_folder_keeps_its_names_whatever_the_threads(topic_model, shards, tmp_path):
+    for threads in (1, 3):
+        counts = score_corpus(topic_model, shards, tmp_path / str(threads), threads=threads)
+    assert (counts.read, counts.shards) == (240, 4)
+    assert contents(tmp_path / "1") == contents(tmp_path / "3")
+    assert contents(tmp_path / "1").keys() == contents(shards).keys()
+
+
+def test_text_in_subfolders_is_read_a_line_at_a_time(topic_model, tmp_path):
+    write(tmp_path / "in/2024/a.txt", "rain\nbread\n")
+    filter_corpus(topic_model, tmp_path / "in", tmp_path / "out", label="food")
+    assert contents(tmp_path / "out") == {"2024/a.txt": b"bread\n"}
+
+
+def test_a_field_that_first_appears_late_is_still_not_overwritten(topic_model, tmp_path):
+    lines = '{"text": "rain"}\n' * 200 + '{"text": "rain", "probability": 1}\n'
+    path, out = write(tmp_path / "in.jsonl", lines), tmp_path / "out.jsonl"
+    with pytest.raises(LexloomError, match="--field-prefix"):
+        score_corpus(topic_model, path, out)
+    score_corpus(topic_model, path, out, field_prefix="new_")
+    assert list(records(out)[-1])[1:] == ["probability", "new_predicted_label", "new_probability"]
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        ("topic_model", {}, "--label"),
+        ("topic_model", {"label": "fod"}, "no label 'fod'.*food"),
+        ("topic_model", {"label": "food", "max_perplexity": 9}, "needs a language model"),
+        ("topic_model", {"label": "food", "min_probability": 90}, "from 0 to 1"),
+        ("topic_model", {"label": "food", "threads": 0}, "threads"),
+        ("topic_model", {"label": "food", "workers": 2}, "no option workers"),
+        ("grammar_model", {"label": "food"}, "need a classifier"),
+        ("grammar_model", {"max_perplexity": float("nan")}, "max_perplexity"),
+    ],
+)
+def test_wrong_options_are_refused_before_anything_is_made(
+    request, shards, tmp_path, model, options, message
+):
+    with pytest.raises(LexloomError, match=message):
+        filter_corpus(request.getfixturevalue(model), shards, tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()
+
+
+def test_neither_the_input_nor_the_model_is_overwritten(topic_model, shards, tmp_path):
+    topic_model.save(model := tmp_path / "model.bin")
+    before, out = contents(tmp_path), tmp_path / "out"
+    for inputs, target, bad in [
+        (shards, shards, None),
+        (shards / "a.jsonl", model, None),
+        (shards, out, model),
+        (shards, out, shards / "bad.jsonl"),
+        (shards, out, out / "a.jsonl"),
+    ]:
+        with pytest.raises(LexloomError, match="Choose another"):
+            score_corpus(model, inputs, target, bad_records=bad)
+    assert contents(tmp_path) == before
+
+
+def test_a_local_run_opens_no_socket(topic_model, shards, tmp_path, monkeypatch):
+    monkeypatch.setattr(socket.socket, "__init__", lambda *_, **__: pytest.fail("a socket"))
+    score_corpus(topic_model, shards, tmp_path / "out", threads=2)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_bad_record_stops_the_job_and_leaves_no_part_of_its_shard(
+    topic_model, shards, tmp_path, threads
+):
+    write(shards / "b.jsonl", (shards / "b.jsonl").read_text() + "oops\n")
+    with pytest.raises(LexloomError, match=r"b\.jsonl, line 61: not valid JSON"):
+        score_corpus(topic_model, shards, tmp_path / "out", threads=threads)
+    written = contents(tmp_path / "out")
+    assert written.keys() <= {"a.jsonl", "deep/c.jsonl", "deep/d.jsonl"}
+    assert all(content.count(b"\n") == 60 for content in written.values())
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "good", "bad"),
+    [
+        ("a.jsonl", b"", b'{"text": "bread"}\n', b'{"text": "bre\n'),
+        ("a.jsonl", b"", b'{"text": "bread"}\n', b"17\n"),
+        ("a.jsonl", b"", b'{"text": "bread"}\n', b'{"text": ["bread"]}\n'),
+        ("a.jsonl", b"", b'{"text": "bread"}\n', b'{"text": "bread \xff"}\n'),
+        ("a.csv", b"id,text\n", b"1,bread\n", b"1,bread,soup\n"),
+        ("a.csv", b"id,text\n", b"1,bread\n", b'1,"bread" soup\n'),
+        ("a.csv", b"id,text\n", b"1,bread\n", b'1,"bread\n\xff soup"\n'),
+        ("a.txt", b"", b"bread\n", b"bread \xff\n"),
+    ],
+)
+def test_bad_records_can_be_set_aside(topic_model, tmp_path, name, header, good, bad):
+    path = write(tmp_path / "in" / name, header + (good * 300 + bad) * 2 + good)
+    out, aside = tmp_path / name, tmp_path / "bad.jsonl"
+    counts = filter_corpus(topic_model, path, out, label="food", bad_records=aside)
+    assert (counts.read, counts.kept, counts.dropped, counts.set_aside) == (603, 601, 0, 2)
+    assert out.read_bytes() == header + good * 601
+    first, second = records(aside)
+    assert (first["file"], first["line"]) == (str(path), 301 + bool(header))
+    assert second["line"] == first["line"] + 300 + bad.count(b"\n")
+    assert first["record"].encode(errors="surrogateescape") == bad
+
+
+def test_a_file_cut_short_is_an_error_even_when_setting_aside(topic_model, tmp_path):
+    content = gzip.compress(json.dumps({"text": "bread"}).encode())
+    path = write(tmp_path / "a.jsonl.gz", content[:-9])
+    with pytest.raises(LexloomError, match="cut short"):
+        score_corpus(topic_model, path, tmp_path / "out.jsonl", bad_records=tmp_path / "bad.jsonl")
+    assert contents(tmp_path).keys() == {"a.jsonl.gz"}
