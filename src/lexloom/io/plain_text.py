@@ -16,7 +16,8 @@ PREFIX = "__label__"
 _COLOUR = r"\x1b\[[0-9;]*[mK]"
 # As in fastText, a label is a whole token anywhere in the line. Joined files leave marks before it.
 _LABEL = re.compile(
-    rf"(?<!\S)(?:{BYTE_ORDER_MARK}|{_COLOUR})*+{PREFIX}(\S*?)(?:{_COLOUR}){{0,8}}(?!\S)\s*"
+    rf"(?<!\S)(?:{BYTE_ORDER_MARK}|{_COLOUR})*+{PREFIX}"
+    rf"([^\s\x1b]*+\S*?)(?:{_COLOUR}){{0,8}}(?!\S)\s*"
 )
 
 
