@@ -17,8 +17,8 @@ from lexloom.nn.pooling import pool, scale_for, total_of
 from lexloom.nn.sigmoid import apply_sigmoid
 from lexloom.nn.softmax import exponentiate
 from lexloom.runtime.kernel import kernel
-from lexloom.runtime.machine import use_widest_vectors
-from lexloom.runtime.vector import ONE, add_scaled, largest
+from lexloom.runtime.machine import larger, use_widest_vectors
+from lexloom.runtime.vector import ONE, ZERO, add_scaled, largest
 
 
 class Network(NamedTuple):
@@ -86,6 +86,8 @@ def all_pooled(
 def all_probabilities(
     network: Network,
     gain: float32,
+    knee: float32,
+    bend: float32,
     prior: np.ndarray,
     rows: np.ndarray,
     offsets: np.ndarray,
@@ -105,7 +107,7 @@ def all_probabilities(
         if len(network.bias) == 1:
             row[0] = -row[1]
         for label in range(len(row)):
-            row[label] *= gain
+            row[label] = row[label] * gain + bend * larger(row[label] * gain - knee, ZERO)
         if network.independent:
             apply_sigmoid(row)
         else:

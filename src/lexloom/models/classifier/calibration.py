@@ -8,10 +8,16 @@ _DOUBTED_TEXTS = 10
 
 
 class Calibration(NamedTuple):
-    """Probabilities come from `gain * logits + shift`."""
+    """Probabilities come from the scores `gain * logits + shift`.
+
+    Where a text may have several labels, a few scores run far ahead of what they deserve, so
+    what a score has beyond the `knee` counts `1 + bend` times.
+    """
 
     gain: float
     shift: float = 0.0
+    knee: float = 0.0
+    bend: float = 0.0
     threshold: float = 0.5  # Above which a label is predicted, where a text may have several.
 
 
@@ -46,26 +52,28 @@ def calibrate(
 def _calibrate_sigmoids(
     logits: np.ndarray, truth: np.ndarray, doubt: np.float32, start: float
 ) -> Calibration:
-    logits, truth = logits.ravel(), truth.ravel()
-    rate = np.float32(truth.mean())
-    wanted = truth * (1 - doubt) + doubt * rate
-    gain, shift = start, 0.0
+    """A logistic regression on the logits and on how far each is past the knee."""
+    logits, truth = logits.ravel().astype(float), truth.ravel()
+    wanted = truth * (1 - doubt) + doubt * truth.mean()
+    top = np.argsort(-logits, kind="stable")[: 4 * int(truth.sum()) + 2]
+    knee = float(logits[top[len(top) // 2]])
+    inputs = np.stack([logits, np.ones(len(logits)), np.maximum(logits - knee, 0)])
+    fit = np.array([start, 0, 0])
     for _ in range(30):
-        chances = 1 / (1 + np.exp(np.clip(-np.float32(gain) * logits - np.float32(shift), -50, 50)))
-        errors, spread = chances - wanted, chances * (1 - chances)
-        slope = np.array([(errors * logits).sum(), errors.sum()], np.float64)
-        cross = (spread * logits).sum()
-        curve = np.array([[(spread * logits**2).sum(), cross], [cross, spread.sum()]], np.float64)
-        step = np.linalg.lstsq(curve, slope)[0]
-        step /= max(1, 2 * abs(step[0]) / gain, abs(step[1]))
-        gain, shift = float(gain - step[0]), float(shift - step[1])
-        if abs(step[0]) < 0.02 * gain and abs(step[1]) < 0.05:
+        chances = _sigmoid(fit @ inputs)
+        curve = inputs * (chances * (1 - chances)) @ inputs.T
+        step = np.linalg.lstsq(curve, inputs @ (chances - wanted))[0]
+        step /= max(1, 2 * abs(step[0]) / fit[0], abs(step[1]))
+        fit -= step
+        fit[2] = max(fit[2], -0.95 * fit[0])  # A larger logit always means a larger probability.
+        if max(abs(step[::2])) < 0.02 * fit[0] and abs(step[1]) < 0.05:
             break
     # The threshold that gives the best F1 over all labels.
-    top = np.argsort(-logits, kind="stable")[: 4 * int(truth.sum()) + 2]
-    scores = truth[top].cumsum() / (np.arange(1, len(top) + 1) + truth.sum())
-    last = int(scores.argmax())
-    edge = gain * float(logits[top[last : last + 2]].mean()) + shift
-    return Calibration(
-        gain, shift, float(np.clip(1 / (1 + np.exp(np.clip(-edge, -9, 9))), 0.05, 0.5))
-    )
+    last = int((truth[top].cumsum() / (np.arange(1, len(top) + 1) + truth.sum())).argmax())
+    threshold = float(np.clip(_sigmoid(fit @ inputs[:, top[last : last + 2]]).mean(), 0.05, 0.5))
+    gain, shift, change = fit.tolist()
+    return Calibration(gain, shift, gain * knee + shift, change / gain, threshold)
+
+
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(np.clip(-logits, -50, 50)))

@@ -18,9 +18,9 @@ def label_direction(predictor: Predictor, label: int) -> np.ndarray:
     """
     network = predictor.network
     if len(network.bias) == 1:
-        return np.array([predictor.gain if label else -predictor.gain])
+        return np.array([predictor.calibration.gain if label else -predictor.calibration.gain])
     direction = (np.arange(len(network.bias)) == label).astype(float)
-    return predictor.gain * (direction if network.independent else direction - direction.mean())
+    return predictor.calibration.gain * (direction if network.independent else direction - direction.mean())
 
 
 def _evidence(predictor: Predictor, rows: np.ndarray | slice, label: int) -> np.ndarray:

@@ -64,7 +64,7 @@ class TextClassifier(ClassifierOptions, Model):
     @property
     def threshold_(self) -> float | None:
         """The probability from which a multi-label `predict` adds labels to the likeliest."""
-        return self._fitted.threshold if self.multi_label_ else None
+        return self._fitted.calibration.threshold if self.multi_label_ else None
 
     def _map(
         self, texts: Iterable[str], use: Callable[[Bags], np.ndarray], empty: np.ndarray

@@ -8,6 +8,7 @@ import numpy as np
 from numpy import float32
 
 from lexloom.io.model_file import ModelFile, strings_array
+from lexloom.models.classifier.calibration import Calibration
 from lexloom.models.classifier.labels import Label
 from lexloom.models.classifier.learner import BagLearner
 from lexloom.models.classifier.transfer import with_pretrained_words
@@ -27,6 +28,12 @@ _SHARED_CHARACTERS = 2**14  # With less than this for each, waking threads costs
 _TASK_PROBABILITIES = 2**20
 _SHORT_TEXT = 2**13  # Bytes, up to which a single text is read into buffers that are kept.
 _LONGEST_NGRAM = 8
+_CALIBRATION = {
+    "gain": Rule(float, "", 0, 1e30),
+    "knee": Rule(float, "", -1e30, 1e30),
+    "bend": Rule(float, "", -1, 1e30),
+    "threshold": Rule(float, "", 0, 1),
+}
 
 
 @dataclass
@@ -37,8 +44,7 @@ class Predictor:
     network: Network
     classes: list[Label]
     multi_label: bool
-    gain: float
-    threshold: float
+    calibration: Calibration  # Its shift is in the bias already.
     prior: np.ndarray
     word_vectors: np.ndarray  # Only where they are not the network's own rows.
     confidence: np.ndarray  # In each word's and phrase's row, if known. It plays no part in labels.
@@ -77,7 +83,8 @@ class Predictor:
     def _scorer(self, bags: Bags) -> tuple[Callable[[], None], np.ndarray]:
         out = np.empty((len(bags.missing), len(self.classes)), float32)
         pooled = np.empty(len(self.network.output), float32)
-        model = self.network, float32(self.gain), self.prior
+        gain, _, knee, bend, _ = map(float32, self.calibration)
+        model = self.network, gain, knee, bend, self.prior
         return bound(
             all_probabilities, *model, bags.rows, bags.offsets, bags.missing, pooled, out
         ), out
@@ -120,13 +127,13 @@ class Predictor:
         if learner.pretrained:
             features, network, word_vectors = with_pretrained_words(learner)
             subwords = features.subwords_of(features.vocabulary.spellings)
-        gain, shift, threshold = learner.calibration()
+        calibration = learner.calibration()
         # What is saved in 16 bits is rounded here, so that a loaded model predicts the same.
         weights = _short(np.sqrt(folded(network.mass[:, None], *subwords)[:, 0])).astype(float32)
         network = network._replace(
             evidence=_short(folded(network.evidence, *subwords)).astype(float32),
             table=folded(network.table, *subwords),
-            bias=network.bias + float32(shift / gain),
+            bias=network.bias + float32(calibration.shift / calibration.gain),
             mass=weights**2,
         )
         weights = learner.data.examples.weights
@@ -136,7 +143,7 @@ class Predictor:
         confidence = np.zeros(0, float32)
         if network.pooling == WEIGHTED and not learner.pretrained:
             confidence = _short(learner.counts.confidence()).astype(float32)
-        decision = labels.listed, gain, threshold, prior
+        decision = labels.listed, calibration._replace(shift=0.0), prior
         return cls(features, network, classes, *decision, word_vectors, confidence)
 
     def export(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -144,8 +151,7 @@ class Predictor:
         header = {
             "labels": self.classes,
             "multi_label": self.multi_label,
-            "gain": self.gain,
-            "threshold": self.threshold,
+            **{name: getattr(self.calibration, name) for name in _CALIBRATION},
             "missing_mass": float(network.missing_mass),
             "shortest_subword": features.shortest_subword,
         }
@@ -199,20 +205,19 @@ class Predictor:
             features.first_subword,
         ):
             raise ValueError("it does not have one vector for each word")
-        number = Rule(float, "", high=1e30).check
         network = Network(
             evidence,
             table,
             output,
             file.array("bias", float32, units),
             file.array("weights", float32, len(features)) ** 2,
-            float32(number("missing_mass", header["missing_mass"])),
+            float32(Rule(float, "", 0, 1e30).check("missing_mass", header["missing_mass"])),
             POOLINGS.index(options["pooling"]),
             units == 1 or multi_label,
         )
-        gain, threshold = (number(name, header[name]) for name in ("gain", "threshold"))
+        calibration = Calibration(**{name: rule.check(name, header[name]) for name, rule in _CALIBRATION.items()})
         prior = file.array("prior", float32, len(classes))
-        decision = multi_label, gain, threshold, prior
+        decision = multi_label, calibration, prior
         return cls(features, network, list(classes), *decision, word_vectors, confidence)
 
 

@@ -75,6 +75,7 @@ class Validation(NamedTuple):
             correct += truth[np.arange(len(truth)), logits.argmax(axis=1)].sum(dtype=float)
             logits = logits * float32(calibration.gain) + float32(calibration.shift)
             if network.independent and len(network.bias) > 1:
+                logits += calibration.bend * np.maximum(logits - calibration.knee, 0)
                 losses = np.log1p(np.exp(-np.minimum(abs(logits), 50))) + np.maximum(logits, 0)
                 losses = (losses - truth * logits).sum(axis=1)
             else:
