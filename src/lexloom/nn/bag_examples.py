@@ -8,9 +8,9 @@ from numpy import float32, uint64
 
 from lexloom.nn.bag_network import Network
 from lexloom.nn.pooling import scale_for, total_of
-from lexloom.runtime.kernel import kernel
-from lexloom.runtime.machine import prefetch
-from lexloom.runtime.randomness import random_share
+from lexloom.runtime.kernel import inline, kernel
+from lexloom.runtime.machine import BLOCK, copy_block, prefetch
+from lexloom.runtime.randomness import random_bits, random_share
 from lexloom.runtime.vector import ZERO, copy
 
 
@@ -50,26 +50,47 @@ def measure(
 
 @kernel
 def gather(examples: Examples, example: int, dropout: float32, key: uint64, out: np.ndarray) -> int:
-    """Put the example's rows in `out`, less those that dropout hides. Return their number."""
+    """Put the example's rows in `out`, less those that dropout hides. Return their number.
+
+    `out` needs room for BLOCK more, and so does the list of subwords.
+    """
     bag = examples.rows[examples.offsets[example] : examples.offsets[example + 1]]
     copy(bag, out[: len(bag)])
     count, words = len(bag), len(examples.subword_offsets) - 1
     if len(examples.subwords):
         for row in bag:
-            prefetch(examples.subwords, examples.subword_offsets[uint64(min(row, words))])
-        for row in bag:
             if row < words:
-                start, stop = examples.subword_offsets[row], examples.subword_offsets[row + 1]
-                for index in range(start, stop):
-                    out[uint64(count)] = examples.subwords[uint64(index)]
-                    count += 1
-    if dropout == ZERO:
-        return count
-    kept = 0
-    for index in range(count):
-        out[uint64(kept)] = out[uint64(index)]
-        kept += int(random_share(key, index) >= dropout)
-    return kept
+                start = examples.subword_offsets[uint64(row)]
+                size = examples.subword_offsets[uint64(row + 1)] - start
+                for offset in range(0, size, BLOCK):
+                    copy_block(examples.subwords, start + offset, out, count + offset)
+                count += size
+    # Drawing the few rows to hide is quicker than a draw for each row.
+    hidden = min(int(float32(count) * dropout + random_share(key, 0)), count) if dropout else 0
+    for draw in range(hidden):
+        place = (random_bits(key, draw) >> uint64(32)) * uint64(count) >> uint64(32)
+        count -= 1
+        out[place] = out[uint64(count)]
+    return count
+
+
+@inline
+def expect_examples(examples: Examples, order: np.ndarray, position: int) -> None:
+    """Start fetching what the next examples need: a shuffled order defeats the processor's guess."""
+    later = order[min(position + 8, len(order) - 1)]
+    prefetch(examples.offsets, later)
+    prefetch(examples.target_offsets, later)
+    prefetch(examples.scales, later)
+    prefetch(examples.weights, later)
+    sooner = order[min(position + 4, len(order) - 1)]
+    prefetch(examples.targets, examples.target_offsets[sooner])
+    for ahead in range(0, 64, 16):
+        prefetch(examples.rows, examples.offsets[sooner] + ahead)
+    following = order[min(position + 1, len(order) - 1)]
+    if len(examples.subwords):
+        words = len(examples.subword_offsets) - 1
+        for row in examples.rows[examples.offsets[following] : examples.offsets[following + 1]]:
+            prefetch(examples.subwords, examples.subword_offsets[uint64(min(row, words))])
 
 
 @kernel
@@ -81,7 +102,8 @@ def count_labels(
     `seen` holds the last example to have had each row, and starts as -1. Without columns for the
     labels, only texts are counted.
     """
-    for example in chosen:
+    for position, example in enumerate(chosen):
+        expect_examples(examples, chosen, position)
         first, last = examples.target_offsets[example], examples.target_offsets[example + 1]
         count = 0
         for row in rows[: gather(examples, example, ZERO, uint64(0), rows)]:

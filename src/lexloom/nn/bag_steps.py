@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, float64, uint64
+from numpy import float32, float64, int64, uint64
 
-from lexloom.nn.bag_examples import Examples, gather
+from lexloom.nn.bag_examples import Examples, expect_examples, gather
 from lexloom.nn.bag_network import Network, forward
 from lexloom.nn.optimizers import MOMENTUM, Rows, Step, factors, update, update_rare_row
 from lexloom.nn.pooling import pool_backward
@@ -25,7 +25,7 @@ class Settings(NamedTuple):
     weight_decay: float
     margin: float32  # How far the true labels' logits must lead before the loss lets go.
     reported_gain: float32  # Logits are scaled by this for the tally, which ignores the margin.
-    negligible: float32  # An example with a smaller squared gradient is passed over.
+    negligible: float32  # A logit's gradient counts as zero below this.
     output_rate: float  # Of the output layer and the bias, beside the table's.
     bias_rate: float
     row_rates: np.ndarray
@@ -46,7 +46,7 @@ class Workspace(NamedTuple):
     spare_tally: np.ndarray
 
 
-@kernel
+@inline
 def _loss(network: Network, settings: Settings, targets: np.ndarray, work: Workspace) -> None:
     """Tally one example's loss, and turn `work.logits[0]` into its gradient."""
     use_widest_vectors()
@@ -113,7 +113,6 @@ def _update(
             update(values, state[2], state[0], state[1], by)
 
 
-@kernel
 def run_steps(
     network: Network,
     learning: Rows,
@@ -124,31 +123,59 @@ def run_steps(
     first_step: int,
     rates: np.ndarray,
 ) -> None:
-    """Take a step for each rate, over the `chosen` examples. `learning` is what is updated."""
+    """Take a step for each rate, within one epoch over the `chosen` examples.
+
+    `learning` is the table that is updated.
+    """
+    epoch, step = divmod(first_step, -(-len(chosen) // settings.batch_size))
+    start = step * settings.batch_size
+    order = np.empty(min(len(rates) * settings.batch_size, len(chosen) - start), int64)
+    _shuffle(chosen, start, settings.seed, epoch, order)
+    _run_steps(network, learning, examples, order, settings, work, first_step, rates)
+
+
+@kernel
+def _shuffle(chosen: np.ndarray, start: int, seed: int, epoch: int, order: np.ndarray) -> None:
+    key = random_bits(uint64(seed), epoch)
+    for position in range(len(order)):
+        order[position] = shuffled(start + position, len(chosen), key)
+    for position in range(len(order)):
+        order[position] = chosen[order[position]]
+
+
+@kernel
+def _run_steps(
+    network: Network,
+    learning: Rows,
+    examples: Examples,
+    order: np.ndarray,
+    settings: Settings,
+    work: Workspace,
+    first_step: int,
+    rates: np.ndarray,
+) -> None:
     use_widest_vectors()
-    steps_an_epoch = -(-len(chosen) // settings.batch_size)
     for offset in range(len(rates)):
-        number = first_step + offset
-        order = random_bits(uint64(settings.seed), number // steps_an_epoch)
-        start, size = number % steps_an_epoch * settings.batch_size, 0
-        for position in range(start, min(start + settings.batch_size, len(chosen))):
-            example = chosen[shuffled(position, len(chosen), order)]
-            rows = work.rows[work.ends[size] :]
-            rows = rows[
-                : gather(examples, example, settings.dropout, random_bits(order, position), rows)
-            ]
+        key = random_bits(~uint64(settings.seed), first_step + offset)
+        start, size = offset * settings.batch_size, 0
+        for position in range(start, min(start + settings.batch_size, len(order))):
+            expect_examples(examples, order, position)
+            example, rows = order[position], work.rows[work.ends[size] :]
+            count = gather(examples, example, settings.dropout, random_bits(key, example), rows)
             scale = examples.scales[example] / (ONE - settings.dropout)
             first, last = examples.target_offsets[example], examples.target_offsets[example + 1]
             dlogits = work.logits[0]
-            forward(network, rows, scale, work.pooled, dlogits)
+            forward(network, rows[:count], scale, work.pooled, dlogits)
             _loss(network, settings, examples.targets[first:last], work)
-            if dot(dlogits, dlogits) < settings.negligible:
-                continue
             for unit in range(len(dlogits)):
-                dlogits[unit] *= examples.weights[example]
+                counts = abs(dlogits[unit]) >= settings.negligible
+                dlogits[unit] *= examples.weights[example] if counts else ZERO
+            if settings.negligible and not dot(dlogits, dlogits):
+                continue
             _backward(network, work, work.dpooled[size])
-            work.ends[size + 1], work.scales[size] = work.ends[size] + len(rows), scale
+            work.ends[size + 1], work.scales[size] = work.ends[size] + count, scale
             size += 1
         if size:
-            step = Step(settings.adaptive, number + 1, rates[offset], settings.weight_decay)
+            number = first_step + offset + 1
+            step = Step(settings.adaptive, number, rates[offset], settings.weight_decay)
             _update(network, learning, settings, step, work, size)

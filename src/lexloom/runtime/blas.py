@@ -4,7 +4,6 @@ import functools
 import os
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -87,38 +86,42 @@ def matmul_bt(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
 
 
 class _Users:
-    def __init__(self) -> None:
-        self.reset()
+    """How many calls need BLAS on one thread just now, and the counts that it had before."""
 
-    def reset(self) -> None:
+    def __init__(self) -> None:
         self.lock, self.count = threading.Lock(), 0
-        self.limit: Any = None
-        # threadpoolctl lets only the thread that set a limit lift it, and users come and go.
-        self.keeper = ThreadPoolExecutor(1, thread_name_prefix="lexloom-blas")
+        self.before: list[int] = []
 
 
 _users = _Users()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_users.reset)
+    os.register_at_fork(after_in_child=lambda: vars(_users).update(vars(_Users())))
 
 
 @functools.cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _libraries() -> list[Any]:
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+def _set_threads(counts: list[int]) -> None:
+    for library, count in zip(_libraries(), counts, strict=True):
+        # From 3.8 the public setter obeys only the first thread to have called it. Our callers
+        # come and go on any thread, and take turns by their own lock.
+        getattr(library, "_real_set_num_threads", library.set_num_threads)(count)
 
 
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """Our threads split the work, so BLAS must not. The last user to leave restores its setting."""
-    users = _users
-    with users.lock:
-        if not users.count:
-            users.limit = users.keeper.submit(lambda: _libraries().limit(limits=1)).result()
-        users.count += 1
+    with _users.lock:
+        if not _users.count:
+            _users.before = [library.num_threads for library in _libraries()]
+            _set_threads([1] * len(_users.before))
+        _users.count += 1
     try:
         yield
     finally:
-        with users.lock:
-            users.count -= 1
-            if not users.count:
-                users.keeper.submit(users.limit.restore_original_limits).result()
+        with _users.lock:
+            _users.count -= 1
+            if not _users.count:
+                _set_threads(_users.before)

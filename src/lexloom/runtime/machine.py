@@ -8,11 +8,13 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.np.arrayobj import populate_array
 
+BLOCK = 32
+
 # Callers leave out an intrinsic's first parameter, which its annotations cannot say.
 intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 
 
-def _item_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def item_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     return builder.gep(array.data, [arguments[1]])
 
@@ -22,7 +24,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start fetching item `index` of the flattened array. An index out of range is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = _item_pointer(context, builder, signature, arguments)
+        pointer = item_pointer(context, builder, signature, arguments)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for_reading_into_all_caches = [cgutils.int32_t(flag) for flag in (0, 3, 1)]
@@ -33,11 +35,26 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def copy_block(typing: Any, source: Any, start: Any, target: Any, place: Any) -> Any:
+    """Copy BLOCK items of 4 bytes. Where both arrays have room, it beats a loop of any length."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = [
+            context.make_array(signature.args[at])(context, builder, arguments[at]).data
+            for at in (0, 2)
+        ]
+        here, there = builder.gep(data[0], [arguments[1]]), builder.gep(data[1], [arguments[3]])
+        cgutils.raw_memcpy(builder, there, here, cgutils.intp_t(BLOCK), 4)
+
+    return types.void(source, types.int64, target, types.int64), generate
+
+
+@intrinsic
 def atomic_add(typing: Any, array: Any, index: Any, amount: Any) -> Any:
     """Add to an item as one step that all threads see in order, and return its old value."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _item_pointer(context, builder, signature, arguments)
+        pointer = item_pointer(context, builder, signature, arguments)
         return builder.atomic_rmw("add", pointer, arguments[2], "seq_cst")
 
     return types.int64(array, types.int64, types.int64), generate
@@ -48,7 +65,7 @@ def atomic_max(typing: Any, array: Any, index: Any, value: Any) -> Any:
     """Raise an item to at least `value` as one step, and return its old value."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _item_pointer(context, builder, signature, arguments)
+        pointer = item_pointer(context, builder, signature, arguments)
         return builder.atomic_rmw("max", pointer, arguments[2], "seq_cst")
 
     return types.int64(array, types.int64, types.int64), generate
@@ -59,7 +76,7 @@ def atomic_load(typing: Any, array: Any, index: Any) -> Any:
     """Read an item that another thread may be changing."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _item_pointer(context, builder, signature, arguments)
+        pointer = item_pointer(context, builder, signature, arguments)
         return builder.load_atomic(pointer, "acquire", 8)
 
     return types.int64(array, types.int64), generate

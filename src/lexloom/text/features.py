@@ -11,6 +11,7 @@ import numpy as np
 from numpy import uint64
 
 from lexloom.runtime.kernel import bound, inline, kernel, whole
+from lexloom.runtime.machine import BLOCK
 from lexloom.runtime.threads import run_tasks, spans
 from lexloom.text.corpus import Corpus
 from lexloom.text.index import find
@@ -118,7 +119,9 @@ class Features:
         ids = len(self.vocabulary) + np.arange(count, dtype=np.int32)
         bags = self._room_for(count, len(spellings.characters) + count)
         _from_ids(ids, np.arange(count + 1), self._lookup, spellings, self._scratch(), bags)
-        return bags.rows[: bags.offsets[-1]].copy(), bags.offsets
+        # Training copies these a block at a time, and so reads past the end.
+        padding = BLOCK if bags.offsets[-1] else 0
+        return np.pad(bags.rows[: bags.offsets[-1]], (0, padding)), bags.offsets
 
     def _room_for(self, texts: int, characters: int) -> Bags:
         rows = np.empty(characters * self._rows_per_character + 1, np.int32)

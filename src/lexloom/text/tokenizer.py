@@ -4,6 +4,7 @@ import functools
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ _CODE_MASK = (1 << _KIND_SHIFT) - 1
 _UNKNOWN = np.frombuffer(b"<unk>", np.uint8)
 
 _compose = functools.partial(unicodedata.normalize, "NFC")
+_CODEC = "utf-8", "surrogatepass"
 
 
 class Tokens(NamedTuple):
@@ -67,12 +69,12 @@ class Tokenizer:
 
 def encode(text: str) -> bytes:
     """Composed UTF-8. Half a surrogate pair passes through, and the tokenizer ignores it."""
-    return _compose(text).encode("utf-8", "surrogatepass")
+    return _compose(text).encode(*_CODEC)
 
 
 def encode_all(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """The bytes of all texts, and the offsets of each text in them."""
-    encoded = [text.encode() if text.isascii() else encode(text) for text in texts]
+    encoded = list(map(str.encode, map(_compose, texts), *map(repeat, _CODEC)))
     bounds = np.zeros(len(encoded) + 1, np.int64)
     np.fromiter(map(len, encoded), np.int64, len(encoded)).cumsum(out=bounds[1:])
     return np.frombuffer(b"".join(encoded), np.uint8), bounds

@@ -55,7 +55,9 @@ def _calibrate_sigmoids(
     """A logistic regression on the logits and on how far each is past the knee."""
     logits, truth = logits.ravel().astype(float), truth.ravel()
     wanted = truth * (1 - doubt) + doubt * truth.mean()
-    top = np.argsort(-logits, kind="stable")[: 4 * int(truth.sum()) + 2]
+    top = np.argpartition(-logits, last := min(4 * int(truth.sum()) + 1, len(logits) - 1))
+    top = np.sort(top[: last + 1])
+    top = top[np.argsort(-logits[top], kind="stable")]
     knee = float(logits[top[len(top) // 2]])
     inputs = np.stack([logits, np.ones(len(logits)), np.maximum(logits - knee, 0)])
     fit = np.array([start, 0, 0])

@@ -10,7 +10,6 @@ from lexloom.text.tokenizer import stands_alone
 # A feature's weight is idf ** IDF_POWER, times 1 + UNEVENNESS for one that names a label outright.
 IDF_POWER, UNEVENNESS = 0.5, 8.0
 SMOOTHING = 2.0  # Texts' worth of the label frequencies that each feature's counts start from.
-PHRASE_WEIGHT = 0.75
 MISSING_WEIGHT = 0.5  # Beside a word seen once. Unknown features thin out the known ones' say.
 MARGIN = 8.0
 GAIN = 0.4  # Turns logits learned with that margin into probabilities, when none are held out.
@@ -31,7 +30,7 @@ class Shape(NamedTuple):
 
     @classmethod
     def of(cls, corpus: Corpus, units: int) -> "Shape":
-        common = slice(5000)
+        common = slice(1000)
         words, counts = corpus.words[common], corpus.counts[common]
         first = np.array([ord(word[0]) for word in words])
         letters = np.array([word[0].isalpha() for word in words])
@@ -58,6 +57,11 @@ def subword_lengths(shape: Shape) -> tuple[int, int]:
     return (3, 4) if shape.tokens > 50 * shape.texts else (2, 4)
 
 
+def phrase_weight(shape: Shape) -> float:
+    """Many labels are usually topics, which single words give away. Few hang more on wording."""
+    return 0.9 if shape.units < 10 else 0.7
+
+
 def subword_weight(shape: Shape) -> float:
     """Subwords count for more where most words are rare: in little text, or with many endings."""
     return 0.6 if shape.tokens < 30_000 or shape.syllabic > 0.5 else 0.35
@@ -82,7 +86,7 @@ def valid_fraction(shape: Shape) -> float:
 
 def for_training(options: dict[str, Any], shape: Shape) -> dict[str, Any]:
     epochs = int(np.clip(round(1000 / shape.texts**0.5), 4, 10))
-    common = {"weight_decay": 0.0, "dropout": 0.25 if options["pooling"] == "weighted" else 0.0}
+    common = {"weight_decay": 0.0, "dropout": 0.15 if options["pooling"] == "weighted" else 0.0}
     if options["optimizer"] == "auto":
         return common | {"batch_size": 1, "learning_rate": 30 / epochs, "epochs": epochs}
     # These start slower, so small data needs more passes.

@@ -20,7 +20,9 @@ def label_direction(predictor: Predictor, label: int) -> np.ndarray:
     if len(network.bias) == 1:
         return np.array([predictor.calibration.gain if label else -predictor.calibration.gain])
     direction = (np.arange(len(network.bias)) == label).astype(float)
-    return predictor.calibration.gain * (direction if network.independent else direction - direction.mean())
+    return predictor.calibration.gain * (
+        direction if network.independent else direction - direction.mean()
+    )
 
 
 def _evidence(predictor: Predictor, rows: np.ndarray | slice, label: int) -> np.ndarray:

@@ -14,6 +14,7 @@ from lexloom.nn.bag_network import Network
 from lexloom.nn.bag_steps import Settings, Workspace, run_steps
 from lexloom.nn.optimizers import Rows
 from lexloom.nn.pooling import POOLINGS, folded
+from lexloom.runtime.machine import BLOCK
 from lexloom.runtime.threads import spans
 
 _EXAMPLES_A_CALL = 1000  # Few enough that Ctrl-C need not wait.
@@ -53,7 +54,7 @@ class BagLearner:
         self._row_rates = np.empty_like(mass)
         self._measure()
         if options["pooling"] == "weighted":
-            self.counts = FeatureCounts(data, int(self._sizes.max()) + 1, options["threads"])
+            self.counts = FeatureCounts(data, int(self._sizes.max()) + BLOCK, options["threads"])
             self._weigh(data.train)
         self._prepare_steps()
 
@@ -110,7 +111,7 @@ class BagLearner:
             options["weight_decay"],
             margin=float32(defaults.MARGIN * auto),
             reported_gain=float32(self._default_gain),
-            negligible=float32(defaults.NEGLIGIBLE_GRADIENT**2 * auto),
+            negligible=float32(defaults.NEGLIGIBLE_GRADIENT * auto),
             output_rate=output_rate if auto else 1.0,
             bias_rate=defaults.SLOW_OUTPUT if auto else 1.0,
             row_rates=self._row_rates,
@@ -118,7 +119,7 @@ class BagLearner:
         units, width = len(network.bias), values.shape[1]
         check_size(batch_size * width)
         self._work = work = Workspace(
-            rows=np.empty(np.sort(self._sizes)[-batch_size:].sum() + 1, np.int32),
+            rows=np.empty(np.sort(self._sizes)[-batch_size:].sum() + BLOCK, np.int32),
             ends=np.zeros(batch_size + 1, np.int64),
             scales=np.empty(batch_size, float32),
             dpooled=np.empty((batch_size, width), float32),

@@ -129,9 +129,9 @@ class Predictor:
             subwords = features.subwords_of(features.vocabulary.spellings)
         calibration = learner.calibration()
         # What is saved in 16 bits is rounded here, so that a loaded model predicts the same.
-        weights = _short(np.sqrt(folded(network.mass[:, None], *subwords)[:, 0])).astype(float32)
+        weights = _rounded(np.sqrt(folded(network.mass[:, None], *subwords)[:, 0]))
         network = network._replace(
-            evidence=_short(folded(network.evidence, *subwords)).astype(float32),
+            evidence=_rounded(folded(network.evidence, *subwords)),
             table=folded(network.table, *subwords),
             bias=network.bias + float32(calibration.shift / calibration.gain),
             mass=weights**2,
@@ -142,7 +142,7 @@ class Predictor:
         classes, prior = labels.classes, prior.astype(float32)
         confidence = np.zeros(0, float32)
         if network.pooling == WEIGHTED and not learner.pretrained:
-            confidence = _short(learner.counts.confidence()).astype(float32)
+            confidence = _rounded(learner.counts.confidence())
         decision = labels.listed, calibration._replace(shift=0.0), prior
         return cls(features, network, classes, *decision, word_vectors, confidence)
 
@@ -215,13 +215,25 @@ class Predictor:
             POOLINGS.index(options["pooling"]),
             units == 1 or multi_label,
         )
-        calibration = Calibration(**{name: rule.check(name, header[name]) for name, rule in _CALIBRATION.items()})
+        calibration = Calibration(
+            **{name: rule.check(name, header[name]) for name, rule in _CALIBRATION.items()}
+        )
         prior = file.array("prior", float32, len(classes))
         decision = multi_label, calibration, prior
         return cls(features, network, list(classes), *decision, word_vectors, confidence)
 
 
+def _fits_16_bits(values: np.ndarray) -> bool:
+    return bool(max(values.max(initial=0), -values.min(initial=0)) < np.finfo(np.float16).max)
+
+
 def _short(values: np.ndarray) -> np.ndarray:
-    """In 16 bits, if they fit."""
-    fits = max(values.max(initial=0), -values.min(initial=0)) < np.finfo(np.float16).max
-    return values.astype(np.float16) if fits else values
+    return values.astype(np.float16) if _fits_16_bits(values) else values
+
+
+def _rounded(values: np.ndarray) -> np.ndarray:
+    """Round in place to what `_short` will keep."""
+    if _fits_16_bits(values):
+        for block in np.array_split(values, values.size // 2**16 + 1):
+            block[...] = block.astype(np.float16)
+    return values

@@ -53,7 +53,7 @@ class Validation(NamedTuple):
         rows, offsets = _pick(bags.rows, bags.offsets, chosen)
         words = len(subwords[1]) - 1  # Other rows take an empty list, added after the last word's.
         pieces, starts = _pick(
-            subwords[0], np.r_[subwords[1], len(subwords[0])], rows.clip(0, words)
+            subwords[0], np.r_[subwords[1], subwords[1][-1]], rows.clip(0, words)
         )
         rows, offsets = np.insert(pieces, starts[:-1], rows), starts[offsets] + offsets
         return cls(

@@ -33,7 +33,9 @@ class FeatureCounts:
         if counts.shape[1] > 1:
             weights *= 1 + defaults.UNEVENNESS * self._unevenness(counts, defaults.SMOOTHING)
         missing = (np.log(1 + self._texts) + 1) ** defaults.IDF_POWER * defaults.MISSING_WEIGHT
-        weights[len(features.vocabulary) : features.first_subword] *= defaults.PHRASE_WEIGHT
+        weights[len(features.vocabulary) : features.first_subword] *= defaults.phrase_weight(
+            self._data.shape
+        )
         weights[features.first_subword :] *= defaults.subword_weight(self._data.shape)
         # What only held-out texts have must look to them as it would to any new text.
         weights[counts[:, 0] == 0] = missing
