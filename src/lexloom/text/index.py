@@ -18,8 +18,8 @@ _TAG_BITS = uint64(36)
 
 
 def empty_slots(capacity: int) -> np.ndarray:
-    """A table with room for `capacity` keys. It stays under half full, so searches are short."""
-    return np.zeros(1 << (2 * capacity + 8).bit_length(), uint64)
+    """Room for `capacity` keys: at most half full, and a quarter while it fits in cache."""
+    return np.zeros(1 << (2 * capacity + min(2 * capacity, 2**17) + 8).bit_length(), uint64)
 
 
 def build_slots(keys: np.ndarray, capacity: int = 0) -> np.ndarray:

@@ -57,14 +57,17 @@ def find_ngrams(
     Returns the new count, and the number of n-grams that the index lacks.
     """
     missing = 0
-    for length in range(index.shortest, index.longest + 1):
-        stop = len(symbols) - length + 1
-        for first in range(0, stop, WINDOW):
-            size = min(WINDOW, stop - first)
+    for first in range(0, len(symbols) if index.shortest <= index.longest else 0, WINDOW):
+        window = symbols[first : first + WINDOW + index.longest]
+        for offset in range(min(WINDOW, len(window))):
+            keys[offset] = EMPTY_KEY
+        for length in range(1, index.longest + 1):
+            size = min(WINDOW, len(window) - length + 1)
             for offset in range(size):
-                keys[offset] = _key(symbols, first + offset, length)
-                expect(index.slots, keys[offset])
-            for offset in range(size):
+                keys[offset] = extend_key(keys[offset], window[uint64(offset + length - 1)])
+                if length >= index.shortest:
+                    expect(index.slots, keys[offset])
+            for offset in range(size if length >= index.shortest else 0):
                 ngram = find(index.slots, keys[offset])
                 found[uint64(count)] = ngram
                 count += ngram >= 0

@@ -4,7 +4,6 @@ import functools
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,9 +20,12 @@ GAP = ord(" ")
 _KIND_SHIFT = 24
 _CODE_MASK = (1 << _KIND_SHIFT) - 1
 _UNKNOWN = np.frombuffer(b"<unk>", np.uint8)
+# All bits set where a token begins, by the previous kind (rows) and this one; the last row is for
+# a mark. The compiler cannot see into a table, and so cannot turn its use back into branches.
+_BEGINS = np.array([[0, -1, -1, 0], [0, 0, -1, 0], [0, -1, -1, 0], [0, 0, 0, 0]], np.int64).ravel()
 
-_compose = functools.partial(unicodedata.normalize, "NFC")
-_CODEC = "utf-8", "surrogatepass"
+_FIRST_COMBINING = 0xCC  # Text whose UTF-8 has no byte this large is composed already.
+_is_composed = functools.partial(unicodedata.is_normalized, "NFC")
 
 
 class Tokens(NamedTuple):
@@ -69,12 +71,21 @@ class Tokenizer:
 
 def encode(text: str) -> bytes:
     """Composed UTF-8. Half a surrogate pair passes through, and the tokenizer ignores it."""
-    return _compose(text).encode(*_CODEC)
+    return unicodedata.normalize("NFC", text).encode("utf-8", "surrogatepass")
 
 
 def encode_all(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """The bytes of all texts, and the offsets of each text in them."""
-    encoded = list(map(str.encode, map(_compose, texts), *map(repeat, _CODEC)))
+    try:
+        data, bounds = _joined(list(map(str.encode, texts)))
+        if data.max(initial=0) < _FIRST_COMBINING or all(map(_is_composed, texts)):
+            return data, bounds
+    except UnicodeEncodeError:
+        pass
+    return _joined(list(map(encode, texts)))
+
+
+def _joined(encoded: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
     bounds = np.zeros(len(encoded) + 1, np.int64)
     np.fromiter(map(len, encoded), np.int64, len(encoded)).cumsum(out=bounds[1:])
     return np.frombuffer(b"".join(encoded), np.uint8), bounds
@@ -138,13 +149,12 @@ def split_into(
         code, position = _decode(data, position)
         entry = table[uint64(code)]
         kind, code = entry >> _KIND_SHIFT, entry & _CODE_MASK
-        begins = (kind == SINGLE) | ((kind == LETTER) & (previous != LETTER))
         if kind >= MARK:
             if kind == IGNORED:
                 continue
-            if kind == MARK:
-                begins = previous == SPACE
-                kind = LETTER if begins else previous
+            if kind == MARK:  # It goes on with any token, as a letter does with a word.
+                kind = LETTER if previous == SPACE else previous
+                previous = previous and MARK
             elif kind == ANGLE and _spells_unknown(data, position - 1, stop):
                 characters[size], starts[count], key = GAP, size, EMPTY_KEY
                 for offset in range(len(_UNKNOWN)):
@@ -161,19 +171,18 @@ def split_into(
                         inside = after >> _KIND_SHIFT == LETTER
                     elif kind == POINT:
                         inside = _is_digit(characters[size - 1]) and _is_digit(after & _CODE_MASK)
-                begins, kind = not inside, LETTER if inside else SINGLE
+                kind = LETTER if inside else SINGLE
         # Word ends are too irregular to predict, so from here on nothing branches: a space
         # writes to places that the next token overwrites.
-        kept = kind != SPACE
+        begins, kept = _BEGINS[uint64(4 * previous + kind)], _BEGINS[uint64(kind)]
         characters[uint64(size)] = GAP
         starts[uint64(count)] = size
-        size += begins
-        count += begins
+        size -= begins
+        count -= begins
         characters[uint64(size)] = code
-        size += kept
-        mask = uint64(0) - uint64(begins)
-        key = extend_key(key & ~mask | EMPTY_KEY & mask, code)
-        keys[uint64(count - kept)] = key
+        size -= kept
+        key = extend_key(key & ~uint64(begins) | EMPTY_KEY & uint64(begins), code)
+        keys[uint64(count + kept)] = key
         previous = kind
     characters[size], starts[count] = GAP, size
     return count
