@@ -46,7 +46,7 @@ def for_training(
     batch = 64 if plain else 2 ** _multiple(math.log2(examples / 160), 1, 5, 10)
     batch = options["batch_size"] or batch
     steps = -(-examples // batch)
-    epochs = min(_multiple(8 / math.sqrt(excess), 1, 5, 24), round(_MOST_EXAMPLES / examples))
+    epochs = min(_multiple(4 / excess, 1, 5, 36), round(_MOST_EXAMPLES / examples))
     epochs = options["epochs"] or max(epochs, -(-_FEWEST_STEPS // steps))
     inputs, hidden = shapes["hidden_weights"]
     last = shapes.get("projection", (0, hidden))
