@@ -39,21 +39,18 @@ def command(
     confident mistakes or the lines that most surprise a language model.
     """
     from lexloom import TextClassifier
-    from lexloom.cli.window_files import windows_over
+    from lexloom.cli.window_files import are_windows, windows_over
     from lexloom.io.datasets import stream_dataset
-    from lexloom.io.windows import is_windows_path
     from lexloom.viz import save_report
 
     check_output(output, [model_path, *data])
     model = open_model(model_path, threads)
     stream = windows = None
-    if any(map(is_windows_path, data)):
+    if are_windows(data):
         if isinstance(model, TextClassifier):
             raise LexloomError(
                 f"Windows are for language models, but {model_path} is a classifier."
             )
-        if not all(map(is_windows_path, data)):
-            raise LexloomError("Ready-made windows and text cannot be mixed: report on them apart.")
         windows = windows_over(data, model.vocabulary_, "the model")
     elif data:
         labelled = isinstance(model, TextClassifier)

@@ -28,9 +28,7 @@ def map_chances(
         )
 
     def work(span: tuple[int, int]) -> Result:
-        data, bounds = texts[slice(*span)].joined()
-        read, bags = predictor.features.reader(len(bounds) - 1, len(data), np.diff(bounds).max())
-        read(data, bounds)
+        bags = predictor.features.of_bytes(*texts[slice(*span)].joined())
         return use(predictor.probabilities(bags), bags.known_words)
 
     stretch = max(_MOST_PROBABILITIES // len(predictor.classes), 1)

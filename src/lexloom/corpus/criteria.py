@@ -9,8 +9,8 @@ from lexloom.corpus.chances import map_chances
 from lexloom.errors import LexloomError
 from lexloom.io.plain_text import PREFIX
 from lexloom.models.classifier import TextClassifier
+from lexloom.models.classifier.decisions import choose
 from lexloom.models.classifier.labels import Label
-from lexloom.models.classifier.scores import choose
 from lexloom.models.language_model import LanguageModel
 from lexloom.options import Rule
 

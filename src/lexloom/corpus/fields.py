@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from lexloom.corpus.chances import map_chances
 from lexloom.errors import LexloomError
 from lexloom.io.writer import Columns, Compute, Fields
 from lexloom.models.classifier import TextClassifier
-from lexloom.models.classifier.scores import choose
+from lexloom.models.classifier.decisions import one_label, several_labels
 from lexloom.models.language_model import LanguageModel
 from lexloom.options import Rule
 
@@ -42,22 +42,13 @@ def _perplexity(model: LanguageModel, texts: Sequence[str]) -> Columns:
 
 
 def _labels(model: TextClassifier, threshold: float | None, texts: Sequence[str]) -> Columns:
-    pick = _several_labels if model.multi_label_ else _one_label
-    parts = map_chances(model, texts, lambda chances, _: pick(model, threshold, chances))
+    def pick(chances: np.ndarray, _: np.ndarray) -> Columns:
+        if model.multi_label_:
+            return several_labels(chances, model.classes_, threshold, model.threshold_)
+        return [
+            one_label(chances, model.classes_, threshold).tolist(),
+            chances.max(axis=1).tolist(),
+        ]
+
+    parts = map_chances(model, texts, pick)
     return [list(chain.from_iterable(part[field] for part in parts)) for field in (0, 1)]
-
-
-def _one_label(model: TextClassifier, threshold: float | None, chances: np.ndarray) -> Columns:
-    best, labels = chances.max(axis=1), model.classes_[chances.argmax(axis=1)]
-    if threshold:
-        labels = np.where(best < threshold, np.array(None), labels.astype(object))
-    return [labels.tolist(), best.tolist()]
-
-
-def _several_labels(model: TextClassifier, threshold: float | None, chances: np.ndarray) -> Columns:
-    chosen = choose(chances, model.threshold_) if threshold is None else chances >= threshold
-    owners, labels = np.nonzero(chosen)
-    order = np.lexsort([-chances[owners, labels], owners])
-    offsets = list(pairwise(owners.searchsorted(np.arange(len(chances) + 1)).tolist()))
-    columns = model.classes_[labels[order]].tolist(), chances[owners, labels][order].tolist()
-    return [[column[start:stop] for start, stop in offsets] for column in columns]

@@ -76,7 +76,7 @@ def gather(examples: Examples, example: int, dropout: float32, key: uint64, out:
 
 @inline
 def expect_examples(examples: Examples, order: np.ndarray, position: int) -> None:
-    """Start fetching what the next examples need: a shuffled order defeats the processor's guess."""
+    """Start fetching what the next examples need: the processor cannot guess a shuffle."""
     later = order[min(position + 8, len(order) - 1)]
     prefetch(examples.offsets, later)
     prefetch(examples.target_offsets, later)

@@ -49,26 +49,20 @@ def copy_block(typing: Any, source: Any, start: Any, target: Any, place: Any) ->
     return types.void(source, types.int64, target, types.int64), generate
 
 
-@intrinsic
-def atomic_add(typing: Any, array: Any, index: Any, amount: Any) -> Any:
-    """Add to an item as one step that all threads see in order, and return its old value."""
+def _atomic(operation: str) -> Callable[..., Any]:
+    @intrinsic
+    def change(typing: Any, array: Any, index: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            pointer = item_pointer(context, builder, signature, arguments)
+            return builder.atomic_rmw(operation, pointer, arguments[2], "seq_cst")
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = item_pointer(context, builder, signature, arguments)
-        return builder.atomic_rmw("add", pointer, arguments[2], "seq_cst")
+        return types.int64(array, types.int64, types.int64), generate
 
-    return types.int64(array, types.int64, types.int64), generate
+    return change
 
 
-@intrinsic
-def atomic_max(typing: Any, array: Any, index: Any, value: Any) -> Any:
-    """Raise an item to at least `value` as one step, and return its old value."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = item_pointer(context, builder, signature, arguments)
-        return builder.atomic_rmw("max", pointer, arguments[2], "seq_cst")
-
-    return types.int64(array, types.int64, types.int64), generate
+# Each changes an item as one step that all threads see in order, and returns its old value.
+atomic_add, atomic_max = _atomic("add"), _atomic("max")
 
 
 @intrinsic

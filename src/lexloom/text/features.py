@@ -83,8 +83,11 @@ class Features:
         return f"…{piece}…".replace("… ", "").replace(" …", "")
 
     def of_texts(self, texts: Sequence[str]) -> Bags:
-        data, bounds = encode_all(texts)
-        read, bags = self.reader(len(texts), len(data), int((bounds[1:] - bounds[:-1]).max()))
+        return self.of_bytes(*encode_all(texts))
+
+    def of_bytes(self, data: np.ndarray, bounds: np.ndarray) -> Bags:
+        """For texts that are composed UTF-8 already, in a read-only array."""
+        read, bags = self.reader(len(bounds) - 1, len(data), int((bounds[1:] - bounds[:-1]).max()))
         read(data, bounds)
         return bags
 

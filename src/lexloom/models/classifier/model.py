@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
@@ -11,6 +10,7 @@ from lexloom.errors import LexloomError
 from lexloom.io.model_file import ModelFile
 from lexloom.models.base import Model, Run, RunOptions
 from lexloom.models.classifier import data, defaults, explanation, scores
+from lexloom.models.classifier.decisions import one_label, several_labels
 from lexloom.models.classifier.labels import Label, listing, read_labels
 from lexloom.models.classifier.learner import BagLearner
 from lexloom.models.classifier.predictor import Predictor
@@ -87,31 +87,17 @@ class TextClassifier(ClassifierOptions, Model):
         if threshold is not None:
             threshold = Rule(float, "", 0, 1).check("threshold", threshold)
 
-        def label_lists(bags: Bags) -> list[list[Label]]:
-            chances = predictor.probabilities(bags)
-            chosen = (
-                scores.choose(chances, self.threshold_)
-                if threshold is None
-                else chances >= threshold
-            )
-            owners, labels = np.nonzero(chosen)
-            order = np.lexsort([-chances[owners, labels], owners])
-            names = self.classes_[labels[order]].tolist()
-            offsets = owners.searchsorted(np.arange(len(chances) + 1)).tolist()
-            return [names[start:stop] for start, stop in pairwise(offsets)]
+        def one(bags: Bags) -> np.ndarray:
+            return one_label(predictor.probabilities(bags), self.classes_, threshold)
 
-        def best(bags: Bags) -> np.ndarray:
+        def several(bags: Bags) -> list[list[Label]]:
             chances = predictor.probabilities(bags)
-            labels = chances.argmax(axis=1)
-            return (
-                labels if not threshold else np.where(chances.max(axis=1) < threshold, -1, labels)
-            )
+            return several_labels(chances, self.classes_, threshold, self.threshold_)[0]
 
-        if predictor.multi_label:
-            parts = predictor.map(as_list(texts, "texts"), self.threads, label_lists)
-            return [labels for part in parts for labels in part]
-        names = self.classes_ if threshold is None else np.array([*predictor.classes, None], object)
-        return names[self._map(texts, best, np.zeros(0, int))]
+        if not predictor.multi_label:
+            return self._map(texts, one, self.classes_[:0])
+        parts = predictor.map(as_list(texts, "texts"), self.threads, several)
+        return [labels for part in parts for labels in part]
 
     def classify(self, text: str, k: int = 1) -> list[tuple[Label, float]]:
         """One text's `k` likeliest labels, with their probabilities."""
@@ -144,6 +130,7 @@ class TextClassifier(ClassifierOptions, Model):
 
         The label is the likeliest unless given. The shares and `baseline(label)` add up to its
         log odds or, with three or more exclusive labels, its log probability less the labels' mean.
+        A multi-label model then bends its largest sums down, to keep them calibrated.
         """
         predictor = self._fitted
         number = self._number(self.classify(text)[0][0] if label is None else label)

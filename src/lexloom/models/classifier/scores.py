@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from lexloom.models.classifier.decisions import choose
 from lexloom.models.classifier.labels import Label, Labels
 
 _BINS = 15
@@ -30,13 +31,6 @@ class ClassifierScores:
     per_label: dict[Label, dict[str, Any]] = field(repr=False)
     most_confused: list[dict[str, Any]] = field(repr=False)
     calibration: list[dict[str, Any]] = field(repr=False)
-
-
-def choose(chances: np.ndarray, threshold: float | None) -> np.ndarray:
-    """Which labels are predicted: the likeliest, and with a threshold all others that reach it."""
-    chosen = chances >= (np.inf if threshold is None else threshold)
-    chosen[np.arange(len(chances)), chances.argmax(axis=1)] = True
-    return chosen
 
 
 def score(

@@ -12,7 +12,7 @@ _FEWEST_STEPS = 400
 _MOST_EXAMPLES = 12_000_000  # Over all epochs, unless one epoch alone is longer.
 # A modest core. Only sizes follow from it: the clock decides how far a time-limited run gets.
 _OPERATIONS_A_SECOND = 8e10
-_TOKENS_A_SECOND = 5_000  # That a network can be sized for, and still see each a few times.
+_TOKENS_A_SECOND = 2_000  # That a network can be sized for, and still see each a few times.
 
 
 def for_vocabulary(tokens: int) -> dict[str, Any]:

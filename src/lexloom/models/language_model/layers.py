@@ -13,6 +13,7 @@ from lexloom.nn.next_word import Network
 _DECAY_POWERS = (2, 0.25)
 _LONGEST_MEMORY = 32
 _TABLE_SPREAD = 0.2
+_COMMON = 3e-3  # A word with this share of the text starts at the full spread.
 
 
 def pools(context: int, memory: float) -> np.ndarray:
@@ -62,7 +63,8 @@ def initial_layers(
     spread = _TABLE_SPREAD
     if pretrained:
         spread = float(np.sqrt(np.mean(pretrained.rows[pretrained.found] ** 2))) or spread
-    layers["table"] *= spread
+    # A rare word gets too few updates to wash out its random start, so it starts nearer zero.
+    layers["table"] *= spread * np.clip(counts / counts.sum() / _COMMON, 1e-3, 1)[:, None] ** 0.5
     if pretrained:
         layers["table"][pretrained.found] = pretrained.rows[pretrained.found]
     # Whatever the table's scale, the hidden units and the logits start small.
