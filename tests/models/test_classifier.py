@@ -343,3 +343,21 @@ def test_more_labels_than_columns_go_through_an_output_layer():
     model = TextClassifier(subwords=False, dim=48, valid_fraction=0, epochs=3).fit(texts, labels)
     assert model.vectors.dim == 48
     assert model.score(texts, labels) > 0.9
+
+
+def test_multi_label_shares_add_up_to_the_log_odds_after_calibration():
+    texts, labels = topics(1200)
+    pairs = range(0, len(texts), 2)
+    model = TextClassifier().fit(
+        [f"{texts[at]} {texts[at + 1]}" for at in pairs],
+        [[labels[at], labels[at + 1 - 2 * (at % 10 == 0)]] for at in pairs],
+    )
+    for label, chance in model.classify(texts[0], k=3):
+        total = model.baseline(label) + sum(share for _, share in model.explain(texts[0], label))
+        assert 1 / (1 + np.exp(-total)) == pytest.approx(chance, abs=1e-4)
+
+
+def test_a_loaded_model_works_its_settings_out_afresh_for_new_data(tmp_path):
+    TextClassifier(ngrams=1).fit(*topics(60)).save(tmp_path / "model.lexloom")
+    again = load(tmp_path / "model.lexloom").fit(["red", "blue"], ["a", "b"])
+    assert again.options_ == TextClassifier(ngrams=1).fit(["red", "blue"], ["a", "b"]).options_

@@ -28,7 +28,7 @@ def command(model_path: str, as_json: bool) -> None:
         show(f"Labels: {', '.join(map(str, labels[:_LISTED_LABELS]))}{more}")
     show(f"Epochs: {len(info['history']):,}, in {info['steps']:,} steps.")
     if info["history"]:
-        show(f"Best was {describe(info['history'][info['best_epoch'] - 1])}.")
+        show(f"Kept {describe(info['history'][info['best_epoch'] - 1])}.")
     show()
     options = info["options"].items()
     show_table([(flag(name), _spelled(value)) for name, value in options], "<<")

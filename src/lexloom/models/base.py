@@ -117,6 +117,7 @@ class Model(Options):
     history_: list[dict[str, Any]]
     best_epoch_: int
     steps_: int
+    _worked_out: list[str]
     _vectors: WordVectors | None = None
 
     def _word_vectors(self) -> WordVectors:
@@ -164,13 +165,17 @@ class Model(Options):
         info = self.info()
         del info["format_version"]
         header, arrays = self._export()
-        return {"info": info, "model": header}, arrays
+        return {"info": info, "worked_out": self._worked_out, "model": header}, arrays
 
     @classmethod
     def _from_file(cls, file: ModelFile) -> Self:
         info = file.header["info"]
         options = checked(cls, info["options"])
-        model = cls(**options).set_params(pretrained=None, freeze=False, threads=None)
+        worked_out = file.header["worked_out"]
+        # The constructor gets only what the user chose, so that a new fit suits its own data.
+        chosen = {name: value for name, value in options.items() if name not in worked_out}
+        model = cls(**chosen).set_params(pretrained=None, freeze=False, threads=None)
+        model._worked_out = [name for name in options if name not in chosen]
         model.options_ = options
         model.history_ = [
             {key: None if record[key] is None else record[key] + 0 for key in _HISTORY_KEYS}
@@ -190,6 +195,7 @@ class Model(Options):
             model = dataclasses.replace(self)
             model.options_, model.history_ = run.options, cursor.history
             model.best_epoch_, model.steps_ = cursor.best_epoch, cursor.step
+            model._worked_out = [name for name in run.given if run.given[name] != run.options[name]]
             model._adopt(learner)
             return model
 

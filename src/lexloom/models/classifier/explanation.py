@@ -11,7 +11,7 @@ from lexloom.nn.bag_network import bag_scale
 TYPICAL_LENGTH = 30
 
 
-def label_direction(predictor: Predictor, label: int) -> np.ndarray:
+def _direction(predictor: Predictor, label: int) -> np.ndarray:
     """What a label's score takes from each output unit.
 
     The score is the label's log odds or, under a softmax, its logit less the mean of all logits.
@@ -25,8 +25,12 @@ def label_direction(predictor: Predictor, label: int) -> np.ndarray:
     )
 
 
+def _bias(predictor: Predictor, label: int) -> float:
+    return float(predictor.network.bias @ _direction(predictor, label))
+
+
 def _evidence(predictor: Predictor, rows: np.ndarray | slice, label: int) -> np.ndarray:
-    direction, output = label_direction(predictor, label), predictor.network.output
+    direction, output = _direction(predictor, label), predictor.network.output
     return predictor.rows[rows] @ (output @ direction if len(output) else direction).astype("f")
 
 
@@ -50,7 +54,19 @@ def shares(
         for at in np.flatnonzero(features.vocabulary.ids(tokens)[:max_tokens] < 0).tolist():
             if len(own := pieces[offsets[at] : offsets[at + 1]]):
                 result[words[at]] += float(_evidence(predictor, own, label).sum()) * scale
-    return sorted(result.items(), key=lambda item: -item[1])
+    # Calibration bends a large sum, and every share takes its part of that.
+    _, _, knee, bend, _ = predictor.calibration
+    total, base = sum(result.values()), _bias(predictor, label)
+    factor = 1 + bend * (max(base + total - knee, 0) - max(base - knee, 0)) / (total or 1)
+    return sorted(
+        ((name, share * factor) for name, share in result.items()), key=lambda item: -item[1]
+    )
+
+
+def baseline(predictor: Predictor, label: int) -> float:
+    _, _, knee, bend, _ = predictor.calibration
+    base = _bias(predictor, label)
+    return base + bend * max(base - knee, 0)
 
 
 def strongest(predictor: Predictor, label: int, k: int) -> list[tuple[str, float]]:

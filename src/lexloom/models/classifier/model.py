@@ -130,7 +130,6 @@ class TextClassifier(ClassifierOptions, Model):
 
         The label is the likeliest unless given. The shares and `baseline(label)` add up to its
         log odds or, with three or more exclusive labels, its log probability less the labels' mean.
-        A multi-label model then bends its largest sums down, to keep them calibrated.
         """
         predictor = self._fitted
         number = self._number(self.classify(text)[0][0] if label is None else label)
@@ -138,8 +137,7 @@ class TextClassifier(ClassifierOptions, Model):
 
     def baseline(self, label: Label) -> float:
         """The part of a label's score that is the same for every text with something known."""
-        direction = explanation.label_direction(self._fitted, self._number(label))
-        return float(self._fitted.network.bias @ direction)
+        return explanation.baseline(self._fitted, self._number(label))
 
     def top_features(self, label: Label, k: int = 10) -> list[tuple[str, float]]:
         """The words and phrases that speak most for a label, with their evidence."""
