@@ -53,7 +53,10 @@ def test_the_reference_names_every_option(name):
     documented = " ".join(page.read_text() for page in Path(__file__).parents[2].glob("docs/*.md"))
     flags = {option.opts[-1] for option in command.params if isinstance(option, click.Option)}
     assert f"lexloom {name}" in documented
-    assert not flags - {"--output"} - set(re.findall(r"--?[a-z][a-z-]*", documented))
+    # Model options are listed once, in a table of their Python names.
+    keywords = re.findall(r"^\| `([a-z_]+)` \|", documented, re.MULTILINE)
+    listed = {f"--{keyword.replace('_', '-')}" for keyword in keywords}
+    assert not flags - {"--output"} - listed - set(re.findall(r"--?[a-z][a-z-]*", documented))
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,9 @@ def test_probabilities_come_true_when_a_third_of_the_labels_are_noise():
         chance = random.Random(seed + 9)
         return texts, [chance.choice(labels) if chance.random() < 1 / 3 else one for one in labels]
 
-    confidence = TextClassifier().fit(*noisy(0)).predict_proba(noisy(1)[0]).max(axis=1)
+    # Each fit calibrates on only 300 texts, so several are pooled.
+    models = [TextClassifier(seed=seed).fit(*noisy(seed)) for seed in range(5)]
+    confidence = np.array([model.predict_proba(noisy(9)[0]).max(axis=1) for model in models])
     # A redrawn label is right one time in three, so the best guess is right seven times in nine.
     assert confidence.mean() == pytest.approx(7 / 9, abs=0.06)
     assert confidence.max() < 0.99

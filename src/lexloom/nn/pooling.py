@@ -1,12 +1,11 @@
 """The pooling layer: a text's vector is the scaled sum of its rows of a table."""
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import float32, uint64
 
 from lexloom.runtime.kernel import inline, kernel
 from lexloom.runtime.lanes import LANES, load, multiply_add, repeat, store
-from lexloom.runtime.machine import use_widest_vectors
+from lexloom.runtime.machine import trailing_zeros, use_widest_vectors
 from lexloom.runtime.vector import ONE, ZERO, add_scaled
 
 POOLINGS = ("weighted", "mean", "sum")

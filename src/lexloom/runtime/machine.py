@@ -102,6 +102,16 @@ def float_from_bits(typing: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def trailing_zeros(typing: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
 def larger(typing: Any, first: Any, second: Any) -> Any:
     """The maximum of two float32 values, in a form that lets a loop over it vectorise."""
 

@@ -151,7 +151,7 @@ class Loop:
             cursor.recorded_step = cursor.step
             best = history[cursor.best_epoch - 1]["valid_loss"] if cursor.best_epoch else math.inf
             ranked = valid_loss is not None and self.schedule.keep_best
-            if not ranked or valid_loss <= best:
+            if not ranked or record["valid_loss"] <= best:
                 cursor.best_epoch = len(history)
                 if ranked and cursor.done < 1:
                     _copy(self.learner.weights, self._best)
