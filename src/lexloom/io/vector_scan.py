@@ -16,6 +16,11 @@ _POWERS = np.array([float(f"1e{power}") for power in range(-_MAX_POWER, _MAX_POW
 
 
 @inline
+def power_of_ten(power: int) -> float:
+    return _POWERS[power + _MAX_POWER]
+
+
+@inline
 def _is_gap(byte: int) -> bool:
     return (byte == _SPACE) | (byte == _TAB) | (byte == _RETURN)
 
@@ -55,7 +60,7 @@ def _number(text: NDArray[np.uint8], at: int) -> tuple[int, float]:
         power += exponent_sign * exponent
     if count == 0 or abs(power) > _MAX_POWER:
         return -1, 0.0
-    return at, sign * value * _POWERS[int(power) + _MAX_POWER]
+    return at, sign * value * power_of_ten(int(power))
 
 
 @inline

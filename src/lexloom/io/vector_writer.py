@@ -54,9 +54,9 @@ def _packed_rows(matrix: NDArray[np.float32]) -> Iterator[bytes]:
 
 
 def _printed_rows(matrix: NDArray[np.float32], separator: str) -> Iterator[bytes]:
-    # NumPy prints the fewest digits that read back as the same float32, and always a point or an
-    # exponent, so the first line of a one-column GloVe file cannot pass for a header.
-    return (separator.join(map(str, row)).encode() for row in matrix)
+    from lexloom.io.vector_print import printed_rows  # Only text has to wait for Numba.
+
+    return printed_rows(matrix, separator)
 
 
 def _without_separators(words: list[str]) -> Iterable[str]:
