@@ -52,23 +52,31 @@ def grid_repulsion(points: Points) -> Points:
     nodes = column * size + row + np.array([[0], [1], [size], [size + 1]])
     shares = np.stack([(1 - fx) * (1 - fy), (1 - fx) * fy, fx * (1 - fy), fx * fy])
 
-    density = np.bincount(nodes.ravel(), shares.ravel(), size * size).astype(np.float32)
-    fields = fft.irfft2(fft.rfft2(density.reshape(size, size)) * _kernels(size, step))
-    weight, force_x, force_y = (fields.reshape(3, -1)[:, nodes] * shares).sum(axis=1)
+    # One axis at a time, so that the half of the rows that is only padding is never transformed.
+    half = size // 2
+    density = np.bincount(nodes.ravel(), shares.ravel(), half * size).astype(np.float32)
+    spectrum = fft.fft(fft.rfft(density.reshape(half, size)), size, axis=0)
+    weights, forces = _kernels(size, step)
+    fields = fft.irfft(fft.ifft(spectrum * forces, axis=1, overwrite_x=True)[:, :half])
+    force_x, force_y = (fields.reshape(2, -1).take(nodes, axis=1) * shares).sum(axis=1)
+    # Only the sum of w is needed, and Parseval's theorem gives it with no inverse transform.
+    weight = ((np.square(spectrum.real) + np.square(spectrum.imag)) * weights).sum()
 
     # A point's force on itself cancels by symmetry, but its weight with itself must come off.
     corners = step * np.array([0, 1j, 1, 1 + 1j])
     among_corners = 1 / (1 + np.abs(np.subtract.outer(corners, corners)) ** 2)
-    total = weight.sum() - (among_corners * (shares @ shares.T)).sum()
+    total = weight - (among_corners * (shares @ shares.T)).sum()
     return ((force_x + 1j * force_y) / total).astype(np.complex64)
 
 
 @functools.lru_cache(maxsize=1)
-def _kernels(size: int, step: float) -> NDArray[np.complex64]:
-    """The transforms of w, w² x and w² y."""
+def _kernels(size: int, step: float) -> tuple[NDArray[np.float32], NDArray[np.complex64]]:
+    """What each frequency's power adds to the sum of w, and the transforms of w² x and w² y."""
     from scipy import fft
 
     offsets = (fft.fftfreq(size) * size * step).astype(np.float32)
     x, y = offsets[:, None], offsets[None, :]
     weight = 1 / (1 + x * x + y * y)
-    return fft.rfft2(np.stack([weight, weight * weight * x, weight * weight * y]))
+    by_frequency = fft.rfft2(weight).real / size**2
+    by_frequency[:, 1:-1] *= 2  # These columns also stand for their mirror images.
+    return by_frequency, fft.rfft2(np.stack([weight * weight * x, weight * weight * y]))
