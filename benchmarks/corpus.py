@@ -15,15 +15,13 @@ import os
 import random
 import shutil
 import statistics
-import subprocess
 import sys
-import sysconfig
 import tempfile
-import time
 from pathlib import Path
 
+from measuring import LEXLOOM, run_command
+
 SHARDS = 16
-LEXLOOM = Path(sysconfig.get_path("scripts")) / "lexloom"
 PEER = Path(__file__).with_name("corpus_peer.py")
 
 
@@ -80,15 +78,8 @@ def measure(command: list[object], work: Path) -> tuple[float, float]:
     """Seconds, and peak memory in MB. Outputs go first, or finished shards would be skipped."""
     shutil.rmtree(work / "out", ignore_errors=True)
     (work / "out.jsonl").unlink(missing_ok=True)
-    start = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), cwd=work, stderr=subprocess.PIPE) as process:
-        notes = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = status
-    if status:
-        sys.exit(notes.decode())
-    unit = 1 if sys.platform == "darwin" else 1024
-    return time.perf_counter() - start, usage.ru_maxrss * unit / 1e6
+    seconds, _, peak = run_command(command, work)
+    return seconds, peak / 1e6
 
 
 def compare(work: Path, megabytes: int, runs: int) -> None:

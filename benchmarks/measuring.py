@@ -2,10 +2,14 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
+import sysconfig
 import time
 from pathlib import Path
+
+LEXLOOM = Path(sysconfig.get_path("scripts")) / "lexloom"
 
 
 def parse_arguments(description, parts=(), **options):
@@ -50,6 +54,20 @@ def in_new_process(function, *arguments):
         [sys.executable, "-c", code], cwd=module.parent, check=True, stdout=subprocess.PIPE
     )
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def run_command(command, folder):
+    """A whole process's seconds, CPU seconds and peak bytes. The peak starts from this one's."""
+    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    start = time.perf_counter()
+    with subprocess.Popen(list(map(str, command)), cwd=folder, **streams) as process:
+        notes = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = status
+    if status:
+        sys.exit(notes.decode())
+    unit = 1 if sys.platform == "darwin" else 1024
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit
 
 
 def print_table(title, header, rows):
