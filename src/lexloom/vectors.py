@@ -96,6 +96,8 @@ class WordVectors:
             raise LexloomError(f"A word must be a str, not {type(word).__name__}.")
         close = difflib.get_close_matches(word.lower(), self.words[:_SPELLING_CANDIDATES], 3, 0.7)
         hint = f" Close spellings: {', '.join(map(repr, close))}." if close else ""
+        if not word.isascii() and len(word) > 1 and all(map(self.__contains__, word)):
+            hint += " Its characters are: Chinese, Japanese and Thai are read one at a time."
         raise LexloomError(f"{word!r} is not in the vocabulary of {len(self):,} words.{hint}")
 
     def select(self, words: Iterable[str]) -> "WordVectors":

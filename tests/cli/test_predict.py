@@ -106,3 +106,12 @@ def test_output_from_a_language_model_adds_perplexity(run):
 )
 def test_mistakes_are_refused(refused, line, message):
     assert message in refused(f"predict {line}")
+
+
+def test_a_text_in_place_of_a_file_points_to_the_option(refused, models):
+    assert "--text" in refused("predict topics", "my card is lost")
+
+
+def test_written_records_without_a_known_word_are_counted(run, models):
+    Path("odd.txt").write_text("cheese\n\nqqq\n")
+    assert "no word of 2 of them" in run("predict topics odd.txt -o out.jsonl").stderr

@@ -171,3 +171,14 @@ def test_windows_that_would_be_misread_are_refused(run, refused, write_windows):
     assert "would overwrite" in refused(f"train lm {train} -o one/vocab.npy")
     np.save("one/x_targets.npy", np.full(148, -1))
     assert "run from 0 to 4" in refused(f"eval m {train}")
+
+
+def test_a_model_never_replaces_a_data_file(refused):
+    before = Path("topics.csv").read_bytes()
+    assert "is a data file" in refused("train classifier base.txt -o topics.csv")
+    assert Path("topics.csv").read_bytes() == before
+
+
+def test_a_label_for_each_row_is_pointed_out(run):
+    Path("ids.csv").write_text("text,label\n" + "".join(f"red,{row}\n" for row in range(30)))
+    assert "a label of its own" in run("train classifier ids.csv -o m").stderr

@@ -77,3 +77,15 @@ def test_a_warning_is_a_plain_note(run):
 def test_no_command_overwrites_its_input(refused, models, command):
     Path("lm").rename("lm.png")
     assert "would overwrite" in refused(f"{command} lm.png -o lm.png")
+
+
+def test_a_bin_name_is_exported_as_binary(run, models):
+    run("export lm -o named.bin")
+    run("export lm -o chosen --format word2vec-binary")
+    assert Path("named.bin").read_bytes() == Path("chosen").read_bytes()
+
+
+def test_vectors_never_replace_a_model(refused, models):
+    before = Path("topics").read_bytes()
+    assert "is a model" in refused("export lm -o topics")
+    assert Path("topics").read_bytes() == before

@@ -363,3 +363,14 @@ def test_a_loaded_model_works_its_settings_out_afresh_for_new_data(tmp_path):
     TextClassifier(ngrams=1).fit(*topics(60)).save(tmp_path / "model.lexloom")
     again = load(tmp_path / "model.lexloom").fit(["red", "blue"], ["a", "b"])
     assert again.options_ == TextClassifier(ngrams=1).fit(["red", "blue"], ["a", "b"]).options_
+
+
+def test_chinese_phrases_are_explained_as_they_are_written():
+    model = TextClassifier().fit(["这个很好", "这个很差"], ["p", "n"])
+    assert "很好" in dict(model.explain("这个很好"))
+
+
+def test_a_misspelt_label_is_answered_with_close_ones():
+    names = ["card_arrival", "refund", "top_up", "pin", "fees", "transfer"]
+    with pytest.raises(LexloomError, match="Close to it: 'card_arrival'"):
+        TextClassifier().fit(names, names).top_features("card_arival")

@@ -1,7 +1,8 @@
 """`lexloom predict`: labels or next words, with one result for each record."""
 
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,10 @@ def command(
     """
     if texts and inputs:
         raise click.UsageError("Give either INPUT or --text, not both.")
+    if typed := next((name for name in inputs if " " in name and not os.path.lexists(name)), None):
+        raise click.UsageError(
+            f"There is no file {typed!r}. If it is a text, put --text before it."
+        )
     inputs = inputs or ("-",)
     if output is not None:
         other_format = as_json and format_of(Path(output)) != "jsonl"
@@ -104,7 +109,16 @@ def _write_records(
 
     if Path(output).is_file():  # The writer guards the data, but has not heard of the model.
         check_output(output, [model_path])
-    fields, compute = score_fields(open_model(model_path, threads), threshold)
-    stream = add_fields(inputs, output, fields, compute, field_prefix=field_prefix, **reading)
+    model, unknown = open_model(model_path, threads), 0
+    fields, compute = score_fields(model, threshold)
+
+    def counting(texts: Sequence[str]) -> Any:
+        nonlocal unknown
+        unknown += int((model.known_words(texts) == 0).sum())
+        return compute(texts)
+
+    stream = add_fields(inputs, output, fields, counting, field_prefix=field_prefix, **reading)
     note(stream.summary())
+    if unknown:
+        note(f"The model knows no word of {unknown:,} of them, so those results mean little.")
     note(f"Wrote {output}, adding {' and '.join(field_prefix + name for name in fields)}.")

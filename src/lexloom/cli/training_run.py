@@ -12,6 +12,8 @@ from lexloom.cli.parameters import flag
 from lexloom.cli.terminal import note, show
 from lexloom.errors import LexloomError
 from lexloom.io.atomic import check_output, remove_drafts
+from lexloom.io.formats import TABLE_FORMATS, format_of
+from lexloom.io.model_file import is_model_file
 from lexloom.io.sources import as_paths
 from lexloom.io.windows import is_windows_path, windows_files
 from lexloom.io.writer import refuse_inside
@@ -38,6 +40,17 @@ class TrainingRun:
         self.data = as_paths([*self.train, *([] if self.valid is None else [self.valid])])
         check_output(self.output)
         target = Path(self.output)
+        is_data = format_of(target) in TABLE_FORMATS or ".txt" in target.suffixes
+        if (
+            is_data
+            and target.is_file()
+            and not is_model_file(target)
+            and self.output not in self.data
+        ):
+            raise LexloomError(
+                f"{self.output} is a data file, and the model would replace it. "
+                "Give -o another name, such as model.lexloom."
+            )
         # There is no place for a partial file beside a pipe, or beside /dev/stdout.
         self._to_stream = target.exists() and (
             not target.is_file() or target.parent in (Path("/dev"), Path("/dev/fd"))

@@ -99,7 +99,7 @@ def read_model(path: str | os.PathLike[str]) -> Iterator[ModelFile]:
         with Path(path).open("rb") as file:
             opening = file.read(_DIGEST.start)
             if opening[8:] != _OPENING:
-                reason = "it is empty" if not opening else "it does not start as one does"
+                reason = "it is empty" if not opening else "give the file that training wrote"
                 raise LexloomError(f"{path} is not a lexloom model: {reason}.")
             content = opening + file.read()
     except OSError as error:

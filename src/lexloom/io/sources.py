@@ -55,6 +55,8 @@ def find_sources(paths: Paths, options: ReadOptions, findings: Findings) -> list
 
 def _file_format(path: Path) -> str:
     found = format_of(path)
+    if path.suffix == ".lexloom":
+        raise LexloomError(f"{path} is a model, but data belongs here.")
     if found is None:
         raise LexloomError(
             f"{path}: this kind of file is not read. Unpack it, or save it as CSV, JSON Lines, "

@@ -41,6 +41,8 @@ def counted(count: int, noun: str) -> str:
 def label_doubts(label_counts: Counter[str]) -> list[str]:
     """Point out labels that are probably slips. They are never changed: `US` may not be `us`."""
     doubts = []
+    if len(label_counts) > max(20, 0.8 * label_counts.total()):
+        doubts.append("Nearly every row has a label of its own. Is --label-column the right one?")
     alike: dict[str, list[str]] = {}
     for label in label_counts:
         folded = " ".join(unicodedata.normalize("NFKC", label).casefold().split())

@@ -15,6 +15,7 @@ from lexloom.runtime.machine import BLOCK
 from lexloom.runtime.threads import run_tasks, spans
 from lexloom.text.corpus import Corpus
 from lexloom.text.index import find
+from lexloom.text.joining import close_up
 from lexloom.text.ngrams import WINDOW, NgramIndex, find_ngrams, index_ngrams
 from lexloom.text.tokenizer import Tokenizer, Tokens, encode_all, split_into
 from lexloom.text.vocabulary import Vocabulary, spell
@@ -78,7 +79,8 @@ class Features:
         if row < len(words):
             return words[row]
         if row < self.first_subword:
-            return " ".join(words[word] for word in self.phrases[row - len(words)] if word >= 0)
+            phrase = " ".join(words[word] for word in self.phrases[row - len(words)] if word >= 0)
+            return close_up(phrase) if self.tokenizer.name == "unicode" else phrase
         piece = "".join(chr(code) for code in self.subwords[row - self.first_subword] if code >= 0)
         return f"…{piece}…".replace("… ", "").replace(" …", "")
 

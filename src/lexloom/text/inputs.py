@@ -18,7 +18,10 @@ def as_column(values: Any, name: str) -> Iterable[Any]:
         )
     shape = getattr(values, "shape", ())
     if len(shape) > 1:
-        raise LexloomError(f"{name} is a table of shape {shape}, but one column belongs here.")
+        raise LexloomError(
+            f"{name} is a table of shape {shape}, but one column belongs here, "
+            f"as from frame['name'] with single brackets."
+        )
     if isinstance(values, Mapping | set | frozenset) or not isinstance(values, Iterable):
         raise LexloomError(f"{name} is of type {type(values).__name__}, but a list belongs here.")
     for method in ("to_pylist", "to_list", "tolist"):

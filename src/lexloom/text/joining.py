@@ -27,6 +27,11 @@ def join_tokens(text: str, tokens: Iterable[str]) -> str:
     return text
 
 
+def close_up(phrase: str) -> str:
+    """Take the spaces out from between characters of scripts that are written without them."""
+    return re.sub(f"(?<=[{_UNSPACED}]) (?=[{_UNSPACED}])", "", phrase)
+
+
 def _is_open(text: str, quote: str) -> bool:
     """Whether the last such quote, leaving aside those inside words, began a quotation."""
     quotes = re.findall(rf"(?<![^\s(\[])({quote})|{quote}(?!\w)", text)

@@ -6,6 +6,9 @@ from lexloom.text.corpus import Corpus
 from lexloom.text.ngrams import Sequences, count_ngrams
 from lexloom.text.vocabulary import spell
 
+# Subwords are commoner than words, and would take nearly all of a small budget.
+_SURE_WORDS = 10_000
+
 
 def select_features(
     corpus: Corpus,
@@ -28,6 +31,7 @@ def select_features(
     # Among equal counts words come first, then subwords, so a phrase never outlives its words.
     word_counts = corpus.counts[corpus.counts >= min_count][:max_words]
     counts = np.concatenate([word_counts, subword_counts, phrase_counts])
+    counts[: min(len(word_counts), _SURE_WORDS)] = 2**16
     # Counts past 16 bits tie, and the sort of such short numbers is a linear one.
     order = np.argsort(~np.minimum(counts, 2**16 - 1).astype(np.uint16), kind="stable")[:max_rows]
     first_subword, first_phrase = len(word_counts), len(word_counts) + len(subwords)

@@ -60,7 +60,7 @@ def progress_bar() -> Iterator[Watcher]:
         status = f"epoch {progress.epoch}/{progress.epochs}  loss {progress.loss:.3f}  "
         status += f"{progress.examples_per_second:,.0f} examples/s  {left} left"
         bar.update(task, completed=progress.done, description=status)
-        if not announced and now - started > _SETTLED:
+        if not announced and now - started > _SETTLED and progress.seconds_left >= 1:
             announced, long = True, progress.seconds_left > _LONG_RUN
             advice = " To finish sooner, use --time-limit SECONDS." if long else ""
             console.print(f"Expected time: {left} more.{advice}")

@@ -11,11 +11,11 @@ from lexloom.text.tokenizer import stands_alone
 IDF_POWER, UNEVENNESS = 0.5, 8.0
 SMOOTHING = 2.0  # Texts' worth of the label frequencies that each feature's counts start from.
 MISSING_WEIGHT = 0.5  # Beside a word seen once. Unknown features thin out the known ones' say.
-MARGIN = 8.0
+MARGIN = 8.0  # Up to 14 does as well; with none, skewed labels lose a point.
 GAIN = 0.4  # Turns logits learned with that margin into probabilities, when none are held out.
-NEGLIGIBLE_GRADIENT = 0.02
-SLOW_OUTPUT = 0.01
-WIDEST_EVIDENCE = 1024  # With more labels than this, a narrower table and an output layer.
+NEGLIGIBLE_GRADIENT = 0.02  # Skipping smaller ones saves most updates and costs no accuracy.
+SLOW_OUTPUT = 0.01  # Every text moves the output layer and the bias, so each moves them little.
+WIDEST_EVIDENCE = 4096  # With more labels than this, a narrower table and an output layer.
 # Held-out texts are learned at this multiple of their share of the usual rate. Any faster, and
 # they would unsettle what far more texts have agreed on.
 CATCH_UP = 6

@@ -104,7 +104,8 @@ def _is_indicator(rows: list[list[Any]]) -> bool:
 def _indicator_error() -> LexloomError:
     return LexloomError(
         "labels is an indicator matrix or a table. Give one label for each text, or a list of "
-        "label names for each, such as [['sauce', 'cheese'], ['bread']]."
+        "label names for each, such as [['sauce', 'cheese'], ['bread']]. "
+        "Take a data frame's column with single brackets."
     )
 
 

@@ -1,5 +1,6 @@
 """The public face of the text classifier."""
 
+import difflib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, Unpack
@@ -146,7 +147,9 @@ class TextClassifier(ClassifierOptions, Model):
     def _number(self, label: Label) -> int:
         classes = self._fitted.classes
         if str(label) not in (names := list(map(str, classes))):
-            raise LexloomError(f"The model has no label {label!r}. It has {listing(classes)}.")
+            close = difflib.get_close_matches(str(label), names) if len(names) > 5 else []
+            hint = f"Close to it: {listing(close)}" if close else f"It has {listing(classes)}"
+            raise LexloomError(f"The model has no label {label!r}. {hint}.")
         return names.index(str(label))
 
     def evaluate(self, texts: Iterable[str], labels: Iterable[Any]) -> scores.ClassifierScores:
