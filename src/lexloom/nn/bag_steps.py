@@ -11,7 +11,7 @@ from lexloom.nn.optimizers import MOMENTUM, Rows, Step, factors, update, update_
 from lexloom.nn.pooling import pool_backward
 from lexloom.nn.sigmoid import apply_sigmoid, tally_sigmoid_loss
 from lexloom.nn.softmax import softmax_loss
-from lexloom.runtime.kernel import inline, kernel, whole
+from lexloom.runtime.kernel import kernel, section, whole
 from lexloom.runtime.machine import as_matrix, use_widest_vectors
 from lexloom.runtime.randomness import random_bits, shuffled
 from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, dot
@@ -46,7 +46,7 @@ class Workspace(NamedTuple):
     spare_tally: np.ndarray
 
 
-@inline
+@section
 def _loss(network: Network, settings: Settings, targets: np.ndarray, work: Workspace) -> None:
     """Tally one example's loss, and turn `work.logits[0]` into its gradient."""
     use_widest_vectors()
@@ -69,7 +69,7 @@ def _loss(network: Network, settings: Settings, targets: np.ndarray, work: Works
         softmax_loss(logits, work.no_bias, targets, work.spare_tally)
 
 
-@inline
+@section
 def _backward(network: Network, work: Workspace, dpooled: np.ndarray) -> None:
     dlogits = work.logits[0]
     add_scaled(dlogits, ONE, work.bias[2])
@@ -83,7 +83,7 @@ def _backward(network: Network, work: Workspace, dpooled: np.ndarray) -> None:
             dpooled[column] = dot(network.output[column], dlogits)
 
 
-@inline
+@section
 def _update(
     network: Network, learning: Rows, settings: Settings, step: Step, work: Workspace, size: int
 ) -> None:

@@ -14,7 +14,7 @@ from lexloom.nn.next_word import Gradients, Network, Signals, context_span, room
 from lexloom.nn.optimizers import MOMENTUM, Factors, Rows, Step, factors, update, update_rare_row
 from lexloom.nn.sampling import Sampler, choose_candidates
 from lexloom.nn.windows import Owner, Windows, embed_backward, read_contexts, targets_of, touch
-from lexloom.runtime.kernel import inline, kernel, whole
+from lexloom.runtime.kernel import kernel, section, whole
 from lexloom.runtime.machine import as_matrix, use_widest_vectors
 from lexloom.runtime.phases import claim, finish
 from lexloom.runtime.randomness import random_bits, shuffled
@@ -119,13 +119,13 @@ def _draw_batch(
     return count
 
 
-@inline
+@section
 def _signals_of(signals: Signals, shard: int, size: int) -> Signals:
     x, hidden, query = signals
     return Signals(x[shard][:size], hidden[shard][:size], query[shard][:size])
 
 
-@inline
+@section
 def _find_gradients(
     network: Network,
     sampler: Sampler,
@@ -201,7 +201,7 @@ def _add_candidates(
             add_scaled(doutput[column], ONE, gradient[words[column]])
 
 
-@inline
+@section
 def _apply_gradients(
     network: Network,
     table: Rows,

@@ -63,6 +63,11 @@ def inline(function: Function) -> Function:
     return _compile(function, forceinline=True, no_cpython_wrapper=True)
 
 
+def section(function: Function) -> Function:
+    """A long part of one kernel. It is pasted in before compiling, and so compiled only once."""
+    return _compile(function, inline="always")
+
+
 def bound(function: Callable[..., Any], *first: Any) -> Callable[..., Any]:
     """A kernel with its first arguments given, for calls that last only microseconds.
 
