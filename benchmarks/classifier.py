@@ -64,7 +64,7 @@ def time_prediction(model, peer, peer_path, texts):
 
     batch_peer, ready = fasttext_new.load_model(str(peer_path)), list(map(peers.normalise, texts))
     batches = [lambda: model.predict(texts), lambda: batch_peer.predict_batch(ready)]
-    ours, theirs = fastest(batches, max(7, 200_000 // len(texts)))
+    ours, theirs = fastest(batches, 10, in_a_row=max(2, 50_000 // len(texts)))
     few = texts[:2000]
     calls = [
         lambda: [model.classify(text) for text in few],

@@ -32,9 +32,15 @@ def timed(function, *arguments, **options):
     return result, time.perf_counter() - start
 
 
-def fastest(functions, rounds):
-    """The best time of each function. They take turns, so a slow moment hits all alike."""
-    times = [[timed(function)[1] for function in functions] for _ in range(rounds)]
+def fastest(functions, rounds, in_a_row=1):
+    """The best time of each function. They take turns, so a slow moment hits all alike.
+
+    Short calls need several in a row, as one's idle threads still spin while the next starts.
+    """
+    times = [
+        [min(timed(function)[1] for _ in range(in_a_row)) for function in functions]
+        for _ in range(rounds)
+    ]
     return [min(column) for column in zip(*times, strict=True)]
 
 

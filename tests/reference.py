@@ -82,8 +82,8 @@ def pooling_matrix(bags, pooling, mass):
     """Row i, times a table, is the vector of the text that has the rows `bags[i]`."""
     counts = count_matrix(bags, len(mass))
     if pooling == "weighted":
-        present = counts > 0
-        return present / np.sqrt(present @ mass)[:, None]
+        times = np.where(counts > 0, 1 + np.floor(np.log2(np.clip(counts, 1, 128))), 0)
+        return times / np.sqrt(times @ mass)[:, None]
     return counts / counts.sum(axis=1, keepdims=True) if pooling == "mean" else counts
 
 

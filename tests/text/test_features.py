@@ -82,7 +82,8 @@ def test_new_texts_get_the_rows_that_the_plain_rules_give(variant):
         pieces = list(
             map(subword_rows.get, text_reference.features(unknown, 1, lengths)[2].elements())
         )
-        rows = [*(set(whole) if options["pooling"] == "weighted" else whole), *pieces]
+        thinned = [row for row, n in Counter(whole).items() for _ in range(min(n.bit_length(), 8))]
+        rows = [*(thinned if options["pooling"] == "weighted" else whole), *pieces]
         rows = sorted(row for row in rows if row is not None)
         expected.append((rows, len(tokens) - len(unknown), (whole + pieces).count(None)))
     assert contents(features.of_texts(some_texts(1))) == expected

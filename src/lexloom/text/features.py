@@ -14,7 +14,7 @@ from lexloom.runtime.kernel import bound, inline, kernel, whole
 from lexloom.runtime.machine import BLOCK
 from lexloom.runtime.threads import run_tasks, spans
 from lexloom.text.corpus import Corpus
-from lexloom.text.index import find
+from lexloom.text.index import expect, find
 from lexloom.text.joining import close_up
 from lexloom.text.ngrams import WINDOW, NgramIndex, find_ngrams, index_ngrams
 from lexloom.text.tokenizer import Tokenizer, Tokens, encode_all, split_into
@@ -37,12 +37,12 @@ class _Lookup(NamedTuple):
     subwords: NgramIndex
     first_phrase: int
     first_subword: int
-    distinct: bool  # Whether a word or phrase counts once, however often a text has it.
+    sublinear: bool  # Whether a word or phrase counts by the log of how often a text has it.
 
 
 class _Scratch(NamedTuple):
     keys: np.ndarray
-    seen: np.ndarray  # A bit for each word and phrase; all clear between texts.
+    seen: np.ndarray  # A count for each word and phrase; all zero between texts.
 
 
 class Features:
@@ -134,7 +134,7 @@ class Features:
         return Bags(rows, offsets, np.empty(texts, np.int32), np.empty(texts, np.int32))
 
     def _scratch(self) -> _Scratch:
-        return _Scratch(np.empty(WINDOW, uint64), np.zeros(self.first_subword // 8 + 1, np.uint8))
+        return _Scratch(np.empty(WINDOW, uint64), np.zeros(self.first_subword, np.uint8))
 
 
 def join_bags(parts: Sequence[Bags]) -> Bags:
@@ -148,16 +148,17 @@ def join_bags(parts: Sequence[Bags]) -> Bags:
 
 
 @inline
-def _drop_repeats(rows: np.ndarray, start: int, stop: int, seen: np.ndarray) -> int:
+def _thin_repeats(rows: np.ndarray, start: int, stop: int, seen: np.ndarray) -> int:
+    """Keep each row's 1st, 2nd, 4th and so on up to its 128th occurrence."""
     end = start
     for position in range(start, stop):
         row = rows[uint64(position)]
-        byte, bit = uint64(row >> 3), 1 << (row & 7)
+        before = seen[uint64(row)]
         rows[uint64(end)] = row
-        end += seen[byte] & bit == 0
-        seen[byte] |= bit
+        end += (before & (before + 1) == 0) & (before < 255)
+        seen[uint64(row)] = min(before + 1, 255)
     for position in range(start, end):
-        seen[uint64(rows[uint64(position)] >> 3)] = 0
+        seen[uint64(rows[uint64(position)])] = 0
     return end
 
 
@@ -175,8 +176,8 @@ def _fill_bag(
     end, missing = find_ngrams(ids, lookup.phrases, scratch.keys, rows, end)
     for position in range(start + known, end):
         rows[uint64(position)] += lookup.first_phrase
-    if lookup.distinct:
-        end = _drop_repeats(rows, start, end, scratch.seen)
+    if lookup.sublinear:
+        end = _thin_repeats(rows, start, end, scratch.seen)
     if lookup.subwords.longest and known < len(ids):
         first = end
         for word in ids:
@@ -220,6 +221,8 @@ def _from_bytes(
     for text in range(len(bounds) - 1):
         count = split_into(data, bounds[text], bounds[text + 1], table, tokens, whole(0))
         count = min(count, max_tokens)
+        for token in range(count):
+            expect(word_slots, tokens.keys[token])
         for token in range(count):
             word = find(word_slots, tokens.keys[token])
             ids[token] = word if word >= 0 else lookup.first_phrase + token

@@ -19,7 +19,7 @@ _TAG_BITS = uint64(36)
 
 def empty_slots(capacity: int) -> np.ndarray:
     """Room for `capacity` keys: at most half full, and a quarter while it fits in cache."""
-    return np.zeros(1 << (2 * capacity + min(2 * capacity, 2**17) + 8).bit_length(), uint64)
+    return np.zeros(1 << (2 * capacity + min(2 * capacity, 2**15) + 8).bit_length(), uint64)
 
 
 def build_slots(keys: np.ndarray, capacity: int = 0) -> np.ndarray:

@@ -50,9 +50,7 @@ def check_text(text: Any, name: str = "text") -> str:
 def check_texts(texts: list[Any], first: int = 0) -> int:
     """Refuse anything but strings, naming the position. Return the number of characters."""
     try:
-        size = (
-            sum(map(str.__len__, texts)) if set(map(type, texts)) - {str} else sum(map(len, texts))
-        )
+        size = sum(map(str.__len__, texts))
         if size <= MAX_RECORD_LENGTH:
             return size
     except TypeError:

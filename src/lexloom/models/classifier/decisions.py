@@ -15,7 +15,9 @@ def choose(chances: np.ndarray, threshold: float | None) -> np.ndarray:
 
 def one_label(chances: np.ndarray, classes: np.ndarray, threshold: float | None) -> np.ndarray:
     """Each text's likeliest label, or None where that is below `threshold`."""
-    labels = classes[chances.argmax(axis=1)]
+    # NumPy's argmax is slow along rows as short as two.
+    two = chances.shape[1] == 2
+    labels = classes.take(chances[:, 1] > chances[:, 0] if two else chances.argmax(axis=1))
     if threshold is None:
         return labels
     return np.where(chances.max(axis=1) < threshold, np.array(None), labels.astype(object))

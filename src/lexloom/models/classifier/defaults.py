@@ -7,9 +7,7 @@ import numpy as np
 from lexloom.text.corpus import Corpus
 from lexloom.text.tokenizer import stands_alone
 
-# A feature's weight is idf ** IDF_POWER, times 1 + UNEVENNESS for one that names a label outright.
-IDF_POWER, UNEVENNESS = 0.5, 8.0
-SMOOTHING = 2.0  # Texts' worth of the label frequencies that each feature's counts start from.
+IDF_POWER = 0.5
 MISSING_WEIGHT = 0.5  # Beside a word seen once. Unknown features thin out the known ones' say.
 MARGIN = 8.0  # Up to 14 does as well; with none, skewed labels lose a point.
 GAIN = 0.4  # Turns logits learned with that margin into probabilities, when none are held out.
@@ -55,6 +53,13 @@ def subword_lengths(shape: Shape) -> tuple[int, int]:
     if shape.syllabic > 0.5:
         return 1, 3
     return (3, 4) if shape.tokens > 50 * shape.texts else (2, 4)
+
+
+def unevenness(shape: Shape) -> tuple[float, float]:
+    """How much more a feature that names a label weighs, and how many texts' worth of the usual
+    label frequencies its counts start from. One text in two has either of two labels by chance.
+    """
+    return (8.0, 2.0) if shape.units == 1 else (20.0, 0.4)
 
 
 def phrase_weight(shape: Shape) -> float:

@@ -31,7 +31,8 @@ class FeatureCounts:
         idf = np.log(np.float32(1 + self._texts) / (counts[:, 0] + 1).astype(np.float32)) + 1
         weights = idf ** np.float32(defaults.IDF_POWER)
         if counts.shape[1] > 1:
-            weights *= 1 + defaults.UNEVENNESS * self._unevenness(counts, defaults.SMOOTHING)
+            boost, smoothing = defaults.unevenness(self._data.shape)
+            weights *= 1 + boost * self._unevenness(counts, smoothing)
         missing = (np.log(1 + self._texts) + 1) ** defaults.IDF_POWER * defaults.MISSING_WEIGHT
         weights[len(features.vocabulary) : features.first_subword] *= defaults.phrase_weight(
             self._data.shape
