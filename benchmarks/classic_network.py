@@ -24,7 +24,8 @@ def read(data, split):
 
 
 def fit(data, **options):
-    arguments = *read(data, "train"), np.load(f"{data}/toronto250/vocab.npy"), read(data, "valid")
+    valid = None if options.get("valid_fraction") == 0 else read(data, "valid")
+    arguments = *read(data, "train"), np.load(f"{data}/toronto250/vocab.npy"), valid
     return timed(LanguageModel(**options).fit_windows, *arguments)
 
 
@@ -79,8 +80,9 @@ def soonest(data, who):
         if who.startswith("lexloom"):
             batch, rate = settings
             options = {"batch_size": batch, "learning_rate": rate, "weight_decay": DECAY}
-            model, seconds = fit(data, **CLASSIC, **options, epochs=epochs)
-            return model.history_[-1]["valid_loss"], seconds
+            # Like the peers, it validates once, after the clock has stopped.
+            model, seconds = fit(data, **CLASSIC, **options, epochs=epochs, valid_fraction=0)
+            return model.evaluate_windows(*read(data, "valid")).cross_entropy, seconds
         import classic_peers
 
         peer = classic_peers.torch_run if who == "PyTorch" else classic_peers.jax_run
