@@ -102,13 +102,14 @@ class Features:
 
     def of_corpus(self, corpus: Corpus, threads: int) -> Bags:
         """The bags of the corpus whose commonest words are this vocabulary."""
-        rare = spell(corpus.words[len(self.vocabulary) :] if len(self.subwords) else [])
+        spelled = self._lookup.subwords.longest  # Even if none got a row, they are looked up.
+        rare = spell(corpus.words[len(self.vocabulary) :] if spelled else [])
         sizes = np.concatenate([np.zeros(len(self.vocabulary), np.int32), np.diff(rare.starts)])
 
         def collect(span: tuple[int, int]) -> Bags:
             offsets = corpus.offsets[span[0] : span[1] + 1]
             ids = corpus.ids[offsets[0] : offsets[-1]]
-            size = len(ids) + (int(sizes[ids].sum()) if len(self.subwords) else 0)
+            size = len(ids) + (int(sizes[ids].sum()) if spelled else 0)
             bags = self._room_for(len(offsets) - 1, size)
             _from_ids(corpus.ids, offsets, self._lookup, rare, self._scratch(), bags)
             return bags._replace(rows=bags.rows[: bags.offsets[-1]].copy())
