@@ -50,7 +50,11 @@ def test_any_table_reads_back_wherever_its_chunks_end(folder, suffix, rows, chun
 
 @quick
 @given(
-    lines=st.lists(texts.map(lambda text: text.replace("\r", "").replace("\n", ""))),
+    lines=st.lists(
+        texts.map(lambda text: text.replace("\r", "").replace("\n", "")).filter(
+            lambda text: "__label__" not in text.lower()  # Such a token is a label, and not text.
+        )
+    ),
     end=st.sampled_from(["\n", "\r\n", "\r"]),
     encoding=st.sampled_from(["utf-8", "utf-16-le", "gb18030"]),
     chunk=st.integers(1, 64),
