@@ -99,6 +99,14 @@ def _load_pretrained(source: Any, dim: int | None, freeze: bool) -> WordVectors 
     return vectors
 
 
+def check_words_left(kept: int, min_count: int) -> None:
+    if not kept:
+        raise LexloomError(
+            f"No word occurs {min_count} times or more, so min_count leaves nothing "
+            "to learn. Lower --min-count or add text."
+        )
+
+
 def check_size(parameters: int) -> None:
     if parameters > MAX_PARAMETERS:
         raise LexloomError(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lexloom.errors import LexloomError
-from lexloom.models.base import Run, check_size
+from lexloom.models.base import Run, check_size, check_words_left
 from lexloom.models.classifier import defaults
 from lexloom.models.classifier.labels import Labels, example_weights, read_labels
 from lexloom.models.classifier.validation import Validation
@@ -99,11 +99,7 @@ def _choose_features(run: Run, corpus: Corpus, shape: defaults.Shape) -> Feature
     if run.pretrained is not None and not uses_evidence(run, shape.units):
         run.default(subwords=False)  # Their rows would be added to the given vectors.
     run.default(**defaults.for_features(shape))
-    if corpus.counts[0] < options["min_count"]:
-        raise LexloomError(
-            f"No word occurs {options['min_count']} times or more, so min_count leaves nothing "
-            "to learn. Lower --min-count or add text."
-        )
+    check_words_left(int((corpus.counts >= options["min_count"]).sum()), options["min_count"])
     if run.pretrained is not None:
         run.default(dim=run.pretrained.dim)
     elif options["pooling"] != "weighted":

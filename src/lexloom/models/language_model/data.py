@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lexloom.errors import LexloomError
-from lexloom.models.base import Run
+from lexloom.models.base import Run, check_words_left
 from lexloom.models.language_model import defaults
 from lexloom.models.language_model.lexicon import Examples, Lexicon
 from lexloom.nn.windows import NO_WORD, Windows
@@ -57,11 +57,7 @@ def _choose_words(
     ends = np.array([word == LINE_END for word in corpus.words])
     ordinary = ~marks & ~ends
     kept = np.flatnonzero(ordinary & (corpus.counts >= options["min_count"]))
-    if not len(kept):
-        raise LexloomError(
-            f"No word occurs {options['min_count']} times or more, so min_count leaves nothing "
-            "to learn. Lower --min-count or add text."
-        )
+    check_words_left(len(kept), options["min_count"])
     kept = kept[: max(options["max_vocab"] - 2, 1)]  # The line end and the unknown word count too.
     line_ends = len(corpus.offsets) - 1 + corpus.counts[ends].sum()
     unknowns = len(corpus.ids) - line_ends - corpus.counts[kept].sum()
