@@ -43,6 +43,9 @@ def _compile(function: Function, **options: Any) -> Function:
         error_model="numpy",
         no_cfunc_wrapper=True,
         _nrt=False,
+        # A callee left as a call exists in two builds that round differently: a process that
+        # has just compiled it runs one, and a process that loads the cache runs the other.
+        forceinline=True,
         **options,
     )(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
@@ -60,7 +63,7 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a small step into the kernels that call it. Python cannot call it."""
-    return _compile(function, forceinline=True, no_cpython_wrapper=True)
+    return _compile(function, no_cpython_wrapper=True)
 
 
 def section(function: Function) -> Function:
