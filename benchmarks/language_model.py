@@ -23,9 +23,9 @@ from measuring import (
 )
 
 from lexloom import LanguageModel, WordVectors, read_dataset
-from lexloom.io.datasets import stream_dataset
+from lexloom.datasets.dataset import stream_dataset
 from lexloom.models.language_model.defaults import SAMPLES
-from lexloom.nn.sampling import Sampler
+from lexloom.models.language_model.sampling import Sampler
 from lexloom.text.tokenizer import Tokenizer
 
 PTB = {"tokenizer": "whitespace", "min_count": 1}

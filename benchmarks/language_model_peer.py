@@ -7,7 +7,7 @@ from measuring import timed
 from torch.nn import functional
 
 from lexloom.models.language_model import defaults, layers
-from lexloom.nn.sampling import Sampler
+from lexloom.models.language_model.sampling import Sampler
 
 
 def contexts_and_targets(lines, words, span):

@@ -1,9 +1,11 @@
 """Trained models that many tests read. None may change them."""
 
+import numpy as np
 import pytest
 from corpora import sentences, tagged, topics
 
 import lexloom
+from lexloom.training.schedule import Schedule
 
 
 @pytest.fixture(scope="session")
@@ -20,3 +22,11 @@ def topic_model():
 @pytest.fixture(scope="session")
 def tag_model():
     return lexloom.TextClassifier().fit(*tagged(300))
+
+
+@pytest.fixture
+def constant_rate(monkeypatch):
+    """Takes warm-up and decay away, so that the optimizer alone is compared."""
+    monkeypatch.setattr(
+        Schedule, "rates", lambda self, shares: np.full(len(shares), self.learning_rate)
+    )

@@ -21,8 +21,8 @@ from xopen import xopen
 
 import lexloom
 from lexloom.cli.main import main
-from lexloom.models.base import RunOptions
 from lexloom.text.tokenizer import Tokenizer
+from lexloom.training.run import RunOptions
 
 ROOT = Path(__file__).parents[1]
 # The benchmarks' commands need the real data and the peers.

@@ -4,13 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from lexloom.errors import LexloomError
+from lexloom.kinds import KINDS
 
 if TYPE_CHECKING:
     from lexloom.corpus.jobs import filter_corpus, score_corpus
-    from lexloom.io.datasets import read_dataset
-    from lexloom.models.classifier import TextClassifier
-    from lexloom.models.language_model import LanguageModel
-    from lexloom.models.loading import load
+    from lexloom.datasets.dataset import read_dataset
+    from lexloom.models.classifier.model import TextClassifier
+    from lexloom.models.language_model.model import LanguageModel
+    from lexloom.storage.loading import load
     from lexloom.vectors import WordVectors
 
 __all__ = [
@@ -26,12 +27,11 @@ __all__ = [
 
 # Imported on first use, so that `lexloom --help` waits for neither NumPy nor Numba.
 _MODULES = {
-    "LanguageModel": "lexloom.models.language_model",
-    "TextClassifier": "lexloom.models.classifier",
+    **{kind.class_name: kind.module for kind in KINDS.values() if kind.command},
     "WordVectors": "lexloom.vectors",
     "filter_corpus": "lexloom.corpus.jobs",
-    "load": "lexloom.models.loading",
-    "read_dataset": "lexloom.io.datasets",
+    "load": "lexloom.storage.loading",
+    "read_dataset": "lexloom.datasets.dataset",
     "score_corpus": "lexloom.corpus.jobs",
 }
 

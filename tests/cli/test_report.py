@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from lexloom import LanguageModel, LexloomError
-from lexloom.cli.report import command
+from lexloom.cli.commands.report import command
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ import pytest
 from corpora import SCALE, sentences, topics
 
 import lexloom
-from lexloom.io.datasets import DatasetStream
-from lexloom.models.base import Model
+from lexloom.datasets.dataset import DatasetStream
+from lexloom.models.trainable import TrainableModel
 from lexloom.training.loop import Loop
 
 RUNS = {
@@ -94,7 +94,7 @@ def test_an_earlier_checkpoint_is_not_claimed_as_new_work(run, signal_before, st
 
 
 def test_a_stop_while_saving_lets_the_save_end(run, signal_before):
-    signal_before(Model, "save")
+    signal_before(TrainableModel, "save")
     assert "Saved m" in run(f"{RUNS['lm']} -o m").stdout
     lexloom.load("m")
 
@@ -103,7 +103,7 @@ def test_a_failed_save_keeps_the_partial_file(refused, monkeypatch, stopped):
     def fail(*_):
         raise lexloom.LexloomError("Cannot write m: No space left on device.")
 
-    monkeypatch.setattr(Model, "save", fail)
+    monkeypatch.setattr(TrainableModel, "save", fail)
     assert "No space left" in refused(f"{stopped} --resume")
     lexloom.load("m.partial")
 

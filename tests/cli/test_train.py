@@ -6,7 +6,7 @@ import pytest
 from corpora import BASE
 
 import lexloom
-from lexloom.io.model_file import read_info
+from lexloom.storage.loading import read_info
 
 SMALL = "--dim 8 --hidden 16 --epochs 2 --threads 1"
 
@@ -149,6 +149,9 @@ def test_reader_options_apply_and_separated_labels_make_it_multi_label(run):
 @pytest.mark.parametrize("data", ["topics.csv --valid lines.txt", "lines.txt --valid topics.csv"])
 def test_text_column_is_for_the_table_beside_plain_text(run, data):
     run(f"train lm {data} --text-column text -o m {SMALL}")
+    model, first = lexloom.load("m"), lexloom.read_dataset(data.split()[0]).texts[0]
+    assert model.known_words([first]) == len(model.tokenize(first))
+    assert model.history_[0]["valid_loss"] > 0
 
 
 def test_windows_are_mapped_onto_the_first_vocabulary(run, write_windows):

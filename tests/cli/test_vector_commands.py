@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from lexloom import WordVectors
-from lexloom.io.vector_writer import FORMATS
+from lexloom.vectors.formats.writer import FORMATS
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,7 @@ import pytest
 from corpora import topics
 from dataset_files import write
 
-from lexloom.io import streams
+from lexloom.datasets import streams
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ PATIENCE = 300
 HOLD_MARKED_SHARD = """
 import os, time
 from lexloom.corpus import shards
-from lexloom.io.reader import read_batches
+from lexloom.datasets.reader import read_batches
 
 def held(sources, *rest):
     yield from read_batches(sources, *rest)

@@ -98,7 +98,7 @@ def test_a_skipped_shard_still_reports_its_bad_records(run, shards, tmp_path):
 
 def test_what_a_killed_run_was_writing_is_cleared_away(run, out):
     before = contents(out)
-    script = "import os, sys; from lexloom.io.atomic import atomic_write as w\n"
+    script = "import os, sys; from lexloom.storage.atomic import atomic_write as w\n"
     script += "with w(sys.argv[1]): os._exit(0)"
     subprocess.run([sys.executable, "-c", script, out / "a.jsonl"], check=True)
     assert len(contents(out)) == len(before) + 1

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from reference import random_bits
 
-from lexloom.nn.dense import drop
+from lexloom.models.language_model.dense import drop
 from lexloom.runtime.randomness import shuffled
 
 

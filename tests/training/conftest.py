@@ -1,7 +1,7 @@
 import pytest
 
-from lexloom.models import base
-from lexloom.training import loop
+from lexloom.models import trainable
+from lexloom.training import loop, run
 from lexloom.training.schedule import Schedule
 
 
@@ -27,6 +27,6 @@ def clock(monkeypatch):
         return rates(schedule, shares)
 
     monkeypatch.setattr(Schedule, "rates", timed_rates)
-    for module in (base, loop):
+    for module in (trainable, run, loop):
         monkeypatch.setattr(module, "time", clock)
     return clock

@@ -3,7 +3,7 @@ import pytest
 from corpora import topics
 
 from lexloom import LexloomError
-from lexloom.models.classifier.labels import read_labels
+from lexloom.models.labelling.labels import read_labels
 from lexloom.viz import plot_calibration, plot_confusion, save_figure
 from lexloom.viz.outcomes import Outcomes, find_outcomes
 

@@ -57,7 +57,7 @@ def test_words_are_grouped_by_the_label_they_favour():
     ],
 )
 def test_a_bad_request_is_refused(monkeypatch, source, words, message):
-    monkeypatch.setattr("lexloom.viz.layout.MAX_WORDS", 30)
+    monkeypatch.setattr("lexloom.viz.maps.layout.MAX_WORDS", 30)
     with pytest.raises(LexloomError, match=message):
         lay_out(source, words)
 

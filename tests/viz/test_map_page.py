@@ -5,7 +5,7 @@ import pytest
 
 from lexloom import WordVectors
 from lexloom.viz import MapLayout, map_html
-from lexloom.viz.map_page import map_data
+from lexloom.viz.maps.page import map_data
 from lexloom.viz.pages import render_page
 
 MARKUP = ["</script>", "<img src=x onerror=alert(1)>", "a<b&c", "<!--", "{{ 7 * 7 }}", "猫"]

@@ -64,7 +64,7 @@ def test_several_labels_get_a_legend():
 
 
 def test_words_without_room_are_counted_in_a_note(monkeypatch):
-    monkeypatch.setattr("lexloom.viz.labels._DISTANCES", (3.5,))
+    monkeypatch.setattr("lexloom.viz.maps.labels._DISTANCES", (3.5,))
     with pytest.warns(UserWarning, match="of 60 words have no room"):
         figure = plot_map(WordVectors(named(60), np.ones((60, 1))))
     assert 0 < len(readable_words(figure)) < 60

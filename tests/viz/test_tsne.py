@@ -3,8 +3,8 @@ import pytest
 from sklearn.manifold import TSNE, trustworthiness
 
 from lexloom import WordVectors
-from lexloom.viz.repulsion import exact_repulsion, grid_repulsion
-from lexloom.viz.tsne import tsne
+from lexloom.viz.maps.repulsion import exact_repulsion, grid_repulsion
+from lexloom.viz.maps.tsne import tsne
 
 
 def table(matrix, **options):
@@ -38,7 +38,7 @@ def test_the_grid_approximates_exact_repulsion(spread):
 
 @pytest.mark.parametrize("exact_up_to", [0, 1000], ids=["grid", "exact"])
 def test_it_keeps_neighbours_as_well_as_scikit_learn(monkeypatch, exact_up_to):
-    monkeypatch.setattr("lexloom.viz.repulsion._EXACT_UP_TO", exact_up_to)
+    monkeypatch.setattr("lexloom.viz.maps.repulsion._EXACT_UP_TO", exact_up_to)
     rng = np.random.default_rng(0)
     matrix = rng.normal(size=(10, 16)).repeat(20, axis=0) + rng.normal(0, 0.7, (200, 16))
     ours = tsne(table(matrix, metric="distance"))

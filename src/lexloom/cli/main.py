@@ -42,7 +42,11 @@ class _Lexloom(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"lexloom.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        return (
+            import_module(f"lexloom.cli.commands.{cmd_name}").command
+            if cmd_name in COMMANDS
+            else None
+        )
 
     def invoke(self, ctx: click.Context) -> Any:
         _prepare_streams()
@@ -73,7 +77,7 @@ def _failures_as_messages() -> Iterator[None]:
         vars(error)["message"] = printable(error.message, keep_lines=True)
         raise
     except LexloomError as error:
-        raise click.ClickException(printable(str(error), keep_lines=True)) from None
+        raise click.ClickException(printable(error.with_flags(), keep_lines=True)) from None
     except OSError as error:
         _drop_unwritten_output()
         place = f"{error.filename}: " if error.filename else ""

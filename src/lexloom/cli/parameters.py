@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from lexloom.errors import LexloomError
-from lexloom.io.formats import INPUT_FORMATS
-from lexloom.options import Options, Rule, rules
+from lexloom.datasets.formats.names import INPUT_FORMATS
+from lexloom.errors import LexloomError, Option
+from lexloom.options import Options, Rule, TrainingOptions, rules
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -34,9 +34,9 @@ class Checked(click.ParamType):
             raise click.UsageError(str(error), ctx) from None
 
 
-COUNT = Checked(Rule(int, "", low=1))
-PROBABILITY = Checked(Rule(float, "", high=1))
-SEED = Checked(rules(Options)["seed"])
+COUNT = Checked(Rule(int, low=1))
+PROBABILITY = Checked(Rule(float, high=1))
+SEED = Checked(rules(TrainingOptions)["seed"])
 
 
 class _ClassWeight(click.ParamType):
@@ -50,15 +50,11 @@ class _ClassWeight(click.ParamType):
             pending.append(part)  # A part without a weight is the start of a label with a comma.
             if "=" in part:
                 label, _, weight = ",".join(pending).rpartition("=")
-                weights[label.strip()] = Checked(Rule(float, "")).convert(weight, param, ctx)
+                weights[label.strip()] = Checked(Rule(float)).convert(weight, param, ctx)
                 pending = []
         if pending:
             self.fail(f"{value!r} is neither balanced nor like spam=3,ham=1.", param, ctx)
         return weights
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def _grouped(keyword: str, options: dict[str, Decorator]) -> Decorator:
@@ -79,8 +75,8 @@ def _grouped(keyword: str, options: dict[str, Decorator]) -> Decorator:
 
 
 def _model_option(field: dataclasses.Field[Any]) -> Decorator:
-    rule, name = field.metadata["rule"], flag(field.name)
-    shared = {"help": rule.help, "default": field.default, "show_default": True}
+    rule, name = field.metadata["rule"], Option(field.name).as_flag()
+    shared = {"help": field.metadata["help"], "default": field.default, "show_default": True}
     if rule.kind is bool:
         return click.option(f"{name}/--no-{name[2:]}", **shared)
     if rule.choices:
@@ -125,9 +121,7 @@ reader_options = _grouped(
 model_argument = click.argument("model_path", metavar="MODEL", type=PATH)
 vectors_argument = click.argument("source", metavar="MODEL_OR_VECTORS", type=PATH)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-threads_option = click.option(
-    "--threads", type=Checked(rules(Options)["threads"]), help=rules(Options)["threads"].help
-)
+threads_option = _model_option(*dataclasses.fields(Options))
 limit_option = click.option("--limit", type=COUNT, help="Use only this many of the first words.")
 field_prefix_option = click.option(
     "--field-prefix", default="", help="Goes before the name of each added field."

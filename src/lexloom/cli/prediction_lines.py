@@ -55,19 +55,21 @@ def _predicted(model: TextClassifier, threshold: float | None) -> Ranker:
     _, compute = score_fields(model, threshold)
 
     def rank(texts: list[str]) -> Iterable[Ranking]:
-        labels, chances = compute(texts)
+        labels, probabilities = compute(texts)
         if model.multi_label_:
-            return map(zip, labels, chances)
-        return (() if pair[0] is None else (pair,) for pair in zip(labels, chances, strict=True))
+            return map(zip, labels, probabilities)
+        return (
+            () if pair[0] is None else (pair,) for pair in zip(labels, probabilities, strict=True)
+        )
 
     return rank
 
 
 def _likeliest(model: TextClassifier, k: int, threshold: float) -> Ranker:
     def rank(texts: list[str]) -> Iterable[Ranking]:
-        chances = model.predict_proba(texts)
-        order = np.argsort(-chances, axis=1, kind="stable")[:, :k]
-        best = np.take_along_axis(chances, order, axis=1)
+        probabilities = model.predict_proba(texts)
+        order = np.argsort(-probabilities, axis=1, kind="stable")[:, :k]
+        best = np.take_along_axis(probabilities, order, axis=1)
         counts = (best >= threshold).sum(axis=1).tolist()
         rows = zip(model.classes_[order].tolist(), best.tolist(), counts, strict=True)
         return (zip(labels[:count], row, strict=False) for labels, row, count in rows)

@@ -1,74 +1,85 @@
 """Feeds a run's files to a model's `fit`, and says what was read before training starts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from lexloom import LanguageModel, TextClassifier
 from lexloom.cli.terminal import note
-from lexloom.cli.training_run import TrainingRun
 from lexloom.cli.window_files import are_windows, vocabulary_of, windows_over
-from lexloom.io.datasets import DatasetStream, stream_dataset
-from lexloom.io.formats import TABLE_FORMATS
-from lexloom.io.records import Purpose
-from lexloom.io.summary import counted
+from lexloom.datasets.dataset import DatasetStream, stream_dataset
+from lexloom.datasets.formats.names import TABLE_FORMATS
+from lexloom.datasets.summary import counted
+
+# The paths for "train", and for each other keyword of `fit` that was given data.
+Files = dict[str, list[str]]
+
+_INTRODUCTIONS = {"valid": "For validation"}
 
 
-def fit_classifier(model: TextClassifier, run: TrainingRun) -> None:
-    train, valid = _streams(run, "labelled")
-    held_out = (list(valid.texts), valid.labels) if valid else None
-    model.fit(_then_summary(train, valid), train.labels, held_out, **run.fit_options)
-
-
-def fit_language_model(model: LanguageModel, run: TrainingRun) -> None:
-    if are_windows(run.data):
-        _fit_windows(model, run)
+def fit_files(model: Any, files: Files, reading: dict[str, Any], **run: Any) -> None:
+    if hasattr(model, "fit_windows") and are_windows([*chain(*files.values())]):
+        _fit_windows(model, files["train"], files.get("valid"), **run)
         return
-    train, valid = _streams(run, "text")
-    held_out = list(valid.texts) if valid else None
-    model.fit(_then_summary(train, valid), held_out, **run.fit_options)
+    streams = _streams(files, model._DATA, reading)
+    train = streams.pop("train")
+    more = {
+        name: (list(stream.texts), stream.labels) if _is_labelled(stream) else list(stream.texts)
+        for name, stream in streams.items()
+    }
+    labels = [train.labels] if _is_labelled(train) else []
+    model.fit(_AnnouncedTexts(train, streams), *labels, **more, **run)
 
 
-def _fit_windows(model: LanguageModel, run: TrainingRun) -> None:
-    vocabulary = vocabulary_of(run.train[0])
-    inputs, targets = windows_over(run.train, vocabulary, run.train[0])
-    valid = None if run.valid is None else windows_over([run.valid], vocabulary, run.train[0])
+def _fit_windows(model: Any, train: list[str], valid: list[str] | None, **run: Any) -> None:
+    vocabulary = vocabulary_of(train[0])
+    inputs, targets = windows_over(train, vocabulary, train[0])
+    held_out = windows_over(valid, vocabulary, train[0]) if valid else None
     note(
         f"Read {counted(len(inputs), 'window(s)')} of {counted(inputs.shape[1], 'word(s)')} from "
-        f"{', '.join(run.train)}, over a vocabulary of {len(vocabulary):,}."
+        f"{', '.join(train)}, over a vocabulary of {len(vocabulary):,}."
     )
-    if valid:
-        note(f"For validation: {counted(len(valid[0]), 'window(s)')} from {run.valid}.")
-    model.fit_windows(inputs, targets, vocabulary, valid, **run.fit_options)
+    if valid and held_out:
+        note(f"For validation: {counted(len(held_out[0]), 'window(s)')} from {valid[0]}.")
+    model.fit_windows(inputs, targets, vocabulary, held_out, **run)
 
 
-def _streams(run: TrainingRun, purpose: Purpose) -> tuple[DatasetStream, DatasetStream | None]:
-    def stream(paths: Any, **changes: Any) -> DatasetStream:
-        return stream_dataset(paths, purpose=purpose, **run.reading | changes)
+def _streams(
+    files: Files, purposes: dict[str, Any], reading: dict[str, Any]
+) -> dict[str, DatasetStream]:
+    def stream(name: str, **changes: Any) -> DatasetStream:
+        return stream_dataset(files[name], purpose=purposes[name], **reading | changes)
 
-    train = stream(run.train)
-    if run.valid is None:
-        return train, None
-    valid = stream(run.valid)
+    streams = {name: stream(name) for name in files}
     # Beside a table, --text-column is meant for the table, and plain text would refuse it.
-    if _has_table(train) and not _has_table(valid):
-        valid = stream(run.valid, text_column=None)
-    elif _has_table(valid) and not _has_table(train):
-        train = stream(run.train, text_column=None)
-    return train, valid
+    plain = [name for name in files if not _has_table(streams[name])]
+    if len(plain) < len(files):
+        streams |= {name: stream(name, text_column=None) for name in plain}
+    return streams
 
 
 def _has_table(stream: DatasetStream) -> bool:
     return any(source.format in TABLE_FORMATS for source in stream.sources)
 
 
-def _then_summary(train: DatasetStream, valid: DatasetStream | None) -> Iterator[str]:
-    """The training texts. Reading ends inside `fit`, so the last step says what was read."""
+def _is_labelled(stream: DatasetStream) -> bool:
+    return stream.options.purpose == "labelled"
 
-    def summary() -> Iterator[str]:
-        note(train.summary())
-        if valid:
-            note(f"For validation: {valid.summary().removeprefix('Read ')}")
+
+class _AnnouncedTexts:
+    """The training texts. Reading ends inside `fit`, so its last step says what was read."""
+
+    def __init__(self, train: DatasetStream, others: dict[str, DatasetStream]) -> None:
+        self._train, self._others = train, others
+
+    @property
+    def text_columns(self) -> Sequence[str]:
+        return getattr(self._train.texts, "text_columns", ())
+
+    def __iter__(self) -> Iterator[str]:
+        return chain(self._train.texts, self._announce())
+
+    def _announce(self) -> Iterator[str]:
+        note(self._train.summary())
+        for name, stream in self._others.items():
+            note(f"{_INTRODUCTIONS[name]}: {stream.summary().removeprefix('Read ')}")
         yield from ()
-
-    return chain(train.texts, summary())

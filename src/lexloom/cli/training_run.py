@@ -1,34 +1,30 @@
 """Takes a training command from checked paths to a saved model, losing no work on the way."""
 
-import re
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from lexloom.cli.info import describe_model
+from lexloom.cli.commands.info import describe_model
 from lexloom.cli.notes import announce_compiling
-from lexloom.cli.parameters import flag
 from lexloom.cli.terminal import note, show
+from lexloom.cli.training_data import Files, fit_files
+from lexloom.datasets.formats.names import TABLE_FORMATS, format_of
+from lexloom.datasets.sources import as_paths
+from lexloom.datasets.windows import is_windows_path, windows_files
+from lexloom.datasets.writer import refuse_inside
 from lexloom.errors import LexloomError
-from lexloom.io.atomic import check_output, remove_drafts
-from lexloom.io.formats import TABLE_FORMATS, format_of
-from lexloom.io.model_file import is_model_file
-from lexloom.io.sources import as_paths
-from lexloom.io.windows import is_windows_path, windows_files
-from lexloom.io.writer import refuse_inside
-from lexloom.models.base import Model, RunOptions
+from lexloom.models.trainable import TrainableModel
+from lexloom.storage.atomic import check_output, remove_drafts
+from lexloom.storage.loading import is_model_file
 from lexloom.training.checkpoints import Destination
 from lexloom.training.progress import describe
+from lexloom.training.run import RunOptions
 from lexloom.training.signals import uninterrupted
-
-AnyModel = TypeVar("AnyModel", bound=Model)
 
 
 @dataclass
 class TrainingRun:
-    train: tuple[str, ...]
-    valid: str | None
+    files: Files
     reading: dict[str, Any]
     output: str
     quantize: bool
@@ -37,7 +33,7 @@ class TrainingRun:
     restart: bool
 
     def __post_init__(self) -> None:
-        self.data = as_paths([*self.train, *([] if self.valid is None else [self.valid])])
+        self.data = as_paths(path for paths in self.files.values() for path in paths)
         check_output(self.output)
         target = Path(self.output)
         is_data = format_of(target) in TABLE_FORMATS or ".txt" in target.suffixes
@@ -68,21 +64,16 @@ class TrainingRun:
             progress=True,
         )
 
-    def carry_out(self, model: AnyModel, fit: Callable[[AnyModel, "TrainingRun"], None]) -> None:
+    def carry_out(self, model: TrainableModel) -> None:
         announce_compiling()
-        try:
-            self._fit_and_save(model, fit)
-        except LexloomError as error:
-            raise LexloomError(_in_command_terms(str(error), model.get_params())) from None
+        self._fit_and_save(model)
         report = note if self._to_stream else show
         report(f"Saved {self.output}: {describe_model(model.info())}.")
         if model.history_:
             report(f"Kept {describe(model.history_[model.best_epoch_ - 1])}.")
 
-    def _fit_and_save(
-        self, model: AnyModel, fit: Callable[[AnyModel, "TrainingRun"], None]
-    ) -> None:
-        inputs = self._input_files(model.pretrained)
+    def _fit_and_save(self, model: TrainableModel) -> None:
+        inputs = self._input_files(getattr(model, "pretrained", None))
         check_output(self.output, inputs)
         if self._partial:  # A resumed run would take it for one more text file.
             refuse_inside(Path(self.output), self.data)
@@ -93,7 +84,7 @@ class TrainingRun:
             check_output(path, inputs)
         earlier, finished = _last_checkpoint(destination), False
         try:
-            fit(model, self)
+            fit_files(model, self.files, self.reading, **self.fit_options)
             with uninterrupted():
                 model.save(self.output, self.quantize)
                 if self._partial:
@@ -137,10 +128,3 @@ def _last_checkpoint(destination: Destination) -> _Stamp | None:
         return None
     status = saved[-1].stat()
     return _Stamp(saved[-1], status.st_ino, status.st_mtime_ns)
-
-
-def _in_command_terms(message: str, options: Iterable[str]) -> str:
-    """Spell an option that is the subject of a clause as it is typed: `min_count` as a flag."""
-    subject = rf"(?:^|(?<=[:;] )|(?<=, so ))({'|'.join(options)})(?= [a-z]+ )"
-    message = re.sub(r" \(in Python, [^)]*\)", "", message)
-    return re.sub(subject, lambda match: flag(match[1]), message)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lexloom.datasets.windows import is_windows_path, read_windows, windows_files
 from lexloom.errors import LexloomError
-from lexloom.io.windows import is_windows_path, read_windows, windows_files
 from lexloom.models.language_model.data import checked_windows
 
 

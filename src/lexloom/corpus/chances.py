@@ -6,8 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from lexloom.io.packed import Packed, beyond_ascii
-from lexloom.models.classifier import TextClassifier
+from lexloom.datasets.formats.packed import Packed, beyond_ascii
+from lexloom.models.classifier.model import TextClassifier
 from lexloom.runtime.threads import run_tasks, spans
 
 Result = TypeVar("Result")

@@ -2,7 +2,7 @@
 
 from dataclasses import astuple, dataclass
 
-from lexloom.io.summary import counted
+from lexloom.datasets.summary import counted
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from lexloom.corpus.chances import map_chances
+from lexloom.datasets.formats.plain_text import PREFIX
 from lexloom.errors import LexloomError
-from lexloom.io.plain_text import PREFIX
-from lexloom.models.classifier import TextClassifier
-from lexloom.models.classifier.decisions import choose
-from lexloom.models.classifier.labels import Label
-from lexloom.models.language_model import LanguageModel
+from lexloom.models.classifier.model import TextClassifier
+from lexloom.models.labelling.decisions import choose
+from lexloom.models.labelling.labels import Label
+from lexloom.models.language_model.model import LanguageModel
 from lexloom.options import Rule
 
 # From texts to a boolean for each.
@@ -31,7 +31,7 @@ def criterion(
                 "A language model filters by --max-perplexity. "
                 "--label and --min-probability need a classifier."
             )
-        limit = Rule(float, "", low=1).check("max_perplexity", max_perplexity)
+        limit = Rule(float, low=1).check("max_perplexity", max_perplexity)
         return partial(_is_fluent, model, limit), [limit]
 
     several = isinstance(label, Iterable) and not isinstance(label, str)
@@ -41,11 +41,11 @@ def criterion(
             "A classifier filters by --label. --max-perplexity needs a language model."
         )
     if min_probability is not None:
-        min_probability = Rule(float, "", 0, 1).check("min_probability", min_probability)
+        min_probability = Rule(float, 0, 1).check("min_probability", min_probability)
     names = set(map(str, model.classes_))
     # fastText's users are in the habit of writing the prefix.
     wanted = (name if name in names else name.removeprefix(PREFIX) for name in map(str, labels))
-    numbers = sorted(set(map(model._number, wanted)))
+    numbers = sorted(set(map(model.label_index, wanted)))
     return partial(_has_label, model, numbers, min_probability), [numbers, min_probability]
 
 
@@ -58,12 +58,12 @@ def _is_fluent(model: LanguageModel, limit: float, texts: Sequence[str]) -> np.n
 def _has_label(
     model: TextClassifier, numbers: list[int], least: float | None, texts: Sequence[str]
 ) -> np.ndarray:
-    def passes(chances: np.ndarray, known_words: np.ndarray) -> np.ndarray:
+    def passes(probabilities: np.ndarray, known_words: np.ndarray) -> np.ndarray:
         if least is None:
-            chosen = choose(chances, model.threshold_)[:, numbers]
+            chosen = choose(probabilities, model.threshold_)[:, numbers]
         else:
             # In float64, so that the filter agrees with a comparison of the written scores.
-            chosen = chances[:, numbers] >= np.float64(least)
+            chosen = probabilities[:, numbers] >= np.float64(least)
         # With no known word the model falls back on the labels' frequencies, which prove nothing.
         return chosen.any(axis=1) & (known_words > 0)
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from lexloom.corpus.chances import map_chances
+from lexloom.datasets.writer import Columns, Compute, Fields
 from lexloom.errors import LexloomError
-from lexloom.io.writer import Columns, Compute, Fields
-from lexloom.models.classifier import TextClassifier
-from lexloom.models.classifier.decisions import one_label, several_labels
-from lexloom.models.language_model import LanguageModel
+from lexloom.models.classifier.model import TextClassifier
+from lexloom.models.labelling.decisions import one_label, several_labels
+from lexloom.models.language_model.model import LanguageModel
 from lexloom.options import Rule
 
 
@@ -28,7 +28,7 @@ def score_fields(
             raise LexloomError("--threshold is for a classifier, and this is a language model.")
         return {"perplexity": float}, partial(_perplexity, model)
     if threshold is not None:
-        threshold = Rule(float, "", 0, 1).check("threshold", threshold)
+        threshold = Rule(float, 0, 1).check("threshold", threshold)
     several = model.multi_label_
     label: Any = type(model.classes_.tolist()[0])
     fields: dict[str, Any] = {"predicted_label": label, "probability": float}
@@ -42,12 +42,12 @@ def _perplexity(model: LanguageModel, texts: Sequence[str]) -> Columns:
 
 
 def _labels(model: TextClassifier, threshold: float | None, texts: Sequence[str]) -> Columns:
-    def pick(chances: np.ndarray, _: np.ndarray) -> Columns:
+    def pick(probabilities: np.ndarray, _: np.ndarray) -> Columns:
         if model.multi_label_:
-            return several_labels(chances, model.classes_, threshold, model.threshold_)
+            return several_labels(probabilities, model.classes_, threshold, model.threshold_)
         return [
-            one_label(chances, model.classes_, threshold).tolist(),
-            chances.max(axis=1).tolist(),
+            one_label(probabilities, model.classes_, threshold).tolist(),
+            probabilities.max(axis=1).tolist(),
         ]
 
     parts = map_chances(model, texts, pick)

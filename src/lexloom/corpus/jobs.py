@@ -17,18 +17,18 @@ from lexloom.corpus.local import run_locally
 from lexloom.corpus.progress import Tally
 from lexloom.corpus.receipts import recipe_of
 from lexloom.corpus.shards import Job, Shard, Step
+from lexloom.datasets.records import Batch, Findings, ReadOptions
+from lexloom.datasets.sources import Paths, as_paths, find_sources
+from lexloom.datasets.summary import describe_skipped
+from lexloom.datasets.writer import Columns, Fields, with_fields
 from lexloom.errors import LexloomError
-from lexloom.io.atomic import AnyPath, check_output
-from lexloom.io.records import Batch, Findings, ReadOptions
-from lexloom.io.sources import Paths, as_paths, find_sources
-from lexloom.io.summary import describe_skipped
-from lexloom.io.writer import Columns, Fields, with_fields
-from lexloom.models.classifier import TextClassifier
-from lexloom.models.classifier.labels import Label
-from lexloom.models.language_model import LanguageModel
-from lexloom.models.loading import load
+from lexloom.models.classifier.model import TextClassifier
+from lexloom.models.labelling.labels import Label
+from lexloom.models.language_model.model import LanguageModel
 from lexloom.options import Options, as_path, rules
 from lexloom.runtime.threads import available_cores
+from lexloom.storage.atomic import AnyPath, check_output
+from lexloom.storage.loading import load
 
 AnyModel = LanguageModel | TextClassifier
 

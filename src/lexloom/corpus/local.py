@@ -12,8 +12,8 @@ from threading import Event
 
 from lexloom.corpus.counts import CorpusCounts
 from lexloom.corpus.shards import Job, Shard, Step, run_shard
-from lexloom.io.records import Batch
-from lexloom.io.writer import Columns
+from lexloom.datasets.records import Batch
+from lexloom.datasets.writer import Columns
 
 # Batches in flight for each thread: enough that none waits, and the bound on memory.
 _AHEAD = 2

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from lexloom.corpus.receipts import FOLDER, Receipt
 from lexloom.corpus.shards import Shard
+from lexloom.datasets.records import Source
+from lexloom.datasets.writer import open_output, plan_outputs, refuse_inside
 from lexloom.errors import LexloomError
-from lexloom.io.atomic import check_output, remove_drafts
-from lexloom.io.records import Source
-from lexloom.io.writer import open_output, plan_outputs, refuse_inside
+from lexloom.storage.atomic import check_output, remove_drafts
 
 
 def plan_shards(

@@ -8,11 +8,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from lexloom.corpus.counts import CorpusCounts
-from lexloom.io.atomic import atomic_write
-from lexloom.models.base import Model
+from lexloom.models.protocols import Model
+from lexloom.storage.atomic import atomic_write
 
 # Hidden, so that lexloom, pyarrow, Spark and the shell's * all pass over it.
 FOLDER = ".lexloom"
@@ -20,15 +18,8 @@ FOLDER = ".lexloom"
 
 def recipe_of(model: Model, settings: list[Any]) -> str:
     """A digest of everything but the input that decides what is written."""
-    header, arrays = model._contents()
-    # Training's thread count and history do not bear on a prediction.
-    options = header["info"]["options"] | {"threads": None}
-    shapes = {name: [values.dtype.str, values.shape] for name, values in arrays.items()}
-    facts = [version("lexloom"), settings, options, header["model"], shapes]
-    digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
-    for name in sorted(arrays):
-        digest.update(np.ascontiguousarray(arrays[name]).reshape(-1).view(np.uint8).data)
-    return digest.hexdigest()
+    facts = [version("lexloom"), settings, model.fingerprint()]
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
 
 def stamp(path: Path | None) -> list[int] | None:

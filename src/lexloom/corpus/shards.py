@@ -11,9 +11,9 @@ from typing import BinaryIO
 
 from lexloom.corpus.counts import CorpusCounts
 from lexloom.corpus.receipts import Receipt
-from lexloom.io.reader import read_batches
-from lexloom.io.records import Batch, Findings, ReadOptions, Source
-from lexloom.io.writer import Columns, Fields, open_output, write_records
+from lexloom.datasets.reader import read_batches
+from lexloom.datasets.records import Batch, Findings, ReadOptions, Source
+from lexloom.datasets.writer import Columns, Fields, open_output, write_records
 
 # From the records that were read to those that are written, and the values added to them.
 Step = Callable[[Batch], tuple[Batch, Columns]]

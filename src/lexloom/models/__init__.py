@@ -1,1 +1,1 @@
-"""The language model and the text classifier."""
+"""A folder for each kind of model, and what the kinds share."""

@@ -1,1 +1,1 @@
-"""Layers, losses and optimizers: arrays in, arrays out, forward beside backward."""
+"""The losses, layers and optimizers that several models share: arrays in, arrays out."""

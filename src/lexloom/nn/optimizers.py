@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32
 
+from lexloom.runtime.intrinsics import use_widest_vectors
 from lexloom.runtime.kernel import inline, kernel
-from lexloom.runtime.machine import use_widest_vectors
 from lexloom.runtime.vector import ONE, ZERO
 
 MOMENTUM, SMOOTHING, EPSILON = 0.9, 0.999, 1e-8
@@ -92,9 +92,9 @@ class Rows(NamedTuple):
             np.zeros(len(values), np.int64),
         )
 
-    @property
-    def state(self) -> list[np.ndarray]:
-        return [self.mean, self.square, self.last_step]
+    def state(self, name: str) -> dict[str, np.ndarray]:
+        """What a checkpoint keeps of the table of that name, beside its values."""
+        return {f"{name}/{part}": getattr(self, part) for part in ("mean", "square", "last_step")}
 
 
 @inline

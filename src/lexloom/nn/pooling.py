@@ -3,9 +3,9 @@
 import numpy as np
 from numpy import float32, uint64
 
+from lexloom.runtime.intrinsics import trailing_zeros, use_widest_vectors
 from lexloom.runtime.kernel import inline, kernel
 from lexloom.runtime.lanes import LANES, load, multiply_add, repeat, store
-from lexloom.runtime.machine import trailing_zeros, use_widest_vectors
 from lexloom.runtime.vector import ONE, ZERO, add_scaled
 
 POOLINGS = ("weighted", "mean", "sum")

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy import float32
 
+from lexloom.runtime.intrinsics import larger, use_widest_vectors
 from lexloom.runtime.kernel import kernel
-from lexloom.runtime.machine import larger, use_widest_vectors
 from lexloom.runtime.vector import ONE, ZERO, exp
 
 LOWEST = float32(-3e38)

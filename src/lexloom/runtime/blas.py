@@ -14,8 +14,8 @@ from numba.core import cgutils
 from numba.extending import get_cython_function_address
 from threadpoolctl import ThreadpoolController
 
-from lexloom.runtime.kernel import kernel, whole
-from lexloom.runtime.machine import as_matrix, intrinsic, use_widest_vectors
+from lexloom.runtime.intrinsics import as_matrix, intrinsic, use_widest_vectors
+from lexloom.runtime.kernel import as_int64, kernel
 from lexloom.runtime.vector import ZERO, add_scaled, dot, fill
 
 # Kernels call it by name, not by address, so that they can be cached.
@@ -70,19 +70,19 @@ def _product(a: np.ndarray, a_form: int, b: np.ndarray, b_form: int, out: np.nda
 @kernel
 def matmul(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """out = a @ b, for contiguous float32 matrices."""
-    _product(a, whole(_PLAIN), b, whole(_PLAIN), out)
+    _product(a, as_int64(_PLAIN), b, as_int64(_PLAIN), out)
 
 
 @kernel
 def matmul_at(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """out = a.T @ b"""
-    _product(a, whole(_TRANSPOSED), b, whole(_PLAIN), out)
+    _product(a, as_int64(_TRANSPOSED), b, as_int64(_PLAIN), out)
 
 
 @kernel
 def matmul_bt(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """out = a @ b.T"""
-    _product(a, whole(_PLAIN), b, whole(_TRANSPOSED), out)
+    _product(a, as_int64(_PLAIN), b, as_int64(_TRANSPOSED), out)
 
 
 class _Users:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -14,24 +15,40 @@ from numba.core.caching import FunctionCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Numba compiles a kernel anew for each literal argument, unless the literal is wrapped in this.
-whole: Callable[[Any], int] = cast(Any, np.int64)
+as_int64: Callable[[Any], int] = cast(Any, np.int64)
 
 # Sums may be reordered, which lets loops vectorise. NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 
+_IMPORT = re.compile(rb"^from ([\w.]+) import ([\w, ]*)", re.MULTILINE)
+
+
 @functools.cache
-def _fingerprint(folder: Path) -> int:
-    sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
-    return zlib.crc32(b"".join(source.read_bytes() for source in sources))
+def _imported(file: Path) -> tuple[int, list[Path]]:
+    """A source file's checksum, and the files beside it or in lexloom that it imports from."""
+    source, names = file.read_bytes(), []
+    for module, members in _IMPORT.findall(source):
+        names += [module, *(module + b"." + member for member in members.split(b", "))]
+    roots = Path(__file__).parents[2], file.parent
+    paths = (root / f"{name.decode().replace('.', '/')}.py" for name in names for root in roots)
+    return zlib.crc32(source), [path for path in paths if path.is_file()]
+
+
+@functools.cache
+def _fingerprint(file: Path) -> int:
+    files = [file]
+    for reached in files:
+        files += [path for path in _imported(reached)[1] if path not in files]
+    return sum(_imported(path)[0] for path in files)
 
 
 class _Cache(FunctionCache):
     """Numba watches only a kernel's own file. This also watches the files that it may call."""
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        folder = Path(self._py_func.__code__.co_filename).parent
-        return super()._index_key(sig, codegen), _fingerprint(folder)
+        file = Path(self._py_func.__code__.co_filename)
+        return super()._index_key(sig, codegen), _fingerprint(file)
 
 
 def _compile(function: Function, **options: Any) -> Function:
@@ -54,10 +71,7 @@ def _compile(function: Function, **options: Any) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first call and keep the result on disk. Kernels check no bounds.
-
-    A kernel may call kernels of its own folder and of this one.
-    """
+    """Compile on first call and keep the result on disk. Kernels check no bounds."""
     return _compile(function)
 
 

@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from lexloom.runtime.machine import intrinsic, item_pointer
+from lexloom.runtime.intrinsics import intrinsic, item_pointer
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)

@@ -10,8 +10,8 @@ import sys
 import numpy as np
 from numba import types
 
+from lexloom.runtime.intrinsics import atomic_add, atomic_load, atomic_max
 from lexloom.runtime.kernel import kernel
-from lexloom.runtime.machine import atomic_add, atomic_load, atomic_max
 
 _yield_core = types.ExternalFunction(
     "SwitchToThread" if sys.platform == "win32" else "sched_yield", types.int32()

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import uint64
 
-from lexloom.runtime.kernel import inline, kernel, whole
+from lexloom.runtime.kernel import as_int64, inline, kernel
 
 
 @inline
@@ -37,7 +37,7 @@ def shuffled(position: int, length: int, key: uint64) -> int:
         low_width = width // 2
         for stage in range(4):
             low = position & ((1 << low_width) - 1)
-            noise = whole(random_bits(key, low * 4 + stage) >> uint64(1))
+            noise = as_int64(random_bits(key, low * 4 + stage) >> uint64(1))
             high = ((position >> low_width) ^ noise) & ((1 << (width - low_width)) - 1)
             position = low << (width - low_width) | high
             low_width = width - low_width

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy import float32, int32
 
+from lexloom.runtime.intrinsics import float_from_bits, larger
 from lexloom.runtime.kernel import inline
-from lexloom.runtime.machine import float_from_bits, larger
 
 ZERO, ONE = float32(0), float32(1)
 # e to this power is nothing beside 1, yet far from the denormal numbers that slow a processor.
@@ -47,14 +47,14 @@ def largest(values: np.ndarray) -> float32:
 
 @inline
 def exp(power: float32) -> float32:
-    """e to a power of at most 0, as 2**whole times a polynomial. Unlike libm's, it vectorises."""
+    """e to a power of at most 0, as 2**n times a polynomial. Unlike libm's, it vectorises."""
     power = larger(power, _LOWEST_POWER)
-    whole = int32(power * float32(1.4426950409) - float32(0.5))
-    rest = power - float32(whole) * float32(0.6931471806)
+    exponent = int32(power * float32(1.4426950409) - float32(0.5))
+    rest = power - float32(exponent) * float32(0.6931471806)
     series = float32(1 / 120) + rest * float32(1 / 720)
     series = float32(1 / 6) + rest * (float32(1 / 24) + rest * series)
     series = ONE + rest * (ONE + rest * (float32(0.5) + rest * series))
-    return series * float_from_bits(int32((whole + 127) << 23))
+    return series * float_from_bits(int32((exponent + 127) << 23))
 
 
 @inline

@@ -9,7 +9,7 @@ import numpy as np
 
 from lexloom.runtime.kernel import kernel
 from lexloom.runtime.threads import run_tasks
-from lexloom.text.index import build_slots, expect, find_or_add
+from lexloom.text.index import build_slots, find_or_add, prefetch_slot
 from lexloom.text.inputs import batches
 from lexloom.text.tokenizer import GAP, Tokenizer, Tokens
 
@@ -113,7 +113,7 @@ def _add(
 ) -> int:
     for index in range(len(chosen)):
         token = chosen[index]
-        expect(slots, tokens.keys[min(token + 16, len(tokens.keys) - 1)])
+        prefetch_slot(slots, tokens.keys[min(token + 16, len(tokens.keys) - 1)])
         word = find_or_add(slots, tokens.keys[token], size)
         if word == size:
             end = known.starts[size]

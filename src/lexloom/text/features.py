@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uint64
 
-from lexloom.runtime.kernel import bound, inline, kernel, whole
-from lexloom.runtime.machine import BLOCK
+from lexloom.runtime.intrinsics import BLOCK
+from lexloom.runtime.kernel import as_int64, bound, inline, kernel
 from lexloom.runtime.threads import run_tasks, spans
 from lexloom.text.corpus import Corpus
-from lexloom.text.index import expect, find
+from lexloom.text.index import find, prefetch_slot
 from lexloom.text.joining import close_up
 from lexloom.text.ngrams import WINDOW, NgramIndex, find_ngrams, index_ngrams
 from lexloom.text.tokenizer import Tokenizer, Tokens, encode_all, split_into
@@ -220,10 +220,10 @@ def _from_bytes(
     bounds: np.ndarray,
 ) -> None:
     for text in range(len(bounds) - 1):
-        count = split_into(data, bounds[text], bounds[text + 1], table, tokens, whole(0))
+        count = split_into(data, bounds[text], bounds[text + 1], table, tokens, as_int64(0))
         count = min(count, max_tokens)
         for token in range(count):
-            expect(word_slots, tokens.keys[token])
+            prefetch_slot(word_slots, tokens.keys[token])
         for token in range(count):
             word = find(word_slots, tokens.keys[token])
             ids[token] = word if word >= 0 else lookup.first_phrase + token

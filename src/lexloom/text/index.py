@@ -7,8 +7,8 @@ worked out afresh when a model loads, so no file depends on them.
 import numpy as np
 from numpy import uint64
 
+from lexloom.runtime.intrinsics import prefetch
 from lexloom.runtime.kernel import inline, kernel
-from lexloom.runtime.machine import prefetch
 
 EMPTY_KEY = uint64(0x243F6A8885A308D3)
 _MULTIPLIER = uint64(0x9E3779B97F4A7C15)
@@ -46,7 +46,7 @@ def _home(slots: np.ndarray, key: uint64) -> uint64:
 
 
 @inline
-def expect(slots: np.ndarray, key: uint64) -> None:
+def prefetch_slot(slots: np.ndarray, key: uint64) -> None:
     """Start fetching the slot that a search for `key` will read."""
     prefetch(slots, np.int64(_home(slots, key)))
 
@@ -79,7 +79,7 @@ def find_or_add(slots: np.ndarray, key: uint64, new_id: int) -> int:
 @kernel
 def _add_all(slots: np.ndarray, keys: np.ndarray) -> None:
     for index in range(len(keys)):
-        expect(slots, keys[min(index + 16, len(keys) - 1)])
+        prefetch_slot(slots, keys[min(index + 16, len(keys) - 1)])
         find_or_add(slots, keys[index], index)
 
 

@@ -11,10 +11,10 @@ from lexloom.text.index import (
     EMPTY_KEY,
     build_slots,
     empty_slots,
-    expect,
     extend_key,
     find,
     find_or_add,
+    prefetch_slot,
     sequence_keys,
 )
 
@@ -66,7 +66,7 @@ def find_ngrams(
             for offset in range(size):
                 keys[offset] = extend_key(keys[offset], window[uint64(offset + length - 1)])
                 if length >= index.shortest:
-                    expect(index.slots, keys[offset])
+                    prefetch_slot(index.slots, keys[offset])
             for offset in range(size if length >= index.shortest else 0):
                 ngram = find(index.slots, keys[offset])
                 found[uint64(count)] = ngram
@@ -148,7 +148,7 @@ def _count(
 @kernel
 def _add_pending(pending: np.ndarray, slots: np.ndarray, tally: np.ndarray, size: int) -> int:
     for index in range(len(pending)):
-        expect(slots, uint64(pending[index, 2]))
+        prefetch_slot(slots, uint64(pending[index, 2]))
     for index in range(len(pending)):
         # The next free row is filled in case the n-gram is new, which spares a branch.
         tally[size, 0], tally[size, 1], tally[size, 2] = 0, pending[index, 1], pending[index, 2]

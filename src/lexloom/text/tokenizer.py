@@ -13,6 +13,9 @@ from numpy import uint64
 from lexloom.runtime.kernel import inline, kernel
 from lexloom.text.index import EMPTY_KEY, extend_key
 
+# Of the rules. A saved model keeps the version that it was trained with.
+TOKENIZER_VERSION = 2
+
 # Kinds of character. LETTERs run together, and a SINGLE (Han, Thai, punctuation) stands alone.
 # The kinds from MARK on depend on their neighbours.
 SPACE, LETTER, SINGLE, MARK, IGNORED, APOSTROPHE, POINT, ANGLE = range(8)
@@ -53,6 +56,7 @@ class Tokens(NamedTuple):
 class Tokenizer:
     name: str
     lowercase: bool
+    version: int = TOKENIZER_VERSION
 
     @property
     def table(self) -> np.ndarray:

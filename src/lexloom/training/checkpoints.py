@@ -1,6 +1,5 @@
 """Saves a run's whole state beside a usable model, and finds it again."""
 
-import hashlib
 import logging
 import os
 import re
@@ -11,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from lexloom.errors import LexloomError
-from lexloom.io.atomic import check_output
-from lexloom.io.model_file import RESUME, read_model, write_model
-from lexloom.options import as_path
+from lexloom.errors import LexloomError, Option
+from lexloom.options import Options, Rule, as_path, checked
+from lexloom.storage.atomic import check_output
+from lexloom.storage.model_file import RESUME, digest_of, read_model, write_model
+from lexloom.text.tokenizer import TOKENIZER_VERSION
 
 _log = logging.getLogger("lexloom")
+_RESUME, _RESTART = Option("resume", True), Option("restart", True)
 
 Export = Callable[[], tuple[dict[str, Any], dict[str, np.ndarray]]]
 
@@ -47,7 +48,7 @@ class Destination:
             except OSError as error:
                 raise LexloomError(f"Cannot make the folder {folder}: {error.strerror}.") from None
         if resume and restart:
-            raise LexloomError("Give either --resume or --restart, not both.")
+            raise LexloomError("Give either ", _RESUME, " or ", _RESTART, ", not both.")
         if partial is None and resume:
             raise LexloomError("resume=True needs checkpoints=FOLDER, where the run was saved.")
         if partial is not None:
@@ -55,8 +56,8 @@ class Destination:
         destination = cls(folder, None if partial is None else Path(partial), resume, restart)
         if (saved := destination.saved()) and not (resume or restart):
             raise LexloomError(
-                f"{saved[-1]} holds an earlier run's work. Add --resume to go on from it, or "
-                "--restart to discard it (in Python, resume=True or restart=True)."
+                f"{saved[-1]} holds an earlier run's work. ",
+                *("Add ", _RESUME, " to go on from it, or ", _RESTART, " to discard it."),
             )
         return destination
 
@@ -66,6 +67,16 @@ class Destination:
         epochs = [path for path in files if re.fullmatch(r"epoch-\d+\.lexloom", path.name)]
         epochs.sort(key=lambda path: (len(path.name), path.name))
         return epochs + ([self.partial] if self.partial and self.partial.exists() else [])
+
+    def earlier_choices(self, options: type[Options]) -> tuple[dict[str, Any], int] | None:
+        """The options and the tokenizer's version of the run that is resumed, if one is."""
+        if not (self.resume and (saved := self.saved())):
+            return None
+        with read_model(saved[-1]) as file:
+            version = Rule(int, 1, TOKENIZER_VERSION).check(
+                "tokenizer_version", file.header["tokenizer_version"]
+            )
+            return checked(options, file.header["info"]["options"]), version
 
 
 class Checkpoints:
@@ -77,22 +88,24 @@ class Checkpoints:
         export: Export,
     ) -> None:
         self.destination, self._options, self._export = destination, options, export
-        self._data = {name: _digest(data[name]) for name in data} if destination.partial else {}
+        self._data = {name: digest_of(data[name]) for name in data} if destination.partial else {}
 
-    def save(self, cursor: dict[str, Any], arrays: list[np.ndarray], epoch: int = 0) -> None:
+    def save(self, cursor: dict[str, Any], arrays: dict[str, np.ndarray], epoch: int = 0) -> None:
         """Write the checkpoint of a finished `epoch`, or else the partial file."""
         folder, partial = self.destination.folder, self.destination.partial
         assert partial
         header, model = self._export()
-        header["resume"] = {"cursor": cursor, "options": self._options, "data": self._data}
-        model |= {f"{RESUME}{index}": values for index, values in enumerate(arrays)}
+        zeros = [name for name, values in arrays.items() if not values.any()]
+        run = {"cursor": cursor, "options": self._options, "data": self._data, "zeros": zeros}
+        header["resume"] = run
+        model |= {RESUME + name: values for name, values in arrays.items() if name not in zeros}
         if folder and epoch:
             write_model(folder / f"epoch-{epoch:03}.lexloom", header, model)
             partial.unlink(missing_ok=True)
         else:
             write_model(partial, header, model)
 
-    def restore(self, arrays: list[np.ndarray]) -> dict[str, Any] | None:
+    def restore(self, arrays: dict[str, np.ndarray]) -> dict[str, Any] | None:
         """Fill `arrays` from the last checkpoint and return its cursor, when asked to resume."""
         saved = self.destination.saved()
         if self.destination.restart:
@@ -106,35 +119,28 @@ class Checkpoints:
         with read_model(saved[-1]) as file:
             run = file.header["resume"]
             differences = self._differences(run["options"], run["data"])
-            for index, values in enumerate([] if differences else arrays):
-                values[...] = file.array(f"{RESUME}{index}", values.dtype.type, *values.shape)
+            for name, values in {}.items() if differences else arrays.items():
+                if name in run["zeros"]:
+                    values[...] = 0
+                else:
+                    values[...] = file.array(RESUME + name, values.dtype.type, *values.shape)
             cursor = dict(run["cursor"])
         if differences:
             raise LexloomError(
-                f"Cannot resume from {saved[-1]}: {'; '.join(differences)}. "
-                "Repeat the earlier run's data and options, or discard it with --restart."
+                f"Cannot resume from {saved[-1]}: ",
+                *differences,
+                *("repeat the earlier run's data and options, or discard it with ", _RESTART, "."),
             )
         _log.info("Resuming from %s.", saved[-1])
         return cursor
 
-    def _differences(self, options: dict[str, Any], data: dict[str, str]) -> list[str]:
+    def _differences(self, options: dict[str, Any], data: dict[str, str]) -> list[str | Option]:
         def shown(value: Any) -> str:
             return "not set" if value is None else str(value)
 
-        return [
-            f"{name} was {shown(options.get(name))} and is now {shown(value)}"
-            for name, value in self._options.items()
-            if options.get(name) != value
-        ] or [
-            f"the {name} is not the same"
-            for name in self._data
-            if data.get(name) != self._data[name]
-        ]
-
-
-def _digest(arrays: Iterable[np.ndarray]) -> str:
-    digest = hashlib.sha256()
-    for values in arrays:
-        digest.update(f"{values.shape}".encode())
-        digest.update(np.ascontiguousarray(values).ravel().data)
-    return digest.hexdigest()
+        parts: list[str | Option] = []
+        for name, value in self._options.items():
+            if (earlier := options.get(name)) != value:
+                parts += [Option(name), f" was {shown(earlier)} and is now {shown(value)}; "]
+        changed = (name for name in self._data if data.get(name) != self._data[name])
+        return parts or [f"the {name} is not the same; " for name in changed]

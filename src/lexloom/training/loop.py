@@ -1,13 +1,14 @@
-"""The training loop of both models. It moves in chunks, and can stop and resume between any two."""
+"""The training loop of every model. It moves in chunks, and can stop and resume between any two."""
 
 import math
 import time
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 
-from lexloom.errors import LexloomError
+from lexloom.errors import LexloomError, Option
 from lexloom.training.checkpoints import Checkpoints
 from lexloom.training.progress import Progress, Watcher
 from lexloom.training.schedule import Pace, Schedule
@@ -29,8 +30,8 @@ class Learner(Protocol):
     steps_per_epoch: int
     examples_per_epoch: int
     finishing_share: float  # The steps of `finish`, as a share of those before it.
-    weights: list[np.ndarray]
-    state: list[np.ndarray]
+    weights: dict[str, np.ndarray]
+    state: dict[str, np.ndarray]
     tally: np.ndarray  # A row for each shard: summed loss, correct answers, examples.
 
     def take_steps(self, first_step: int, rates: np.ndarray) -> None:
@@ -58,7 +59,7 @@ class Loop:
         self.learner, self.schedule = learner, learner.schedule
         self.checkpoints, self.watcher = checkpoints, watcher
         self.cursor = Cursor()
-        self._best = [np.zeros(values.shape, values.dtype) for values in learner.weights]
+        self._best = {name: np.zeros(w.shape, w.dtype) for name, w in learner.weights.items()}
         self._pace = Pace(learner.steps_per_epoch)
         self._total = self.schedule.epochs * learner.steps_per_epoch
 
@@ -77,7 +78,7 @@ class Loop:
         if self.cursor.best_epoch < len(self.cursor.history):
             _copy(self._best, self.learner.weights)
         self.learner.finish(self.cursor.best_epoch)
-        self._check_size(self.learner.weights, _LARGEST_LAYER)
+        self._check_size(self.learner.weights.values(), _LARGEST_LAYER)
 
     def _train(self) -> None:
         cursor, destination = self.cursor, self.checkpoints.destination
@@ -134,7 +135,7 @@ class Loop:
 
     def _end_epoch(self) -> None:
         cursor, history = self.cursor, self.cursor.history
-        self._check_size(self.learner.weights, _LARGEST_LAYER)
+        self._check_size(self.learner.weights.values(), _LARGEST_LAYER)
         valid_loss, valid_accuracy = self._validate() or (None, None)
         self._check_size([np.array(valid_loss or 0.0)])
         loss, correct, seen = self.learner.tally.sum(axis=0)[:3].tolist()
@@ -161,23 +162,25 @@ class Loop:
                 self._save(epoch=len(history))
         self._report(record)
 
-    def _arrays(self) -> list[np.ndarray]:
-        return [*self.learner.weights, *self.learner.state, self.learner.tally, *self._best]
+    def _arrays(self) -> dict[str, np.ndarray]:
+        groups = {"weights": self.learner.weights, "state": self.learner.state, "best": self._best}
+        named = {f"{key}/{name}": a for key, group in groups.items() for name, a in group.items()}
+        return named | {"tally": self.learner.tally}
 
     def _save(self, epoch: int = 0) -> None:
         with uninterrupted():
-            self._check_size(self.learner.weights, _LARGEST_LAYER)
-            self._check_size(self.learner.state)
+            self._check_size(self.learner.weights.values(), _LARGEST_LAYER)
+            self._check_size(self.learner.state.values())
             self.checkpoints.save(asdict(self.cursor), self._arrays(), epoch)
 
-    def _check_size(self, arrays: list[np.ndarray], largest: float = 1e18) -> None:
+    def _check_size(self, arrays: Iterable[np.ndarray], largest: float = 1e18) -> None:
         with np.errstate(all="ignore"):
             sound = all(np.vdot(values, values) <= largest**2 for values in arrays)
         if not sound:
             rate = self.schedule.learning_rate
             raise LexloomError(
-                f"Training diverged: the learning rate {rate:g} is too large for this data. "
-                f"Try --learning-rate {rate / 10:g} (in Python, learning_rate={rate / 10:g})."
+                f"Training diverged: the learning rate {rate:g} is too large for this data. ",
+                *("Try ", Option("learning_rate", float(f"{rate / 10:g}")), "."),
             )
 
     def _report(self, record: dict[str, Any] | None) -> None:
@@ -200,6 +203,6 @@ class Loop:
         )
 
 
-def _copy(sources: list[np.ndarray], targets: list[np.ndarray]) -> None:
-    for source, target in zip(sources, targets, strict=True):
-        target[...] = source
+def _copy(sources: dict[str, np.ndarray], targets: dict[str, np.ndarray]) -> None:
+    for name, target in targets.items():
+        target[...] = sources[name]

@@ -26,7 +26,7 @@ class Schedule:
 class Pace:
     """Measures this machine's speed. Without a time limit, that never changes what is learned."""
 
-    # Signals wait for a kernel to return, so each call lasts about this many seconds.
+    # Activations wait for a kernel to return, so each call lasts about this many seconds.
     _CHUNK = 0.1
 
     def __init__(self, steps_per_epoch: int) -> None:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from lexloom.viz.curves import plot_curves
     from lexloom.viz.evaluation import plot_calibration, plot_confusion
-    from lexloom.viz.layout import MapLayout, lay_out, project
-    from lexloom.viz.map_page import map_html
+    from lexloom.viz.maps.layout import MapLayout, lay_out, project
+    from lexloom.viz.maps.page import map_html
+    from lexloom.viz.maps.static import plot_map
     from lexloom.viz.report.page import report_html
     from lexloom.viz.saving import save_curves, save_figure, save_map, save_report
-    from lexloom.viz.static_map import plot_map
 
 __all__ = [
     "MapLayout",
@@ -30,14 +30,14 @@ __all__ = [
 
 # Imported on first use: an HTML map needs no Matplotlib, and a figure needs no Jinja.
 _MODULES = {
-    "MapLayout": "layout",
-    "lay_out": "layout",
-    "map_html": "map_page",
+    "MapLayout": "maps.layout",
+    "lay_out": "maps.layout",
+    "map_html": "maps.page",
     "plot_calibration": "evaluation",
     "plot_confusion": "evaluation",
     "plot_curves": "curves",
-    "plot_map": "static_map",
-    "project": "layout",
+    "plot_map": "maps.static",
+    "project": "maps.layout",
     "report_html": "report.page",
     "save_curves": "saving",
     "save_figure": "saving",

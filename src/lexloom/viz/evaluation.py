@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from lexloom.errors import LexloomError
-from lexloom.models.classifier import TextClassifier
+from lexloom.models.classifier.model import TextClassifier
 from lexloom.viz.figures import literal_text, new_figure, soften
 from lexloom.viz.outcomes import find_outcomes
 from lexloom.viz.style import INK, MUTED, RIGHT, RULE, WRONG, visible

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lexloom.errors import LexloomError
-from lexloom.models.classifier import TextClassifier
-from lexloom.models.classifier.labels import Labels, read_labels
+from lexloom.models.classifier.model import TextClassifier
+from lexloom.models.labelling.labels import Labels, read_labels
 from lexloom.text.inputs import as_list, check_texts
 
 # The most labels whose names can still be read along the side of a square that fits a screen.
@@ -85,8 +85,11 @@ def find_outcomes(model: TextClassifier, texts: Iterable[str], labels: Iterable[
     step = _BLOCK_PROBABILITIES // len(classes)
     for start in range(0, len(texts), step):
         block = slice(start, start + step)
-        chances = model.predict_proba(texts[block])
-        predicted[block], confidence[block] = chances.argmax(axis=1), chances.max(axis=1)
+        probabilities = model.predict_proba(texts[block])
+        predicted[block], confidence[block] = (
+            probabilities.argmax(axis=1),
+            probabilities.max(axis=1),
+        )
     right, owners = np.zeros(len(texts), np.bool_), truth.owners
     right[owners[truth.ids == predicted[owners]]] = True
     return Outcomes(truth, predicted, confidence, right)

@@ -6,7 +6,7 @@ from typing import Any
 
 import jinja2
 
-from lexloom.io.summary import counted
+from lexloom.datasets.summary import counted
 from lexloom.viz.style import visible
 
 

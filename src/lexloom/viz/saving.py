@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lexloom.errors import LexloomError
-from lexloom.io.atomic import atomic_write, check_output
+from lexloom.storage.atomic import atomic_write, check_output
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from lexloom.models.base import Model
+    from lexloom.models.protocols import Model
     from lexloom.viz.curves import Models
-    from lexloom.viz.layout import Source, WordChoice
+    from lexloom.viz.maps.layout import Source, WordChoice
     from lexloom.viz.report.page import Texts, Windows
 
 _FIGURE_FORMATS = ("png", "svg", "pdf")
@@ -45,11 +45,11 @@ def save_map(
 ) -> None:
     """Write the figure of `plot_map` or, to an `.html` file, the page of `map_html`."""
     if _format_of(path, (*_FIGURE_FORMATS, "html")) == "html":
-        from lexloom.viz.map_page import map_html
+        from lexloom.viz.maps.page import map_html
 
         _write(path, map_html(source, words, title=title, seed=seed))
     else:
-        from lexloom.viz.static_map import plot_map
+        from lexloom.viz.maps.static import plot_map
 
         save_figure(plot_map(source, words, title=title, seed=seed), path)
 

@@ -35,11 +35,11 @@ def calibrate(
     wanted = (1 - doubt) * np.einsum("ij,ij->i", truth, logits) + doubt * logits.mean(axis=1)
     gain = start
     for _ in range(20):
-        chances = np.exp(np.maximum(np.float32(gain) * logits, -50))
-        totals = chances.sum(axis=1)
-        chances *= logits
-        mean = chances.sum(axis=1) / totals
-        spread = np.einsum("ij,ij->i", chances, logits) / totals - mean**2
+        probabilities = np.exp(np.maximum(np.float32(gain) * logits, -50))
+        totals = probabilities.sum(axis=1)
+        probabilities *= logits
+        mean = probabilities.sum(axis=1) / totals
+        spread = np.einsum("ij,ij->i", probabilities, logits) / totals - mean**2
         step = float((weights * (mean - wanted)).sum() / max((weights * spread).sum(), 1e-12))
         gain = float(np.clip(gain - step, gain / 2, gain * 2))
         if abs(step) < 0.02 * gain:
@@ -62,9 +62,9 @@ def _calibrate_sigmoids(
     inputs = np.stack([logits, np.ones(len(logits)), np.maximum(logits - knee, 0)])
     fit = np.array([start, 0, 0])
     for _ in range(30):
-        chances = _sigmoid(fit @ inputs)
-        curve = inputs * (chances * (1 - chances)) @ inputs.T
-        step = np.linalg.lstsq(curve, inputs @ (chances - wanted))[0]
+        probabilities = _sigmoid(fit @ inputs)
+        curve = inputs * (probabilities * (1 - probabilities)) @ inputs.T
+        step = np.linalg.lstsq(curve, inputs @ (probabilities - wanted))[0]
         step /= max(1, 2 * abs(step[0]) / fit[0], abs(step[1]))
         fit -= step
         fit[2] = max(fit[2], -0.95 * fit[0])  # A larger logit always means a larger probability.

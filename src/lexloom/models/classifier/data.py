@@ -6,15 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lexloom.errors import LexloomError
-from lexloom.models.base import Run, check_size, check_words_left
 from lexloom.models.classifier import defaults
-from lexloom.models.classifier.labels import Labels, example_weights, read_labels
+from lexloom.models.classifier.examples import Examples
 from lexloom.models.classifier.validation import Validation
-from lexloom.nn.bag_examples import Examples
+from lexloom.models.labelling.labels import Labels, example_weights, read_labels
 from lexloom.text.corpus import Corpus, read_corpus
 from lexloom.text.features import Features
 from lexloom.text.selection import select_features
+from lexloom.training.checks import check_size, check_words_left
 from lexloom.training.holdout import hold_out
+from lexloom.training.run import Run
 
 
 class TrainingData(NamedTuple):

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
+from lexloom.models.classifier.network import bag_scale
 from lexloom.models.classifier.predictor import Predictor
-from lexloom.nn.bag_network import bag_scale
 
 # About the length of a sentence's weights. Rows divided by it are in log odds, as they are there.
 TYPICAL_LENGTH = 30

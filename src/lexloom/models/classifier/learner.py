@@ -3,19 +3,20 @@
 import numpy as np
 from numpy import float32
 
-from lexloom.models.base import Run, check_size
 from lexloom.models.classifier import defaults, layers
 from lexloom.models.classifier.calibration import Calibration
 from lexloom.models.classifier.data import TrainingData, uses_evidence
+from lexloom.models.classifier.examples import measure
+from lexloom.models.classifier.network import Network
+from lexloom.models.classifier.steps import Settings, Workspace, run_steps
 from lexloom.models.classifier.weighting import FeatureCounts
 from lexloom.models.pretrained import match
-from lexloom.nn.bag_examples import measure
-from lexloom.nn.bag_network import Network
-from lexloom.nn.bag_steps import Settings, Workspace, run_steps
 from lexloom.nn.optimizers import Rows
 from lexloom.nn.pooling import POOLINGS, folded
-from lexloom.runtime.machine import BLOCK
+from lexloom.runtime.intrinsics import BLOCK
 from lexloom.runtime.threads import spans
+from lexloom.training.checks import check_size
+from lexloom.training.run import Run
 
 _EXAMPLES_A_CALL = 1000  # Few enough that Ctrl-C need not wait.
 
@@ -135,8 +136,9 @@ class BagLearner:
         self.examples_per_epoch = len(self.data.train)
         self.finishing_share = 2 * len(self.data.held_out) / len(self.data.train)
         self.steps_per_epoch = -(-self.examples_per_epoch // batch_size)
-        self.weights = [values, network.output, network.bias]
-        self.state = [*self._learning.state, work.output, work.bias]
+        self.weights = {"rows": values, "output": network.output, "bias": network.bias}
+        self.state = self._learning.state("rows")
+        self.state |= {"output/moments": work.output, "bias/moments": work.bias}
         self.tally = work.tally
         self._final_calibration: Calibration | None = None
 

@@ -8,18 +8,22 @@ from typing import Any, ClassVar, Self, Unpack
 import numpy as np
 
 from lexloom.errors import LexloomError
-from lexloom.io.model_file import ModelFile
-from lexloom.models.base import Model, Run, RunOptions
-from lexloom.models.classifier import data, defaults, explanation, scores
-from lexloom.models.classifier.decisions import one_label, several_labels
-from lexloom.models.classifier.labels import Label, listing, read_labels
+from lexloom.models.classifier import data, defaults, explanation
 from lexloom.models.classifier.learner import BagLearner
+from lexloom.models.classifier.network import all_pooled
+from lexloom.models.classifier.options import TextClassifierOptions
 from lexloom.models.classifier.predictor import Predictor
-from lexloom.nn.bag_network import all_pooled
-from lexloom.options import ClassifierOptions, Rule, whole_number
+from lexloom.models.labelling import scores
+from lexloom.models.labelling.decisions import one_label, several_labels
+from lexloom.models.labelling.labels import Label, listing, read_labels
+from lexloom.models.protocols import Result, Verdicts
+from lexloom.models.trainable import TrainableModel
+from lexloom.options import Rule, whole_number
 from lexloom.runtime.threads import spans
+from lexloom.storage.model_file import ModelFile
 from lexloom.text.features import Bags
 from lexloom.text.inputs import as_list, check_text, check_texts
+from lexloom.training.run import Run, RunOptions
 from lexloom.vectors import WordVectors
 
 # With fewer columns of evidence than this, words that favour one label all point the same way.
@@ -28,7 +32,7 @@ _BLOCK_PROBABILITIES = 2**22
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class TextClassifier(ClassifierOptions, Model):
+class TextClassifier(TextClassifierOptions, TrainableModel):
     """Gives texts their labels, from pooled vectors of their words and n-grams."""
 
     kind: ClassVar[str] = "classifier"
@@ -46,7 +50,7 @@ class TextClassifier(ClassifierOptions, Model):
 
         The texts are read once, to their end, before the labels are looked at, and are not kept.
         """
-        started = Run(self, **run)
+        started = Run(self, texts, **run)
         prepared = data.prepare(started, texts, labels, valid, sample_weight)
         return self._train(started, BagLearner(started, prepared), prepared.identity())
 
@@ -73,6 +77,16 @@ class TextClassifier(ClassifierOptions, Model):
         parts = self._fitted.map(as_list(texts, "texts"), self.threads, use)
         return parts[0] if len(parts) == 1 else np.concatenate([empty, *parts])
 
+    def map_verdicts(self, texts: Iterable[str], use: Callable[[Verdicts], Result]) -> list[Result]:
+        """`use` the probabilities of a stretch of texts at a time, on all threads and in order."""
+        predictor = self._fitted
+
+        def judge(bags: Bags) -> Result:
+            known = bags.known_words
+            return use(Verdicts(predictor.probabilities(bags), known, known > 0))
+
+        return predictor.map(as_list(texts, "texts"), self.threads, judge)
+
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
         """A row for each text, and a column for each of `classes_`."""
         predictor = self._fitted
@@ -86,14 +100,14 @@ class TextClassifier(ClassifierOptions, Model):
         """
         predictor = self._fitted
         if threshold is not None:
-            threshold = Rule(float, "", 0, 1).check("threshold", threshold)
+            threshold = Rule(float, 0, 1).check("threshold", threshold)
 
         def one(bags: Bags) -> np.ndarray:
             return one_label(predictor.probabilities(bags), self.classes_, threshold)
 
         def several(bags: Bags) -> list[list[Label]]:
-            chances = predictor.probabilities(bags)
-            return several_labels(chances, self.classes_, threshold, self.threshold_)[0]
+            probabilities = predictor.probabilities(bags)
+            return several_labels(probabilities, self.classes_, threshold, self.threshold_)[0]
 
         if not predictor.multi_label:
             return self._map(texts, one, self.classes_[:0])
@@ -103,12 +117,12 @@ class TextClassifier(ClassifierOptions, Model):
     def classify(self, text: str, k: int = 1) -> list[tuple[Label, float]]:
         """One text's `k` likeliest labels, with their probabilities."""
         predictor = self._fitted
-        chances = predictor.probabilities_of(check_text(text))
+        probabilities = predictor.probabilities_of(check_text(text))
         if whole_number("k", k) == 1:
-            best = chances.argmax()
-            return [(predictor.classes[best], chances.item(best))]
-        order = (-chances).argsort(kind="stable")[:k].tolist()
-        return [(predictor.classes[label], chances.item(label)) for label in order]
+            best = probabilities.argmax()
+            return [(predictor.classes[best], probabilities.item(best))]
+        order = (-probabilities).argsort(kind="stable")[:k].tolist()
+        return [(predictor.classes[label], probabilities.item(label)) for label in order]
 
     def known_words(self, texts: Iterable[str]) -> np.ndarray:
         """How many words of each text the model knows. At 0, it has little to go on."""
@@ -133,18 +147,19 @@ class TextClassifier(ClassifierOptions, Model):
         log odds or, with three or more exclusive labels, its log probability less the labels' mean.
         """
         predictor = self._fitted
-        number = self._number(self.classify(text)[0][0] if label is None else label)
+        number = self.label_index(self.classify(text)[0][0] if label is None else label)
         return explanation.shares(predictor, check_text(text), number, self.options_["max_tokens"])
 
     def baseline(self, label: Label) -> float:
         """The part of a label's score that is the same for every text with something known."""
-        return explanation.baseline(self._fitted, self._number(label))
+        return explanation.baseline(self._fitted, self.label_index(label))
 
     def top_features(self, label: Label, k: int = 10) -> list[tuple[str, float]]:
         """The words and phrases that speak most for a label, with their evidence."""
-        return explanation.strongest(self._fitted, self._number(label), whole_number("k", k))
+        return explanation.strongest(self._fitted, self.label_index(label), whole_number("k", k))
 
-    def _number(self, label: Label) -> int:
+    def label_index(self, label: Label) -> int:
+        """The label's place in `classes_`."""
         classes = self._fitted.classes
         if str(label) not in (names := list(map(str, classes))):
             close = difflib.get_close_matches(str(label), names) if len(names) > 5 else []
@@ -217,7 +232,7 @@ class TextClassifier(ClassifierOptions, Model):
         return self._fitted.export()
 
     def _restore(self, file: ModelFile) -> None:
-        self._use(Predictor.of_file(file, self.options_))
+        self._use(Predictor.of_file(file, self.options_, self._tokenizer))
 
     def _use(self, predictor: Predictor) -> None:
         self._predictor = predictor

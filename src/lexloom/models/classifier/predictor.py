@@ -7,16 +7,16 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy import float32
 
-from lexloom.io.model_file import ModelFile, strings_array
 from lexloom.models.classifier.calibration import Calibration
-from lexloom.models.classifier.labels import Label
 from lexloom.models.classifier.learner import BagLearner
+from lexloom.models.classifier.network import Network, all_probabilities
 from lexloom.models.classifier.transfer import with_pretrained_words
-from lexloom.nn.bag_network import Network, all_probabilities
+from lexloom.models.labelling.labels import Label
 from lexloom.nn.pooling import POOLINGS, WEIGHTED, folded
 from lexloom.options import Rule
 from lexloom.runtime.kernel import bound
 from lexloom.runtime.threads import available_cores, run_tasks, spans
+from lexloom.storage.model_file import ModelFile, strings_array
 from lexloom.text.features import Bags, Features
 from lexloom.text.inputs import check_texts
 from lexloom.text.tokenizer import Tokenizer, encode
@@ -29,10 +29,10 @@ _TASK_PROBABILITIES = 2**20
 _SHORT_TEXT = 2**13  # Bytes, up to which a single text is read into buffers that are kept.
 _LONGEST_NGRAM = 8
 _CALIBRATION = {
-    "gain": Rule(float, "", 0, 1e30),
-    "knee": Rule(float, "", -1e30, 1e30),
-    "bend": Rule(float, "", -1, 1e30),
-    "threshold": Rule(float, "", 0, 1),
+    "gain": Rule(float, 0, 1e30),
+    "knee": Rule(float, -1e30, 1e30),
+    "bend": Rule(float, -1, 1e30),
+    "threshold": Rule(float, 0, 1),
 }
 
 
@@ -98,14 +98,18 @@ class Predictor:
             run = self._idle.pop()
         except IndexError:
             run = self._one_text_runner()
-        chances = run(data)
+        probabilities = run(data)
         self._idle.append(run)
-        return chances
+        return probabilities
 
     def _one_text_runner(self) -> Callable[[bytes], np.ndarray]:
         read, bags = self.features.reader(1, _SHORT_TEXT, _SHORT_TEXT)
         compute, out = self._scorer(bags)
-        buffer, bounds, chances = np.empty(_SHORT_TEXT, np.uint8), np.zeros(2, np.int64), out[0]
+        buffer, bounds, probabilities = (
+            np.empty(_SHORT_TEXT, np.uint8),
+            np.zeros(2, np.int64),
+            out[0],
+        )
         buffer_view, bounds_view = buffer.data, bounds.data
         buffer = buffer[:]
         buffer.flags.writeable = False  # The type that a batch's bytes have.
@@ -115,7 +119,7 @@ class Predictor:
             buffer_view[:size] = data
             read(buffer, bounds)
             compute()
-            return chances.copy()
+            return probabilities.copy()
 
         return run
 
@@ -170,7 +174,9 @@ class Predictor:
         }
 
     @classmethod
-    def of_file(cls, file: ModelFile, options: Mapping[str, Any]) -> "Predictor":
+    def of_file(
+        cls, file: ModelFile, options: Mapping[str, Any], tokenizer: Tokenizer
+    ) -> "Predictor":
         header, words = file.header["model"], file.strings("words")
         classes, multi_label = header["labels"], bool(header["multi_label"])
         if (
@@ -186,10 +192,9 @@ class Predictor:
                 or ((symbols < -1) | (symbols >= limit)).any()
             ):
                 raise ValueError("its n-grams are out of range")
-        shortest = Rule(int, "", 1, _LONGEST_NGRAM).check(
+        shortest = Rule(int, 1, _LONGEST_NGRAM).check(
             "shortest_subword", header["shortest_subword"]
         )
-        tokenizer = Tokenizer(options["tokenizer"], bool(options["lowercase"]))
         features = Features(tokenizer, words, ngrams[0], ngrams[1], shortest, options)
 
         units = 1 if len(classes) == 2 and not multi_label else len(classes)
@@ -211,7 +216,7 @@ class Predictor:
             output,
             file.array("bias", float32, units),
             file.array("weights", float32, len(features)) ** 2,
-            float32(Rule(float, "", 0, 1e30).check("missing_mass", header["missing_mass"])),
+            float32(Rule(float, 0, 1e30).check("missing_mass", header["missing_mass"])),
             POOLINGS.index(options["pooling"]),
             units == 1 or multi_label,
         )

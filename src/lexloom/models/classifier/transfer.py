@@ -4,8 +4,8 @@ import numpy as np
 from numpy import float32
 
 from lexloom.models.classifier.learner import BagLearner
+from lexloom.models.classifier.network import Network
 from lexloom.models.pretrained import carry_over
-from lexloom.nn.bag_network import Network
 from lexloom.text.features import Features
 
 

@@ -7,8 +7,8 @@ from numpy import float32
 
 from lexloom.errors import LexloomError
 from lexloom.models.classifier.calibration import Calibration, calibrate
-from lexloom.models.classifier.labels import Labels, read_labels
-from lexloom.nn.bag_network import Network, all_logits
+from lexloom.models.classifier.network import Network, all_logits
+from lexloom.models.labelling.labels import Labels, read_labels
 from lexloom.runtime.threads import spans
 from lexloom.text.features import Bags, Features, join_bags
 from lexloom.text.inputs import batches

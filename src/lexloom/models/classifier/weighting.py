@@ -4,7 +4,7 @@ import numpy as np
 
 from lexloom.models.classifier import defaults
 from lexloom.models.classifier.data import TrainingData
-from lexloom.nn.bag_examples import count_labels, label_divergence
+from lexloom.models.classifier.examples import count_labels, label_divergence
 from lexloom.runtime.threads import run_tasks, spans
 
 _DOUBT = 20.0  # Texts that it takes before a word's own labels count for more than the usual ones.

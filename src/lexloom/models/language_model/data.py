@@ -5,15 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lexloom.errors import LexloomError
-from lexloom.models.base import Run, check_words_left
+from lexloom.errors import LexloomError, Option
 from lexloom.models.language_model import defaults
 from lexloom.models.language_model.lexicon import Examples, Lexicon
-from lexloom.nn.windows import NO_WORD, Windows
+from lexloom.models.language_model.windows import NO_WORD, Windows
 from lexloom.text.corpus import Corpus, read_corpus, renumber
 from lexloom.text.inputs import as_list, batches, check_text
 from lexloom.text.vocabulary import LINE_END, UNKNOWN, UNKNOWN_SPELLINGS
+from lexloom.training.checks import check_words_left
 from lexloom.training.holdout import hold_out
+from lexloom.training.run import Run
 
 # A context with more targets than this is split, so that no example outweighs its batch.
 _TARGETS_A_CONTEXT = 32
@@ -99,7 +100,7 @@ def from_windows(run: Run, inputs: Any, targets: Any, vocab: Any, valid: Any) ->
     windows = checked_windows(inputs, targets, len(words), run.options["context"])
     for name in ("memory", "min_count", "max_vocab"):
         if run.options[name] and (name, run.options[name]) != ("min_count", 1):
-            raise LexloomError(f"{name} does not apply to ready-made windows: leave it out.")
+            raise LexloomError(Option(name), " does not apply to ready-made windows: leave it out.")
     run.options["tokenizer"] = "whitespace"
     lowercase = all(word == word.lower() for word in words)
     run.default(context=windows.stride, memory=0.0, lowercase=lowercase)
@@ -136,7 +137,9 @@ def checked_windows(inputs: Any, targets: Any, words: int, context: int | None) 
             f"with at least one example. These have {inputs.shape} and {targets.shape}."
         )
     if context not in (None, inputs.shape[1]):
-        raise LexloomError(f"context is {context}, but the windows have {inputs.shape[1]} words.")
+        raise LexloomError(
+            Option("context"), f" is {context}, but the windows have {inputs.shape[1]} words."
+        )
     for name, ids in (("inputs", inputs), ("targets", targets)):
         if ids.dtype.kind not in "iu":
             raise LexloomError(f"{name} must hold whole-number word ids, not {ids.dtype}.")

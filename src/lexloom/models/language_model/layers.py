@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from lexloom.models.language_model.dense import ACTIVATIONS
+from lexloom.models.language_model.network import Network
 from lexloom.models.pretrained import Matched
-from lexloom.nn.dense import ACTIVATIONS
-from lexloom.nn.next_word import Network
 
 # One pool fades faster than `memory` and holds the clause; the other, slower, holds the topic.
 _DECAY_POWERS = (2, 0.25)

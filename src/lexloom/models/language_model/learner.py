@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from lexloom.models.base import Run, check_size
 from lexloom.models.language_model import defaults, layers
 from lexloom.models.language_model.data import TrainingData
+from lexloom.models.language_model.sampling import Sampler
 from lexloom.models.language_model.scoring import Totals
+from lexloom.models.language_model.steps import Settings, allocate, run_steps
 from lexloom.models.pretrained import match
-from lexloom.nn.next_word_steps import Settings, allocate, run_steps
 from lexloom.nn.optimizers import Rows
-from lexloom.nn.sampling import Sampler
 from lexloom.runtime.phases import new_board
 from lexloom.runtime.threads import run_tasks
+from lexloom.training.checks import check_size
+from lexloom.training.run import Run
 
 # Below this many examples, a shard spends longer on its weights than on its examples.
 _SMALLEST_SHARD = 32
@@ -67,8 +68,9 @@ class NextWordLearner:
             batch,
             work,
         )
-        self.weights = list(self.layers.values())
-        self.state = [*table.state, *([] if output is table else output.state), *moments]
+        self.weights = self.layers
+        self.state = table.state("table") | ({} if output is table else output.state("output"))
+        self.state |= {f"{name}/moments": values for name, values in moments._asdict().items()}
         self.tally = work.tally
 
     def take_steps(self, first_step: int, rates: np.ndarray) -> None:

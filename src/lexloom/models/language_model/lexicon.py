@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexloom.nn.windows import BLANK_LINE_END, NO_WORD, Windows
+from lexloom.models.language_model.windows import BLANK_LINE_END, NO_WORD, Windows
 from lexloom.text.tokenizer import Tokenizer
 from lexloom.text.vocabulary import LINE_END, UNKNOWN, UNKNOWN_SPELLINGS, Vocabulary
 

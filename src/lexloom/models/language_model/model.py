@@ -8,28 +8,30 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lexloom.errors import LexloomError
-from lexloom.io.model_file import ModelFile, strings_array
-from lexloom.models.base import Model, Run, RunOptions
 from lexloom.models.language_model import data, layers, scoring
 from lexloom.models.language_model.learner import NextWordLearner
 from lexloom.models.language_model.lexicon import Examples, Lexicon
+from lexloom.models.language_model.network import context_span
+from lexloom.models.language_model.options import LanguageModelOptions
+from lexloom.models.language_model.probabilities import next_word_logits
 from lexloom.models.language_model.scoring import LanguageModelScores, Totals
+from lexloom.models.language_model.windows import Windows
 from lexloom.models.pretrained import carry_over
-from lexloom.nn.next_word import context_span
-from lexloom.nn.next_word_scores import next_word_logits
-from lexloom.nn.windows import Windows
-from lexloom.options import LanguageModelOptions, Rule, whole_number
-from lexloom.text.inputs import batches, check_text
+from lexloom.models.protocols import Fluency
+from lexloom.models.trainable import TrainableModel
+from lexloom.options import Rule, whole_number
+from lexloom.storage.model_file import ModelFile, strings_array
+from lexloom.text.inputs import as_list, batches, check_text
 from lexloom.text.joining import join_tokens
-from lexloom.text.tokenizer import Tokenizer
 from lexloom.text.vocabulary import LINE_END
+from lexloom.training.run import Run, RunOptions
 from lexloom.vectors import WordVectors
 
 _BATCH_CHARACTERS = 2**20
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LanguageModel(LanguageModelOptions, Model):
+class LanguageModel(LanguageModelOptions, TrainableModel):
     """Predicts each next word from the words before it, and so learns a vector for each word."""
 
     kind: ClassVar[str] = "language_model"
@@ -39,7 +41,7 @@ class LanguageModel(LanguageModelOptions, Model):
         self, texts: Iterable[str], valid: Iterable[str] | None = None, **run: Unpack[RunOptions]
     ) -> Self:
         """Learn from texts, each of which is one sequence. They are read once and not kept."""
-        started = Run(self, **run)
+        started = Run(self, texts, **run)
         return self._fit(started, data.from_texts(started, texts, valid))
 
     def fit_windows(
@@ -51,7 +53,7 @@ class LanguageModel(LanguageModelOptions, Model):
         **run: Unpack[RunOptions],
     ) -> Self:
         """Learn from rows of word ids, each with the id of its next word; ids index `vocab`."""
-        started = Run(self, **run)
+        started = Run(self, inputs, **run)
         return self._fit(started, data.from_windows(started, inputs, targets, vocab, valid))
 
     def _fit(self, run: Run, examples: data.TrainingData) -> Self:
@@ -101,6 +103,12 @@ class LanguageModel(LanguageModelOptions, Model):
         ]
         return np.concatenate([np.zeros(0), *parts])
 
+    def fluency(self, texts: Iterable[str]) -> Fluency:
+        """Each text's perplexity and known words, and what keeps it from passing as fluent."""
+        texts = as_list(texts, "texts")
+        perplexity, offsets = self.perplexity(texts), self._tokenizer.split_all(texts)[1]
+        return Fluency(perplexity, self.known_words(texts), {"no letters": np.diff(offsets) == 0})
+
     def log_probabilities(self, text: str) -> list[tuple[str, float]]:
         """Each token, and then the line end, with the natural log of its probability."""
         self._require_fitted()
@@ -130,15 +138,19 @@ class LanguageModel(LanguageModelOptions, Model):
         """The `k` likeliest next words that start with `prefix`. "</s>" is the end of the line."""
         self._require_fitted()
         k, lexicon = whole_number("k", k), self._lexicon
-        chances = _softmax(self._logits(lexicon.context(check_text(text))))
-        chances[lexicon.never_offered] = -1
+        probabilities = _softmax(self._logits(lexicon.context(check_text(text))))
+        probabilities[lexicon.never_offered] = -1
         if check_text(prefix, "prefix"):
             words = lexicon.starting_with(prefix)
             words = words[words != lexicon.line_end]
-            words = words[_largest(chances[words], k)]
+            words = words[_largest(probabilities[words], k)]
         else:
-            words = _largest(chances, k)
-        return [(lexicon.words[word], float(chances[word])) for word in words if chances[word] >= 0]
+            words = _largest(probabilities, k)
+        return [
+            (lexicon.words[word], float(probabilities[word]))
+            for word in words
+            if probabilities[word] >= 0
+        ]
 
     def generate(
         self,
@@ -149,15 +161,15 @@ class LanguageModel(LanguageModelOptions, Model):
         top_p: float | None = None,
         seed: int | None = None,
     ) -> str:
-        """`text` and its continuation, up to the end of the line. Temperature 0 never gambles.
+        """`text` and its continuation to the end of the line. Temperature 0 takes the likeliest.
 
         Each word is drawn from the `top_k` likeliest, and from as many as make up `top_p`.
         """
         self._require_fitted()
         max_words, lexicon = whole_number("max_words", max_words), self._lexicon
-        temperature = Rule(float, "").check("temperature", temperature)
+        temperature = Rule(float).check("temperature", temperature)
         top_k = lexicon.size if top_k is None else whole_number("top_k", top_k)
-        top_p = 1.0 if top_p is None else Rule(float, "", 0, 1).check("top_p", top_p)
+        top_p = 1.0 if top_p is None else Rule(float, 0, 1).check("top_p", top_p)
         random = np.random.default_rng(seed if seed is None else whole_number("seed", seed, 0))
         context = lexicon.context(check_text(text))
         given = len(context)
@@ -204,21 +216,20 @@ class LanguageModel(LanguageModelOptions, Model):
 
     def _restore(self, file: ModelFile) -> None:
         options, header, words = self.options_, file.header["model"], file.strings("words")
-        size = Rule(int, "", 1, len(words)).check("predicted_words", header["predicted_words"])
+        size = Rule(int, 1, len(words)).check("predicted_words", header["predicted_words"])
         self._layers = {
             name: file.array(name, np.float32, *map(int, shape))
             for name, shape in layers.shapes(options, size, len(words)).items()
         }
-        tokenizer = Tokenizer(options["tokenizer"], bool(options["lowercase"]))
         left_out = header["left_out_words"]
         left_out = None if left_out is None else whole_number("left_out_words", left_out, 0)
-        self._lexicon = Lexicon(tokenizer, words, size, left_out)
+        self._lexicon = Lexicon(self._tokenizer, words, size, left_out)
         self._network = layers.assemble(options, self._layers)
 
 
 def _softmax(logits: np.ndarray, temperature: float = 1.0) -> np.ndarray:
-    chances = np.exp((logits - logits.max()) / temperature)
-    return chances / chances.sum()
+    probabilities = np.exp((logits - logits.max()) / temperature)
+    return probabilities / probabilities.sum()
 
 
 def _largest(values: np.ndarray, k: int) -> np.ndarray:

@@ -7,8 +7,8 @@ import numpy as np
 
 from lexloom.errors import LexloomError
 from lexloom.models.language_model.lexicon import Examples, Lexicon
-from lexloom.nn.next_word import Network
-from lexloom.nn.next_word_scores import score_targets
+from lexloom.models.language_model.network import Network
+from lexloom.models.language_model.probabilities import score_targets
 
 _LARGEST_POWER = 700.0  # Past this, exp overflows.
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from lexloom.io.summary import counted
-from lexloom.models.classifier import TextClassifier
-from lexloom.models.classifier.scores import ClassifierScores
+from lexloom.datasets.summary import counted
+from lexloom.models.classifier.model import TextClassifier
+from lexloom.models.labelling.scores import ClassifierScores
 from lexloom.text.joining import join_tokens
 from lexloom.viz.evaluation import draw_calibration
 from lexloom.viz.figures import image_source

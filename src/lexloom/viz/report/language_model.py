@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lexloom.io.summary import counted
-from lexloom.models.language_model import LanguageModel
+from lexloom.datasets.summary import counted
 from lexloom.models.language_model.data import checked_windows
+from lexloom.models.language_model.model import LanguageModel
 from lexloom.text.joining import join_tokens
 from lexloom.text.vocabulary import LINE_END
 from lexloom.viz.report.sample import Row, take_sample

@@ -5,16 +5,16 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from lexloom.datasets.dataset import DatasetStream
 from lexloom.errors import LexloomError
-from lexloom.io.datasets import DatasetStream
-from lexloom.models.base import Model
-from lexloom.models.classifier import TextClassifier
-from lexloom.models.language_model import LanguageModel
+from lexloom.models.classifier.model import TextClassifier
+from lexloom.models.language_model.model import LanguageModel
+from lexloom.models.protocols import Model
 from lexloom.runtime.blas import single_threaded_blas
 from lexloom.viz.curves import MEASURES, plot_measure
 from lexloom.viz.figures import image_source
-from lexloom.viz.layout import lay_out
-from lexloom.viz.map_page import map_data
+from lexloom.viz.maps.layout import lay_out
+from lexloom.viz.maps.page import map_data
 from lexloom.viz.pages import render_page
 from lexloom.viz.report import classifier, language_model
 from lexloom.viz.report.sample import rows_of

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from lexloom.datasets.dataset import DatasetStream
+from lexloom.datasets.summary import counted
 from lexloom.errors import LexloomError
-from lexloom.io.datasets import DatasetStream
-from lexloom.io.summary import counted
 from lexloom.text.inputs import as_column, as_list, check_text
 
 # A longer text is judged by its beginning, so that no single one uses up the budget.

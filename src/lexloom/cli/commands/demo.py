@@ -1,0 +1,118 @@
+"""`lexloom demo`: both models, from text to report, with nothing to download."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+import lexloom
+from lexloom.cli.demo_data import PHRASES, manual_sentences
+from lexloom.cli.notes import announce_compiling
+from lexloom.cli.parameters import output_option, threads_option
+from lexloom.cli.terminal import note, show, show_table
+from lexloom.errors import LexloomError
+from lexloom.storage.atomic import check_output
+
+if TYPE_CHECKING:
+    from lexloom import LanguageModel, TextClassifier
+
+_PROMPTS = ("if an exception is", "the return value", "a class")
+_NEW_PHRASES = ("great work", "poor", "nice effort", "not done")
+_MAP_WORDS = 150
+_FILES = {
+    "report.html": "open this one first: an interactive map, curves and samples",
+    "map.png": "the language model's commonest words",
+    "curves.png": "its loss and accuracy by epoch",
+    "classifier-curves.png": "the same for the classifier",
+    "lm.lexloom": "the language model",
+    "classifier.lexloom": "the classifier",
+}
+_OWN_FILES = (
+    "lexloom train lm corpus.txt -o lm.lexloom",
+    "lexloom train classifier reviews.csv -o classifier.lexloom",
+)
+
+
+@click.command("demo")
+@output_option(
+    "The folder to write to.",
+    metavar="DIR",
+    required=False,
+    default="lexloom-demo",
+    show_default=True,
+)
+@threads_option
+def command(output: str, threads: int | None) -> None:
+    """Train both models on built-in text, and show the results."""
+    folder = _prepare(Path(output))
+    announce_compiling()
+    training, held_out = manual_sentences()
+    note(f"Training a language model on {len(training):,} sentences of Python's manual.")
+    model = lexloom.LanguageModel(threads=threads).fit(training, progress=True)
+    _show_language_model(model, held_out)
+    classifier = lexloom.TextClassifier(threads=threads).fit(list(PHRASES), list(PHRASES.values()))
+    _show_classifier(classifier)
+
+    note("Drawing the map, the curves and the report.")
+    _write_files(folder, model, classifier, held_out)
+    show("Files")
+    show_table([("", folder / name, purpose) for name, purpose in _FILES.items()], "<<<")
+    show()
+    show("On your own files (one text a line; a table with text and label columns):")
+    show_table([("", line) for line in _OWN_FILES], "<<")
+
+
+def _prepare(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise LexloomError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+    for name in _FILES:
+        check_output(folder / name)
+    return folder
+
+
+def _show_language_model(model: "LanguageModel", held_out: list[str]) -> None:
+    scores = model.evaluate(held_out)
+    show()
+    show(f"Language model, on {len(held_out):,} held-out sentences")
+    show(
+        f"  accuracy {scores.accuracy:.1%} on the next word, out of {len(model.vocabulary_):,}; "
+        f"perplexity {scores.perplexity:.0f}, or {scores.perplexity_without_oov:.0f} without "
+        "unknown words"
+    )
+    rows = []
+    for prompt in _PROMPTS:
+        words = (f"{word} {chance:.0%}" for word, chance in model.suggest(prompt, 4))
+        rows.append(("", f"{prompt} ...", *words))
+    show_table(rows, "<<<<<<")
+    show()
+
+
+def _show_classifier(model: "TextClassifier") -> None:
+    right = round(model.score(list(PHRASES), list(PHRASES.values())) * len(PHRASES))
+    show("Classifier, on ten phrases from Jason Brownlee's embedding tutorial")
+    show(f"  {right} of {len(PHRASES)} right on its training data; too few to hold any out")
+    rows = [
+        ("", phrase, label, f"{chance:.0%}")
+        for phrase in _NEW_PHRASES
+        for label, chance in model.classify(phrase)
+    ]
+    show_table(rows, "<<<>")
+    show()
+
+
+def _write_files(
+    folder: Path, model: "LanguageModel", classifier: "TextClassifier", held_out: list[str]
+) -> None:
+    from lexloom import viz
+
+    title = "A language model of Python's manual"
+    model.save(folder / "lm.lexloom")
+    classifier.save(folder / "classifier.lexloom")
+    viz.save_map(model, folder / "map.png", _MAP_WORDS, title=title)
+    viz.save_curves(model, folder / "curves.png", title=title)
+    viz.save_curves(
+        classifier, folder / "classifier-curves.png", title="A classifier of ten phrases"
+    )
+    viz.save_report(model, folder / "report.html", held_out, title=title)

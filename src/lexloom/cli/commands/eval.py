@@ -1,0 +1,131 @@
+"""`lexloom eval`: how well a model does on data whose answers are known."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from lexloom.cli.opening import open_model
+from lexloom.cli.parameters import (
+    PATH,
+    json_option,
+    model_argument,
+    reader_options,
+    threads_option,
+)
+from lexloom.cli.terminal import note, show, show_json, show_table
+from lexloom.models.protocols import Labeller, WordPredictor
+
+_LISTED_LABELS = 10
+
+
+@click.command("eval")
+@model_argument
+@click.argument("data", metavar="DATA...", nargs=-1, type=PATH)
+@json_option
+@threads_option
+@reader_options
+def command(
+    model_path: str,
+    data: tuple[str, ...],
+    as_json: bool,
+    threads: int | None,
+    reading: dict[str, Any],
+) -> None:
+    """Measure a model on test data.
+
+    A classifier gets accuracy, scores for each label and its most confused pairs. A language
+    model gets perplexity, with and without unknown words.
+    """
+    model, data = open_model(model_path, threads), data or ("-",)
+    if isinstance(model, Labeller):
+        scores = _score_classifier(model, data, reading)
+        (show_json if as_json else _show_classifier)(scores)
+    else:
+        scores = _score_language_model(model, data, reading)
+        (show_json if as_json else _show_language_model)(scores)
+
+
+def _score_classifier(
+    model: Labeller, data: tuple[str, ...], reading: dict[str, Any]
+) -> dict[str, Any]:
+    from lexloom.datasets.dataset import stream_dataset
+
+    stream = stream_dataset(data, purpose="labelled", **reading)
+    texts = list(stream.texts)
+    note(stream.summary())
+    scores = asdict(model.evaluate(texts, stream.labels))
+    return scores | {"multi_label": model.multi_label_, "skipped": stream.skipped}
+
+
+def _score_language_model(
+    model: WordPredictor, data: tuple[str, ...], reading: dict[str, Any]
+) -> dict[str, Any]:
+    from lexloom.cli.window_files import are_windows, windows_over
+    from lexloom.datasets.dataset import stream_dataset
+
+    if are_windows(data):
+        inputs, targets = windows_over(data, model.vocabulary_, "the model")
+        return asdict(model.evaluate_windows(inputs, targets)) | {"skipped": {}}
+    stream = stream_dataset(data, purpose="text", **reading)
+    scores = asdict(model.evaluate(stream.texts))
+    note(stream.summary())
+    return scores | {"skipped": stream.skipped}
+
+
+def _show_language_model(scores: dict[str, Any]) -> None:
+    rows = [
+        ("tokens", f"{scores['tokens']:,}"),
+        ("unknown words", f"{scores['oov']:,}"),
+        ("cross-entropy (nats a token)", f"{scores['cross_entropy']:.3f}"),
+        ("perplexity", f"{scores['perplexity']:.5g}"),
+        ("perplexity without unknown words", f"{scores['perplexity_without_oov']:.5g}"),
+        ("accuracy", f"{scores['accuracy']:.1%}"),
+    ]
+    show_table(rows + _skipped(scores), "<>")
+
+
+def _show_classifier(scores: dict[str, Any]) -> None:
+    rows = [("examples", f"{scores['examples']:,}")]
+    if scores["multi_label"]:
+        rows += [
+            ("precision at 1", f"{scores['precision_at_1']:.1%}"),
+            ("whole set right", f"{scores['accuracy']:.1%}"),
+            ("micro F1", f"{scores['micro_f1']:.3f}"),
+        ]
+    else:
+        rows += [("accuracy", f"{scores['accuracy']:.1%}")]
+    rows += [
+        ("macro F1", f"{scores['macro_f1']:.3f}"),
+        ("log loss", f"{scores['log_loss']:.3f}"),
+        ("calibration error", f"{scores['calibration_error']:.3f}"),
+    ]
+    if scores["no_known_word"]:
+        rows += [("texts with no known word", f"{scores['no_known_word']:,}")]
+    show_table(rows + _skipped(scores), "<>")
+
+    if unseen := [f"{label} ({count:,})" for label, count in scores["unseen_labels"].items()]:
+        rest = len(unseen) - _LISTED_LABELS
+        listed = ", ".join(unseen[:_LISTED_LABELS]) + (f" and {rest:,} more" if rest > 0 else "")
+        show()
+        show(f"Labels unseen in training, which count as mistakes: {listed}")
+
+    show()
+    per_label = [
+        (
+            label,
+            *(f"{row[key]:.3f}" for key in ("precision", "recall", "f1")),
+            f"{row['support']:,}",
+        )
+        for label, row in scores["per_label"].items()
+    ]
+    show_table([("label", "precision", "recall", "F1", "examples"), *per_label], "<>>>>")
+
+    if pairs := scores["most_confused"]:
+        show()
+        confused = [(pair["label"], pair["predicted"], f"{pair['count']:,}") for pair in pairs]
+        show_table([("most confused", "taken for", "times"), *confused], "<<>")
+
+
+def _skipped(scores: dict[str, Any]) -> list[tuple[str, str]]:
+    return [(f"skipped {reason}", f"{count:,}") for reason, count in scores["skipped"].items()]

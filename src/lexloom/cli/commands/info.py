@@ -1,0 +1,52 @@
+"""`lexloom info`: what a model file holds, read without loading the model."""
+
+from typing import Any
+
+import click
+
+from lexloom.cli.parameters import json_option, model_argument
+from lexloom.cli.terminal import show, show_json, show_table
+from lexloom.errors import Option
+
+_LISTED_LABELS = 20
+
+
+@click.command("info")
+@model_argument
+@json_option
+def command(model_path: str, as_json: bool) -> None:
+    """Describe a model and the options it was trained with."""
+    from lexloom.storage.loading import read_info
+    from lexloom.training.progress import describe
+
+    info = read_info(model_path)
+    if as_json:
+        show_json(info)
+        return
+    show(f"{model_path}: {describe_model(info)}; file format {info['format_version']}.")
+    if labels := info.get("labels"):
+        more = ", ..." if len(labels) > _LISTED_LABELS else ""
+        show(f"Labels: {', '.join(map(str, labels[:_LISTED_LABELS]))}{more}")
+    show(f"Epochs: {len(info['history']):,}, in {info['steps']:,} steps.")
+    if info["history"]:
+        show(f"Kept {describe(info['history'][info['best_epoch'] - 1])}.")
+    show()
+    options = info["options"].items()
+    show_table([(Option(name).as_flag(), _spelled(value)) for name, value in options], "<<")
+
+
+def describe_model(info: dict[str, Any]) -> str:
+    kind = info["kind"].replace("_", " ")
+    if info.get("multi_label"):
+        kind = f"multi-label {kind}"
+    labels = f"{len(info['labels']):,} labels, " if "labels" in info else ""
+    sizes = f"{info['vocabulary_size']:,} words and {info['parameters']:,} parameters"
+    return f"a {kind} with {labels}{sizes}"
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, dict):
+        return ",".join(f"{label}={weight:g}" for label, weight in value.items())
+    return "-" if value is None else str(value)

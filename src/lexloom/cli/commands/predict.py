@@ -1,0 +1,124 @@
+"""`lexloom predict`: labels or next words, with one result for each record."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lexloom.cli.opening import open_model
+from lexloom.cli.parameters import (
+    COUNT,
+    PATH,
+    PROBABILITY,
+    field_prefix_option,
+    json_option,
+    model_argument,
+    output_option,
+    reader_options,
+    threads_option,
+)
+from lexloom.cli.terminal import note, write_lines
+from lexloom.datasets.formats.names import format_of
+
+
+@click.command("predict")
+@model_argument
+@click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=PATH)
+@click.option("--text", "texts", multiple=True, help="A text, in place of INPUT. May be repeated.")
+@click.option("-k", type=COUNT, help="How many labels or words to give. By default 1 or 5.")
+@click.option("--threshold", type=PROBABILITY, help="Give no label that is less likely than this.")
+@click.option("--prefix", help="Give only words that start with this.")
+@json_option
+@output_option("Write the records here, with the results as new fields.", required=False)
+@field_prefix_option
+@threads_option
+@reader_options
+def command(
+    model_path: str,
+    inputs: tuple[str, ...],
+    texts: tuple[str, ...],
+    k: int | None,
+    threshold: float | None,
+    prefix: str | None,
+    as_json: bool,
+    output: str | None,
+    field_prefix: str,
+    threads: int | None,
+    reading: dict[str, Any],
+) -> None:
+    """Predict labels, or next words.
+
+    Each record of INPUT gets one line, in order. No INPUT, or -, is standard input. A multi-label
+    model gives all the labels that it predicts, unless -k says how many.
+    """
+    if texts and inputs:
+        raise click.UsageError("Give either INPUT or --text, not both.")
+    if typed := next((name for name in inputs if " " in name and not os.path.lexists(name)), None):
+        raise click.UsageError(
+            f"There is no file {typed!r}. If it is a text, put --text before it."
+        )
+    inputs = inputs or ("-",)
+    if output is not None:
+        other_format = as_json and format_of(Path(output)) != "jsonl"
+        clashes = {"--text": texts, "-k": k, "--prefix": prefix, "--json": other_format}
+        if clash := next((name for name, given in clashes.items() if given), None):
+            raise click.UsageError(
+                f"{clash} is for printed results, and -o adds fixed fields to the records of "
+                "INPUT. To keep printed results, redirect them with > in place of -o."
+            )
+        _write_records(model_path, inputs, output, threshold, field_prefix, threads, reading)
+        return
+    if field_prefix:
+        raise click.UsageError("--field-prefix names the fields that -o adds, so it needs -o.")
+
+    from lexloom.cli.prediction_lines import prediction_lines
+
+    lines_for = prediction_lines(open_model(model_path, threads), k, threshold, prefix, as_json)
+    for batch in [list(texts)] if texts else _batches(inputs, reading):
+        for lines in lines_for(batch):
+            write_lines(lines)
+
+
+def _batches(inputs: tuple[str, ...], reading: dict[str, Any]) -> Iterator[list[str]]:
+    from lexloom.datasets.dataset import stream_dataset
+    from lexloom.datasets.summary import describe_skipped
+
+    stream = stream_dataset(inputs, purpose="predict", **reading)
+    if "-" in inputs and sys.stdin.isatty():
+        note("Type one text on each line. Ctrl-D ends.")
+    yield from (list(batch.texts) for batch in stream.batches())
+    if skipped := describe_skipped(stream.findings):
+        note(skipped)
+
+
+def _write_records(
+    model_path: str,
+    inputs: tuple[str, ...],
+    output: str,
+    threshold: float | None,
+    field_prefix: str,
+    threads: int | None,
+    reading: dict[str, Any],
+) -> None:
+    from lexloom.corpus.fields import score_fields
+    from lexloom.datasets.writer import add_fields
+    from lexloom.storage.atomic import check_output
+
+    if Path(output).is_file():  # The writer guards the data, but has not heard of the model.
+        check_output(output, [model_path])
+    model, unknown = open_model(model_path, threads), 0
+    fields, compute = score_fields(model, threshold)
+
+    def counting(texts: Sequence[str]) -> Any:
+        nonlocal unknown
+        unknown += int((model.known_words(texts) == 0).sum())
+        return compute(texts)
+
+    stream = add_fields(inputs, output, fields, counting, field_prefix=field_prefix, **reading)
+    note(stream.summary())
+    if unknown:
+        note(f"The model knows no word of {unknown:,} of them, so those results mean little.")
+    note(f"Wrote {output}, adding {' and '.join(field_prefix + name for name in fields)}.")

@@ -1,0 +1,62 @@
+"""`lexloom report`: one page that explains a model."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lexloom.cli.opening import open_model
+from lexloom.cli.parameters import (
+    PATH,
+    model_argument,
+    output_option,
+    reader_options,
+    threads_option,
+)
+from lexloom.cli.terminal import note
+from lexloom.errors import LexloomError
+from lexloom.storage.atomic import check_output
+
+
+@click.command("report")
+@model_argument
+@click.argument("data", metavar="[DATA]...", nargs=-1, type=PATH)
+@output_option("The .html page to write.")
+@click.option("--title", help="The page's heading. By default, the model's file name.")
+@threads_option
+@reader_options
+def command(
+    model_path: str,
+    data: tuple[str, ...],
+    output: str,
+    title: str | None,
+    threads: int | None,
+    reading: dict[str, Any],
+) -> None:
+    """Write one page that explains a model, and opens offline.
+
+    It holds a map of the words and the training curves. DATA adds scores, and a classifier's most
+    confident mistakes or the lines that most surprise a language model.
+    """
+    from lexloom import TextClassifier
+    from lexloom.cli.window_files import are_windows, windows_over
+    from lexloom.datasets.dataset import stream_dataset
+    from lexloom.viz import save_report
+
+    check_output(output, [model_path, *data])
+    model = open_model(model_path, threads)
+    stream = windows = None
+    if are_windows(data):
+        if isinstance(model, TextClassifier):
+            raise LexloomError(
+                f"Windows are for language models, but {model_path} is a classifier."
+            )
+        windows = windows_over(data, model.vocabulary_, "the model")
+    elif data:
+        labelled = isinstance(model, TextClassifier)
+        stream = stream_dataset(data, purpose="labelled" if labelled else "text", **reading)
+    title = title or Path(model_path).name.removesuffix(".lexloom")
+    save_report(model, output, stream, title=title, windows=windows)
+    if stream:
+        note(stream.summary())
+    note(f"Wrote {output}.")

@@ -1,0 +1,1 @@
+"""Users' records: finding the files, their columns and their rows, and writing them back."""

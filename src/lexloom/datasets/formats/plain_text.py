@@ -1,0 +1,145 @@
+"""Plain text: one text on each line, with fastText's labels if any, or one text in each file."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from lexloom import limits
+from lexloom.datasets.cells import LabelReader
+from lexloom.datasets.columns import quote
+from lexloom.datasets.records import Batch, Blame, Findings, Label, ReadOptions, Source
+from lexloom.datasets.streams import BYTE_ORDER_MARK, CHUNK_BYTES, Lines, too_long
+
+PREFIX = "__label__"
+# Text copied from a terminal has its colour codes, which are no part of a label.
+_COLOUR = r"\x1b\[[0-9;]*[mK]"
+# As in fastText, a label is a whole token anywhere in the line. Joined files leave marks before it.
+_LABEL = re.compile(
+    rf"(?<!\S)(?:{BYTE_ORDER_MARK}|{_COLOUR})*+{PREFIX}"
+    rf"([^\s\x1b]*+\S*?)(?:{_COLOUR}){{0,8}}(?!\S)\s*"
+)
+
+
+def read_lines(
+    source: Source, options: ReadOptions, labels: LabelReader, findings: Findings
+) -> Iterator[Batch]:
+    seen: set[str] = set()
+    file = Lines(source, options, findings)
+    for block in file.blocks():
+        if file.worth_packing(block) and (packed := _pack(block)):
+            columns: partial[list[Any]] = partial(list, packed[:1])
+            yield Batch(
+                source, packed[0], None, file.count(packed[1]), ["text"], columns, packed[1]
+            )
+            continue
+        lines = file.decode(block)
+        numbers = file.count(lines)
+        blame = source.blame(numbers)
+        texts = [line.rstrip("\r\n") for line in lines]
+        cells = None
+        if PREFIX in "".join(texts):
+            cells = _take_labels(texts)
+            _check_labels(cells, seen, options, blame)
+        elif source.label is not None:
+            cells = [source.label] * len(texts)
+        elif 1 in numbers and options.text_column is not None and not options.input_format:
+            raise source.error(
+                None,
+                "plain text has no columns for --text-column to choose from. "
+                "If this is a table, say which kind with --input-format.",
+            )
+        found = labels.read(cells, blame) if cells and options.wants_labels else None
+        yield Batch(source, texts, found, numbers, ["text"], partial(list, [texts]), lines)
+
+
+def _pack(block: bytes) -> tuple[Sequence[str], Sequence[str]] | None:
+    from lexloom.datasets.formats.packed import pack_lines
+
+    # The search for one byte is many times faster, and most text has no underscore.
+    return None if b"_" in block and PREFIX.encode() in block else pack_lines(block)
+
+
+def read_documents(
+    sources: Sequence[Source], options: ReadOptions, labels: LabelReader
+) -> Iterator[Batch]:
+    """Read each file as one text. A batch spans many files, and bears the first as its source."""
+    group: list[Source] = []
+    texts: list[str] = []
+    size = 0
+    for source in sources:
+        group.append(source)
+        texts.append(_document(source, options))
+        size += len(texts[-1])
+        if size < CHUNK_BYTES and source is not sources[-1]:
+            continue
+        numbers = [1] * len(group)
+        found: list[Label] | None = None
+        if options.wants_labels:
+            found = labels.read([file.label for file in group], source.blame(numbers))
+        columns: partial[list[Any]] = partial(list, [[file.name for file in group], texts])
+        yield Batch(group[0], texts, found, numbers, ["file", "text"], columns)
+        group, texts, size = [], [], 0
+
+
+def _document(source: Source, options: ReadOptions) -> str:
+    pieces, size = [], 0
+    for _, lines in Lines(source, options, Findings()):
+        pieces.append("".join(lines))
+        size += len(pieces[-1])
+        if size > limits.MAX_RECORD_LENGTH:
+            raise too_long(source, None, " For one text on each line, give --input-format text.")
+    text = "".join(pieces).rstrip("\r\n")
+    if text.startswith(PREFIX):
+        raise source.error(
+            1,
+            f"the file has {PREFIX} lines, but was about to be read as one text. "
+            "Give --input-format text.",
+        )
+    return text
+
+
+def _take_labels(texts: list[str]) -> list[Any]:
+    """Remove the label tokens from `texts`, and return each line's label, or tuple of labels."""
+    cells: list[Any] = []
+    # Nearly every line is one label and a space before the text, which needs no search.
+    heads: dict[str, str] = {}
+    for index, line in enumerate(texts):
+        head, _, rest = line.partition(" ")
+        if head in heads and PREFIX not in rest:
+            texts[index] = rest.strip()
+            cells.append(heads[head])
+            continue
+        pieces = _LABEL.split(line)
+        names = pieces[1::2]
+        if names:
+            texts[index] = "".join(pieces[::2]).strip()
+            if head == PREFIX + names[0]:
+                heads[head] = names[0]
+        cells.append(names[0] if len(names) == 1 else tuple(names))
+    return cells
+
+
+def _check_labels(cells: list[Any], seen: set[str], options: ReadOptions, blame: Blame) -> None:
+    """Refuse a label that has run into its text, as in `__label__a,red apple`."""
+    names = {
+        name: cell
+        for cell in reversed(dict.fromkeys(cells))
+        for name in ([cell] if isinstance(cell, str) else cell)
+    }
+    seen.update(re.sub("(?<=[,;]).*", "", name) for name in names)
+    # A comma may be part of a label, but not of every label, nor after another whole label.
+    always = all(name.endswith((",", ";")) for name in seen)
+    faults = {}
+    for name, cell in names.items():
+        start, *rest = re.split("[,;]", name, maxsplit=1)
+        if not name and options.wants_labels:
+            faults[cells.index(cell)] = f"{PREFIX} has no name. Remove the space after it."
+        elif rest and (always or start in seen) and not options.label_separator:
+            faults[cells.index(cell)] = (
+                f"the label {quote(name)} seems to run into the text. "
+                f"Put a space after the label, in place of the {name[len(start)]!r}. "
+                "If it is several labels, give --label-separator."
+            )
+    if faults:
+        raise blame(min(faults), faults[min(faults)])

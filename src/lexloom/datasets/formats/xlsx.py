@@ -1,0 +1,185 @@
+"""Excel workbooks, read and written a row at a time through openpyxl."""
+
+import datetime
+import io
+import math
+import re
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from functools import partial
+from itertools import chain, dropwhile, islice
+from typing import Any, BinaryIO
+
+from lexloom.datasets.cells import LabelReader, cell_text, read_texts
+from lexloom.datasets.columns import Layout, quote
+from lexloom.datasets.formats.names import import_extra
+from lexloom.datasets.headers import SAMPLE_ROWS, find_table, is_blank, named_row, repeats_header
+from lexloom.datasets.records import Batch, Findings, ReadOptions, Source, transpose
+from lexloom.datasets.streams import open_seekable, reading
+from lexloom.errors import LexloomError
+
+# Excel's own limits.
+_MAX_ROWS = 2**20
+_MAX_CELL_LENGTH = 2**15 - 1
+_BATCH_ROWS = 2048
+# The format writes a character that XML cannot hold as _xHHHH_, and a literal _x as _x005F_x.
+_ESCAPED = re.compile("_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
+_TO_ESCAPE = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+
+_Row = tuple[int, list[Any]]
+
+
+def read_xlsx(
+    source: Source, options: ReadOptions, labels: LabelReader, findings: Findings
+) -> Iterator[Batch]:
+    openpyxl = import_extra("openpyxl", "xlsx")
+    with open_seekable(source) as stream, reading(source, "an xlsx workbook"):
+        with warnings.catch_warnings(action="ignore"):  # About styles, which are not read.
+            book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+        with closing(book):
+            sheet = _choose_sheet(book, options, findings)
+            if sheet is None:
+                return
+            sample = _sample(sheet)
+            start, layout = find_table(sample, source, options)
+            layout.report(options, findings)
+            findings.skipped["row(s) above the header"] += sum(
+                not is_blank(row) for row in sample[: max(start - 1, 0)]
+            )
+            # Cells to the right of the header have no name, but they are kept.
+            width = max(len(layout.names), *map(len, sample))
+            rows = _records(islice(_rows(sheet), start, None), layout, findings)
+            batch = list(islice(rows, _BATCH_ROWS))
+            while True:
+                width = max([width, *(len(row) for _, row in batch)])
+                yield _batch(batch, width, layout, source, options, labels)
+                if not (batch := list(islice(rows, _BATCH_ROWS))):
+                    return
+
+
+def _choose_sheet(book: Any, options: ReadOptions, findings: Findings) -> Any:
+    """Take the first visible sheet among those whose header is the best known."""
+    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    samples = {sheet: sample for sheet in visible if (sample := _sample(sheet))}
+    if not samples:
+        return None
+    sheet = max(samples, key=lambda sheet: named_row(samples[sheet], options)[1])
+    if len(samples) > 1:
+        findings.layouts[f"sheet {quote(sheet.title)}"] = None
+        findings.skipped["other sheet(s)"] += len(samples) - 1
+    return sheet
+
+
+def _sample(sheet: Any) -> list[list[str]]:
+    rows = [list(map(cell_text, row)) for _, row in islice(_rows(sheet), SAMPLE_ROWS)]
+    # A sheet does not store the empty cells that end a row.
+    width = max(map(len, rows), default=0)
+    return [row + [""] * (width - len(row)) for row in rows]
+
+
+def _rows(sheet: Any) -> Iterator[_Row]:
+    """Yield the rows from the first filled one, without the empty cells at their ends."""
+    sheet.reset_dimensions()  # Some programs state a wrong size, and openpyxl would stop there.
+    rows = (list(map(_value, cells)) for cells in islice(sheet.iter_rows(), _MAX_ROWS))
+    for number, row in dropwhile(lambda item: _is_empty(item[1]), enumerate(rows, 1)):
+        while row and row[-1] is None:
+            row.pop()
+        yield number, row
+
+
+def _is_empty(row: list[Any]) -> bool:
+    return not any(cell_text(value).strip() for value in row)
+
+
+def _value(cell: Any) -> Any:
+    value = cell.value
+    if cell.data_type == "e":  # #N/A and the like say that there is no value.
+        return None
+    if isinstance(value, str):
+        return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), value)
+    # A code such as 007 is often the number 7 in the format 000.
+    if type(value) is int and re.fullmatch("00+", cell.number_format or ""):
+        return str(value).zfill(len(cell.number_format))
+    return value
+
+
+def _records(rows: Iterator[_Row], layout: Layout, findings: Findings) -> Iterator[_Row]:
+    """Leave out repeated headers, and the empty rows that formatting leaves below a table."""
+    empty: list[_Row] = []
+    for number, row in rows:
+        if _is_empty(row):
+            empty.append((number, []))
+        elif layout.names[-1] in row and repeats_header(list(map(cell_text, row)), layout.names):
+            findings.skipped["repeated header(s)"] += 1
+        else:
+            yield from chain(empty, [(number, row)])
+            empty = []
+
+
+def _batch(
+    numbered: list[_Row],
+    width: int,
+    layout: Layout,
+    source: Source,
+    options: ReadOptions,
+    labels: LabelReader,
+) -> Batch:
+    numbers = [number for number, _ in numbered]
+    rows = [row + [None] * (width - len(row)) for _, row in numbered]
+    blame = source.blame(numbers)
+    texts = read_texts([row[layout.text] for row in rows], blame)
+    found = None
+    if layout.label is not None and options.wants_labels:
+        found = labels.read([row[layout.label] for row in rows], blame)
+    names = layout.names + [""] * (width - len(layout.names))
+    columns = partial(transpose, rows, width)
+    return Batch(source, texts, found, numbers, names, columns, has_header=layout.has_header)
+
+
+class XlsxSink:
+    def __init__(self, file: BinaryIO, fields: Mapping[str, Any]) -> None:
+        self._openpyxl = import_extra("openpyxl", "xlsx")
+        self._file = file
+        self._fields = list(fields)
+        self._book = self._openpyxl.Workbook(write_only=True)
+        self._sheet = self._book.create_sheet()
+        self._rows = 0
+
+    def write(self, batch: Batch, added: Sequence[Sequence[Any]]) -> None:
+        rows = zip(*batch.columns(), *added, strict=True)
+        header = [tuple(batch.names + self._fields)] if batch.has_header and not self._rows else []
+        for row in chain(header, rows):
+            self._rows += 1
+            if self._rows > _MAX_ROWS:
+                raise LexloomError(f"A sheet holds {_MAX_ROWS:,} rows. Write CSV instead.")
+            self._sheet.append(list(map(self._cell, row)))
+
+    def close(self, finished: bool) -> None:
+        # Saving is also the only way to make openpyxl remove its temporary file.
+        # It seeks as it saves, which a pipe or a compressor does not allow.
+        self._book.save(archive := io.BytesIO())
+        if finished:
+            self._file.write(archive.getbuffer())
+
+    def _cell(self, value: Any) -> Any:
+        if value is None or isinstance(value, bool):
+            return value
+        # Excel keeps 15 digits, which would round a long id, and it knows no time zones.
+        if isinstance(value, int) and abs(value) < 10**15:
+            return value
+        if isinstance(value, float) and math.isfinite(value):
+            return value
+        is_time = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
+        if is_time and getattr(value, "tzinfo", None) is None:
+            return value
+        text = cell_text(value).encode(errors="backslashreplace").decode()
+        text = _TO_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+        if len(text) > _MAX_CELL_LENGTH:
+            raise LexloomError(
+                f"Row {self._rows} has a text of {len(text):,} characters, and an xlsx cell holds "
+                f"{_MAX_CELL_LENGTH:,}. Write CSV or JSON Lines instead."
+            )
+        cell = self._openpyxl.cell.WriteOnlyCell(self._sheet, text)
+        cell.data_type = "s"  # Otherwise a text that starts with = becomes a formula.
+        return cell

@@ -1,0 +1,112 @@
+"""From the paths that a user gives to the files that are read, in a fixed order."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from lexloom.datasets.formats.names import TABLE_FORMATS, format_named, format_of
+from lexloom.datasets.records import Findings, ReadOptions, Source
+from lexloom.errors import LexloomError
+from lexloom.storage.atomic import AnyPath
+
+Paths = AnyPath | Iterable[AnyPath]
+
+# Files that describe a data set and are not part of it.
+_ABOUT_THE_DATA = {"readme", "license", "licence", "_success", "desktop"}
+
+
+def as_paths(paths: Paths) -> list[str]:
+    several = isinstance(paths, Iterable) and not isinstance(paths, str | bytes)
+    given = list(paths) if several else [paths]  # type: ignore[arg-type]
+    if not given:
+        raise LexloomError("No input was given.")
+    names = []
+    for path in given:
+        if not isinstance(path, str | os.PathLike):
+            raise LexloomError(f"An input must be a path, not {type(path).__name__}.")
+        names.append(os.fspath(path))
+    if "" in names:
+        raise LexloomError("An input path is empty.")
+    if names.count("-") > 1:
+        raise LexloomError("Standard input (-) can be read only once.")
+    return names
+
+
+def find_sources(paths: Paths, options: ReadOptions, findings: Findings) -> list[Source]:
+    """List every file to read, so that a wrong path is refused before any work."""
+    chosen = format_named(options.input_format) if options.input_format else None
+    sources = []
+    for name in as_paths(paths):
+        path = Path(name)
+        try:
+            if name == "-":
+                sources.append(Source(None, chosen or "text"))
+            elif path.is_dir():
+                sources += _folder_sources(path, chosen, options, findings)
+            else:
+                path.stat()
+                sources.append(Source(path, chosen or _file_format(path), Path(path.name)))
+        except OSError as error:
+            raise LexloomError(
+                f"Cannot read {error.filename or name}: {error.strerror or error}."
+            ) from error
+    return sources
+
+
+def _file_format(path: Path) -> str:
+    found = format_of(path)
+    if path.suffix == ".lexloom":
+        raise LexloomError(f"{path} is a model, but data belongs here.")
+    if found is None:
+        raise LexloomError(
+            f"{path}: this kind of file is not read. Unpack it, or save it as CSV, JSON Lines, "
+            "Parquet, xlsx or text. If it already is one of those, say which with --input-format."
+        )
+    return found
+
+
+def _folder_sources(
+    folder: Path, chosen: str | None, options: ReadOptions, findings: Findings
+) -> list[Source]:
+    files: dict[Path, str] = {}
+    for path in _walk(folder, ()):
+        found = format_of(path)
+        if found is None or path.stem.lower() in _ABOUT_THE_DATA:
+            findings.skipped["file(s) of another kind"] += 1
+        else:
+            files[path.relative_to(folder)] = chosen or found
+    if not files:
+        raise LexloomError(f"The folder {folder} holds no files to read.")
+
+    nested = [name for name in files if len(name.parts) > 1]
+    by_label = (
+        nested
+        and not set(files.values()) & set(TABLE_FORMATS)
+        # Prediction leaves nothing out, and a language model reads lines wherever they are.
+        and (options.wants_labels or (options.purpose == "predict" and len(nested) == len(files)))
+    )
+    if not by_label:
+        return [Source(folder / name, found, name) for name, found in files.items()]
+
+    deepest = max(nested, key=lambda name: len(name.parts))
+    if options.wants_labels and len(deepest.parts) > 2:
+        raise LexloomError(
+            f"{folder / deepest} is several folders deep, so its label is unclear. Give the "
+            f"folder that holds one folder for each label, such as {folder / deepest.parents[1]}."
+        )
+    findings.skipped["file(s) outside the label folders"] += len(files) - len(nested)
+    return [Source(folder / name, chosen or "documents", name, name.parts[0]) for name in nested]
+
+
+def _walk(folder: Path, parents: tuple[Path, ...]) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in parents:  # A link back to a folder above.
+        return
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        # Hidden files, Office's lock files, and what macOS adds to an archive.
+        if entry.name.startswith((".", "~$", "__MACOSX")):
+            continue
+        if entry.is_dir():
+            yield from _walk(folder / entry.name, (*parents, real))
+        else:
+            yield folder / entry.name

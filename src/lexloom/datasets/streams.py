@@ -1,0 +1,191 @@
+"""A source as decompressed bytes, and as batches of lines."""
+
+import codecs
+import io
+import sys
+from collections.abc import Iterator, Sized
+from contextlib import ExitStack, contextmanager
+from typing import Any, BinaryIO, cast
+
+from xopen import xopen
+
+from lexloom import limits
+from lexloom.datasets.records import Findings, ReadOptions, Source
+from lexloom.errors import LexloomError
+
+# A few thousand short records: the cost of a batch vanishes, and its rows stay in the cache.
+CHUNK_BYTES = 2**18
+# A smaller input is read sooner than the kernels that pack it are loaded.
+PACK_AFTER_BYTES = 2**17
+# Packed records are no objects, so larger batches of them only spread the fixed costs further.
+_PACKED_CHUNKS = 4
+BYTE_ORDER_MARK = "\ufeff"
+
+# What another encoding cannot decode becomes invalid UTF-8, and is found with its line number.
+codecs.register_error("lexloom.mark", lambda error: ("\udcff", cast(Any, error).end))
+
+
+@contextmanager
+def reading(source: Source, kind: str = "") -> Iterator[None]:
+    """Blame the file for whatever a library raises while it reads.
+
+    Decompressors, pyarrow and openpyxl raise dozens of unrelated types on a damaged file.
+    """
+    try:
+        yield
+    except LexloomError:
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.strerror and error.filename:
+            raise LexloomError(f"Cannot read {source.name}: {error.strerror}.") from error
+        wrong = f", or is not {kind} (see --input-format)" if kind else ""
+        detail = str(error).partition("\n")[0][:200] or type(error).__name__
+        raise source.error(None, f"the file is damaged or cut short{wrong}: {detail}") from error
+
+
+@contextmanager
+def open_bytes(source: Source) -> Iterator[Any]:
+    with ExitStack() as stack:
+        with reading(source):
+            raw = stack.enter_context(source.path.open("rb")) if source.path else sys.stdin.buffer
+            # threads=0 keeps xopen from starting helper programs.
+            stream = xopen(raw, "rb", threads=0)
+        if stream is not raw:
+            stack.enter_context(stream)
+        yield stream
+
+
+@contextmanager
+def open_seekable(source: Source) -> Iterator[BinaryIO]:
+    """Open a format that keeps its index at the end. A pipe has to be held in memory."""
+    with open_bytes(source) as stream:
+        with reading(source):
+            plain = isinstance(getattr(stream, "raw", None), io.FileIO) and stream.seekable()
+            file = stream if plain else io.BytesIO(stream.read())
+        yield file
+
+
+def too_long(source: Source, number: int | None, hint: str = "") -> LexloomError:
+    limit = limits.MAX_RECORD_LENGTH
+    return source.error(number, f"a record is longer than the limit of {limit:,} characters.{hint}")
+
+
+class Lines:
+    """Iterates over (number of the first line, lines). Lines keep their LF, CRLF or CR.
+
+    A reader that can work on bytes takes `blocks` instead, and calls `count` on the lines of each.
+    """
+
+    def __init__(
+        self, source: Source, options: ReadOptions, findings: Findings, chunk_bytes: int = 0
+    ) -> None:
+        self._chunk_bytes = chunk_bytes or CHUNK_BYTES
+        self._findings = findings
+        # Training needs each text and label as an object anyway.
+        self._packs = options.purpose == "predict" and source.format in ("jsonl", "text")
+        self.source = source
+        self.encoding = options.encoding or "utf-8"
+        self.byte_order_mark = False
+        self._number = 1
+        self._bytes = 0
+
+    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+        for block in self.blocks():
+            lines = self.decode(block)
+            yield self.count(lines).start, lines
+
+    def blocks(self) -> Iterator[bytes]:
+        """Yield whole lines, in UTF-8 that has yet to be checked."""
+        pending: list[bytes] = []  # The pieces of a line that has not ended yet.
+        characters = 0
+        for chunk in self._utf8_chunks():
+            # A final CR may be half of a CRLF.
+            end = chunk.rfind(b"\n") + 1
+            end = max(end, chunk.rfind(b"\r", end, -1) + 1)
+            if end or (pending and pending[-1].endswith(b"\r")):
+                yield self._begun(b"".join([*pending, memoryview(chunk)[:end]]))
+                pending, characters = [], 0
+            elif characters > limits.MAX_RECORD_LENGTH:
+                raise too_long(self.source, self._number)
+            else:
+                characters += len(chunk.decode(errors="ignore"))
+            if end < len(chunk):
+                pending.append(chunk[end:])
+        if last := self._begun(b"".join(pending)):
+            yield last
+
+    def decode(self, block: bytes) -> list[str]:
+        # Unlike str.splitlines, neither splits at form feeds or U+2028, which occur inside texts.
+        raw = block.splitlines(keepends=True) if b"\r" in block else io.BytesIO(block).readlines()
+        try:
+            lines = list(map(bytes.decode, raw))
+        except UnicodeDecodeError as error:
+            if self._findings.set_aside is None:
+                raise self._undecodable(self._number + raw.index(error.object)) from error
+            self._findings.undecodable = True
+            lines = [line.decode(errors="surrogateescape") for line in raw]
+        if len(block) > limits.MAX_RECORD_LENGTH:
+            for number, line in enumerate(lines, self._number):
+                if len(line.rstrip("\r\n")) > limits.MAX_RECORD_LENGTH:
+                    raise too_long(self.source, number)
+        return lines
+
+    def count(self, lines: Sized) -> range:
+        """Move on past the lines of a block, and return their numbers."""
+        self._number += len(lines)
+        return range(self._number - len(lines), self._number)
+
+    def worth_packing(self, block: bytes) -> bool:
+        is_large = self._bytes > PACK_AFTER_BYTES
+        return self._packs and is_large and len(block) <= limits.MAX_RECORD_LENGTH
+
+    def _begun(self, block: bytes) -> bytes:
+        is_first, self._bytes = not self._bytes, self._bytes + len(block)
+        if not is_first:
+            return block
+        # UTF-16 without a mark can be valid UTF-8, with a NUL beside each letter.
+        if block.count(0) > max(3, len(block) // 3):
+            raise self._undecodable(1)
+        self.byte_order_mark = block.startswith(codecs.BOM_UTF8)
+        return block.removeprefix(codecs.BOM_UTF8)
+
+    def _utf8_chunks(self) -> Iterator[bytes]:
+        if codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig"):
+            yield from filter(None, self._chunks())
+            return
+        decoder = codecs.getincrementaldecoder(self.encoding)("lexloom.mark")
+        for chunk in self._chunks():
+            try:
+                text = decoder.decode(chunk, final=not chunk)
+            except UnicodeError as error:
+                raise self._undecodable(self._number) from error
+            if text:
+                yield text.encode(errors="surrogatepass")
+
+    def _chunks(self) -> Iterator[bytes]:
+        """Yield the bytes, then one empty chunk."""
+        with open_bytes(self.source) as stream:
+            # From a pipe take what has come, so that each typed line gets its answer.
+            read = stream.read if self.source.path and self.source.path.is_file() else stream.read1
+            chunk = b"."
+            while chunk:
+                count = _PACKED_CHUNKS if self._packs and self._bytes else 1
+                with reading(self.source):
+                    chunk = read(count * self._chunk_bytes)
+                yield chunk
+
+    def _undecodable(self, number: int) -> LexloomError:
+        return self.source.error(number, not_text(self.encoding))
+
+
+def not_text(encoding: str | None) -> str:
+    return (
+        f"this is not {(encoding or 'utf-8').upper()} text. Name the file's encoding with "
+        "--encoding: Excel and Windows often write cp1252 or utf-16. If it is not a text file, "
+        "see --input-format."
+    )
+
+
+def split_lines(text: str) -> list[str]:
+    # str.splitlines would also split at form feeds, U+2028 and others that occur inside texts.
+    return io.StringIO(text, newline="").readlines()

@@ -1,0 +1,62 @@
+"""What was read and what was left out, in a line or two."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from lexloom.datasets.columns import quote
+from lexloom.datasets.records import Findings, Source
+
+
+def describe(
+    sources: Sequence[Source], rows: int, label_counts: Counter[str], findings: Findings
+) -> str:
+    line = f"Read {counted(rows, 'row(s)')}"
+    if label_counts:
+        line += f" with {counted(len(label_counts), 'label(s)')}"
+    line += f" from {source_names(sources)}"
+    if findings.layouts:
+        layouts = list(findings.layouts)
+        line += f" ({'; '.join(layouts[:3])}{'; ...' if layouts[3:] else ''})"
+    remarks = " ".join(filter(None, [describe_skipped(findings), *label_doubts(label_counts)]))
+    return f"{line}.\n{remarks}".rstrip()
+
+
+def describe_skipped(findings: Findings) -> str:
+    parts = [counted(count, reason) for reason, count in findings.skipped.items() if count]
+    return f"Skipped {', '.join(parts)}." if parts else ""
+
+
+def source_names(sources: Sequence[Source]) -> str:
+    if len(sources) > 1:
+        return f"{len(sources):,} files"
+    return sources[0].name if sources[0].path else "standard input"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun.replace('(s)', '' if count == 1 else 's')}"
+
+
+def label_doubts(label_counts: Counter[str]) -> list[str]:
+    """Point out labels that are probably slips. They are never changed: `US` may not be `us`."""
+    doubts = []
+    if len(label_counts) > max(20, 0.8 * label_counts.total()):
+        doubts.append("Nearly every row has a label of its own. Is --label-column the right one?")
+    alike: dict[str, list[str]] = {}
+    for label in label_counts:
+        folded = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+        alike.setdefault(re.sub(r"(?<=\d)\.0+$|\.$", "", folded), []).append(label)
+    groups = [group for group in alike.values() if len(group) > 1]
+    if groups:
+        shown = " and ".join(f"{quote(name)} ({label_counts[name]:,})" for name in groups[0][:3])
+        more = f", as do {counted(len(groups) - 1, 'more group(s)')}" if groups[1:] else ""
+        doubts.append(f"The labels {shown} look alike{more}, but are kept apart.")
+    for label in label_counts:
+        joint = re.search("[,;|]", label)
+        if joint and any(part.strip() in label_counts for part in label.split(joint[0])):
+            doubts.append(
+                f"If {quote(label)} is several labels, give --label-separator '{joint[0]}'."
+            )
+            break
+    return doubts

@@ -1,1 +1,0 @@
-"""Files: datasets, the model file, vector formats and atomic writes."""

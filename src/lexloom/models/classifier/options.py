@@ -1,0 +1,28 @@
+"""The classifier's options."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from lexloom.options import GradientOptions, PretrainedOptions, TrainingOptions, option
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TextClassifierOptions(PretrainedOptions, GradientOptions, TrainingOptions):
+    """Train a model that gives texts their labels.
+
+    TRAIN is a table with text and label columns, lines such as `__label__good I loved it`, or a
+    folder for each label. Options left out are worked out from the data.
+    """
+
+    _DATA: ClassVar = {"train": "labelled", "valid": "labelled"}
+
+    ngrams: int | None = option(int, "Longest run of words that is a feature.", low=1, high=8)
+    subwords: bool | None = option(bool, "Use character n-grams.")
+    pooling: str = option(
+        str,
+        "mean and sum are the textbook's, on raw counts and a random table.",
+        "weighted",
+        choices=("weighted", "mean", "sum"),
+    )
+    max_tokens: int | None = option(int, "Read only the start of each text.", low=1, high=2**40)
+    class_weight: Any = option(object, "balanced, or a weight for each label.")

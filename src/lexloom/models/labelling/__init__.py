@@ -1,0 +1,1 @@
+"""What every kind of classifier shares: from probabilities to labels and scores."""

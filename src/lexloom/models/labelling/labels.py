@@ -1,0 +1,150 @@
+"""Checks the labels and weights that a caller gives, and numbers the labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from lexloom.errors import LexloomError, Option
+from lexloom.limits import MAX_LABELS
+from lexloom.options import Rule
+from lexloom.text.inputs import as_list
+
+Label = str | int | bool
+_LISTS = (list, tuple, set, frozenset, np.ndarray)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Text i has the labels `classes[id]` for each id in `ids[offsets[i] : offsets[i + 1]]`."""
+
+    classes: list[Label]
+    ids: np.ndarray
+    offsets: np.ndarray
+    listed: bool  # Whether they came as a list for each text.
+
+    @property
+    def owners(self) -> np.ndarray:
+        """The text that each of `ids` belongs to."""
+        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+
+    def matched_to(self, classes: Sequence[Label]) -> "Labels":
+        """Renumbered by text form, so that 1 and "1" agree. New labels follow `classes`."""
+        numbers = {str(label): number for number, label in enumerate(classes)}
+        if self.classes and numbers.keys().isdisjoint(map(str, self.classes)):
+            raise LexloomError(
+                f"The data's labels ({listing(self.classes)}) have nothing in common with the "
+                f"model's ({listing(classes)})."
+            )
+        new = [label for label in self.classes if str(label) not in numbers]
+        numbers |= {str(label): number for number, label in enumerate(new, len(classes))}
+        ids = np.array([numbers[str(label)] for label in self.classes], np.int32)[self.ids]
+        return Labels([*classes, *new], ids, self.offsets, self.listed)
+
+
+def listing(labels: Sequence[Label]) -> str:
+    return ", ".join(map(repr, labels[:5])) + (", …" if len(labels) > 5 else "")
+
+
+def read_labels(labels: Any, texts: int) -> Labels:
+    if len(getattr(labels, "shape", ())) == 2:
+        raise _indicator_error()
+    values = as_list(labels, "labels")
+    if len(values) != texts:
+        raise LexloomError(f"There are {texts:,} texts but {len(values):,} labels.")
+    offsets, rows = np.arange(texts + 1), values
+    if listed := any(issubclass(kind, _LISTS) for kind in set(map(type, values))):
+        rows = [list(row) if isinstance(row, _LISTS) else [row] for row in values]
+        if _is_indicator(rows):
+            raise _indicator_error()
+        offsets = np.cumsum([0, *map(len, rows)])
+        values = list(chain.from_iterable(rows))
+    if set(map(type, values)) not in ({str}, {int}, {bool}) or "" in values:
+        owners = np.repeat(np.arange(texts), np.diff(offsets)).tolist()
+        values = list(map(_plain_label, values, owners))
+        if len(kinds := set(map(type, values))) > 1:
+            names = " and ".join(sorted(kind.__name__ for kind in kinds))
+            raise LexloomError(f"The labels mix {names}. Give them all as one type.")
+    classes = sorted(set(values))
+    if len(classes) > MAX_LABELS:
+        raise LexloomError(
+            f"There are {len(classes):,} different labels; the limit is {MAX_LABELS:,}. "
+            "Is this the right column?"
+        )
+    numbers = {label: number for number, label in enumerate(classes)}
+    ids = np.fromiter(map(numbers.__getitem__, values), np.int32, len(values))
+    if listed:  # A label counts once, and the order within a list means nothing.
+        pairs = Labels(classes, ids, offsets, listed).owners * MAX_LABELS + ids
+        rows_of, ids = np.divmod(np.unique(pairs), MAX_LABELS)
+        offsets = rows_of.searchsorted(np.arange(texts + 1))
+    return Labels(classes, ids.astype(np.int32), offsets, listed)
+
+
+def _plain_label(label: Any, position: int) -> Label:
+    label = label.item() if isinstance(label, np.generic) else label
+    if isinstance(label, float) and label.is_integer():
+        return int(label)  # Data frames turn whole numbers into floats unasked.
+    if isinstance(label, str) and label:
+        return str.__str__(label)
+    if isinstance(label, int):
+        return label if isinstance(label, bool) else int(label)
+    if str(label) in ("", "None", "nan", "<NA>"):
+        raise LexloomError(f"labels[{position}] is missing ({label!r}). Drop it or fill it in.")
+    raise LexloomError(f"labels[{position}] is {label!r}, but a label is a str, int or bool.")
+
+
+def _is_indicator(rows: list[list[Any]]) -> bool:
+    if len(set(map(len, rows))) > 1 or len(rows[0]) < 2:
+        return False
+    return all(isinstance(v, int | float | np.generic) and v in (0, 1) for r in rows for v in r)
+
+
+def _indicator_error() -> LexloomError:
+    return LexloomError(
+        "labels is an indicator matrix or a table. Give one label for each text, or a list of "
+        "label names for each, such as [['sauce', 'cheese'], ['bread']]. "
+        "Take a data frame's column with single brackets."
+    )
+
+
+def example_weights(labels: Labels, class_weight: Any, sample_weight: Any) -> np.ndarray:
+    """Each text's weight, scaled so that those that count average 1."""
+    texts = len(labels.offsets) - 1
+    weights = np.ones(texts)
+    if sample_weight is not None:
+        values = as_list(sample_weight, "sample_weight")
+        if len(values) != texts:
+            raise LexloomError(f"There are {texts:,} texts but {len(values):,} sample weights.")
+        rule = Rule(float)
+        weights[:] = [
+            rule.check(f"sample_weight[{at}]", one + 0 if type(one) is bool else one)
+            for at, one in enumerate(values)
+        ]
+    if class_weight is not None:
+        sizes = np.diff(labels.offsets)
+        totals = np.bincount(labels.owners, _class_weights(labels, class_weight)[labels.ids], texts)
+        weights *= np.where(sizes, totals / np.maximum(sizes, 1), 1)
+    if not weights.any():
+        raise LexloomError("Every text has the weight 0, so there is nothing to learn from.")
+    return (weights / weights[weights > 0].mean()).astype(np.float32)
+
+
+def _class_weights(labels: Labels, class_weight: Any) -> np.ndarray:
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return len(labels.ids) / len(labels.classes) / np.bincount(labels.ids)
+    if not isinstance(class_weight, Mapping):
+        raise LexloomError(
+            Option("class_weight"),
+            f" must be 'balanced' or a weight for each label, not {class_weight!r}.",
+        )
+    weights = dict.fromkeys(map(str, labels.classes), 1.0)
+    for label, weight in class_weight.items():
+        if str(label) not in weights:
+            known = listing(labels.classes)
+            raise LexloomError(
+                Option("class_weight"), f" names {label!r}, which is not a label ({known})."
+            )
+        weights[str(label)] = Rule(float).check(f"class_weight[{label!r}]", weight)
+    return np.array(list(weights.values()))

@@ -1,0 +1,79 @@
+"""The dense layer, its activations and dropout. B: examples, I: inputs, H: outputs."""
+
+import numpy as np
+from numpy import float32, uint64
+
+from lexloom.runtime.blas import matmul, matmul_at, matmul_bt
+from lexloom.runtime.intrinsics import larger, use_widest_vectors
+from lexloom.runtime.kernel import kernel
+from lexloom.runtime.randomness import random_share
+from lexloom.runtime.vector import ONE, ZERO, add_scaled, fill, sigmoid
+
+ACTIVATIONS = ("relu", "sigmoid", "tanh")
+_RELU, _SIGMOID = 0, 1
+_TWO = float32(2)
+
+
+@kernel
+def dense(x: np.ndarray, weights: np.ndarray, y: np.ndarray) -> None:
+    """x (B, I), weights (I, H) -> y (B, H)"""
+    matmul(x, weights, y)
+
+
+@kernel
+def dense_backward(
+    x: np.ndarray, weights: np.ndarray, dy: np.ndarray, dx: np.ndarray, dweights: np.ndarray
+) -> None:
+    matmul_at(x, dy, dweights)
+    matmul_bt(dy, weights, dx)
+
+
+@kernel
+def activate(y: np.ndarray, bias: np.ndarray, activation: int) -> None:
+    """y (B, H) becomes activation(y + bias)."""
+    use_widest_vectors()
+    for example in range(len(y)):
+        row = y[example]
+        if activation == _RELU:
+            for unit in range(len(row)):
+                row[unit] = larger(row[unit] + bias[unit], ZERO)
+        elif activation == _SIGMOID:
+            for unit in range(len(row)):
+                row[unit] = sigmoid(row[unit] + bias[unit])
+        else:
+            for unit in range(len(row)):
+                row[unit] = _TWO * sigmoid(_TWO * (row[unit] + bias[unit])) - ONE
+
+
+@kernel
+def activate_backward(
+    y: np.ndarray, activation: int, dropout: float32, dy: np.ndarray, dbias: np.ndarray
+) -> None:
+    """dy (B, H) goes back through the activation, in place. `y` is its output after dropout."""
+    use_widest_vectors()
+    fill(dbias, ZERO)
+    kept = ONE - dropout
+    for example in range(len(y)):
+        row, drow = y[example], dy[example]
+        if activation == _RELU:
+            for unit in range(len(row)):
+                drow[unit] *= ONE if row[unit] > ZERO else ZERO
+        elif activation == _SIGMOID:
+            for unit in range(len(row)):
+                drow[unit] *= row[unit] * kept * (ONE - row[unit] * kept)
+        else:
+            for unit in range(len(row)):
+                drow[unit] *= ONE - row[unit] * kept * row[unit] * kept
+        add_scaled(drow, ONE, dbias)
+
+
+@kernel
+def drop(x: np.ndarray, share: float32, key: uint64) -> None:
+    """Zero a random share of x (B, I) and scale up the rest. Its backward is the same call."""
+    use_widest_vectors()
+    if share > ZERO:
+        boost = ONE / (ONE - share)
+        for example in range(len(x)):
+            row, first = x[example], example * x.shape[1]
+            for unit in range(len(row)):
+                row[unit] *= boost if random_share(key, first + unit) >= share else ZERO

@@ -1,0 +1,118 @@
+"""All that the commands, the corpus pipeline and the figures may call on a model.
+
+They ask what a model can do, as in `isinstance(model, Labeller)`, and never what class it has.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeVar, runtime_checkable
+
+from lexloom.errors import LexloomError
+from lexloom.kinds import KINDS
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike
+
+    from lexloom.models.labelling.labels import Label
+    from lexloom.models.labelling.scores import ClassifierScores
+    from lexloom.vectors import WordVectors
+
+Result = TypeVar("Result")
+
+
+class Model(Protocol):
+    """What every kind offers."""
+
+    threads: int | None
+
+    @property
+    def kind(self) -> str: ...
+    @property
+    def vectors(self) -> "WordVectors": ...
+    @property
+    def text_columns_(self) -> Sequence[str]: ...
+    def tokenize(self, text: str) -> list[str]: ...
+    def info(self) -> dict[str, Any]: ...
+    def fingerprint(self) -> str: ...
+    def set_params(self, **options: Any) -> Self: ...
+
+
+class Verdicts(NamedTuple):
+    """What a labeller makes of consecutive texts. Each array has a row for each text."""
+
+    probabilities: "np.ndarray"  # A column for each of `classes_`.
+    known_words: "np.ndarray"
+    judged: "np.ndarray"  # Whether it holds any evidence. If not, it passes no threshold or filter.
+
+
+@runtime_checkable
+class Labeller(Protocol):
+    """Gives texts their labels."""
+
+    @property
+    def classes_(self) -> "np.ndarray": ...
+    @property
+    def multi_label_(self) -> bool: ...
+    @property
+    def threshold_(self) -> float | None: ...
+    def map_verdicts(
+        self, texts: Iterable[str], use: Callable[[Verdicts], Result]
+    ) -> list[Result]: ...
+    def label_index(self, label: "Label") -> int: ...
+    def evaluate(self, texts: Iterable[str], labels: Iterable[Any]) -> "ClassifierScores": ...
+
+
+@runtime_checkable
+class Explainer(Protocol):
+    """Splits a label's score into the shares of words."""
+
+    def explain(self, text: str, label: "Label | None" = None) -> list[tuple[str, float]]: ...
+    def baseline(self, label: "Label") -> float: ...
+    def top_features(self, label: "Label", k: int = 10) -> list[tuple[str, float]]: ...
+
+
+class Fluency(NamedTuple):
+    """What a language model makes of texts. Each array has an item for each text."""
+
+    perplexity: "np.ndarray"
+    known_words: "np.ndarray"
+    # Which texts are not fluent whatever their perplexity, by reason. None is under two reasons.
+    flaws: Mapping[str, "np.ndarray"]
+
+
+@runtime_checkable
+class WordPredictor(Protocol):
+    """Gives each next word a probability."""
+
+    @property
+    def vocabulary_(self) -> list[str]: ...
+    def fluency(self, texts: Iterable[str]) -> Fluency: ...
+    def log_probabilities(self, text: str) -> list[tuple[str, float]]: ...
+    def suggest(self, text: str, k: int = 5, prefix: str = "") -> list[tuple[str, float]]: ...
+    def generate(self, text: str = "", max_words: int = 20, **sampling: Any) -> str: ...
+    def evaluate(self, texts: Iterable[str]) -> Any: ...
+    def evaluate_windows(self, inputs: "ArrayLike", targets: "ArrayLike") -> Any: ...
+
+
+@runtime_checkable
+class Embedder(Protocol):
+    """Gives each text one vector."""
+
+    def embed(self, texts: Iterable[str]) -> "np.ndarray": ...
+
+
+_NOUNS: dict[Any, str] = {
+    Labeller: "a classifier",
+    Explainer: "a classifier that lexloom trained",
+    WordPredictor: "a language model",
+    Embedder: "a model that embeds texts",
+}
+
+
+def require(model: Any, ability: Any, needed_by: str, name: str = "this") -> Any:
+    """The model, if it meets the protocol `ability`. `name` is what a refusal calls it."""
+    if isinstance(model, ability):
+        return model
+    kind = KINDS.get(getattr(model, "kind", ""))
+    found = kind.noun if kind else f"of type {type(model).__name__}"
+    raise LexloomError(f"{needed_by} needs {_NOUNS[ability]}, but {name} is {found}.")

@@ -1,0 +1,157 @@
+"""What the kinds that lexloom trains share: the call to the training loop, saving and loading."""
+
+import dataclasses
+import os
+import time
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from lexloom.errors import NotFittedError
+from lexloom.models.base import BaseModel
+from lexloom.options import Rule, as_path, checked
+from lexloom.runtime.blas import single_threaded_blas
+from lexloom.storage.model_file import (
+    FORMAT_VERSION,
+    ModelFile,
+    digest_of,
+    strings_array,
+    write_model,
+)
+from lexloom.text.inputs import check_text
+from lexloom.text.tokenizer import TOKENIZER_VERSION, Tokenizer
+from lexloom.training.checkpoints import Checkpoints
+from lexloom.training.loop import Cursor, Learner, Loop
+from lexloom.training.run import Run
+from lexloom.vectors import WordVectors
+
+_HISTORY_KEYS = ("epoch", "loss", "accuracy", "valid_loss", "valid_accuracy")
+_ABOUT_ONE_RUN = ("pretrained", "freeze", "teacher", "threads")
+
+
+class TrainableModel(BaseModel):
+    """`fit` starts afresh, and changes the model only if it ends well."""
+
+    _QUANTIZED: ClassVar[tuple[str, ...]]
+
+    options_: dict[str, Any]
+    history_: list[dict[str, Any]]
+    best_epoch_: int
+    steps_: int
+    _worked_out: list[str]
+    _tokenizer: Tokenizer
+
+    def _describe(self) -> dict[str, Any]:
+        """At least `parameters` and `vocabulary_size`."""
+        raise NotImplementedError
+
+    def _export(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        raise NotImplementedError
+
+    def _restore(self, file: ModelFile) -> None:
+        """Kernels check no bounds, so this checks every shape and id."""
+        raise NotImplementedError
+
+    def _adopt(self, learner: Any) -> None:
+        """Take the learner's present weights as this model's."""
+        raise NotImplementedError
+
+    @property
+    def vectors(self) -> WordVectors:
+        self._require_fitted()
+        return super().vectors
+
+    def tokenize(self, text: str) -> list[str]:
+        self._require_fitted()
+        return self._tokenizer.split(check_text(text))
+
+    def info(self) -> dict[str, Any]:
+        self._require_fitted()
+        return {
+            "format_version": FORMAT_VERSION,
+            "kind": self.kind,
+            **self._describe(),
+            "text_columns": list(self.text_columns_),
+            "steps": self.steps_,
+            "best_epoch": self.best_epoch_,
+            "options": self.options_,
+            "history": self.history_,
+        }
+
+    def fingerprint(self) -> str:
+        header, arrays = self._contents()
+        # Training's thread count and history do not bear on an answer.
+        facts = {**header, "info": self.options_ | {"threads": None}, "worked_out": None}
+        names = strings_array([repr(facts), *self.text_columns_, *arrays])
+        return digest_of([names, *arrays.values()])
+
+    def save(self, path: str | os.PathLike[str], quantize: bool = False) -> None:
+        """Write one file, atomically. `quantize` keeps the large tables in 8 bits a number."""
+        write_model(as_path("path", path), *self._contents(), self._QUANTIZED if quantize else ())
+
+    def _contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        info = self.info()
+        del info["format_version"]
+        model, arrays = self._export()
+        header = {"info": info, "worked_out": self._worked_out, "model": model}
+        return header | {"tokenizer_version": self._tokenizer.version}, arrays
+
+    @classmethod
+    def _from_file(cls, file: ModelFile) -> Self:
+        info = file.header["info"]
+        options = checked(cls, info["options"])
+        # The constructor gets only what the user chose, so that a new fit suits its own data.
+        chosen = info["options"].keys() & options.keys() - set(file.header["worked_out"])
+        model = cls(**{name: options[name] for name in chosen if name not in _ABOUT_ONE_RUN})
+        model.options_, model._worked_out = options, [n for n in options if n not in chosen]
+        model.history_ = [
+            {key: None if record[key] is None else record[key] + 0 for key in _HISTORY_KEYS}
+            for record in info["history"]
+        ]
+        epochs, versions = Rule(int, 0, len(model.history_)), Rule(int, 1, TOKENIZER_VERSION)
+        model.best_epoch_ = epochs.check("best_epoch", info["best_epoch"])
+        model.steps_ = Rule(int).check("steps", info["steps"])
+        model.text_columns_ = [check_text(name, "a column") for name in info["text_columns"]]
+        version = versions.check("tokenizer_version", file.header["tokenizer_version"])
+        model._tokenizer = Tokenizer(options["tokenizer"], bool(options["lowercase"]), version)
+        model._restore(file)
+        return model
+
+    def _train(self, run: Run, learner: Learner, data: dict[str, Iterable[np.ndarray]]) -> Self:
+        """Run the loop. `data` is what a resumed run must have in common with the earlier one."""
+
+        def snapshot(cursor: Cursor) -> TrainableModel:
+            model = dataclasses.replace(self)
+            model.options_, model.history_ = run.options, cursor.history
+            model.best_epoch_, model.steps_ = cursor.best_epoch, cursor.step
+            model._worked_out = [name for name in run.given if run.given[name] != run.options[name]]
+            model._tokenizer, model.text_columns_ = run.tokenizer(), run.text_columns
+            model._adopt(learner)
+            return model
+
+        if run.pretrained is not None:
+            data["pretrained table"] = [run.pretrained.matrix, strings_array(run.pretrained.words)]
+        checkpoints = Checkpoints(
+            run.destination, run.given, data, lambda: snapshot(loop.cursor)._contents()
+        )
+        with single_threaded_blas(), run.watching() as watcher:
+            loop = Loop(learner, checkpoints, watcher)
+            loop.run(time.monotonic() - run.started)
+        vars(self).update(vars(snapshot(loop.cursor)), _vectors=None)
+        if run.destination.folder and run.destination.partial:
+            run.destination.partial.unlink(missing_ok=True)
+        return self
+
+    def _summary(self) -> dict[str, Any]:
+        if not self.__sklearn_is_fitted__():
+            return {"state": "not trained"}
+        return self._describe() | (self.history_[self.best_epoch_ - 1] if self.history_ else {})
+
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            name = type(self).__name__
+            raise NotFittedError(f"This {name} is not trained yet: call fit, or use lexloom.load.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "options_" in vars(self)

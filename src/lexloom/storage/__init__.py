@@ -1,0 +1,1 @@
+"""Atomic writes, the model file, and reading its older formats."""

@@ -1,0 +1,44 @@
+"""Brings the header and arrays of an older model file to the present format, in memory.
+
+An option that a file lacks needs nothing here: it takes the value that its declaration implies.
+"""
+
+from typing import Any
+
+import numpy as np
+
+Header = dict[str, Any]
+Arrays = dict[str, np.ndarray]
+
+
+def migrate(header: Header, arrays: Arrays) -> None:
+    if header["format_version"] < 2:
+        _from_format_1(header, arrays)
+
+
+def _from_format_1(header: Header, arrays: Arrays) -> None:
+    header["tokenizer_version"] = 1
+    header["info"]["text_columns"] = []
+    if "resume" in header:
+        header["resume"]["zeros"] = []
+        for number, name in enumerate(_numbered_in_format_1(header["info"])):
+            arrays[f"resume/{name}"] = arrays.pop(f"resume/{number}")
+
+
+def _numbered_in_format_1(info: Header) -> list[str]:
+    """The names of a checkpoint's arrays, in the order in which format 1 numbered them."""
+    if info["kind"] == "classifier":
+        weights, tables, dense = ["rows", "output", "bias"], ["rows"], ["output", "bias"]
+    else:
+        tied = info["options"]["tied"]
+        last = "projection" if tied else "output"
+        weights = ["table", "hidden_weights", "hidden_bias", last, "output_bias"]
+        tables = ["table"] if tied else ["table", "output"]
+        dense = ["hidden_weights", "hidden_bias", "projection", "output_bias"]
+    return [
+        *(f"weights/{name}" for name in weights),
+        *(f"state/{name}/{part}" for name in tables for part in ("mean", "square", "last_step")),
+        *(f"state/{name}/moments" for name in dense),
+        "tally",
+        *(f"best/{name}" for name in weights),
+    ]

@@ -1,0 +1,1 @@
+"""The vector files of word2vec, GloVe, fastText and the projector."""

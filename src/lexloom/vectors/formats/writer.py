@@ -1,0 +1,108 @@
+"""Writes word vectors in the formats that other tools read."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from xopen import xopen
+
+from lexloom.datasets.formats.names import compression_of
+from lexloom.errors import LexloomError
+from lexloom.storage.atomic import atomic_write
+
+FORMATS = ("word2vec", "word2vec-binary", "glove", "projector")
+
+_SEPARATORS = re.compile(r"\s", re.ASCII)
+_PROJECTOR_CONFIG = b"""embeddings {
+  tensor_name: "words"
+  tensor_path: "vectors.tsv"
+  metadata_path: "metadata.tsv"
+}
+"""
+
+
+def write_vectors(
+    path: str | os.PathLike[str], words: list[str], matrix: NDArray[np.float32], format: str
+) -> None:
+    """Write one file, compressed if its extension says so, or a folder for the projector."""
+    if format not in FORMATS:
+        raise LexloomError(f"Unknown vector format {format!r}. Choose from {', '.join(FORMATS)}.")
+    if format == "projector":
+        _write_projector(Path(path), words, matrix)
+        return
+    with atomic_write(path) as file, ExitStack() as stack:
+        if compression := compression_of(Path(path)):
+            file = stack.enter_context(xopen(file, "wb", format=compression, threads=0))
+        if format != "glove":
+            file.write(b"%d %d\n" % matrix.shape)
+        rows = _packed_rows(matrix) if format == "word2vec-binary" else _printed_rows(matrix, " ")
+        for word, row in zip(_without_separators(words), rows, strict=True):
+            file.write(b"%s %s\n" % (_encode(word), row))
+
+
+def _encode(word: str) -> bytes:
+    return word.encode(errors="backslashreplace")
+
+
+def _packed_rows(matrix: NDArray[np.float32]) -> Iterator[bytes]:
+    return (row.tobytes() for row in matrix.astype("<f4", copy=False))
+
+
+def _printed_rows(matrix: NDArray[np.float32], separator: str) -> Iterator[bytes]:
+    from lexloom.vectors.formats.print import printed_rows  # Only text has to wait for Numba.
+
+    return printed_rows(matrix, separator)
+
+
+def _without_separators(words: list[str]) -> Iterable[str]:
+    """These formats cannot quote, so white space in a word becomes `_`, as in word2vec phrases."""
+    renamed: dict[str, str] = {}
+    taken = set(words)
+    for word in words:
+        if not word or _SEPARATORS.search(word):
+            name = _SEPARATORS.sub("_", word)
+            while not name or name in taken:
+                name += "_"
+            taken.add(name)
+            renamed[word] = name
+    if renamed:
+        old, new = next(iter(renamed.items()))
+        warnings.warn(
+            f"This format cannot hold white space in a word, so {old!r} is written as {new!r}. "
+            f"Words renamed: {len(renamed):,}.",
+            stacklevel=2,
+        )
+    return (renamed.get(word, word) for word in words)
+
+
+def _write_projector(folder: Path, words: list[str], matrix: NDArray[np.float32]) -> None:
+    try:
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise LexloomError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    if matrix.shape[1] == 1:  # The projector refuses a single column. Zeros change no distance.
+        matrix = np.pad(matrix, ((0, 0), (0, 1)))
+    # Nested, so that no file is replaced until all three are written.
+    with (
+        atomic_write(folder / "vectors.tsv") as vectors,
+        atomic_write(folder / "metadata.tsv") as metadata,
+        atomic_write(folder / "projector_config.pbtxt") as config,
+    ):
+        vectors.writelines(row + b"\n" for row in _printed_rows(matrix, "\t"))
+        metadata.writelines(_encode(_projector_label(word)) + b"\n" for word in words)
+        config.write(_PROJECTOR_CONFIG)
+
+
+def _projector_label(word: str) -> str:
+    """The projector skips blank lines and splits at tabs, which would shift every later label."""
+    # JavaScript counts a byte-order mark as white space too.
+    return re.sub(r"[^\S ]|\ufeff|^ +$", _escape, word) or '""'
+
+
+def _escape(match: re.Match[str]) -> str:
+    return match[0].encode("unicode_escape").decode().replace(" ", r"\x20")

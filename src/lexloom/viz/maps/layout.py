@@ -1,0 +1,156 @@
+"""What a map shows, whatever draws it: which words, where, and in which groups."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lexloom.errors import LexloomError
+from lexloom.vectors import WordVectors
+from lexloom.viz.maps.tsne import tsne
+
+# Finding every word's neighbours takes time in the square of their number.
+MAX_WORDS = 50_000
+_MAX_CLUSTERS = 12
+# Ward's method needs memory in the square of its points. The rest join the nearest of these.
+_CLUSTERED_WORDS = 2000
+# Misspellings and other rare words borrow the evidence of words that they resemble. So a word's
+# strength is divided by this power of its rank, and the commonest few count as equally common.
+_RARITY_POWER = 0.3
+_EQUALLY_COMMON = 100
+_BLOCK_WORDS = 256
+
+
+class HasVectors(Protocol):
+    @property
+    def vectors(self) -> WordVectors: ...
+
+
+Source = WordVectors | HasVectors
+WordChoice = int | Iterable[str]
+
+
+@dataclass(frozen=True)
+class MapLayout:
+    """The words of a map, the most important first, with a place and a group for each.
+
+    A group is an index into `labels` if there are labels, and otherwise a cluster's number.
+    It is -1 for a word that favours no label.
+    """
+
+    vectors: WordVectors
+    coordinates: NDArray[np.float32]
+    groups: NDArray[np.intp]
+    labels: Sequence[str] = ()
+
+    @property
+    def words(self) -> list[str]:
+        return self.vectors.words
+
+    @property
+    def on_axis(self) -> bool:
+        """Whether x is the table's single column and y tells how common a word is."""
+        return self.vectors.dim == 1
+
+    @property
+    def caption(self) -> str:
+        count = f"{len(self.words):,} word{'s' * (len(self.words) != 1)}"
+        if self.on_axis:
+            meaning = "its evidence for a label" if self.labels else "its one value"
+            return f"{count}, each placed by {meaning}. Commoner words are higher."
+        colours = "the label that a word favours" if self.labels else "clusters"
+        return f"{count}, placed by t-SNE so that similar ones lie close. Colours show {colours}."
+
+
+def project(
+    source: Source, words: WordChoice | None = None, *, seed: int = 0
+) -> NDArray[np.float32]:
+    """(words, 2) coordinates for every word, that many of the commonest, or those listed."""
+    vectors = vectors_of(source)
+    if isinstance(words, int | np.integer):
+        words = vectors.words[: _checked_count(words)]
+    return _place(vectors, vectors if words is None else vectors.select(words), seed)
+
+
+def lay_out(source: Source, words: WordChoice, *, seed: int = 0) -> MapLayout:
+    """Lay out the listed words, or that many: the commonest, or each label's strongest."""
+    vectors = vectors_of(source)
+    if isinstance(words, int | np.integer):
+        order = _strongest_first(vectors) if vectors.axes else np.arange(len(vectors))
+        words = [vectors.words[row] for row in order[: _checked_count(words)]]
+    shown = vectors.select(words)
+    coordinates = _place(vectors, shown, seed)
+    if shown.axes:
+        return MapLayout(shown, coordinates, _favoured_labels(shown)[0], shown.axes)
+    if hasattr(source, "classes_") and shown.dim > 1:
+        labels = list(map(str, source.classes_))
+        return MapLayout(shown, coordinates, _raised_labels(source, shown.words), labels)
+    return MapLayout(shown, coordinates, _clusters(coordinates))
+
+
+def vectors_of(source: Source) -> WordVectors:
+    vectors = source if isinstance(source, WordVectors) else getattr(source, "vectors", None)
+    if not isinstance(vectors, WordVectors):
+        raise LexloomError(f"A map needs a model or WordVectors, not {type(source).__name__}.")
+    return vectors
+
+
+def _checked_count(count: int) -> int:
+    if count < 1:
+        raise LexloomError(f"A map needs at least one word, not {count}.")
+    return count
+
+
+def _place(vectors: WordVectors, shown: WordVectors, seed: int) -> NDArray[np.float32]:
+    if _checked_count(len(shown)) > MAX_WORDS:
+        raise LexloomError(f"A map holds {MAX_WORDS:,} words at most, not {len(shown):,}.")
+    if shown.dim > 1:
+        return tsne(shown, seed)
+    # Each side's words are spread evenly from top to bottom, which leaves the most room to read.
+    x, y = shown.matrix[:, 0], np.empty(len(shown), np.float32)
+    commonest_first = np.argsort([vectors.index(word) for word in shown.words])
+    for side in (x < 0, x >= 0):
+        rows = commonest_first[side[commonest_first]]
+        y[rows] = np.linspace(1, 0, len(rows) + 2)[1:-1]
+    return np.column_stack([x, y])
+
+
+def _favoured_labels(vectors: WordVectors) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    """Each word's label, and how far its evidence for that label stands above its average."""
+    evidence = vectors.matrix if vectors.dim > 1 else np.hstack([-vectors.matrix, vectors.matrix])
+    strength = evidence.max(axis=1) - evidence.mean(axis=1)
+    return np.where(np.ptp(evidence, axis=1) > 0, evidence.argmax(axis=1), -1), strength
+
+
+def _raised_labels(classifier: Any, words: list[str]) -> NDArray[np.intp]:
+    """Where columns are not labels: the label whose probability each word alone raises most."""
+    usual, labels = classifier.predict_proba([""]), []
+    for start in range(0, len(words), _BLOCK_WORDS):
+        gains = classifier.predict_proba(words[start : start + _BLOCK_WORDS]) - usual
+        labels.append(np.where(gains.max(axis=1) > 0, gains.argmax(axis=1), -1))
+    return np.concatenate(labels)
+
+
+def _strongest_first(vectors: WordVectors) -> NDArray[np.intp]:
+    """Every label's strongest word, then every label's second, so that none is crowded out."""
+    labels, strength = _favoured_labels(vectors)
+    rarity = (np.arange(len(labels)) + _EQUALLY_COMMON) ** _RARITY_POWER
+    by_label = np.lexsort((-strength / rarity, labels))
+    grouped = labels[by_label]
+    turns = np.arange(len(labels)) - np.searchsorted(grouped, grouped)
+    return by_label[np.lexsort((turns, grouped < 0))]
+
+
+def _clusters(coordinates: NDArray[np.float32]) -> NDArray[np.intp]:
+    """Found on the plane and not in the table, so that each colour is one patch."""
+    count = min(round((len(coordinates) / 2) ** 0.5), _MAX_CLUSTERS)
+    if count < 2:
+        return np.zeros(len(coordinates), np.intp)
+    from scipy.cluster.hierarchy import fcluster, ward
+    from scipy.spatial import KDTree
+
+    sample = coordinates[:_CLUSTERED_WORDS]
+    clusters = fcluster(ward(sample), count, "maxclust") - 1
+    return clusters[KDTree(sample).query(coordinates)[1]].astype(np.intp)

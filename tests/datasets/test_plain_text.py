@@ -1,0 +1,100 @@
+import os
+import threading
+
+import pytest
+from dataset_files import pairs, refusal, write
+
+from lexloom import limits, read_dataset
+from lexloom.datasets.dataset import stream_dataset
+
+BASE = "__label__a red apple\n__label__b blue sky\n" * 20
+
+
+@pytest.fixture
+def text(tmp_path):
+    return lambda content: write(tmp_path / "data.txt", content)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff" + BASE,
+        BASE.rstrip(),
+        BASE.replace("\n", "\r\n"),
+        BASE.replace("\n", "\r"),
+        BASE.replace("a red", "a\tred"),
+        BASE.replace("__label__b", "\ufeff__label__b"),
+        BASE.replace("__label__b blue sky", "blue sky __label__b"),
+    ],
+)
+def test_marks_line_ends_and_the_place_of_the_label_change_nothing(text, content):
+    assert pairs(text(content)) == [("red apple", "a"), ("blue sky", "b")] * 20
+
+
+def test_lines_are_never_split_into_columns_or_at_other_separators(text):
+    lines = ["text,label", "a\tb", "one\u2028text\x0c\x85still"]
+    data = read_dataset(text("\n".join(lines)))
+    assert (data.texts, data.labels) == (lines, None)
+
+
+def test_prediction_keeps_blank_lines_and_removes_labels(text):
+    path = text("__label__a red __label__b apple\n\nblue\n")
+    assert read_dataset(path, purpose="predict").texts == ["red apple", "", "blue"]
+
+
+def test_an_unlabelled_line_is_reported(text):
+    data = read_dataset(text("blue\n__label__a red\n__label__c red\n"))
+    assert (data.labels, data.skipped) == (["a", "c"], {"rows without a label": 1})
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("__label__a,red apple\n__label__b,blue sky\n", 1),
+        (BASE + "__label__a,red apple\n", 41),
+        (BASE + "__label__ a red apple\n", 41),
+    ],
+)
+def test_a_label_that_is_not_set_off_by_one_space_is_refused(text, content, line):
+    assert f"data.txt, line {line}:" in refusal(text(content))
+    assert "space" in refusal(text(content))
+
+
+def test_a_comma_may_be_part_of_a_label_or_the_separator(text):
+    assert read_dataset(text(BASE + "__label__1,000 x\n")).labels[-1] == "1,000"
+    assert read_dataset(text("__label__a,b x\n"), label_separator=",").labels == [["a", "b"]]
+
+
+def test_a_table_named_txt_points_to_the_format_option(text):
+    assert "--input-format" in refusal(text("text,label\nx,a\n"), purpose="labelled")
+    assert "--input-format" in refusal(text("id,body\n1,x\n"), text_column="body")
+    assert pairs(text("text,label\nx,a\n"), input_format="csv") == [("x", "a")]
+
+
+def test_an_endless_line_is_refused_at_the_limit(text, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_RECORD_LENGTH", 300_000)
+    assert "line 2: a record is longer" in refusal(text("short\n" + "x" * 10**6))
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_line_from_a_pipe_is_delivered_before_the_pipe_closes(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    received, in_time = threading.Event(), []
+
+    def type_one_line():
+        with pipe.open("wb", buffering=0) as file:
+            file.write(b"hi\n")
+            in_time.append(received.wait(10))
+
+    typist = threading.Thread(target=type_one_line, daemon=True)
+    typist.start()
+    texts = stream_dataset(pipe, purpose="predict").texts
+    assert next(texts) == "hi"
+    received.set()
+    typist.join()
+    assert (list(texts), in_time) == ([], [True])
+
+
+def test_a_terminal_colour_code_does_not_hide_a_label(tmp_path):
+    lines = "\x1b[0m__label__a red\n\x1b[1;31m\x1b[K__label__b\x1b[0m blue\n__label__a pink\n"
+    assert pairs(write(tmp_path / "a.txt", lines)) == [("red", "a"), ("blue", "b"), ("pink", "a")]

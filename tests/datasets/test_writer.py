@@ -1,0 +1,158 @@
+import gzip
+import json
+
+import numpy as np
+import openpyxl
+import pandas
+import pyarrow
+import pyarrow.parquet
+import pytest
+from dataset_files import TABLES, write, write_table
+from xopen import xopen
+
+from lexloom import LexloomError, read_dataset
+from lexloom.datasets.writer import add_fields
+
+FIELDS = {"predicted_label": str, "probability": float}
+READ = {
+    "csv": pandas.read_csv,
+    "tsv": lambda path: pandas.read_csv(path, sep="\t"),
+    "jsonl": lambda path: pandas.read_json(path, lines=True),
+    "parquet": pandas.read_parquet,
+    "xlsx": pandas.read_excel,
+}
+
+
+def guess(texts):
+    return [["full" if text else None for text in texts], np.full(len(texts), 0.5, np.float32)]
+
+
+def predict(paths, output, **options):
+    add_fields(paths, output, FIELDS, guess, **options)
+    return output
+
+
+@pytest.mark.parametrize("target", TABLES)
+@pytest.mark.parametrize("source", TABLES)
+def test_every_record_keeps_its_columns_and_its_place(tmp_path, source, target):
+    rows = [("k1", 'a "b",\nc', "é"), ("k2", None, "x")]
+    path = write_table(tmp_path / f"in.{source}", ["id", "text", "note"], rows)
+    table = READ[target](predict(path, tmp_path / f"out.{target}"))
+    assert list(table) == ["id", "text", "note", *FIELDS]
+    assert table.fillna("").to_numpy().tolist() == [
+        ["k1", 'a "b",\nc', "é", "full", 0.5],
+        ["k2", "", "x", "", 0.5],
+    ]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
+def test_a_table_with_no_rows_keeps_its_header(tmp_path, suffix):
+    path = write_table(tmp_path / f"in.{suffix}", ["id", "text"], [])
+    assert list(READ[suffix](predict(path, tmp_path / f"out.{suffix}"))) == ["id", "text", *FIELDS]
+
+
+def test_plain_text_comes_out_as_json_lines(tmp_path):
+    output = predict(write(tmp_path / "in.txt", "red\n\n"), tmp_path / "out.txt")
+    assert list(map(json.loads, output.read_text().splitlines())) == [
+        {"text": "red", "predicted_label": "full", "probability": 0.5},
+        {"text": "", "predicted_label": None, "probability": 0.5},
+    ]
+
+
+def test_a_json_line_is_extended_as_it_was_written(tmp_path):
+    path = write(tmp_path / "in.jsonl", '{"n":1.10,"text":"\\u00e9","m":{}}\r\n{ }')
+    assert predict(path, tmp_path / "out.jsonl").read_text().splitlines() == [
+        '{"n":1.10,"text":"\\u00e9","m":{}, "predicted_label": "full", "probability": 0.5}',
+        '{"predicted_label": null, "probability": 0.5}',
+    ]
+
+
+def test_csv_keeps_its_delimiter_line_ends_and_mark(tmp_path):
+    path = write(tmp_path / "in.csv", "\ufeffid;text\r\n007;x\r\n")
+    expected = "\ufeffid;text;predicted_label;probability\r\n007;x;full;0.5\r\n"
+    assert predict(path, tmp_path / "out.csv").read_bytes() == expected.encode()
+
+
+def test_parquet_keeps_its_types(tmp_path):
+    table = pyarrow.table({"n": pyarrow.array([1], pyarrow.int8()), "text": [""], "l": [[1.5]]})
+    pyarrow.parquet.write_table(table, tmp_path / "in.parquet")
+    written = pyarrow.parquet.read_table(predict(tmp_path / "in.parquet", tmp_path / "o.parquet"))
+    assert written.select(table.column_names) == table
+    assert written.schema.field("predicted_label").type == pyarrow.string()
+
+
+def test_text_in_a_spreadsheet_cell_stays_text(tmp_path):
+    texts = ["=1+1", "007", "#N/A", "bell\x07 and _x0007_"]
+    path = write_table(tmp_path / "in.csv", ["text"], [[text] for text in texts])
+    output = predict(path, tmp_path / "out.xlsx")
+    assert {cell.data_type for cell in openpyxl.load_workbook(output).active["A"]} == {"s"}
+    assert read_dataset(output).texts == texts
+
+
+def test_a_text_too_long_for_a_cell_is_refused_not_cut(tmp_path):
+    with pytest.raises(LexloomError, match="32,767"):
+        predict(write(tmp_path / "in.txt", "x" * 40_000), tmp_path / "out.xlsx")
+
+
+@pytest.mark.parametrize("suffix", TABLES)
+def test_several_labels_read_back_as_they_were_written(tmp_path, suffix):
+    output = tmp_path / f"out.{suffix}"
+    add_fields(
+        write(tmp_path / "in.txt", "x"), output, {"tags": list[str]}, lambda _: [[["a", "b"]]]
+    )
+    assert read_dataset(output).labels == [["a", "b"]]
+
+
+@pytest.mark.parametrize("suffix", ["csv.gz", "jsonl.bz2", "tsv.xz", "csv.zst", "xlsx.gz"])
+def test_output_is_compressed_by_its_extension(tmp_path, suffix):
+    output = predict(write(tmp_path / "in.txt", "red"), tmp_path / f"out.{suffix}")
+    with xopen(output, "rb", threads=0) as file:
+        assert file.read() != output.read_bytes()
+    assert read_dataset(output).texts == ["red"]
+
+
+def test_a_clash_names_the_prefix_option(tmp_path):
+    path = write(tmp_path / "in.csv", "text,probability\nx,1\n")
+    with pytest.raises(LexloomError, match="--field-prefix"):
+        predict(path, tmp_path / "out.csv")
+    header = predict(path, tmp_path / "out.csv", field_prefix="new_").read_text().split()[0]
+    assert header == "text,probability,new_predicted_label,new_probability"
+
+
+@pytest.mark.parametrize("suffix", [*TABLES, "csv.gz"])
+def test_a_bad_record_leaves_the_old_output_whole(tmp_path, suffix):
+    path = write(tmp_path / "in.csv", "id,text\n" + f"1,{'x' * 200}\n" * 1000 + "1,x,y\n")
+    output = write(tmp_path / f"out.{suffix}", "old")
+    with pytest.raises(LexloomError, match="line 1002"):
+        predict(path, output)
+    assert output.read_text() == "old"
+    assert sorted(tmp_path.iterdir()) == [path, output]
+
+
+def test_a_folder_goes_to_a_folder_with_the_same_names(tmp_path):
+    write(tmp_path / "in/a.csv", "text\nx\n")
+    write(tmp_path / "in/more/b.jsonl.gz", gzip.compress(b'{"text": "y"}\n'))
+    assert add_fields(tmp_path / "in", tmp_path / "out", FIELDS, guess).rows == 2
+    assert (tmp_path / "out/a.csv").read_text().endswith("x,full,0.5\n")
+    assert b'"full"' in gzip.decompress((tmp_path / "out/more/b.jsonl.gz").read_bytes())
+
+
+def test_several_inputs_can_go_to_one_table_if_their_columns_fit(tmp_path):
+    wide = write(tmp_path / "a.csv", "id,text\n1,x\n")
+    narrow = write(tmp_path / "b.txt", "y\n")
+    assert predict([wide, narrow], tmp_path / "out.csv").read_text().endswith("\n,y,full,0.5\n")
+    with pytest.raises(LexloomError, match="Write JSON Lines"):
+        predict([narrow, wide], tmp_path / "out.csv")
+
+
+def test_no_input_is_overwritten_and_no_output_is_written_twice(tmp_path):
+    a, b, twin = (write(tmp_path / name, "x") for name in ("in/a.txt", "in/b.txt", "other/a.txt"))
+    for paths, output, cause in [
+        (a, a, "overwrite"),
+        ([a, b], a.parent, "overwrite"),
+        (a.parent, a.parent / "out", "inside the input"),
+        ([a, twin], tmp_path / "out", "both be written"),
+    ]:
+        with pytest.raises(LexloomError, match=cause):
+            predict(paths, output)
+    assert a.read_text() == "x"
