@@ -141,3 +141,14 @@ def test_a_model_file_loads_as_its_vectors(tmp_path):
     assert loaded.words == model.vectors.words
     assert np.array_equal(loaded.matrix, model.vectors.matrix)
     assert WordVectors.load(tmp_path / "model", limit=2).words == loaded.words[:2]
+
+
+def test_an_unseen_word_gets_the_vector_that_its_subwords_give():
+    def unseen(words):
+        return np.array([[len(word), 0] if "a" in word else [0, 0] for word in words], "f")
+
+    vectors = WordVectors(["cat"], [[1, 2]], unseen=unseen)
+    assert vectors.lookup(["xyz", "Cat", "cats"]).tolist() == [[0, 0], [1, 2], [4, 0]]
+    assert vectors["cats"].tolist() == [4, 0] and "cats" not in vectors
+    with pytest.raises(LexloomError, match="not in the vocabulary"):
+        vectors["xyz"]

@@ -3,7 +3,7 @@
 import difflib
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -31,6 +31,8 @@ class WordVectors:
 
     `axes` names the labels when the columns are evidence for labels: one name a column or, for a
     single column, the label that negative values favour and then the one that positive values do.
+
+    `unseen` makes a row for each of a list of other words from their subwords: zeros if it cannot.
     """
 
     def __init__(
@@ -40,8 +42,9 @@ class WordVectors:
         *,
         metric: Metric = "cosine",
         axes: Sequence[object] | None = None,
+        unseen: Callable[[list[str]], NDArray[np.float32]] | None = None,
     ) -> None:
-        self.words = list(words)
+        self.words, self.unseen = list(words), unseen
         self.matrix = _checked_matrix(matrix, self.words)
         self._rows = _number_words(self.words)
         if metric not in ("cosine", "distance"):
@@ -81,6 +84,8 @@ class WordVectors:
         return self._find(word) is not None
 
     def __getitem__(self, word: str) -> NDArray[np.float32]:
+        if self.unseen and isinstance(word, str) and (vector := self.lookup([word])[0]).any():
+            return vector
         return self.matrix[self.index(word)]
 
     def __repr__(self) -> str:
@@ -98,6 +103,15 @@ class WordVectors:
         if not word.isascii() and len(word) > 1 and all(map(self.__contains__, word)):
             hint += " Its characters are: Chinese, Japanese and Thai are read one at a time."
         raise LexloomError(f"{word!r} is not in the vocabulary of {len(self):,} words.{hint}")
+
+    def lookup(self, words: Sequence[str]) -> NDArray[np.float32]:
+        """A row for each word: its own, or else one from its subwords, or else zeros."""
+        rows = np.array([-1 if (row := self._find(w)) is None else row for w in words], np.intp)
+        matrix, lacking = np.zeros((len(rows), self.dim), np.float32), np.flatnonzero(rows < 0)
+        matrix[rows >= 0] = self.matrix[rows[rows >= 0]]
+        if self.unseen and len(lacking):
+            matrix[lacking] = self.unseen([words[at] for at in lacking])
+        return matrix
 
     def select(self, words: Iterable[str]) -> "WordVectors":
         """A smaller table of these words, in this order."""
