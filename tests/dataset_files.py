@@ -9,6 +9,8 @@ import pyarrow.parquet
 import pytest
 
 from lexloom import LexloomError, read_dataset
+from lexloom.datasets.dataset import stream_dataset
+from lexloom.datasets.writer import write_records
 
 TABLES = ["csv", "tsv", "jsonl", "parquet", "xlsx"]
 
@@ -48,3 +50,10 @@ def refusal(paths, **options):
     with pytest.raises(LexloomError) as caught:
         read_dataset(paths, **options)
     return str(caught.value)
+
+
+def add_fields(paths, output, fields, compute, **options):
+    """Copy every record to one file, with the columns that `compute` gives for its texts."""
+    stream = stream_dataset(paths, purpose="predict", **options)
+    records = ((batch, compute(batch.texts)) for batch in stream.batches())
+    write_records(output, stream.sources[0], records, fields)

@@ -9,9 +9,8 @@ from lexloom.datasets import streams
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    """Makes a small file take the course of a large one: many batches, most of them packed."""
+    """Makes a small file take the course of a large one: many batches."""
     monkeypatch.setattr(streams, "CHUNK_BYTES", 256)
-    monkeypatch.setattr(streams, "PACK_AFTER_BYTES", 0)
 
 
 @pytest.fixture

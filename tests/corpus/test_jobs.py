@@ -263,3 +263,16 @@ def test_a_file_cut_short_is_an_error_even_when_setting_aside(topic_model, tmp_p
     with pytest.raises(LexloomError, match="cut short"):
         score_corpus(topic_model, path, tmp_path / "out.jsonl", bad_records=tmp_path / "bad.jsonl")
     assert contents(tmp_path).keys() == {"a.jsonl.gz"}
+
+
+def test_no_input_is_overwritten_and_no_output_is_written_twice(topic_model, tmp_path):
+    a, b, twin = (write(tmp_path / name, "x") for name in ("in/a.txt", "in/b.txt", "other/a.txt"))
+    for paths, output, cause in [
+        (a, a, "overwrite"),
+        ([a, b], a.parent, "overwrite"),
+        (a.parent, a.parent / "out", "inside the input"),
+        ([a, twin], tmp_path / "out", "both be written"),
+    ]:
+        with pytest.raises(LexloomError, match=cause):
+            score_corpus(topic_model, paths, output)
+    assert a.read_text() == "x"

@@ -8,7 +8,7 @@ from contextlib import suppress
 from unittest.mock import patch
 
 import pytest
-from dataset_files import TABLES, write, write_table
+from dataset_files import TABLES, add_fields, write, write_table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -16,7 +16,6 @@ from lexloom import LexloomError, read_dataset
 from lexloom.datasets import streams
 from lexloom.datasets.dataset import stream_dataset
 from lexloom.datasets.formats import delimited
-from lexloom.datasets.writer import add_fields
 
 # Raise these with LEXLOOM_FUZZ=50 for a long run.
 SCALE = int(os.environ.get("LEXLOOM_FUZZ", "1"))

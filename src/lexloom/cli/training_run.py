@@ -11,10 +11,9 @@ from lexloom.cli.training_data import Files, fit_files
 from lexloom.datasets.formats.names import TABLE_FORMATS, format_of
 from lexloom.datasets.sources import as_paths
 from lexloom.datasets.windows import is_windows_path, windows_files
-from lexloom.datasets.writer import refuse_inside
 from lexloom.errors import LexloomError
 from lexloom.models.trainable import TrainableModel
-from lexloom.storage.atomic import check_output, remove_drafts
+from lexloom.storage.atomic import check_output, refuse_inside, remove_drafts
 from lexloom.storage.loading import is_model_file
 from lexloom.training.checkpoints import Destination
 from lexloom.training.progress import describe

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from lexloom.corpus.chances import map_chances
 from lexloom.datasets.formats.plain_text import PREFIX
 from lexloom.errors import LexloomError
 from lexloom.models.classifier.model import TextClassifier
 from lexloom.models.labelling.decisions import choose
 from lexloom.models.labelling.labels import Label
 from lexloom.models.language_model.model import LanguageModel
+from lexloom.models.protocols import Verdicts
 from lexloom.options import Rule
 
 # From texts to a boolean for each.
@@ -58,13 +58,14 @@ def _is_fluent(model: LanguageModel, limit: float, texts: Sequence[str]) -> np.n
 def _has_label(
     model: TextClassifier, numbers: list[int], least: float | None, texts: Sequence[str]
 ) -> np.ndarray:
-    def passes(probabilities: np.ndarray, known_words: np.ndarray) -> np.ndarray:
+    def passes(verdicts: Verdicts) -> np.ndarray:
+        probabilities = verdicts.probabilities
         if least is None:
             chosen = choose(probabilities, model.threshold_)[:, numbers]
         else:
             # In float64, so that the filter agrees with a comparison of the written scores.
             chosen = probabilities[:, numbers] >= np.float64(least)
         # With no known word the model falls back on the labels' frequencies, which prove nothing.
-        return chosen.any(axis=1) & (known_words > 0)
+        return chosen.any(axis=1) & verdicts.judged
 
-    return np.concatenate(map_chances(model, texts, passes))
+    return np.concatenate(model.map_verdicts(texts, passes))

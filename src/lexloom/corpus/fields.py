@@ -1,19 +1,19 @@
 """The fields that scoring adds to a record, and how a model works them out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
 from typing import Any
 
-import numpy as np
-
-from lexloom.corpus.chances import map_chances
-from lexloom.datasets.writer import Columns, Compute, Fields
+from lexloom.datasets.writer import Columns, Fields
 from lexloom.errors import LexloomError
 from lexloom.models.classifier.model import TextClassifier
 from lexloom.models.labelling.decisions import one_label, several_labels
 from lexloom.models.language_model.model import LanguageModel
+from lexloom.models.protocols import Verdicts
 from lexloom.options import Rule
+
+Compute = Callable[[Sequence[str]], Columns]
 
 
 def score_fields(
@@ -42,7 +42,8 @@ def _perplexity(model: LanguageModel, texts: Sequence[str]) -> Columns:
 
 
 def _labels(model: TextClassifier, threshold: float | None, texts: Sequence[str]) -> Columns:
-    def pick(probabilities: np.ndarray, _: np.ndarray) -> Columns:
+    def pick(verdicts: Verdicts) -> Columns:
+        probabilities = verdicts.probabilities
         if model.multi_label_:
             return several_labels(probabilities, model.classes_, threshold, model.threshold_)
         return [
@@ -50,5 +51,5 @@ def _labels(model: TextClassifier, threshold: float | None, texts: Sequence[str]
             probabilities.max(axis=1).tolist(),
         ]
 
-    parts = map_chances(model, texts, pick)
+    parts = model.map_verdicts(texts, pick)
     return [list(chain.from_iterable(part[field] for part in parts)) for field in (0, 1)]

@@ -12,7 +12,7 @@ from typing import Any, TypedDict, Unpack
 from lexloom.corpus import planning
 from lexloom.corpus.counts import CorpusCounts
 from lexloom.corpus.criteria import Criterion, criterion
-from lexloom.corpus.fields import score_fields
+from lexloom.corpus.fields import Compute, score_fields
 from lexloom.corpus.local import run_locally
 from lexloom.corpus.progress import Tally
 from lexloom.corpus.receipts import recipe_of
@@ -20,7 +20,7 @@ from lexloom.corpus.shards import Job, Shard, Step
 from lexloom.datasets.records import Batch, Findings, ReadOptions
 from lexloom.datasets.sources import Paths, as_paths, find_sources
 from lexloom.datasets.summary import describe_skipped
-from lexloom.datasets.writer import Columns, Fields, with_fields
+from lexloom.datasets.writer import Columns, Fields
 from lexloom.errors import LexloomError
 from lexloom.models.classifier.model import TextClassifier
 from lexloom.models.labelling.labels import Label
@@ -65,7 +65,7 @@ def score_corpus(
     run = _Run(model, inputs, out, options)
     fields, compute = score_fields(run.model, threshold)
     fields = {f"{field_prefix}{name}": kind for name, kind in fields.items()}
-    step = partial(with_fields, fields=fields, compute=compute)
+    step = partial(_scored, compute)
     return run.complete(step, fields, ["score", list(fields), str(threshold)])
 
 
@@ -87,6 +87,10 @@ def filter_corpus(
     run = _Run(model, inputs, out, options)
     passes, settings = criterion(run.model, label, min_probability, max_perplexity)
     return run.complete(partial(_passing, passes), {}, ["filter", *settings])
+
+
+def _scored(compute: Compute, batch: Batch) -> tuple[Batch, Columns]:
+    return batch, compute(batch.texts)
 
 
 def _passing(passes: Criterion, batch: Batch) -> tuple[Batch, Columns]:

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from lexloom.corpus.receipts import FOLDER, Receipt
 from lexloom.corpus.shards import Shard
+from lexloom.datasets.formats.names import TABLE_FORMATS, format_of
 from lexloom.datasets.records import Source
-from lexloom.datasets.writer import open_output, plan_outputs, refuse_inside
+from lexloom.datasets.writer import open_output
 from lexloom.errors import LexloomError
-from lexloom.storage.atomic import check_output, remove_drafts
+from lexloom.storage.atomic import AnyPath, check_output, refuse_inside, remove_drafts
 
 
 def plan_shards(
@@ -40,6 +41,53 @@ def plan_shards(
         receipt = Receipt.of(folder, source.relative, source.path, digest)
         shards.append(Shard([source], path, bad_records and receipt.bad_records, receipt))
     return shards
+
+
+def plan_outputs(
+    inputs: list[str], sources: list[Source], output: AnyPath
+) -> dict[Path, list[Source]]:
+    """Say which file each source goes to, having checked them all and made their folders.
+
+    A folder or several files go to a folder, unless `output` is named like one table.
+    """
+    target = Path(output)
+    several = len(inputs) > 1 or Path(inputs[0]).is_dir()
+    is_device = target.is_relative_to("/dev") and target.exists() and not target.is_dir()
+    if not several or is_device or (format_of(target) in TABLE_FORMATS and not target.is_dir()):
+        check_output(output, inputs)
+        return {target: sources}
+
+    refuse_inside(target, inputs)
+    plan: dict[Path, list[Source]] = {}
+    for source in sources:
+        first = plan.setdefault(target / source.relative, [source])[0]
+        if first is not source:
+            raise LexloomError(
+                f"{first.name} and {source.name} would both be written to "
+                f"{target / source.relative}. Give the folder that holds both, or run them apart."
+            )
+    # Comparing each output with each input would be quadratic in the number of files.
+    read = {_identity(source.path): source.path for source in sources if source.path}
+    for path in plan:
+        try:
+            target.mkdir(exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise LexloomError(
+                f"Several inputs need a folder to write to, and {error.filename} cannot be made: "
+                f"{error.strerror}."
+            ) from error
+        same = read.get(_identity(path))
+        check_output(path, [same] if same else [])
+    return plan
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
 
 
 def for_workers(shard: Shard) -> Shard:

@@ -80,6 +80,13 @@ def check_output(path: AnyPath, inputs: Iterable[AnyPath] = ()) -> None:
             raise LexloomError(f"Writing {path} would overwrite {name}. Choose another output.")
 
 
+def refuse_inside(output: Path, inputs: list[str]) -> None:
+    """The next run would read such an output as data."""
+    for name in inputs:
+        if Path(name).is_dir() and output.resolve().is_relative_to(Path(name).resolve()):
+            raise LexloomError(f"The output {output} is inside the input {name}. Choose another.")
+
+
 def _writable(path: AnyPath) -> os.stat_result | None:
     """Refuse a path that cannot be written. Return the status of what is there now."""
     with _writing(path):

@@ -2,12 +2,13 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
+from lexloom.cli.commands.score import run_over_corpus
 from lexloom.cli.opening import open_model
 from lexloom.cli.parameters import (
     COUNT,
@@ -69,7 +70,8 @@ def command(
                 f"{clash} is for printed results, and -o adds fixed fields to the records of "
                 "INPUT. To keep printed results, redirect them with > in place of -o."
             )
-        _write_records(model_path, inputs, output, threshold, field_prefix, threads, reading)
+        scoring = {"threshold": threshold, "field_prefix": field_prefix, "threads": threads}
+        run_over_corpus("score_corpus", model_path, inputs, output, reading, **scoring)
         return
     if field_prefix:
         raise click.UsageError("--field-prefix names the fields that -o adds, so it needs -o.")
@@ -92,33 +94,3 @@ def _batches(inputs: tuple[str, ...], reading: dict[str, Any]) -> Iterator[list[
     yield from (list(batch.texts) for batch in stream.batches())
     if skipped := describe_skipped(stream.findings):
         note(skipped)
-
-
-def _write_records(
-    model_path: str,
-    inputs: tuple[str, ...],
-    output: str,
-    threshold: float | None,
-    field_prefix: str,
-    threads: int | None,
-    reading: dict[str, Any],
-) -> None:
-    from lexloom.corpus.fields import score_fields
-    from lexloom.datasets.writer import add_fields
-    from lexloom.storage.atomic import check_output
-
-    if Path(output).is_file():  # The writer guards the data, but has not heard of the model.
-        check_output(output, [model_path])
-    model, unknown = open_model(model_path, threads), 0
-    fields, compute = score_fields(model, threshold)
-
-    def counting(texts: Sequence[str]) -> Any:
-        nonlocal unknown
-        unknown += int((model.known_words(texts) == 0).sum())
-        return compute(texts)
-
-    stream = add_fields(inputs, output, fields, counting, field_prefix=field_prefix, **reading)
-    note(stream.summary())
-    if unknown:
-        note(f"The model knows no word of {unknown:,} of them, so those results mean little.")
-    note(f"Wrote {output}, adding {' and '.join(field_prefix + name for name in fields)}.")
