@@ -61,7 +61,7 @@ def _has_label(
     def passes(verdicts: Verdicts) -> np.ndarray:
         probabilities = verdicts.probabilities
         if least is None:
-            chosen = choose(probabilities, model.threshold_)[:, numbers]
+            chosen = choose(model, verdicts)[:, numbers]
         else:
             # In float64, so that the filter agrees with a comparison of the written scores.
             chosen = probabilities[:, numbers] >= np.float64(least)

@@ -45,9 +45,9 @@ def _labels(model: TextClassifier, threshold: float | None, texts: Sequence[str]
     def pick(verdicts: Verdicts) -> Columns:
         probabilities = verdicts.probabilities
         if model.multi_label_:
-            return several_labels(probabilities, model.classes_, threshold, model.threshold_)
+            return several_labels(model, verdicts, threshold)
         return [
-            one_label(probabilities, model.classes_, threshold).tolist(),
+            one_label(model, verdicts, threshold).tolist(),
             probabilities.max(axis=1).tolist(),
         ]
 

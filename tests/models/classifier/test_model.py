@@ -189,7 +189,7 @@ def test_unusable_validation_data_is_refused(valid, message):
 
 def test_predict_abstains_below_the_threshold(base):
     assert base.predict(["red apple", "zzz"], threshold=0.7).tolist() == ["a", None]
-    assert None not in base.predict(["red apple", "zzz"], threshold=0).tolist()
+    assert base.predict(["red", "zzz"], threshold=0).tolist() == ["a", None]
     with pytest.raises(LexloomError, match="threshold"):
         base.predict(["red"], threshold=70)
 

@@ -1,38 +1,33 @@
 """The public face of the text classifier."""
 
-import difflib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 
-from lexloom.errors import LexloomError
 from lexloom.models.classifier import data, defaults, explanation
 from lexloom.models.classifier.learner import BagLearner
 from lexloom.models.classifier.network import all_pooled
 from lexloom.models.classifier.options import TextClassifierOptions
 from lexloom.models.classifier.predictor import Predictor
-from lexloom.models.labelling import scores
-from lexloom.models.labelling.decisions import one_label, several_labels
-from lexloom.models.labelling.labels import Label, listing, read_labels
+from lexloom.models.labelling.labels import Label
+from lexloom.models.labelling.model import LabellingModel
 from lexloom.models.protocols import Result, Verdicts
 from lexloom.models.trainable import TrainableModel
-from lexloom.options import Rule, whole_number
-from lexloom.runtime.threads import spans
+from lexloom.options import whole_number
 from lexloom.storage.model_file import ModelFile
 from lexloom.text.features import Bags
-from lexloom.text.inputs import as_list, check_text, check_texts
+from lexloom.text.inputs import as_list, check_text
 from lexloom.training.run import Run, RunOptions
 from lexloom.vectors import WordVectors
 
 # With fewer columns of evidence than this, words that favour one label all point the same way.
 _FEWEST_FOR_COSINE = 10
-_BLOCK_PROBABILITIES = 2**22
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class TextClassifier(TextClassifierOptions, TrainableModel):
+class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel):
     """Gives texts their labels, from pooled vectors of their words and n-grams."""
 
     kind: ClassVar[str] = "classifier"
@@ -63,22 +58,19 @@ class TextClassifier(TextClassifierOptions, TrainableModel):
             raise
 
     @property
+    def classes_(self) -> np.ndarray:
+        self._require_fitted()
+        return self._classes
+
+    @property
     def multi_label_(self) -> bool:
         return self._fitted.multi_label
 
     @property
     def threshold_(self) -> float | None:
-        """The probability from which a multi-label `predict` adds labels to the likeliest."""
         return self._fitted.calibration.threshold if self.multi_label_ else None
 
-    def _map(
-        self, texts: Iterable[str], use: Callable[[Bags], np.ndarray], empty: np.ndarray
-    ) -> np.ndarray:
-        parts = self._fitted.map(as_list(texts, "texts"), self.threads, use)
-        return parts[0] if len(parts) == 1 else np.concatenate([empty, *parts])
-
     def map_verdicts(self, texts: Iterable[str], use: Callable[[Verdicts], Result]) -> list[Result]:
-        """`use` the probabilities of a stretch of texts at a time, on all threads and in order."""
         predictor = self._fitted
 
         def judge(bags: Bags) -> Result:
@@ -87,46 +79,8 @@ class TextClassifier(TextClassifierOptions, TrainableModel):
 
         return predictor.map(as_list(texts, "texts"), self.threads, judge)
 
-    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
-        """A row for each text, and a column for each of `classes_`."""
-        predictor = self._fitted
-        return self._map(texts, predictor.probabilities, np.zeros((0, len(self.classes_)), "f"))
-
-    def predict(self, texts: Iterable[str], threshold: float | None = None) -> Any:
-        """An array of labels, with None where the likeliest is below `threshold`.
-
-        A multi-label model gives a list for each text, likeliest first. Without `threshold`, that
-        is the likeliest label and any other that reaches `threshold_`.
-        """
-        predictor = self._fitted
-        if threshold is not None:
-            threshold = Rule(float, 0, 1).check("threshold", threshold)
-
-        def one(bags: Bags) -> np.ndarray:
-            return one_label(predictor.probabilities(bags), self.classes_, threshold)
-
-        def several(bags: Bags) -> list[list[Label]]:
-            probabilities = predictor.probabilities(bags)
-            return several_labels(probabilities, self.classes_, threshold, self.threshold_)[0]
-
-        if not predictor.multi_label:
-            return self._map(texts, one, self.classes_[:0])
-        parts = predictor.map(as_list(texts, "texts"), self.threads, several)
-        return [labels for part in parts for labels in part]
-
-    def classify(self, text: str, k: int = 1) -> list[tuple[Label, float]]:
-        """One text's `k` likeliest labels, with their probabilities."""
-        predictor = self._fitted
-        probabilities = predictor.probabilities_of(check_text(text))
-        if whole_number("k", k) == 1:
-            best = probabilities.argmax()
-            return [(predictor.classes[best], probabilities.item(best))]
-        order = (-probabilities).argsort(kind="stable")[:k].tolist()
-        return [(predictor.classes[label], probabilities.item(label)) for label in order]
-
-    def known_words(self, texts: Iterable[str]) -> np.ndarray:
-        """How many words of each text the model knows. At 0, it has little to go on."""
-        return self._map(texts, lambda bags: bags.known_words, np.zeros(0, np.int32))
+    def _probabilities_of(self, text: str) -> np.ndarray:
+        return self._fitted.probabilities_of(text)
 
     def embed(self, texts: Iterable[str]) -> np.ndarray:
         """Each text's pooled vector, as wide as `vectors`."""
@@ -138,7 +92,8 @@ class TextClassifier(TextClassifierOptions, TrainableModel):
             all_pooled(predictor.network, table, bags.rows, bags.offsets, bags.missing, out)
             return out
 
-        return self._map(texts, pooled, table[:0])
+        parts = predictor.map(as_list(texts, "texts"), self.threads, pooled)
+        return np.concatenate([table[:0], *parts])
 
     def explain(self, text: str, label: Label | None = None) -> list[tuple[str, float]]:
         """Each word's and phrase's share of a label's score, largest first.
@@ -157,36 +112,6 @@ class TextClassifier(TextClassifierOptions, TrainableModel):
     def top_features(self, label: Label, k: int = 10) -> list[tuple[str, float]]:
         """The words and phrases that speak most for a label, with their evidence."""
         return explanation.strongest(self._fitted, self.label_index(label), whole_number("k", k))
-
-    def label_index(self, label: Label) -> int:
-        """The label's place in `classes_`."""
-        classes = self._fitted.classes
-        if str(label) not in (names := list(map(str, classes))):
-            close = difflib.get_close_matches(str(label), names) if len(names) > 5 else []
-            hint = f"Close to it: {listing(close)}" if close else f"It has {listing(classes)}"
-            raise LexloomError(f"The model has no label {label!r}. {hint}.")
-        return names.index(str(label))
-
-    def evaluate(self, texts: Iterable[str], labels: Iterable[Any]) -> scores.ClassifierScores:
-        predictor, texts = self._fitted, as_list(texts, "texts")
-        check_texts(texts)
-        if not texts:
-            raise LexloomError("There is nothing to evaluate: the data is empty.")
-        truth = read_labels(labels, len(texts)).matched_to(predictor.classes)
-        blocks = (
-            block
-            for start, stop in spans(len(texts), _BLOCK_PROBABILITIES // len(truth.classes))
-            for block in predictor.map(
-                texts[start:stop],
-                self.threads,
-                lambda bags: (predictor.probabilities(bags), bags.known_words),
-            )
-        )
-        return scores.score(blocks, truth, len(predictor.classes), self.threshold_)
-
-    def score(self, texts: Iterable[str], labels: Iterable[Any]) -> float:
-        """The accuracy."""
-        return self.evaluate(texts, labels).accuracy
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
@@ -238,4 +163,4 @@ class TextClassifier(TextClassifierOptions, TrainableModel):
         self._predictor = predictor
         classes = predictor.classes
         plain = all(isinstance(label, int) and abs(label) < 2**63 for label in classes)
-        self.classes_ = np.array(classes, None if plain else object)
+        self._classes = np.array(classes, None if plain else object)

@@ -5,35 +5,48 @@ from typing import Any
 
 import numpy as np
 
-
-def choose(probabilities: np.ndarray, threshold: float | None) -> np.ndarray:
-    """Which labels are predicted: the likeliest, and with a threshold all others that reach it."""
-    chosen = probabilities >= (np.inf if threshold is None else threshold)
-    chosen[np.arange(len(probabilities)), probabilities.argmax(axis=1)] = True
-    return chosen
+from lexloom.models.protocols import Labeller, Verdicts
 
 
-def one_label(
-    probabilities: np.ndarray, classes: np.ndarray, threshold: float | None
-) -> np.ndarray:
-    """Each text's likeliest label, or None where that is below `threshold`."""
+def passes(verdicts: Verdicts, threshold: float) -> np.ndarray:
+    """Whether each label of each text reaches the threshold. None does where nothing is known."""
+    # In float64, so that this agrees with a comparison of the probabilities as they are written.
+    return (verdicts.probabilities >= np.float64(threshold)) & verdicts.judged[:, None]
+
+
+def choose(model: Labeller, verdicts: Verdicts, threshold: float | None = None) -> np.ndarray:
+    """Whether each text is given each label, as in `model.predict(texts, threshold)`."""
+    probabilities = verdicts.probabilities
+    likeliest = probabilities.argmax(axis=1)[:, None] == np.arange(probabilities.shape[1])
+    if threshold is not None:
+        passed = passes(verdicts, threshold)
+        return passed if model.multi_label_ else passed & likeliest
+    if model.threshold_ is None:
+        return likeliest
+    return likeliest | passes(verdicts, model.threshold_)
+
+
+def one_label(model: Labeller, verdicts: Verdicts, threshold: float | None = None) -> np.ndarray:
+    """Each text's likeliest label, or None where that does not pass `threshold`."""
+    probabilities = verdicts.probabilities
     # NumPy's argmax is slow along rows as short as two.
     two = probabilities.shape[1] == 2
-    labels = classes.take(
+    labels = model.classes_.take(
         probabilities[:, 1] > probabilities[:, 0] if two else probabilities.argmax(axis=1)
     )
     if threshold is None:
         return labels
-    return np.where(probabilities.max(axis=1) < threshold, np.array(None), labels.astype(object))
+    passed = passes(verdicts, threshold).any(axis=1)
+    return np.where(passed, labels.astype(object), np.array(None))
 
 
 def several_labels(
-    probabilities: np.ndarray, classes: np.ndarray, threshold: float | None, default: float | None
+    model: Labeller, verdicts: Verdicts, threshold: float | None = None
 ) -> list[list[list[Any]]]:
     """Each text's labels, likeliest first, and then each text's probabilities of them."""
-    chosen = choose(probabilities, default) if threshold is None else probabilities >= threshold
-    owners, labels = np.nonzero(chosen)
-    order = np.lexsort([-probabilities[owners, labels], owners])
-    offsets = list(pairwise(owners.searchsorted(np.arange(len(probabilities) + 1)).tolist()))
-    columns = classes[labels[order]].tolist(), probabilities[owners, labels][order].tolist()
+    owners, labels = np.nonzero(choose(model, verdicts, threshold))
+    probabilities = verdicts.probabilities[owners, labels]
+    order = np.lexsort([-probabilities, owners])
+    offsets = list(pairwise(owners.searchsorted(np.arange(len(verdicts.judged) + 1)).tolist()))
+    columns = model.classes_[labels[order]].tolist(), probabilities[order].tolist()
     return [[column[start:stop] for start, stop in offsets] for column in columns]

@@ -30,6 +30,14 @@ class Labels:
         """The text that each of `ids` belongs to."""
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
 
+    def matrix(self, start: int, stop: int, columns: int) -> np.ndarray:
+        """Whether each of these texts has each of the first `columns` labels."""
+        ids = self.ids[self.offsets[start] : self.offsets[stop]]
+        owners = np.repeat(np.arange(stop - start), np.diff(self.offsets[start : stop + 1]))
+        given = np.zeros((stop - start, columns), np.bool_)
+        given[owners[ids < columns], ids[ids < columns]] = True
+        return given
+
     def matched_to(self, classes: Sequence[Label]) -> "Labels":
         """Renumbered by text form, so that 1 and "1" agree. New labels follow `classes`."""
         numbers = {str(label): number for number, label in enumerate(classes)}

@@ -3,13 +3,18 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from lexloom.errors import LexloomError
 from lexloom.models.labelling.decisions import choose
-from lexloom.models.labelling.labels import Label, Labels
+from lexloom.models.labelling.labels import Label, Labels, read_labels
+from lexloom.models.protocols import Labeller
+from lexloom.runtime.threads import spans
+from lexloom.text.inputs import as_list, check_texts
 
+_BLOCK_PROBABILITIES = 2**22  # Held at once.
 _BINS = 15
 _CONFUSED_PAIRS = 10
 _SUREST = 1e-15
@@ -33,55 +38,57 @@ class ClassifierScores:
     calibration: list[dict[str, Any]] = field(repr=False)
 
 
-def score(
-    blocks: Iterable[tuple[np.ndarray, np.ndarray]],
-    labels: Labels,
-    known: int,
-    threshold: float | None,
-) -> ClassifierScores:
-    """`blocks` gives probabilities and known-word counts. The model has `known` of the labels."""
-    size, owners = len(labels.classes), labels.owners
-    support, predicted, hits = np.bincount(labels.ids, minlength=size), *np.zeros((2, size), int)
-    bins, pairs = np.zeros((3, _BINS)), Counter[tuple[int, int]]()
-    start = exact = scored = unknown = 0
-    loss = 0.0
-    for probabilities, known_words in blocks:
-        stop = start + len(probabilities)
-        given = slice(labels.offsets[start], labels.offsets[stop])
-        texts, ids = owners[given] - start, labels.ids[given]
-        truth = np.zeros((len(probabilities), size), np.bool_)
-        truth[texts, ids] = True
-        chosen, top = choose(probabilities, threshold), probabilities.argmax(axis=1)
-        predicted[:known] += chosen.sum(axis=0)
-        hits[:known] += (chosen & truth[:, :known]).sum(axis=0)
-        exact += int(
-            ((chosen == truth[:, :known]).all(axis=1) & ~truth[:, known:].any(axis=1)).sum()
-        )
-        right, confidence = truth[np.arange(len(top)), top], probabilities.max(axis=1).astype(float)
-        place = np.clip(np.ceil(confidence * _BINS).astype(int) - 1, 0, _BINS - 1)
-        bins += [np.bincount(place, values, _BINS) for values in (None, confidence, right)]
-        pairs.update(
-            zip(ids[~right[texts]].tolist(), top[texts[~right[texts]]].tolist(), strict=True)
-        )
-        if threshold is None:
-            likelihoods = probabilities[truth[:, :known]]
-            scored += len(likelihoods)
-        else:
-            likelihoods = np.where(truth[:, :known], probabilities, 1 - probabilities)
-            scored += len(probabilities)
-        loss -= float(np.log(np.maximum(likelihoods, _SUREST)).sum(dtype=float))
-        start, unknown = stop, unknown + int((known_words == 0).sum())
+class Outcomes(NamedTuple):
+    """What became of each text. Labels are places in `truth.classes`: the model's, then others."""
 
-    f1, classes = 2 * hits / np.maximum(support + predicted, 1), labels.classes
-    present = np.flatnonzero(support + predicted).tolist()
-    return ClassifierScores(
-        examples=start,
-        accuracy=exact / start,
-        precision_at_1=float(bins[2].sum() / start),
+    truth: Labels
+    predicted: np.ndarray  # The likeliest label.
+    confidence: np.ndarray  # Its probability.
+    judged: np.ndarray
+    right: np.ndarray  # Whether the likeliest label is among those given.
+    exact: np.ndarray  # Whether `predict` gives all those labels and no other.
+
+
+def evaluate_texts(
+    model: Labeller, texts: Iterable[str], labels: Iterable[Any]
+) -> tuple[ClassifierScores, Outcomes]:
+    """The scores and each text's outcome, from one pass over the texts."""
+    known, texts = len(model.classes_), as_list(texts, "texts")
+    check_texts(texts)
+    if not texts:
+        raise LexloomError("There is nothing to evaluate: the data is empty.")
+    truth = read_labels(labels, len(texts)).matched_to(model.classes_.tolist())
+    size, sizes = len(truth.classes), np.diff(truth.offsets)
+    predicted, hits = np.zeros((2, size), int)
+    columns, start, loss, scored, unknown = [], 0, 0.0, 0, 0
+    for first, last in spans(len(texts), _BLOCK_PROBABILITIES // known):
+        for verdicts in model.map_verdicts(texts[first:last], lambda verdicts: verdicts):
+            probabilities, stop = verdicts.probabilities, start + len(verdicts.judged)
+            given, chosen = truth.matrix(start, stop, known), choose(model, verdicts)
+            predicted[:known] += chosen.sum(axis=0)
+            hits[:known] += (chosen & given).sum(axis=0)
+            top, rows = probabilities.argmax(axis=1), np.arange(stop - start)
+            exact = (chosen == given).all(axis=1) & (given.sum(axis=1) == sizes[start:stop])
+            columns.append(
+                (top, probabilities[rows, top], verdicts.judged, given[rows, top], exact)
+            )
+            losses = log_losses(probabilities, given, model.multi_label_)
+            loss, scored = loss + float(losses.sum()), scored + len(losses)
+            start, unknown = stop, unknown + int((verdicts.known_words == 0).sum())
+    outcomes = Outcomes(truth, *map(np.concatenate, zip(*columns, strict=True)))
+
+    support = np.bincount(truth.ids, minlength=size)
+    f1, classes = 2 * hits / np.maximum(support + predicted, 1), truth.classes
+    present, bins = np.flatnonzero(support + predicted).tolist(), _calibration_bins(outcomes)
+    gaps = (abs(one["confidence"] - one["accuracy"]) * one["count"] for one in bins)
+    scores = ClassifierScores(
+        examples=len(texts),
+        accuracy=float(outcomes.exact.mean()),
+        precision_at_1=float(outcomes.right.mean()),
         macro_f1=float(f1[present].mean()),
         micro_f1=float(2 * hits.sum() / (support.sum() + predicted.sum())),
         log_loss=loss / max(scored, 1),
-        calibration_error=float(np.abs(bins[1] - bins[2]).sum() / start),
+        calibration_error=sum(gaps) / len(texts),
         unseen_labels={classes[label]: int(support[label]) for label in range(known, size)},
         no_known_word=unknown,
         per_label={
@@ -93,13 +100,36 @@ def score(
             }
             for label in present
         },
-        most_confused=[
-            {"label": classes[label], "predicted": classes[other], "count": count}
-            for (label, other), count in pairs.most_common(_CONFUSED_PAIRS)
-        ],
-        calibration=[
-            {"confidence": confidence / count, "accuracy": right / count, "count": int(count)}
-            for count, confidence, right in bins.T.tolist()
-            if count
-        ],
+        most_confused=_most_confused(outcomes),
+        calibration=bins,
     )
+    return scores, outcomes
+
+
+def log_losses(probabilities: np.ndarray, given: np.ndarray, multi_label: bool) -> np.ndarray:
+    """One for each text or, where labels exclude each other, for each true cell of `given`."""
+    if not multi_label:
+        return -np.log(np.maximum(probabilities[given], _SUREST), dtype=float)
+    likelihoods = np.where(given, probabilities, 1 - probabilities)
+    return -np.log(np.maximum(likelihoods, _SUREST)).sum(axis=1, dtype=float)
+
+
+def _calibration_bins(outcomes: Outcomes) -> list[dict[str, Any]]:
+    confidence = outcomes.confidence.astype(float)
+    place = np.clip(np.ceil(confidence * _BINS).astype(int) - 1, 0, _BINS - 1)
+    sums = (np.bincount(place, values).tolist() for values in (None, confidence, outcomes.right))
+    return [
+        {"confidence": claimed / count, "accuracy": right / count, "count": count}
+        for count, claimed, right in zip(*sums, strict=True)
+        if count
+    ]
+
+
+def _most_confused(outcomes: Outcomes) -> list[dict[str, Any]]:
+    truth, owners = outcomes.truth, outcomes.truth.owners
+    wrong = ~outcomes.right[owners]
+    pairs = zip(truth.ids[wrong].tolist(), outcomes.predicted[owners][wrong].tolist(), strict=True)
+    return [
+        {"label": truth.classes[label], "predicted": truth.classes[other], "count": count}
+        for (label, other), count in Counter(pairs).most_common(_CONFUSED_PAIRS)
+    ]

@@ -1,0 +1,96 @@
+"""The methods that every kind of classifier has, built on its one loop over texts."""
+
+import difflib
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from lexloom.errors import LexloomError
+from lexloom.models.base import BaseModel
+from lexloom.models.labelling.decisions import one_label, several_labels
+from lexloom.models.labelling.labels import Label, listing
+from lexloom.models.labelling.scores import ClassifierScores, evaluate_texts
+from lexloom.models.protocols import Result, Verdicts
+from lexloom.options import Rule, whole_number
+from lexloom.text.inputs import check_text
+
+
+class LabellingModel(BaseModel):
+    """A kind gives `classes_`, `multi_label_`, `threshold_` and `map_verdicts`."""
+
+    @property
+    def classes_(self) -> np.ndarray:
+        raise NotImplementedError
+
+    @property
+    def multi_label_(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def threshold_(self) -> float | None:
+        """The probability from which a multi-label `predict` gives a label. Otherwise None."""
+        raise NotImplementedError
+
+    def map_verdicts(self, texts: Iterable[str], use: Callable[[Verdicts], Result]) -> list[Result]:
+        """Check the texts, and `use` their verdicts a block at a time, on all threads."""
+        raise NotImplementedError
+
+    def _probabilities_of(self, text: str) -> np.ndarray:
+        """For one checked text. A kind may have a quicker way."""
+        return self.predict_proba([text])[0]
+
+    def _joined(
+        self, texts: Iterable[str], use: Callable[[Verdicts], np.ndarray], empty: np.ndarray
+    ) -> np.ndarray:
+        parts = self.map_verdicts(texts, use)
+        return parts[0] if len(parts) == 1 else np.concatenate([empty, *parts])
+
+    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
+        """A row for each text, and a column for each of `classes_`."""
+        empty = np.zeros((0, len(self.classes_)), np.float32)
+        return self._joined(texts, lambda verdicts: verdicts.probabilities, empty)
+
+    def predict(self, texts: Iterable[str], threshold: float | None = None) -> Any:
+        """An array of labels, with None where the likeliest does not pass `threshold`.
+
+        A multi-label model gives a list for each text, likeliest first. Without `threshold`, that
+        is the likeliest label and any other that reaches `threshold_`.
+        """
+        if threshold is not None:
+            threshold = Rule(float, 0, 1).check("threshold", threshold)
+        if self.multi_label_:
+            parts = self.map_verdicts(texts, lambda block: several_labels(self, block, threshold))
+            return [labels for lists, _ in parts for labels in lists]
+        empty = self.classes_[:0]
+        return self._joined(texts, lambda block: one_label(self, block, threshold), empty)
+
+    def classify(self, text: str, k: int = 1) -> list[tuple[Label, float]]:
+        """One text's `k` likeliest labels, with their probabilities."""
+        probabilities, classes = self._probabilities_of(check_text(text)), self.classes_
+        if whole_number("k", k) == 1:
+            best = probabilities.argmax()
+            return [(classes.item(best), probabilities.item(best))]
+        order = (-probabilities).argsort(kind="stable")[:k].tolist()
+        return [(classes.item(label), probabilities.item(label)) for label in order]
+
+    def known_words(self, texts: Iterable[str]) -> np.ndarray:
+        """How many words of each text the model knows."""
+        return self._joined(texts, lambda verdicts: verdicts.known_words, np.zeros(0, np.int32))
+
+    def label_index(self, label: Label) -> int:
+        """The label's place in `classes_`."""
+        classes = self.classes_.tolist()
+        if str(label) not in (names := list(map(str, classes))):
+            close = difflib.get_close_matches(str(label), names) if len(names) > 5 else []
+            hint = f"Close to it: {listing(close)}" if close else f"It has {listing(classes)}"
+            raise LexloomError(f"The model has no label {label!r}. {hint}.")
+        return names.index(str(label))
+
+    def evaluate(self, texts: Iterable[str], labels: Iterable[Any]) -> ClassifierScores:
+        scores, _ = evaluate_texts(self, texts, labels)
+        return scores
+
+    def score(self, texts: Iterable[str], labels: Iterable[Any]) -> float:
+        """The accuracy."""
+        return self.evaluate(texts, labels).accuracy
