@@ -197,3 +197,18 @@ def test_the_reader_imports_nothing_heavy():
 def test_a_missing_extra_is_named(tmp_path, monkeypatch, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
     assert f'pip install ".[{extra}]"' in refusal(write(tmp_path / f"data.{extra}", "x"))
+
+
+def test_records_are_the_kept_rows_with_their_places(tmp_path):
+    table = write(tmp_path / "a.csv", 'text,label\n"two\nlines",a\n,a\nx,\ny,b\n')
+    array = write(tmp_path / "b.json", '[{"text": ""}, {"text": "z", "label": ["a", "b"]}]')
+    files = [write(tmp_path / f"folder/{label}/1.txt", "w") for label in "ab"]
+    stream = stream_dataset([table, array, tmp_path / "folder"], purpose="labelled")
+    assert [(source.path, *rest) for source, *rest in stream.records()] == [
+        (table, "line", 2, "two\nlines", "a"),
+        (table, "line", 6, "y", "b"),
+        (array, "record", 2, "z", ("a", "b")),
+        (files[0], "line", 1, "w", "a"),
+        (files[1], "line", 1, "w", "b"),
+    ]
+    assert stream.skipped == {"rows without text": 2, "rows without a label": 1}

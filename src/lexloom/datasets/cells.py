@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from lexloom import limits
-from lexloom.datasets.records import Blame, Label
+from lexloom.datasets.records import Blame, RecordLabels
 
 # How pandas, and our own writer, put a list in a CSV cell: ['a', 'b'], ["a", "b"] or [1, 2].
 _ITEM = r"""'([^'\\]*)'|"([^"\\]*)"|(\d+)"""
@@ -55,10 +55,10 @@ class LabelReader:
 
     def __init__(self, separator: str | None) -> None:
         self._separator = separator
-        self._labels: dict[str | tuple[str, ...], Label] = {}
+        self._labels: dict[str | tuple[str, ...], RecordLabels] = {}
         self._names: set[str] = set()
 
-    def read(self, cells: Sequence[Any], blame: Blame) -> list[Label]:
+    def read(self, cells: Sequence[Any], blame: Blame) -> list[RecordLabels]:
         if set(map(type, cells)) - {str}:
             cells = [self._key(cell, index, blame) for index, cell in enumerate(cells)]
         known = self._labels
@@ -83,7 +83,7 @@ class LabelReader:
             return tuple(_scalar(item, index, "label", blame) for item in cell)
         return _scalar(cell, index, "label", blame)
 
-    def _clean(self, cell: str | tuple[str, ...]) -> Label:
+    def _clean(self, cell: str | tuple[str, ...]) -> RecordLabels:
         parts: Sequence[str] = (cell,) if isinstance(cell, str) else cell
         if isinstance(cell, str) and _LIST.fullmatch(cell.strip()):
             parts = ["".join(groups) for groups in re.findall(_ITEM, cell)]

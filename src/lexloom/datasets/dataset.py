@@ -3,24 +3,35 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import chain, compress
-from typing import Any
+from dataclasses import dataclass, field, replace
+from itertools import chain, repeat
+from typing import Any, NamedTuple
 
 from lexloom.datasets.reader import read_batches
-from lexloom.datasets.records import Batch, Findings, Label, Purpose, ReadOptions
+from lexloom.datasets.records import Batch, Findings, Purpose, ReadOptions, RecordLabels, Source
 from lexloom.datasets.sources import Paths, find_sources
 from lexloom.datasets.summary import describe, describe_skipped, label_doubts, source_names
 from lexloom.errors import LexloomError
 
+_TEXTLESS = "row(s) without text"
 _UNLABELLED = "row(s) without a label"
+
+
+class Record(NamedTuple):
+    """A text with its labels, and where its owner will find it."""
+
+    source: Source
+    unit: str  # What `number` counts: a line, a row, or a record of a JSON array.
+    number: int
+    text: str
+    label: RecordLabels
 
 
 class DatasetStream:
     """One pass over the inputs that holds only a batch of text at a time.
 
-    Use one of `texts` and `batches()`. `labels`, `rows`, `label_counts` and `skipped` fill in
-    meanwhile, and are complete at its end. `labels` is the same list throughout, so
+    Use one of `texts`, `records()` and `batches()`. The counts fill in meanwhile, and are
+    complete at its end. `labels` fills in beside `texts` and is the same list throughout, so
     `fit(stream.texts, stream.labels)` works.
     """
 
@@ -31,7 +42,7 @@ class DatasetStream:
         self.rows = 0
         self.labels: list[Any] = []
         self.label_counts: Counter[str] = Counter()
-        self.texts: Iterator[str] = chain.from_iterable(self._selected())
+        self.texts: Iterator[str] = chain.from_iterable(self._texts())
 
     @property
     def skipped(self) -> dict[str, int]:
@@ -48,42 +59,57 @@ class DatasetStream:
             self.rows += len(batch.texts)
             yield batch
 
-    def _selected(self) -> Iterator[Sequence[str]]:
-        if self.options.purpose == "predict":
-            yield from (batch.texts for batch in self.batches())
-            return
-        batches = read_batches(self.sources, self.options, self.findings)
-        pairs: Iterable[tuple[Sequence[str], list[Label] | None]]
-        pairs = ((batch.texts, batch.labels) for batch in batches)
-        labelled = self.options.purpose == "labelled"
-        if self.options.purpose == "auto":
-            # The first label may be on the last line, so this purpose cannot stream.
-            pairs = list(pairs)
-            labelled = any(any(labels or ()) for _, labels in pairs)
-        for texts, labels in pairs:
-            yield self._keep(texts, (labels or [None] * len(texts)) if labelled else None)
-        if not self.rows:
-            raise self._nothing_read()
+    def records(self) -> Iterator[Record]:
+        """Yield what `texts` and `labels` would hold, with the place of each. Nothing is kept."""
+        for batch in self._kept():
+            yield from map(
+                Record,
+                batch.documents or repeat(batch.source),
+                repeat(batch.unit or batch.source.unit),
+                batch.numbers,
+                batch.texts,
+                batch.labels or repeat(None),
+            )
+
+    def _texts(self) -> Iterator[Sequence[str]]:
+        for batch in self._kept():
+            self.labels += batch.labels or ()
+            yield batch.texts
         if self.label_counts.total() > self.rows:
             self.labels[:] = [[one] if isinstance(one, str) else list(one) for one in self.labels]
 
-    def _keep(self, texts: Sequence[str], labels: list[Label] | None) -> Sequence[str]:
-        if not all(texts) or any(map(str.isspace, texts)):
-            filled = [bool(text.strip()) for text in texts]
-            self.findings.skipped["row(s) without text"] += filled.count(False)
-            texts = list(compress(texts, filled))
-            labels = labels and list(compress(labels, filled))
-        if labels:
-            counts = Counter(labels)
-            if None in counts:
-                self.findings.skipped[_UNLABELLED] += counts[None]
-                texts, labels = list(compress(texts, labels)), list(filter(None, labels))
-            self.labels += labels
-            for label, count in counts.items():
-                for name in [label] if isinstance(label, str) else label or ():
-                    self.label_counts[name] += count
-        self.rows += len(texts)
-        return texts
+    def _kept(self) -> Iterator[Batch]:
+        if self.options.purpose == "predict":
+            yield from self.batches()
+            return
+        batches: Iterable[Batch] = read_batches(self.sources, self.options, self.findings)
+        labelled = self.options.purpose == "labelled"
+        if self.options.purpose == "auto":
+            # The first label may be on the last line, so this purpose cannot stream.
+            batches = [batch.without_fields() for batch in batches]
+            labelled = any(any(batch.labels or ()) for batch in batches)
+        for batch in batches:
+            if not all(batch.texts) or any(map(str.isspace, batch.texts)):
+                batch = self._skip(batch, [not t.strip() for t in batch.texts], _TEXTLESS)
+            batch = self._labelled(batch) if labelled else replace(batch, labels=None)
+            self.rows += len(batch.texts)
+            yield batch
+        if not self.rows:
+            raise self._nothing_read()
+
+    def _labelled(self, batch: Batch) -> Batch:
+        labels = batch.labels or [None] * len(batch.texts)
+        counts = Counter(labels)
+        for label, count in counts.items():
+            for name in [label] if isinstance(label, str) else label or ():
+                self.label_counts[name] += count
+        if None in counts:
+            return self._skip(batch, [label is None for label in labels], _UNLABELLED)
+        return batch
+
+    def _skip(self, batch: Batch, unwanted: list[bool], reason: str) -> Batch:
+        self.findings.skipped[reason] += sum(unwanted)
+        return batch.select([not flag for flag in unwanted])
 
     def _nothing_read(self) -> LexloomError:
         names = source_names(self.sources)

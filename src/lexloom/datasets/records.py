@@ -12,7 +12,7 @@ from lexloom.errors import LexloomError
 
 Purpose = Literal["auto", "labelled", "text", "predict"]
 # A record has no label, one, or several.
-Label = str | tuple[str, ...] | None
+RecordLabels = str | tuple[str, ...] | None
 # Makes the error for the record at an index of a batch.
 Blame = Callable[[int, str], LexloomError]
 
@@ -67,10 +67,13 @@ class Source:
     def name(self) -> str:
         return "Standard input" if self.path is None else str(self.path)
 
+    @property
+    def unit(self) -> str:
+        return "row" if self.format in ("xlsx", "parquet") else "line"
+
     def error(self, number: int | None, problem: str, unit: str | None = None) -> LexloomError:
         """Make an error that names this file and a line or row of it."""
-        unit = unit or ("row" if self.format in ("xlsx", "parquet") else "line")
-        place = self.name if number is None else f"{self.name}, {unit} {number}"
+        place = self.name if number is None else f"{self.name}, {unit or self.unit} {number}"
         return LexloomError(f"{place}: {problem}")
 
     def blame(self, numbers: Sequence[int], unit: str | None = None) -> Blame:
@@ -115,7 +118,7 @@ class Batch:
     # A missing text is "". For prediction from a large file, texts and lines may be `Packed`.
     texts: Sequence[str]
     # None when there are no labels, or none were asked for.
-    labels: list[Label] | None
+    labels: list[RecordLabels] | None
     # The line or row on which each record starts.
     numbers: Sequence[int]
     # Every field of the records, a column at a time. Built on demand: training never asks.
@@ -129,6 +132,10 @@ class Batch:
     style: CsvStyle | None = None
     # From Parquet: the pyarrow.RecordBatch, which keeps the types of the columns.
     arrow: Any = None
+    # What `numbers` count, where the format does not say.
+    unit: str | None = None
+    # Where each record is a whole file: those files. `source` is the first of them.
+    documents: list[Source] | None = None
 
     def unique_names(self) -> list[str]:
         """Name the columns for a format in which none may be blank or the same as another."""
@@ -139,6 +146,10 @@ class Batch:
                 name += f"_{number}"
             names[name] = None
         return list(names)
+
+    def without_fields(self) -> "Batch":
+        """Let go of all that only writing the records back needs."""
+        return replace(self, names=[], columns=list, lines=None, arrow=None)
 
     def select(self, keep: Any) -> "Batch":
         """The records for which `keep`, a list or array of booleans, is true."""
@@ -154,6 +165,7 @@ class Batch:
             numbers=kept(self.numbers),
             columns=lambda: list(map(kept, self.columns())),
             lines=self.lines and kept(self.lines),
+            documents=self.documents and kept(self.documents),
             arrow=self.arrow.filter(keep) if self.arrow else self.arrow,
         )
 

@@ -105,7 +105,16 @@ class _Reader:
         if layout.label is not None and self.options.wants_labels:
             found = self.labels.read(_column(values.items, layout.names[layout.label]), blame)
         columns = partial(_columns, values.items, names)
-        return Batch(self.source, texts, found, values.numbers, names, columns, values.lines)
+        return Batch(
+            self.source,
+            texts,
+            found,
+            values.numbers,
+            names,
+            columns,
+            values.lines,
+            unit=values.unit,
+        )
 
     def _layout_with(self, names: list[str]) -> Layout:
         known = self.layout.names if self.layout else []

@@ -8,7 +8,7 @@ from typing import Any
 from lexloom import limits
 from lexloom.datasets.cells import LabelReader
 from lexloom.datasets.columns import quote
-from lexloom.datasets.records import Batch, Blame, Findings, Label, ReadOptions, Source
+from lexloom.datasets.records import Batch, Blame, Findings, ReadOptions, RecordLabels, Source
 from lexloom.datasets.streams import BYTE_ORDER_MARK, CHUNK_BYTES, Lines, too_long
 
 PREFIX = "__label__"
@@ -74,11 +74,11 @@ def read_documents(
         if size < CHUNK_BYTES and source is not sources[-1]:
             continue
         numbers = [1] * len(group)
-        found: list[Label] | None = None
+        found: list[RecordLabels] | None = None
         if options.wants_labels:
             found = labels.read([file.label for file in group], source.blame(numbers))
         columns: partial[list[Any]] = partial(list, [[file.name for file in group], texts])
-        yield Batch(group[0], texts, found, numbers, ["file", "text"], columns)
+        yield Batch(group[0], texts, found, numbers, ["file", "text"], columns, documents=group)
         group, texts, size = [], [], 0
 
 
