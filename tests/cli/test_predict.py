@@ -98,8 +98,8 @@ def test_output_from_a_language_model_adds_perplexity(run):
         ("topics topics.csv -o out.csv -k 2", "-k"),
         ("topics topics.csv -o out.csv --json", "--json"),
         ("topics topics.csv --field-prefix new_", "needs -o"),
-        ("topics --text a --prefix a", "--prefix is for a language model"),
-        ("lm --text a --threshold 0.5", "--threshold is for a classifier"),
+        ("topics --text a --prefix a", "--prefix needs a language model"),
+        ("lm --text a --threshold 0.5", "--threshold needs a classifier"),
         ("topics --text a --threshold 50", "--threshold must be a number from 0 to 1"),
         ("topics --text a -k 0", "-k must be"),
     ],
@@ -115,3 +115,14 @@ def test_a_text_in_place_of_a_file_points_to_the_option(refused, models):
 def test_written_records_without_a_known_word_are_counted(run, models):
     Path("odd.txt").write_text("cheese\n\nqqq\n")
     assert "no word of 2 of them" in run("predict topics odd.txt -o out.jsonl").stderr
+
+
+@pytest.mark.parametrize(("subfolder", "count"), [("food", 1), ("2024", 2)])
+def test_predict_and_score_read_a_nested_folder_alike(run, subfolder, count):
+    Path("in", subfolder).mkdir(parents=True)
+    Path("in", subfolder, "a.txt").write_text("bread\nsoup\n")
+    run("predict topics in -o predicted.jsonl")
+    run("score topics in -o scored.jsonl")
+    assert Path("predicted.jsonl").read_text() == Path("scored.jsonl").read_text()
+    assert Path("scored.jsonl").read_text().count("\n") == count
+    assert run("predict topics in").stdout.count("\n") == count

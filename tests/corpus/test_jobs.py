@@ -170,6 +170,12 @@ def test_text_in_subfolders_is_read_a_line_at_a_time(topic_model, tmp_path):
     assert contents(tmp_path / "out") == {"2024/a.txt": b"bread\n"}
 
 
+def test_a_folder_for_each_label_holds_documents_as_in_training(topic_model, tmp_path):
+    write(tmp_path / "in/food/a.txt", "bread\nsoup\n")
+    score_corpus(topic_model, tmp_path / "in", tmp_path / "out.jsonl")
+    assert [row["text"].split() for row in records(tmp_path / "out.jsonl")] == [["bread", "soup"]]
+
+
 def test_a_field_that_first_appears_late_is_still_not_overwritten(topic_model, tmp_path):
     lines = '{"text": "rain"}\n' * 200 + '{"text": "rain", "probability": 1}\n'
     path, out = write(tmp_path / "in.jsonl", lines), tmp_path / "out.jsonl"
@@ -182,13 +188,13 @@ def test_a_field_that_first_appears_late_is_still_not_overwritten(topic_model, t
 @pytest.mark.parametrize(
     ("model", "options", "message"),
     [
-        ("topic_model", {}, "--label"),
+        ("topic_model", {}, "by label"),
         ("topic_model", {"label": "fod"}, "no label 'fod'.*food"),
         ("topic_model", {"label": "food", "max_perplexity": 9}, "needs a language model"),
         ("topic_model", {"label": "food", "min_probability": 90}, "from 0 to 1"),
         ("topic_model", {"label": "food", "threads": 0}, "threads"),
         ("topic_model", {"label": "food", "workers": 2}, "no option workers"),
-        ("grammar_model", {"label": "food"}, "need a classifier"),
+        ("grammar_model", {"label": "food"}, "needs a classifier"),
         ("grammar_model", {"max_perplexity": float("nan")}, "max_perplexity"),
     ],
 )

@@ -7,7 +7,7 @@ from threading import Event
 from typing import Any
 
 from lexloom.corpus.counts import CorpusCounts
-from lexloom.corpus.shards import Job, Shard, run_shard
+from lexloom.corpus.shards import Shard, Step, run_shard
 from lexloom.errors import LexloomError
 
 try:
@@ -19,14 +19,14 @@ except ImportError as error:
     ) from error
 
 
-class _JobOnWorker(distributed.WorkerPlugin):
+class _StepOnWorker(distributed.WorkerPlugin):
     """The scheduler hands a plugin once to each worker, also to one that joins or restarts later.
 
     Scattered data would be lost with the last worker that holds it.
     """
 
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    def __init__(self, step: Step) -> None:
+        self.step = step
 
     def setup(self, worker: Any) -> None:
         self.stop = Event()
@@ -37,10 +37,10 @@ class _JobOnWorker(distributed.WorkerPlugin):
 
 def _run_on_worker(shard: Shard, plugin: str) -> CorpusCounts:
     held: Any = distributed.get_worker().plugins[plugin]
-    return run_shard(held.job, shard, held.stop)
+    return run_shard(held.step, shard, held.stop)
 
 
-def run_on_cluster(job: Job, shards: list[Shard], address: str) -> Iterator[CorpusCounts]:
+def run_on_cluster(step: Step, shards: list[Shard], address: str) -> Iterator[CorpusCounts]:
     """Yield each shard's counts as it ends. Dask gives a lost worker's shards to the others."""
     name = f"lexloom-{secrets.token_hex(8)}"
     try:
@@ -50,7 +50,7 @@ def run_on_cluster(job: Job, shards: list[Shard], address: str) -> Iterator[Corp
     with client:
         futures = []
         try:
-            client.register_plugin(_JobOnWorker(job), name=name)
+            client.register_plugin(_StepOnWorker(step), name=name)
             keys = [f"{name}-{index}" for index in range(len(shards))]
             futures = client.map(_run_on_worker, shards, key=keys, plugin=name)
             for future in distributed.as_completed(futures, loop=client.loop):

@@ -14,6 +14,7 @@ class CorpusCounts:
     set_aside: int = 0
     shards: int = 0
     skipped_shards: int = 0
+    unknown: int = 0  # Scored records of which the model knows no word.
 
     @property
     def read(self) -> int:
@@ -30,4 +31,6 @@ class CorpusCounts:
         if self.skipped_shards:
             line += f". Skipped {self.skipped_shards:,} of {counted(self.shards, 'shard(s)')}"
             line += " as already finished"
+        if self.unknown:
+            line += f".\nThe model knows no word of {self.unknown:,} of them"
         return line + "."

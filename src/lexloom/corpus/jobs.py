@@ -1,36 +1,31 @@
 """Scoring and filtering a corpus: the two calls, and the course that both take."""
 
 import copy
-import logging
-from collections.abc import Generator, Iterable
+import os
+from collections.abc import Callable, Iterable
 from contextlib import closing
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from lexloom.corpus import planning
 from lexloom.corpus.counts import CorpusCounts
-from lexloom.corpus.criteria import Criterion, criterion
-from lexloom.corpus.fields import Compute, score_fields
+from lexloom.corpus.filtering import filtering_step
 from lexloom.corpus.local import run_locally
-from lexloom.corpus.progress import Tally
 from lexloom.corpus.receipts import recipe_of
-from lexloom.corpus.shards import Job, Shard, Step
-from lexloom.datasets.records import Batch, Findings, ReadOptions
-from lexloom.datasets.sources import Paths, as_paths, find_sources
-from lexloom.datasets.summary import describe_skipped
-from lexloom.datasets.writer import Columns, Fields
+from lexloom.corpus.scoring import scoring_step
+from lexloom.corpus.shards import Shard, Step
+from lexloom.datasets.records import ReadOptions
+from lexloom.datasets.sources import Paths, as_paths
 from lexloom.errors import LexloomError
-from lexloom.models.classifier.model import TextClassifier
 from lexloom.models.labelling.labels import Label
-from lexloom.models.language_model.model import LanguageModel
-from lexloom.options import Options, as_path, rules
+from lexloom.models.protocols import Model
+from lexloom.options import Options, as_path, checked
+from lexloom.progress import ProgressDisplay
 from lexloom.runtime.threads import available_cores
 from lexloom.storage.atomic import AnyPath, check_output
 from lexloom.storage.loading import load
-
-AnyModel = LanguageModel | TextClassifier
 
 
 class CorpusOptions(TypedDict, total=False):
@@ -50,7 +45,7 @@ class CorpusOptions(TypedDict, total=False):
 
 
 def score_corpus(
-    model: AnyModel | AnyPath,
+    model: Model | AnyPath,
     inputs: Paths,
     out: AnyPath,
     *,
@@ -62,15 +57,12 @@ def score_corpus(
 
     For a folder or several files, `out` is a folder, and its finished shards are not redone.
     """
-    run = _Run(model, inputs, out, options)
-    fields, compute = score_fields(run.model, threshold)
-    fields = {f"{field_prefix}{name}": kind for name, kind in fields.items()}
-    step = partial(_scored, compute)
-    return run.complete(step, fields, ["score", list(fields), str(threshold)])
+    job = Job(model, inputs, out, options)
+    return job.run(scoring_step(job.model, threshold, field_prefix))
 
 
 def filter_corpus(
-    model: AnyModel | AnyPath,
+    model: Model | AnyPath,
     inputs: Paths,
     out: AnyPath,
     *,
@@ -84,85 +76,67 @@ def filter_corpus(
     With `min_probability`, the label must be that likely instead of being the predicted one.
     For a folder or several files, `out` is a folder, and its finished shards are not redone.
     """
-    run = _Run(model, inputs, out, options)
-    passes, settings = criterion(run.model, label, min_probability, max_perplexity)
-    return run.complete(partial(_passing, passes), {}, ["filter", *settings])
+    job = Job(model, inputs, out, options)
+    return job.run(filtering_step(job.model, label, min_probability, max_perplexity))
 
 
-def _scored(compute: Compute, batch: Batch) -> tuple[Batch, Columns]:
-    return batch, compute(batch.texts)
+class Job:
+    """A model, its inputs and its output, with the options checked."""
 
-
-def _passing(passes: Criterion, batch: Batch) -> tuple[Batch, Columns]:
-    return batch.select(passes(batch.texts)) if batch.texts else batch, []
-
-
-class _Run:
-    def __init__(
-        self, model: AnyModel | AnyPath, inputs: Paths, out: AnyPath, options: CorpusOptions
-    ) -> None:
+    def __init__(self, model: Any, inputs: Paths, out: AnyPath, options: CorpusOptions) -> None:
         if unknown := options.keys() - CorpusOptions.__annotations__.keys():
             raise LexloomError(f"There is no option {min(unknown)} for a corpus.")
         given: dict[str, Any] = dict(options)
-        bad_records, threads = given.pop("bad_records", None), given.pop("threads", None)
+        aside, threads = given.pop("bad_records", None), given.pop("threads", None)
         self.scheduler, self.progress = given.pop("scheduler", None), given.pop("progress", False)
-        self.reading = ReadOptions("predict", **given)
-        self.bad_records = (
-            None if bad_records is None else Path(as_path("bad_records", bad_records))
-        )
-        self.inputs = as_paths(inputs)
+        self.reading, self.inputs = ReadOptions("predict", **given), as_paths(inputs)
+        self.bad_records = None if aside is None else Path(as_path("bad_records", aside))
         self.out = "/dev/stdout" if out == "-" else as_path("out", out)
+        for written in filter(None, [self.out, self.bad_records]):
+            if isinstance(model, str | os.PathLike) and Path(written).is_file():
+                check_output(written, [model])
+        model = copy.copy(model) if hasattr(model, "kind") else load(model)
+        model.info()  # Refuses a model that has not been fitted.
+        wanted = checked(Options, {"threads": model.threads if threads is None else threads})
+        self.threads: int = wanted["threads"] or available_cores()
+        if hasattr(model, "pretrained"):  # Only training needs it, and workers would be sent it.
+            model.set_params(pretrained=None)
+        self.model: Model = model.set_params(threads=1)  # The job shares out whole batches.
 
-        if not isinstance(model, AnyModel):
-            path, model = model, load(model)
-            for written in filter(None, [self.out, self.bad_records]):
-                if Path(written).is_file():
-                    check_output(written, [path])
-        model._require_fitted()
-        threads = model.threads if threads is None else threads
-        if threads is not None:
-            threads = rules(Options)["threads"].check("threads", threads)
-        # Dask gives each task one thread.
-        threads = 1 if self.scheduler is not None else threads or available_cores()
-        # A language model's time all goes on its products, which it shares out by itself.
-        own = threads if isinstance(model, LanguageModel) else 1
-        self.threads: int = threads // own
-        self.model = copy.copy(model).set_params(threads=own, pretrained=None)
-
-    def complete(self, step: Step, fields: Fields, settings: list[Any]) -> CorpusCounts:
-        findings = Findings()
-        # Subfolders hold shards, not the documents of one label each.
-        sources = find_sources(self.inputs, replace(self.reading, purpose="text"), findings)
-        if skipped := describe_skipped(findings):
-            logging.getLogger("lexloom").info(skipped)
-        settings = [*settings, astuple(self.reading), self.bad_records is None]
+    def run(self, step: Step) -> CorpusCounts:
+        sources = planning.sources_for(self.model, self.inputs, self.reading)
+        settings = [step.settings, list(step.fields), astuple(self.reading), not self.bad_records]
         recipe = partial(recipe_of, self.model, settings)
-        shards = planning.plan_shards(self.inputs, sources, self.out, self.bad_records, recipe)
+        shards = planning.plan_shards(
+            self.inputs, sources, self.reading, self.out, self.bad_records, recipe
+        )
         planning.remove_leftovers(shards)
+        earlier = [shard.receipt.finished() if shard.receipt else None for shard in shards]
+        pending = [shard for shard, counts in zip(shards, earlier, strict=True) if not counts]
+        total = sum(filter(None, earlier), CorpusCounts())
+        records = total.read
 
-        with closing(Tally(len(shards), self.progress)) as tally:
-            pending = []
-            for shard in shards:
-                if counts := shard.receipt and shard.receipt.finished():
-                    tally.shard_done(counts, reported=False)
-                else:
-                    pending.append(shard)
-            job = Job(step, fields, self.reading)
-            with closing(self._results(job, pending, tally)) as results:
-                for counts in results:
-                    tally.shard_done(counts, reported=self.scheduler is None)
+        def advance(more: int) -> None:
+            nonlocal records
+            records += more
+            done = f"{total.shards:,} of {len(shards):,} shards done; " * (len(shards) > 1)
+            display.update(f"{done}{records:,} records read")
 
+        with (
+            ProgressDisplay(self.progress) as display,
+            closing(self._results(step, pending, advance)) as results,
+        ):
+            for counts in results:
+                total += counts
+                advance(counts.read if self.scheduler else 0)
         planning.remove_leftovers(pending)
         if self.bad_records and shards[0].receipt:
             planning.gather_bad_records(shards, self.bad_records)
-        return tally.total
+        return total
 
-    def _results(
-        self, job: Job, shards: list[Shard], tally: Tally
-    ) -> Generator[CorpusCounts, None, None]:
-        if self.scheduler is None:
-            yield from run_locally(job, shards, self.threads, tally.records_read)
-        elif shards:
-            from lexloom.corpus.cluster import run_on_cluster
+    def _results(self, step: Step, shards: list[Shard], advance: Callable[[int], None]) -> Any:
+        if self.scheduler is None or not shards:
+            return run_locally(step, shards, self.threads, advance)
+        from lexloom.corpus.cluster import run_on_cluster
 
-            yield from run_on_cluster(job, list(map(planning.for_workers, shards)), self.scheduler)
+        return run_on_cluster(step, list(map(planning.for_workers, shards)), self.scheduler)

@@ -11,16 +11,15 @@ from contextlib import contextmanager
 from threading import Event
 
 from lexloom.corpus.counts import CorpusCounts
-from lexloom.corpus.shards import Job, Shard, Step, run_shard
+from lexloom.corpus.shards import Outcome, Shard, Step, run_shard
 from lexloom.datasets.records import Batch
-from lexloom.datasets.writer import Columns
 
 # Batches in flight for each thread: enough that none waits, and the bound on memory.
 _AHEAD = 2
 
 
 def run_locally(
-    job: Job, shards: list[Shard], threads: int, on_read: Callable[[int], None]
+    step: Step, shards: list[Shard], threads: int, on_progress: Callable[[int], None]
 ) -> Iterator[CorpusCounts]:
     """Yield each shard's counts as it ends.
 
@@ -29,12 +28,12 @@ def run_locally(
     """
     stop = Event()
     if threads == 1:
-        yield from (run_shard(job, shard, stop, map, on_read) for shard in shards)
+        yield from (run_shard(step, shard, stop, on_progress) for shard in shards)
         return
     running: set[int] = set()
 
-    def in_order(step: Step, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Columns]]:
-        window: deque[Future[tuple[Batch, Columns]]] = deque()
+    def in_order(step: Step, batches: Iterable[Batch]) -> Iterator[Outcome]:
+        window: deque[Future[Outcome]] = deque()
         for batch in batches:
             window.append(scorers.submit(step, batch))
             while window and (window[0].done() or len(window) > _AHEAD * threads / len(running)):
@@ -47,7 +46,7 @@ def run_locally(
             raise CancelledError
         running.add(index)
         try:
-            return run_shard(job, shards[index], stop, in_order, on_read)
+            return run_shard(step, shards[index], stop, on_progress, in_order)
         finally:
             running.remove(index)
 

@@ -1,5 +1,6 @@
 """From the paths that a user gives to the shards of a job, checked before any work starts."""
 
+import logging
 import shutil
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,15 +9,30 @@ from pathlib import Path
 from lexloom.corpus.receipts import FOLDER, Receipt
 from lexloom.corpus.shards import Shard
 from lexloom.datasets.formats.names import TABLE_FORMATS, format_of
-from lexloom.datasets.records import Source
+from lexloom.datasets.records import Findings, ReadOptions, Source
+from lexloom.datasets.sources import find_sources
+from lexloom.datasets.summary import describe_skipped
 from lexloom.datasets.writer import open_output
 from lexloom.errors import LexloomError
+from lexloom.models.protocols import Labeller, Model
 from lexloom.storage.atomic import AnyPath, check_output, refuse_inside, remove_drafts
+
+
+def sources_for(model: Model, inputs: list[str], reading: ReadOptions) -> list[Source]:
+    """Subfolders named after the model's labels hold documents, as in training. Others, shards."""
+    labels = map(str, model.classes_) if isinstance(model, Labeller) else ()
+    sources = find_sources(inputs, reading, findings := Findings())
+    if {source.label for source in sources} - {None, *labels}:
+        sources = find_sources(inputs, replace(reading, purpose="text"), findings := Findings())
+    if skipped := describe_skipped(findings):
+        logging.getLogger("lexloom").info(skipped)
+    return sources
 
 
 def plan_shards(
     inputs: list[str],
     sources: list[Source],
+    reading: ReadOptions,
     output: str,
     bad_records: Path | None,
     recipe: Callable[[], str],
@@ -30,7 +46,7 @@ def plan_shards(
         if bad_records.resolve() in map(Path.resolve, plan):
             raise LexloomError(f"{bad_records} is already an output. Choose another --bad-records.")
     if folder in plan:
-        return [Shard(sources, folder, bad_records)]
+        return [Shard(sources, reading, folder, bad_records)]
 
     try:
         (folder / FOLDER).mkdir(exist_ok=True)
@@ -39,7 +55,7 @@ def plan_shards(
     shards, digest = [], recipe()
     for path, [source] in plan.items():
         receipt = Receipt.of(folder, source.relative, source.path, digest)
-        shards.append(Shard([source], path, bad_records and receipt.bad_records, receipt))
+        shards.append(Shard([source], reading, path, bad_records and receipt.bad_records, receipt))
     return shards
 
 
@@ -102,6 +118,7 @@ def for_workers(shard: Shard) -> Shard:
     receipt = shard.receipt
     return Shard(
         [replace(source, path=source.path and source.path.absolute()) for source in shard.sources],
+        shard.reading,
         shard.output.absolute(),
         shard.bad_records and shard.bad_records.absolute(),
         receipt

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -50,10 +50,7 @@ class Receipt:
         return self.path.with_suffix(".bad")
 
     def write(self, counts: CorpusCounts) -> None:
-        content = {
-            "proof": self._proof(),
-            "counts": [counts.kept, counts.dropped, counts.set_aside],
-        }
+        content = {"proof": self._proof(), "counts": asdict(counts)}
         with atomic_write(self.path) as file:
             file.write(json.dumps(content).encode())
 
@@ -61,11 +58,11 @@ class Receipt:
         """The shard's counts, if nothing has changed since it was written."""
         try:
             content = json.loads(self.path.read_bytes())
-            kept, dropped, set_aside = map(int, content["counts"])
+            counts = CorpusCounts(**content["counts"])
             is_same = self.input_stamp is not None and content["proof"] == self._proof()
         except (OSError, ValueError, LookupError, TypeError):
             return None
-        return CorpusCounts(kept, dropped, set_aside, 1, 1) if is_same else None
+        return replace(counts, skipped_shards=1) if is_same else None
 
     def _proof(self) -> list[Any]:
         return [self.recipe, self.input_stamp, stamp(self.output), stamp(self.bad_records)]

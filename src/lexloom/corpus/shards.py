@@ -1,4 +1,4 @@
-"""The work on one shard, which is the same on this machine and on a cluster."""
+"""The way of a shard's records: read, put through a step, written. It is the same on a cluster."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
-from typing import BinaryIO
+from typing import Any, NamedTuple
 
 from lexloom.corpus.counts import CorpusCounts
 from lexloom.corpus.receipts import Receipt
@@ -15,19 +15,27 @@ from lexloom.datasets.reader import read_batches
 from lexloom.datasets.records import Batch, Findings, ReadOptions, Source
 from lexloom.datasets.writer import Columns, Fields, open_output, write_records
 
-# From the records that were read to those that are written, and the values added to them.
-Step = Callable[[Batch], tuple[Batch, Columns]]
-# Like `map`, and may use other threads.
-Mapper = Callable[[Step, Iterable[Batch]], Iterator[tuple[Batch, Columns]]]
+
+class Outcome(NamedTuple):
+    """What a step makes of a batch: the records to write, and the values to add to them."""
+
+    batch: Batch
+    added: Columns
+    counts: CorpusCounts
 
 
 @dataclass(frozen=True)
-class Job:
-    """What all shards share. The model is inside `step`."""
+class Step:
+    """What is done to every record. The model is inside `apply`."""
 
-    step: Step
+    apply: Callable[[Batch], Outcome]
     fields: Fields
-    reading: ReadOptions
+    settings: list[Any]  # Whatever decides the outcome, besides the model and `fields`.
+
+    def __call__(self, batch: Batch) -> Outcome:
+        if not batch.texts:  # A table with no rows still has a header to write.
+            return Outcome(batch, [[] for _ in self.fields], CorpusCounts())
+        return self.apply(batch)
 
 
 @dataclass(frozen=True)
@@ -35,49 +43,42 @@ class Shard:
     """One output file, and the inputs that go into it."""
 
     sources: list[Source]
+    reading: ReadOptions
     output: Path
     bad_records: Path | None = None
     receipt: Receipt | None = None
 
 
-class _BadRecords:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        self.count = 0
-
-    def add(self, source: Source, number: int, problem: str, record: str) -> None:
-        entry = {"file": source.name, "line": number, "problem": problem, "record": record}
-        self._file.write(json.dumps(entry).encode() + b"\n")
-        self.count += 1
-
-
 def run_shard(
-    job: Job,
+    step: Step,
     shard: Shard,
     stop: Event,
-    mapper: Mapper = map,
-    on_read: Callable[[int], None] | None = None,
+    on_progress: Callable[[int], None] = lambda records: None,
+    mapper: Callable[[Step, Iterable[Batch]], Iterator[Outcome]] = map,
 ) -> CorpusCounts:
     """Write the shard whole or not at all. Setting `stop` abandons it at the next batch."""
-    findings, read, bad = Findings(), 0, None
+    findings, counts = Findings(), CorpusCounts(shards=1)
 
-    def batches() -> Iterator[Batch]:
-        nonlocal read
-        for batch in read_batches(shard.sources, job.reading, findings):
+    def set_aside(source: Source, number: int, problem: str, record: str) -> None:
+        nonlocal counts
+        entry = {"file": source.name, "line": number, "problem": problem, "record": record}
+        bad_records.write(json.dumps(entry).encode() + b"\n")
+        counts += CorpusCounts(set_aside=1)
+
+    def records() -> Iterator[tuple[Batch, Columns]]:
+        nonlocal counts
+        for outcome in mapper(step, read_batches(shard.sources, shard.reading, findings)):
             if stop.is_set():
                 raise CancelledError
-            read += len(batch.texts)
-            if on_read:
-                on_read(len(batch.texts))
-            yield batch
+            counts += outcome.counts
+            on_progress(outcome.counts.read)
+            yield outcome.batch, outcome.added
 
     with ExitStack() as stack:
         if shard.bad_records:
-            bad = _BadRecords(stack.enter_context(open_output(shard.bad_records)))
-            findings.set_aside = bad.add
-        records = mapper(job.step, batches())
-        kept = write_records(shard.output, shard.sources[0], records, job.fields)
-    counts = CorpusCounts(kept, read - kept, bad.count if bad else 0, shards=1)
+            bad_records = stack.enter_context(open_output(shard.bad_records))
+            findings.set_aside = set_aside
+        write_records(shard.output, shard.sources[0], records(), step.fields)
     if shard.receipt:
         shard.receipt.write(counts)
     return counts

@@ -6,7 +6,7 @@ They ask what a model can do, as in `isinstance(model, Labeller)`, and never wha
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeVar, runtime_checkable
 
-from lexloom.errors import LexloomError
+from lexloom.errors import LexloomError, Option
 from lexloom.kinds import KINDS
 
 if TYPE_CHECKING:
@@ -87,6 +87,7 @@ class WordPredictor(Protocol):
     @property
     def vocabulary_(self) -> list[str]: ...
     def fluency(self, texts: Iterable[str]) -> Fluency: ...
+    def known_words(self, texts: Iterable[str]) -> "np.ndarray": ...
     def log_probabilities(self, text: str) -> list[tuple[str, float]]: ...
     def suggest(self, text: str, k: int = 5, prefix: str = "") -> list[tuple[str, float]]: ...
     def generate(self, text: str = "", max_words: int = 20, **sampling: Any) -> str: ...
@@ -109,10 +110,10 @@ _NOUNS: dict[Any, str] = {
 }
 
 
-def require(model: Any, ability: Any, needed_by: str, name: str = "this") -> Any:
+def require(model: Any, ability: Any, needed_by: str | Option, name: str = "this") -> Any:
     """The model, if it meets the protocol `ability`. `name` is what a refusal calls it."""
     if isinstance(model, ability):
         return model
     kind = KINDS.get(getattr(model, "kind", ""))
     found = kind.noun if kind else f"of type {type(model).__name__}"
-    raise LexloomError(f"{needed_by} needs {_NOUNS[ability]}, but {name} is {found}.")
+    raise LexloomError(needed_by, f" needs {_NOUNS[ability]}, but {name} is {found}.")

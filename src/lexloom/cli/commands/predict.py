@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -78,19 +78,22 @@ def command(
 
     from lexloom.cli.prediction_lines import prediction_lines
 
-    lines_for = prediction_lines(open_model(model_path, threads), k, threshold, prefix, as_json)
-    for batch in [list(texts)] if texts else _batches(inputs, reading):
-        for lines in lines_for(batch):
-            write_lines(lines)
+    model = open_model(model_path, threads)
+    lines_for = prediction_lines(model, k, threshold, prefix, as_json)
+    for batch in [texts] if texts else _batches(model, list(inputs), reading):
+        write_lines(lines_for(batch))
 
 
-def _batches(inputs: tuple[str, ...], reading: dict[str, Any]) -> Iterator[list[str]]:
-    from lexloom.datasets.dataset import stream_dataset
+def _batches(model: Any, inputs: list[str], reading: dict[str, Any]) -> Iterator[Sequence[str]]:
+    from lexloom.corpus.planning import sources_for
+    from lexloom.datasets.reader import read_batches
+    from lexloom.datasets.records import Findings, ReadOptions
     from lexloom.datasets.summary import describe_skipped
 
-    stream = stream_dataset(inputs, purpose="predict", **reading)
+    options, findings = ReadOptions("predict", **reading), Findings()
+    sources = sources_for(model, inputs, options)
     if "-" in inputs and sys.stdin.isatty():
         note("Type one text on each line. Ctrl-D ends.")
-    yield from (list(batch.texts) for batch in stream.batches())
-    if skipped := describe_skipped(stream.findings):
+    yield from (batch.texts for batch in read_batches(sources, options, findings))
+    if skipped := describe_skipped(findings):
         note(skipped)
