@@ -21,7 +21,7 @@ from gensim.models import KeyedVectors
 
 from lexloom import WordVectors
 
-# Each load runs in a new process. Ours pays for importing Numba inside the timed call.
+# Each load runs in a new process.
 LOADERS = {
     "lexloom": "from lexloom import WordVectors; load = WordVectors.load",
     "gensim": "from gensim.models import KeyedVectors; load = KeyedVectors.load_word2vec_format",
@@ -68,7 +68,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "vectors.txt"
         write_large_file(options.data / "vectors/glove.6B.50d.top20k.txt.gz", path, options.words)
-        vectors = WordVectors.load(path)  # Also fills the kernel's cache and the disk's.
+        vectors = WordVectors.load(path)  # Also fills the disk's cache.
         loads = {
             name: statistics.median(load_seconds(setup, path) for _ in range(options.repeats))
             for name, setup in LOADERS.items()

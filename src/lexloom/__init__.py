@@ -1,10 +1,10 @@
 """Word embeddings from your own text, through a language model or a classifier."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from lexloom.errors import LexloomError
 from lexloom.kinds import KINDS
+from lexloom.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from lexloom.corpus.jobs import filter_corpus, score_corpus
@@ -34,13 +34,4 @@ _MODULES = {
     "read_dataset": "lexloom.datasets.dataset",
     "score_corpus": "lexloom.corpus.jobs",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'lexloom' has no attribute {name!r}")
-    return getattr(import_module(_MODULES[name]), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__ = lazy_exports(__name__, _MODULES)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from lexloom import WordVectors
-from lexloom.vectors.formats.writer import FORMATS
+from lexloom.vectors.writer import FORMATS
 
 
 @pytest.fixture(autouse=True)

@@ -14,11 +14,9 @@ WORDS = ["the", "猫", "a<b&c", "\u00a0", "\u0085", "1", "nan", "</s>"]
 MATRIX = np.random.default_rng(0).normal(size=(len(WORDS), 5)).astype(np.float32)
 
 
-@pytest.fixture(params=["python", "compiled"])
-def load(request, tmp_path, monkeypatch):
-    """Loads bytes as a file. Large files take the compiled path, so every case runs on both."""
-    if request.param == "compiled":
-        monkeypatch.setattr("lexloom.vectors.formats.text._COMPILED_FROM", 0)
+@pytest.fixture
+def load(tmp_path):
+    """Loads bytes as a file."""
 
     def load(content, name="vectors", **options):
         (tmp_path / name).write_bytes(content)
@@ -42,7 +40,7 @@ GENSIM_FORMATS = [{}, {"binary": True}, {"write_header": False}]
 @pytest.mark.parametrize("options", GENSIM_FORMATS)
 @pytest.mark.parametrize("block_size", [150, 151, 2**20])
 def test_it_reads_what_gensim_writes(load, tmp_path, monkeypatch, options, block_size):
-    monkeypatch.setattr("lexloom.vectors.formats.reader.BLOCK_SIZE", block_size)
+    monkeypatch.setattr("lexloom.vectors.reader.BLOCK_SIZE", block_size)
     vectors = load(from_gensim(tmp_path, **options))
     assert vectors.words == WORDS
     assert np.array_equal(vectors.matrix, MATRIX)
@@ -179,22 +177,16 @@ def test_a_table_past_the_size_limit_is_refused(load, monkeypatch):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("options", GENSIM_FORMATS)
-def test_mutated_files_load_or_are_refused_alike_on_both_paths(tmp_path, monkeypatch, options):
-    original, path, rng = from_gensim(tmp_path, **options), tmp_path / "mutated", random.Random(0)
-
-    def outcome(compiled_from):
-        monkeypatch.setattr("lexloom.vectors.formats.text._COMPILED_FROM", compiled_from)
-        try:
-            vectors = WordVectors.load(path)
-        except LexloomError as error:
-            return str(error)
-        return vectors.words, vectors.matrix.tolist()
-
+def test_mutated_files_load_or_are_refused(load, tmp_path, options):
+    original, rng, refused = from_gensim(tmp_path, **options), random.Random(0), 0
     for _ in range(300):
         content = bytearray(original)
         for _ in range(rng.randint(1, 3)):
             at = rng.randrange(len(content))
             insertion = rng.choices(b" \t\r\n\0\xff-+.e09x", k=rng.randrange(3))
             content[at : at + rng.choice([0, 1, 1, 20])] = insertion
-        path.write_bytes(content)
-        assert outcome(0) == outcome(2**30)
+        try:
+            assert np.isfinite(load(content).matrix).all()
+        except LexloomError:
+            refused += 1
+    assert 0 < refused < 300

@@ -74,3 +74,21 @@ def test_a_failed_save_changes_nothing(tmp_path, name, format, message):
     with pytest.raises(LexloomError, match=message):
         table().save(tmp_path / name, format=format)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_numbers_of_every_size_read_back_bit_for_bit(tmp_path):
+    drawn = np.random.default_rng(0).integers(0, 2**32, 90_000, np.uint32).view(np.float32)
+    powers = np.append(10.0 ** np.arange(-45, 39), 2.0 ** np.arange(-149, 128)).astype(np.float32)
+    beside = [np.nextafter(powers, np.float32(end)) for end in (0, np.inf)]
+    ends = np.float32([0, -0.0, np.finfo(np.float32).max])
+    numbers = np.concatenate([drawn[np.isfinite(drawn)], powers, *beside, ends])
+    WordVectors(["all"], numbers[None]).save(tmp_path / "out")
+    assert WordVectors.load(tmp_path / "out").matrix.tobytes() == numbers.tobytes()
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_number_that_is_not_finite_is_refused(tmp_path, value):
+    vectors = table()
+    vectors.matrix[1, 1] = value
+    with pytest.raises(LexloomError, match="NaN or infinity"):
+        vectors.save(tmp_path / "out")

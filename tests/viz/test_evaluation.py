@@ -4,32 +4,34 @@ from corpora import topics
 
 from lexloom import LexloomError
 from lexloom.models.labelling.labels import read_labels
+from lexloom.models.labelling.scores import Outcomes, evaluate_texts
 from lexloom.viz import plot_calibration, plot_confusion, save_figure
-from lexloom.viz.outcomes import Outcomes, find_outcomes
+from lexloom.viz.confusion import confusion_of
 
 TEXTS = ["bread soup", "rain frost", "goal match", "rain cloud", "soup"]
 LABELS = ["food", "food", "sport", "weather", "$new$"]
 
 
-def confusion_of(given, predicted):
+def confusion_between(given, predicted):
     truth, predicted = read_labels(given, len(given)), np.array(predicted)
-    return Outcomes(truth, predicted, np.ones(len(given)), truth.ids == predicted).confusion()
+    ones, right = np.ones(len(given)), truth.ids == predicted
+    return confusion_of(Outcomes(truth, predicted, ones, ones > 0, right, right))
 
 
 def test_rows_are_given_labels_and_columns_are_predictions(topic_model):
-    confusion = find_outcomes(topic_model, TEXTS, LABELS).confusion()
+    confusion = confusion_of(evaluate_texts(topic_model, TEXTS, LABELS)[1])
     assert confusion.labels == ["food", "sport", "weather", "$new$"]
     assert confusion.counts.tolist() == [[1, 0, 1, 0], [0, 1, 0, 0], [0, 0, 1, 0], [1, 0, 0, 0]]
 
 
 def test_labels_that_are_confused_become_neighbours():
     labels = list(range(12))
-    order = confusion_of(labels * 2, labels + [(label + 6) % 12 for label in labels]).labels
+    order = confusion_between(labels * 2, labels + [(label + 6) % 12 for label in labels]).labels
     assert all(abs(order.index(str(one)) - order.index(str(one + 6))) == 1 for one in range(6))
 
 
 def test_of_too_many_labels_those_with_mistakes_stay_and_their_rows_stay_whole():
-    confusion = confusion_of(list(range(300)), [*range(200), *range(100)])
+    confusion = confusion_between(list(range(300)), [*range(200), *range(100)])
     assert confusion.left_out == 220 and confusion.counts.shape == (80, 81)
     assert not any(100 <= int(label) < 200 for label in confusion.labels)
     assert (confusion.counts.sum(axis=1) == 1).all()
@@ -51,5 +53,5 @@ def test_the_calibration_figure_draws_the_bins_of_the_evaluation(topic_model):
 
 @pytest.mark.parametrize("plot", [plot_confusion, plot_calibration])
 def test_a_language_model_is_refused(plot, grammar_model):
-    with pytest.raises(LexloomError, match="needs a TextClassifier"):
+    with pytest.raises(LexloomError, match="needs a classifier"):
         plot(grammar_model, TEXTS, LABELS)

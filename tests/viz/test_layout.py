@@ -47,12 +47,12 @@ def test_words_are_grouped_by_the_label_they_favour():
 @pytest.mark.parametrize(
     ("source", "words", "message"),
     [
-        (RANDOM, 0, "at least one word"),
-        (RANDOM, -3, "at least one word"),
-        (RANDOM, [], "at least one word"),
+        (RANDOM, 0, "at least 1"),
+        (RANDOM, -3, "at least 1"),
+        (RANDOM, [], "from one word"),
         (RANDOM, "12", "list of words"),
         (RANDOM, ["nope"], "not in the vocabulary"),
-        (RANDOM, 40, "30 words at most"),
+        (RANDOM, 40, "to 30, not 40"),
         ("model.lexloom", 5, "needs a model or WordVectors"),
     ],
 )

@@ -160,7 +160,7 @@ def test_the_same_model_and_data_give_the_same_file(tmp_path, grammar_model):
         ("topic_model", {"texts": ["a", None], "labels": ["food"] * 2}, r"texts\[1\] is None"),
         ("topic_model", {"texts": ["a"], "labels": ["other"]}, "nothing in common"),
         ("topic_model", {"texts": [], "labels": []}, "holds no text"),
-        ("topic_model", {"windows": ([[0]], [0])}, "for language models"),
+        ("topic_model", {"windows": ([[0]], [0])}, "needs a language model"),
         ("grammar_model", {"texts": "test.txt"}, "a list belongs here"),
         ("grammar_model", {"texts": ["a"], "labels": ["b"]}, "takes no labels"),
         ("grammar_model", {"texts": [" "]}, "holds no text"),

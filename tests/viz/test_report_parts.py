@@ -1,44 +1,46 @@
+from types import SimpleNamespace
+
 import pytest
 
 from lexloom.text.tokenizer import Tokenizer
 from lexloom.viz.report.sample import Row, take_sample
 from lexloom.viz.report.shading import excerpt, pieces_of, with_scores, with_shares
 
-TOKENIZER = Tokenizer("unicode", True)
+MODEL = SimpleNamespace(tokenize=Tokenizer("unicode", True).split)
 
 
 @pytest.mark.parametrize(
     "text", ["Don’t  STOP, (ever)!", "这个很好，OK", "cafe\u0301 a\u00adb", ""]
 )
 def test_pieces_are_the_models_tokens(text):
-    assert [piece.token for piece in pieces_of(TOKENIZER, text)] == TOKENIZER.split(text)
+    assert [piece.token for piece in pieces_of(MODEL, text)] == MODEL.tokenize(text)
 
 
 @pytest.mark.parametrize("text", ["Don’t STOP, (ever)!", "这个很好，OK"])
 def test_pieces_keep_case_and_spacing(text):
-    words = excerpt(pieces_of(TOKENIZER, text))["words"]
+    words = excerpt(pieces_of(MODEL, text))["words"]
     assert "".join(" " * word["spaced"] + word["text"] for word in words) == text
 
 
 def test_a_share_is_divided_among_its_words_and_their_repeats():
-    pieces = with_shares(pieces_of(TOKENIZER, "not good, good"), [("good", 2), ("not good", -6)])
+    pieces = with_shares(pieces_of(MODEL, "not good, good"), [("good", 2), ("not good", -6)])
     assert [piece.value for piece in pieces] == [-3, -2, 0, 1]
 
 
 def test_the_shading_adds_up_to_the_explanation(topic_model):
     text = "Rain, rainy rain and the cheeses"
     shares = topic_model.explain(text)
-    shaded = sum(piece.value for piece in with_shares(pieces_of(TOKENIZER, text), shares))
+    shaded = sum(piece.value for piece in with_shares(pieces_of(MODEL, text), shares))
     assert shaded == pytest.approx(sum(share for _, share in shares))
 
 
 def test_a_skipped_token_has_no_score():
-    pieces = with_scores(pieces_of(TOKENIZER, "a q a"), [("a", -1), ("a", -2)])
+    pieces = with_scores(pieces_of(MODEL, "a q a"), [("a", -1), ("a", -2)])
     assert [piece.value for piece in pieces] == [-1, None, -2]
 
 
 def test_a_long_text_is_shown_around_its_weightiest_words():
-    pieces = pieces_of(TOKENIZER, "so " * 500 + "awful " + "so " * 500)
+    pieces = pieces_of(MODEL, "so " * 500 + "awful " + "so " * 500)
     shown = excerpt(with_shares(pieces, [("awful", 1), ("so", 1)]))
     assert shown["before"] and shown["after"]
     texts = [word["text"] for word in shown["words"]]

@@ -46,7 +46,7 @@ class Verdicts(NamedTuple):
 
 
 @runtime_checkable
-class Labeller(Protocol):
+class Labeller(Model, Protocol):
     """Gives texts their labels."""
 
     @property
@@ -81,7 +81,7 @@ class Fluency(NamedTuple):
 
 
 @runtime_checkable
-class WordPredictor(Protocol):
+class WordPredictor(Model, Protocol):
     """Gives each next word a probability."""
 
     @property

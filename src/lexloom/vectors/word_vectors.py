@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lexloom.errors import LexloomError
+from lexloom.options import whole_number
 from lexloom.storage.loading import is_model_file, load
-from lexloom.vectors.formats.reader import read_vectors
-from lexloom.vectors.formats.writer import write_vectors
+from lexloom.vectors.reader import read_vectors
+from lexloom.vectors.writer import write_vectors
 
 Metric = Literal["cosine", "distance"]
 
@@ -60,7 +61,7 @@ class WordVectors:
 
         The content tells the format and any compression. `limit` keeps that many first words.
         """
-        limit = None if limit is None else _checked_count(limit, "limit")
+        limit = None if limit is None else whole_number("limit", limit)
         if not is_model_file(path):
             return cls(*read_vectors(path, limit))
         vectors = load(path).vectors
@@ -110,7 +111,7 @@ class WordVectors:
         matrix, lacking = np.zeros((len(rows), self.dim), np.float32), np.flatnonzero(rows < 0)
         matrix[rows >= 0] = self.matrix[rows[rows >= 0]]
         if self.unseen and len(lacking):
-            matrix[lacking] = self.unseen([words[at] for at in lacking])
+            matrix[lacking] = self.unseen([words[at] for at in lacking.tolist()])
         return matrix
 
     def select(self, words: Iterable[str]) -> "WordVectors":
@@ -141,7 +142,7 @@ class WordVectors:
 
     def neighbours(self, k: int = 10) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
         """Every word's nearest other words: their rows and their similarities, each (words, k)."""
-        k = max(min(_checked_count(k), len(self) - 1), 0)
+        k = max(min(whole_number("k", k), len(self) - 1), 0)
         rows = np.empty((len(self), k), np.intp)
         similarities = np.empty((len(self), k), np.float32)
         step = max(_BLOCK_SIZE // max(len(self), 1), 1)
@@ -176,7 +177,7 @@ class WordVectors:
         self, query: NDArray[np.float32], k: int, excluded: set[int]
     ) -> list[tuple[str, float]]:
         scores = self._similarities(query[None])[0]
-        rows = _best_rows(scores, _checked_count(k), excluded)
+        rows = _best_rows(scores, whole_number("k", k), excluded)
         return [(self.words[row], float(scores[row])) for row in rows]
 
 
@@ -205,12 +206,6 @@ def _number_words(words: list[str]) -> dict[str, int]:
         repeated = next(word for row, word in enumerate(words) if rows[word] != row)
         raise LexloomError(f"The word {repeated!r} is listed more than once.")
     return rows
-
-
-def _checked_count(count: int, name: str = "k") -> int:
-    if not isinstance(count, int | np.integer) or count < 1:
-        raise LexloomError(f"{name} must be a whole number of at least 1, not {count!r}.")
-    return int(count)
 
 
 def _inverse_norms(matrix: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -1,7 +1,8 @@
 """Maps, curves and the report."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from lexloom.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from lexloom.viz.curves import plot_curves
@@ -30,27 +31,18 @@ __all__ = [
 
 # Imported on first use: an HTML map needs no Matplotlib, and a figure needs no Jinja.
 _MODULES = {
-    "MapLayout": "maps.layout",
-    "lay_out": "maps.layout",
-    "map_html": "maps.page",
-    "plot_calibration": "evaluation",
-    "plot_confusion": "evaluation",
-    "plot_curves": "curves",
-    "plot_map": "maps.static",
-    "project": "maps.layout",
-    "report_html": "report.page",
-    "save_curves": "saving",
-    "save_figure": "saving",
-    "save_map": "saving",
-    "save_report": "saving",
+    "MapLayout": ".maps.layout",
+    "lay_out": ".maps.layout",
+    "map_html": ".maps.page",
+    "plot_calibration": ".evaluation",
+    "plot_confusion": ".evaluation",
+    "plot_curves": ".curves",
+    "plot_map": ".maps.static",
+    "project": ".maps.layout",
+    "report_html": ".report.page",
+    "save_curves": ".saving",
+    "save_figure": ".saving",
+    "save_map": ".saving",
+    "save_report": ".saving",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__ = lazy_exports(__name__, _MODULES)

@@ -8,19 +8,20 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from lexloom.errors import LexloomError
-from lexloom.models.classifier.model import TextClassifier
+from lexloom.models.labelling.scores import evaluate_texts
+from lexloom.models.protocols import Labeller, require
+from lexloom.viz.confusion import confusion_of
 from lexloom.viz.figures import literal_text, new_figure, soften
-from lexloom.viz.outcomes import find_outcomes
 from lexloom.viz.style import INK, MUTED, RIGHT, RULE, WRONG, visible
 
 _LONGEST_LABEL = 32
 _INCHES_A_LETTER = 0.075
 
 
-def plot_confusion(model: TextClassifier, texts: Iterable[str], labels: Iterable[Any]) -> Figure:
+def plot_confusion(model: Labeller, texts: Iterable[str], labels: Iterable[Any]) -> Figure:
     """Given labels down, the model's likeliest across, and confused labels next to each other."""
-    confusion = find_outcomes(model, texts, labels).confusion()
+    _, outcomes = evaluate_texts(require(model, Labeller, "plot_confusion"), texts, labels)
+    confusion = confusion_of(outcomes)
     names = [visible(label, _LONGEST_LABEL) for label in confusion.labels]
     across = [*names, f"{confusion.left_out:,} others"] if confusion.left_out else names
     text = literal_text(names)
@@ -48,10 +49,9 @@ def plot_confusion(model: TextClassifier, texts: Iterable[str], labels: Iterable
     return figure
 
 
-def plot_calibration(model: TextClassifier, texts: Iterable[str], labels: Iterable[Any]) -> Figure:
+def plot_calibration(model: Labeller, texts: Iterable[str], labels: Iterable[Any]) -> Figure:
     """How often the likeliest label is right, against the probability that the model gave it."""
-    if not isinstance(model, TextClassifier):
-        raise LexloomError(f"This needs a TextClassifier, not {type(model).__name__}.")
+    require(model, Labeller, "plot_calibration")
     return draw_calibration(model.evaluate(texts, labels).calibration)
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from lexloom.models.protocols import Model
     from lexloom.viz.curves import Models
-    from lexloom.viz.maps.layout import Source, WordChoice
+    from lexloom.viz.maps.layout import Mappable, WordChoice
     from lexloom.viz.report.page import Texts, Windows
 
 _FIGURE_FORMATS = ("png", "svg", "pdf")
@@ -36,7 +36,7 @@ def save_curves(
 
 
 def save_map(
-    source: "Source",
+    source: "Mappable",
     path: str | os.PathLike[str],
     words: "WordChoice | None" = None,
     *,

@@ -14,7 +14,7 @@ from lexloom.cli.parameters import (
     threads_option,
 )
 from lexloom.cli.terminal import note
-from lexloom.errors import LexloomError
+from lexloom.models.protocols import Labeller, WordPredictor, require
 from lexloom.storage.atomic import check_output
 
 
@@ -38,7 +38,6 @@ def command(
     It holds a map of the words and the training curves. DATA adds scores, and a classifier's most
     confident mistakes or the lines that most surprise a language model.
     """
-    from lexloom import TextClassifier
     from lexloom.cli.window_files import are_windows, windows_over
     from lexloom.datasets.dataset import stream_dataset
     from lexloom.viz import save_report
@@ -47,13 +46,10 @@ def command(
     model = open_model(model_path, threads)
     stream = windows = None
     if are_windows(data):
-        if isinstance(model, TextClassifier):
-            raise LexloomError(
-                f"Windows are for language models, but {model_path} is a classifier."
-            )
+        require(model, WordPredictor, "A report on windows", model_path)
         windows = windows_over(data, model.vocabulary_, "the model")
     elif data:
-        labelled = isinstance(model, TextClassifier)
+        labelled = isinstance(model, Labeller)
         stream = stream_dataset(data, purpose="labelled" if labelled else "text", **reading)
     title = title or Path(model_path).name.removesuffix(".lexloom")
     save_report(model, output, stream, title=title, windows=windows)

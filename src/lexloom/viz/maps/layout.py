@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lexloom.errors import LexloomError
+from lexloom.models.protocols import Labeller, Verdicts
+from lexloom.options import whole_number
 from lexloom.vectors import WordVectors
 from lexloom.viz.maps.tsne import tsne
 
@@ -20,7 +22,6 @@ _CLUSTERED_WORDS = 2000
 # strength is divided by this power of its rank, and the commonest few count as equally common.
 _RARITY_POWER = 0.3
 _EQUALLY_COMMON = 100
-_BLOCK_WORDS = 256
 
 
 class HasVectors(Protocol):
@@ -28,7 +29,7 @@ class HasVectors(Protocol):
     def vectors(self) -> WordVectors: ...
 
 
-Source = WordVectors | HasVectors
+Mappable = WordVectors | HasVectors
 WordChoice = int | Iterable[str]
 
 
@@ -65,47 +66,41 @@ class MapLayout:
 
 
 def project(
-    source: Source, words: WordChoice | None = None, *, seed: int = 0
+    source: Mappable, words: WordChoice | None = None, *, seed: int = 0
 ) -> NDArray[np.float32]:
     """(words, 2) coordinates for every word, that many of the commonest, or those listed."""
     vectors = vectors_of(source)
     if isinstance(words, int | np.integer):
-        words = vectors.words[: _checked_count(words)]
+        words = vectors.words[: whole_number("words", words)]
     return _place(vectors, vectors if words is None else vectors.select(words), seed)
 
 
-def lay_out(source: Source, words: WordChoice, *, seed: int = 0) -> MapLayout:
+def lay_out(source: Mappable, words: WordChoice, *, seed: int = 0) -> MapLayout:
     """Lay out the listed words, or that many: the commonest, or each label's strongest."""
     vectors = vectors_of(source)
     if isinstance(words, int | np.integer):
         order = _strongest_first(vectors) if vectors.axes else np.arange(len(vectors))
-        words = [vectors.words[row] for row in order[: _checked_count(words)]]
+        words = [vectors.words[row] for row in order[: whole_number("words", words)]]
     shown = vectors.select(words)
     coordinates = _place(vectors, shown, seed)
     if shown.axes:
         return MapLayout(shown, coordinates, _favoured_labels(shown)[0], shown.axes)
-    if hasattr(source, "classes_") and shown.dim > 1:
+    if isinstance(source, Labeller) and shown.dim > 1:
         labels = list(map(str, source.classes_))
         return MapLayout(shown, coordinates, _raised_labels(source, shown.words), labels)
     return MapLayout(shown, coordinates, _clusters(coordinates))
 
 
-def vectors_of(source: Source) -> WordVectors:
+def vectors_of(source: Mappable) -> WordVectors:
     vectors = source if isinstance(source, WordVectors) else getattr(source, "vectors", None)
     if not isinstance(vectors, WordVectors):
         raise LexloomError(f"A map needs a model or WordVectors, not {type(source).__name__}.")
     return vectors
 
 
-def _checked_count(count: int) -> int:
-    if count < 1:
-        raise LexloomError(f"A map needs at least one word, not {count}.")
-    return count
-
-
 def _place(vectors: WordVectors, shown: WordVectors, seed: int) -> NDArray[np.float32]:
-    if _checked_count(len(shown)) > MAX_WORDS:
-        raise LexloomError(f"A map holds {MAX_WORDS:,} words at most, not {len(shown):,}.")
+    if not 1 <= len(shown) <= MAX_WORDS:
+        raise LexloomError(f"A map holds from one word to {MAX_WORDS:,}, not {len(shown):,}.")
     if shown.dim > 1:
         return tsne(shown, seed)
     # Each side's words are spread evenly from top to bottom, which leaves the most room to read.
@@ -124,13 +119,15 @@ def _favoured_labels(vectors: WordVectors) -> tuple[NDArray[np.intp], NDArray[np
     return np.where(np.ptp(evidence, axis=1) > 0, evidence.argmax(axis=1), -1), strength
 
 
-def _raised_labels(classifier: Any, words: list[str]) -> NDArray[np.intp]:
+def _raised_labels(model: Labeller, words: list[str]) -> NDArray[np.intp]:
     """Where columns are not labels: the label whose probability each word alone raises most."""
-    usual, labels = classifier.predict_proba([""]), []
-    for start in range(0, len(words), _BLOCK_WORDS):
-        gains = classifier.predict_proba(words[start : start + _BLOCK_WORDS]) - usual
-        labels.append(np.where(gains.max(axis=1) > 0, gains.argmax(axis=1), -1))
-    return np.concatenate(labels)
+    (usual,) = model.map_verdicts([""], lambda verdicts: verdicts.probabilities.copy())
+
+    def raised(verdicts: Verdicts) -> NDArray[np.intp]:
+        gains = verdicts.probabilities - usual
+        return np.where(gains.max(axis=1) > 0, gains.argmax(axis=1), -1)
+
+    return np.concatenate(model.map_verdicts(words, raised))
 
 
 def _strongest_first(vectors: WordVectors) -> NDArray[np.intp]:

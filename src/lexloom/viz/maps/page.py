@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lexloom.viz.maps.layout import MapLayout, Source, WordChoice, lay_out
+from lexloom.viz.maps.layout import MapLayout, Mappable, WordChoice, lay_out
 from lexloom.viz.pages import render_page
 from lexloom.viz.style import colour, visible
 
@@ -14,7 +14,7 @@ _NEIGHBOURS = 10
 
 
 def map_html(
-    source: Source, words: WordChoice | None = None, *, title: str | None = None, seed: int = 0
+    source: Mappable, words: WordChoice | None = None, *, title: str | None = None, seed: int = 0
 ) -> str:
     """A page that works offline, with zoom, search and a word's nearest neighbours on click."""
     data = map_data(lay_out(source, DEFAULT_WORDS if words is None else words, seed=seed))

@@ -12,7 +12,7 @@ from matplotlib.transforms import Affine2D
 
 from lexloom.viz.figures import add_legend, literal_text, new_figure, quiet_glyphs, soften
 from lexloom.viz.maps.labels import ADJACENT, DOT_RADIUS, place_labels, spread_dots
-from lexloom.viz.maps.layout import MapLayout, Source, WordChoice, lay_out, vectors_of
+from lexloom.viz.maps.layout import MapLayout, Mappable, WordChoice, lay_out, vectors_of
 from lexloom.viz.style import DISTINCT_COLOURS, INK, MUTED, RULE, colour, visible
 
 DEFAULT_WORDS = 250
@@ -31,7 +31,7 @@ _LEGEND_COLUMNS = 4
 
 
 def plot_map(
-    source: Source, words: WordChoice | None = None, *, title: str | None = None, seed: int = 0
+    source: Mappable, words: WordChoice | None = None, *, title: str | None = None, seed: int = 0
 ) -> Figure:
     """Draw a model's or a table's words, with no label over another.
 
@@ -40,7 +40,7 @@ def plot_map(
     vectors = vectors_of(source)
     if words is None:
         words = DEFAULT_WORDS if vectors.dim > 1 else DEFAULT_WORDS_ON_AXIS
-    layout = lay_out(vectors, words, seed=seed)
+    layout = lay_out(source, words, seed=seed)
     names = [visible(word, _LONGEST_LABEL) for word in layout.words[:_MAX_LABELS]]
     labels = [visible(label, _LONGEST_LABEL) for label in layout.labels]
     text = literal_text([*names, *labels, title or ""])

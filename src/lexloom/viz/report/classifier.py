@@ -3,15 +3,17 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from lexloom.datasets.summary import counted
-from lexloom.models.classifier.model import TextClassifier
-from lexloom.models.labelling.scores import ClassifierScores
+from lexloom.models.labelling.scores import ClassifierScores, Outcomes, evaluate_texts
+from lexloom.models.protocols import Explainer, Labeller
 from lexloom.text.joining import join_tokens
+from lexloom.viz.confusion import confusion_of
 from lexloom.viz.evaluation import draw_calibration
 from lexloom.viz.figures import image_source
-from lexloom.viz.outcomes import Outcomes, find_outcomes
 from lexloom.viz.report.sample import Row, take_sample
-from lexloom.viz.report.shading import excerpt, pieces_of, tokenizer_of, with_shares
+from lexloom.viz.report.shading import excerpt, pieces_of, with_shares
 from lexloom.viz.style import colour
 
 _MOST_ROWS = 200_000
@@ -23,22 +25,27 @@ _MOST_LABELS = 200
 _MOST_MISTAKES = 100
 
 
-def describe(model: TextClassifier, rows: Iterable[Row] | None) -> dict[str, Any]:
+def describe(model: Labeller, rows: Iterable[Row] | None) -> dict[str, Any]:
     """The values of `report_classifier.html`."""
-    values = {"multi_label": model.multi_label_, "label_count": len(model.classes_)}
+    values = {
+        "multi_label": model.multi_label_,
+        "label_count": len(model.classes_),
+        "explained": isinstance(model, Explainer),
+    }
     if rows is None:
         return values | {"data": None, "labels": _labels(model, None)}
     most_rows = min(_MOST_ROWS, _MOST_PROBABILITIES // len(model.classes_))
     sample = take_sample(rows, most_rows, _MOST_BYTES)
     texts, labels = sample.texts, [row.label for row in sample.rows]
-    scores, outcomes = model.evaluate(texts, labels), find_outcomes(model, texts, labels)
-    wrong = outcomes.mistakes()
+    scores, outcomes = evaluate_texts(model, texts, labels)
+    wrong = np.flatnonzero(~outcomes.right)
+    wrong = wrong[np.argsort(-outcomes.confidence[wrong], kind="stable")].tolist()
     return values | {
         "data": sample.describe(),
         "scores": scores,
         "cautions": _cautions(scores),
         "labels": _labels(model, scores),
-        "confusion": outcomes.confusion(),
+        "confusion": confusion_of(outcomes),
         "calibration": image_source(draw_calibration(scores.calibration)),
         "mistake_count": len(wrong),
         "mistakes": [
@@ -59,9 +66,9 @@ def _cautions(scores: ClassifierScores) -> list[str]:
     return cautions
 
 
-def _labels(model: TextClassifier, scores: ClassifierScores | None) -> list[dict[str, Any]]:
+def _labels(model: Labeller, scores: ClassifierScores | None) -> list[dict[str, Any]]:
     """Weakest first if there are scores. Of too many labels, those with the most texts stay."""
-    numbers = {label: number for number, label in enumerate(model.info()["labels"])}
+    numbers = {label: number for number, label in enumerate(model.classes_.tolist())}
     measured = scores.per_label if scores else {}
     labels = list(numbers | measured)
     labels.sort(key=lambda label: -measured[label]["support"] if label in measured else 1)
@@ -79,7 +86,9 @@ def _labels(model: TextClassifier, scores: ClassifierScores | None) -> list[dict
     ]
 
 
-def _features(model: TextClassifier, label: Any, count: int) -> list[tuple[str, float]]:
+def _features(model: Labeller, label: Any, count: int) -> list[tuple[str, float]]:
+    if not isinstance(model, Explainer):
+        return []
     return [
         (join_tokens("", name.split(" ")), evidence)
         for name, evidence in model.top_features(label, count)
@@ -87,19 +96,21 @@ def _features(model: TextClassifier, label: Any, count: int) -> list[tuple[str, 
     ]
 
 
-def _mistake(model: TextClassifier, outcomes: Outcomes, at: int, row: Row) -> dict[str, Any]:
-    classes, given = outcomes.truth.classes, outcomes.given(at)
-    predicted = classes[outcomes.predicted[at]]
-    shares = model.explain(row.text, predicted)
-    # Between exclusive labels, a word that speaks for both explains nothing of the mistake.
-    if not model.multi_label_ and len(given) == 1 and given[0] < len(model.classes_):
-        shares += [(name, -share) for name, share in model.explain(row.text, classes[given[0]])]
-    pieces = pieces_of(tokenizer_of(model.options_), row.text)
-    read = len(pieces[: model.options_["max_tokens"]])
+def _mistake(model: Labeller, outcomes: Outcomes, at: int, row: Row) -> dict[str, Any]:
+    classes, offsets = outcomes.truth.classes, outcomes.truth.offsets
+    given = outcomes.truth.ids[offsets[at] : offsets[at + 1]].tolist()
+    predicted, pieces = classes[outcomes.predicted[at]], pieces_of(model, row.text)
+    if isinstance(model, Explainer):
+        shares = model.explain(row.text, predicted)
+        # Between exclusive labels, a word that speaks for both explains nothing of the mistake.
+        if not model.multi_label_ and len(given) == 1 and given[0] < len(model.classes_):
+            shares += [(name, -share) for name, share in model.explain(row.text, classes[given[0]])]
+        read = slice(model.info()["options"]["max_tokens"])
+        pieces[read] = with_shares(pieces[read], shares)
     return {
         "place": row.place,
         "given": [classes[label] for label in given],
         "predicted": predicted,
         "confidence": float(outcomes.confidence[at]),
-        "text": excerpt(with_shares(pieces[:read], shares) + pieces[read:]),
+        "text": excerpt(pieces),
     }

@@ -1,4 +1,4 @@
-"""Puts the report together: the parts that both kinds of model share, and each kind's own."""
+"""Puts the report together: the parts that all models share, and those for what one can do."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,9 +7,8 @@ from numpy.typing import ArrayLike
 
 from lexloom.datasets.dataset import DatasetStream
 from lexloom.errors import LexloomError
-from lexloom.models.classifier.model import TextClassifier
-from lexloom.models.language_model.model import LanguageModel
-from lexloom.models.protocols import Model
+from lexloom.kinds import KINDS
+from lexloom.models.protocols import Labeller, Model, WordPredictor, require
 from lexloom.runtime.blas import single_threaded_blas
 from lexloom.viz.curves import MEASURES, plot_measure
 from lexloom.viz.figures import image_source
@@ -39,39 +38,42 @@ def report_html(
     `texts` may be a stream from `stream_dataset`, whose rows the page then names by their lines.
     A language model takes `windows`, a pair of inputs and targets, in place of texts.
     """
-    if not isinstance(model, TextClassifier | LanguageModel):
+    if getattr(model, "kind", None) not in KINDS:
         raise LexloomError(f"A report needs a trained model, not {type(model).__name__}.")
-    info = model.info()
-    values = _findings(model, texts, labels, windows)
-    history, vectors = model.history_, model.vectors
+    info, noun = model.info(), KINDS[model.kind].noun
+    template, values = _findings(model, texts, labels, windows)
+    history = info.get("history", [])
+    measures = [name for name in MEASURES if any(one[name] is not None for one in history)]
     with single_threaded_blas():
-        layout = lay_out(vectors, _MAP_WORDS) if len(vectors) else None
+        layout = lay_out(model, _MAP_WORDS) if len(model.vectors) else None
     return render_page(
-        f"report_{model.kind}.html",
-        title=title or model.kind.replace("_", " ").capitalize() + " report",
+        template,
+        title=title or f"Report on {noun}",
+        noun=noun,
         info=info,
-        kept=history[model.best_epoch_ - 1] if history else None,
-        curves={name: image_source(plot_measure(history, name)) for name in MEASURES if history},
+        kept=history[info["best_epoch"] - 1] if history else None,
+        curves={name: image_source(plot_measure(history, name)) for name in measures},
         map=layout and map_data(layout),
         **values,
     )
 
 
 def _findings(
-    model: TextClassifier | LanguageModel, texts: Texts | None, labels: Any, windows: Windows | None
-) -> dict[str, Any]:
+    model: Model, texts: Texts | None, labels: Any, windows: Windows | None
+) -> tuple[str, dict[str, Any]]:
+    """The template that suits what the model can do, and its values."""
     if texts is None and labels is not None:
         raise LexloomError("There are labels but no texts.")
-    labelled = isinstance(model, TextClassifier)
-    rows = None if texts is None else rows_of(texts, labels, labelled=labelled)
-    if isinstance(model, TextClassifier):
-        if windows is not None:
-            raise LexloomError(
-                "Windows are for language models. A classifier needs labelled texts."
-            )
-        return classifier.describe(model, rows)
-    if windows is None:
-        return language_model.describe(model, rows)
-    if texts is not None or not isinstance(windows, tuple | list) or len(windows) != 2:
-        raise LexloomError("windows is a pair, (inputs, targets), and takes the place of texts.")
-    return language_model.describe_windows(model, *windows)
+    if windows is not None:
+        predictor = require(model, WordPredictor, "A report on windows")
+        if texts is not None or not isinstance(windows, tuple | list) or len(windows) != 2:
+            raise LexloomError("windows is a pair, (inputs, targets), in place of texts.")
+        return "report_language_model.html", language_model.describe_windows(predictor, *windows)
+    rows = None if texts is None else rows_of(texts, labels, labelled=isinstance(model, Labeller))
+    if isinstance(model, Labeller):
+        return "report_classifier.html", classifier.describe(model, rows)
+    if isinstance(model, WordPredictor):
+        return "report_language_model.html", language_model.describe(model, rows)
+    if rows is not None:
+        raise LexloomError("This model scores no texts, so its report takes no data.")
+    return "report.html", {"data": None}

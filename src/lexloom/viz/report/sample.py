@@ -14,7 +14,6 @@ from lexloom.text.inputs import as_column, as_list, check_text
 
 # A longer text is judged by its beginning, so that no single one uses up the budget.
 _LONGEST_TEXT = 100_000
-_UNLABELLED = "row(s) without a label"
 
 
 class Row(NamedTuple):
@@ -47,11 +46,11 @@ def rows_of(texts: Iterable[str] | DatasetStream, labels: Any, *, labelled: bool
     if isinstance(texts, DatasetStream):
         if labels is not None:
             raise LexloomError("A stream brings its own labels: leave labels out.")
-        return _rows_of_files(texts, labelled)
+        return _rows_of_files(texts)
     if labelled and labels is None:
         raise LexloomError("A classifier's report needs labels beside the texts, or neither.")
     if labels is not None and not labelled:
-        raise LexloomError("A language model's report takes no labels.")
+        raise LexloomError("This model's report takes no labels.")
     if labelled:
         texts, labels = as_list(texts, "texts"), as_list(labels, "labels")
         if len(texts) != len(labels):
@@ -63,25 +62,10 @@ def rows_of(texts: Iterable[str] | DatasetStream, labels: Any, *, labelled: bool
     return rows if labelled else (row for row in rows if row.text.strip())
 
 
-def _rows_of_files(stream: DatasetStream, labelled: bool) -> Iterator[Row]:
-    skipped, found = stream.findings.skipped, False
-    for batch in stream.batches():
-        source = batch.source
-        unit = "row" if source.format in ("xlsx", "parquet") else "line"
-        file = f"{source.relative}, " if len(stream.sources) > 1 else ""
-        for number, text, label in zip_longest(batch.numbers, batch.texts, batch.labels or ()):
-            if not text.strip():
-                skipped["row(s) without text"] += 1
-            elif labelled and not label:
-                skipped[_UNLABELLED] += 1
-            else:
-                found = True
-                yield Row(f"{file}{unit} {number}", text, label)
-    if skipped[_UNLABELLED] and not found:
-        raise LexloomError(
-            "No text in the data has a label. Choose the column that holds them with "
-            "--label-column, or leave the data out for a report on the model alone."
-        )
+def _rows_of_files(stream: DatasetStream) -> Iterator[Row]:
+    for record in stream.records():
+        file = f"{record.source.relative}, " if len(stream.sources) > 1 else ""
+        yield Row(f"{file}{record.unit} {record.number}", record.text, record.label)
 
 
 def _size(row: Row) -> int:

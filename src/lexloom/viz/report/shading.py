@@ -1,13 +1,14 @@
 """Lays a number for each token over the text as it was written, and picks the part to show."""
 
+import functools
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lexloom.text.tokenizer import Tokenizer
+from lexloom.models.protocols import Model
 from lexloom.viz.style import visible
 
 # About a paragraph. With a hundred texts on a page, more would only make it heavy.
@@ -22,22 +23,16 @@ class Piece(NamedTuple):
     value: float | None = None
 
 
-def tokenizer_of(options: Mapping[str, Any]) -> Tokenizer:
-    return Tokenizer(options["tokenizer"], bool(options["lowercase"]))
-
-
-def pieces_of(tokenizer: Tokenizer, text: str) -> list[Piece]:
-    chunks = unicodedata.normalize("NFC", text).split()
-    tokens, offsets = tokenizer.split_all(chunks or [""])
-    words, pieces = tokens.words(), []
-    for chunk, start, stop in zip(chunks, offsets.tolist(), offsets[1:].tolist(), strict=False):
+def pieces_of(model: Model, text: str) -> list[Piece]:
+    tokenize, pieces = functools.cache(model.tokenize), []
+    for chunk in unicodedata.normalize("NFC", text).split():
+        tokens, at = tokenize(chunk), 0
         # Spelling swaps characters one for one, unless it drops some. Then tokens stand for it.
-        if sum(map(len, words[start:stop])) != len(chunk):
-            chunk = "".join(words[start:stop])
-        at = 0
-        for word in words[start:stop]:
-            pieces.append(Piece(word, chunk[at : at + len(word)], at == 0))
-            at += len(word)
+        if sum(map(len, tokens)) != len(chunk):
+            chunk = "".join(tokens)
+        for token in tokens:
+            pieces.append(Piece(token, chunk[at : at + len(token)], at == 0))
+            at += len(token)
     return pieces
 
 

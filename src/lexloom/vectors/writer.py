@@ -4,19 +4,19 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
-from xopen import xopen
 
-from lexloom.datasets.formats.names import compression_of
+from lexloom.datasets.writer import open_output
 from lexloom.errors import LexloomError
 from lexloom.storage.atomic import atomic_write
 
 FORMATS = ("word2vec", "word2vec-binary", "glove", "projector")
 
+_BLOCK_NUMBERS = 2**16
 _SEPARATORS = re.compile(r"\s", re.ASCII)
 _PROJECTOR_CONFIG = b"""embeddings {
   tensor_name: "words"
@@ -32,15 +32,15 @@ def write_vectors(
     """Write one file, compressed if its extension says so, or a folder for the projector."""
     if format not in FORMATS:
         raise LexloomError(f"Unknown vector format {format!r}. Choose from {', '.join(FORMATS)}.")
+    if not np.isfinite(matrix).all():
+        raise LexloomError("The vectors hold NaN or infinity, which cannot be written.")
     if format == "projector":
         _write_projector(Path(path), words, matrix)
         return
-    with atomic_write(path) as file, ExitStack() as stack:
-        if compression := compression_of(Path(path)):
-            file = stack.enter_context(xopen(file, "wb", format=compression, threads=0))
+    with open_output(Path(path)) as file:
         if format != "glove":
             file.write(b"%d %d\n" % matrix.shape)
-        rows = _packed_rows(matrix) if format == "word2vec-binary" else _printed_rows(matrix, " ")
+        rows = _packed_rows(matrix) if format == "word2vec-binary" else _printed_rows(matrix, b" ")
         for word, row in zip(_without_separators(words), rows, strict=True):
             file.write(b"%s %s\n" % (_encode(word), row))
 
@@ -53,10 +53,15 @@ def _packed_rows(matrix: NDArray[np.float32]) -> Iterator[bytes]:
     return (row.tobytes() for row in matrix.astype("<f4", copy=False))
 
 
-def _printed_rows(matrix: NDArray[np.float32], separator: str) -> Iterator[bytes]:
-    from lexloom.vectors.formats.print import printed_rows  # Only text has to wait for Numba.
+def _printed_rows(matrix: NDArray[np.float32], separator: bytes) -> Iterator[bytes]:
+    """Each number has the fewest digits that read back the same, and a point or an exponent.
 
-    return printed_rows(matrix, separator)
+    So the first line of a one-column GloVe file cannot pass for a header.
+    """
+    step = max(_BLOCK_NUMBERS // matrix.shape[1], 1)
+    for start in range(0, len(matrix), step):
+        printed = orjson.dumps(matrix[start : start + step], option=orjson.OPT_SERIALIZE_NUMPY)
+        yield from printed[2:-2].replace(b",", separator).split(b"]%s[" % separator)
 
 
 def _without_separators(words: list[str]) -> Iterable[str]:
@@ -93,7 +98,7 @@ def _write_projector(folder: Path, words: list[str], matrix: NDArray[np.float32]
         atomic_write(folder / "metadata.tsv") as metadata,
         atomic_write(folder / "projector_config.pbtxt") as config,
     ):
-        vectors.writelines(row + b"\n" for row in _printed_rows(matrix, "\t"))
+        vectors.writelines(row + b"\n" for row in _printed_rows(matrix, b"\t"))
         metadata.writelines(_encode(_projector_label(word)) + b"\n" for word in words)
         config.write(_PROJECTOR_CONFIG)
 

@@ -1,4 +1,4 @@
-"""What the readers of vector files share: the rows read so far, and the limits on them."""
+"""The rows read so far from a vector file, and the limits on them."""
 
 import sys
 import warnings

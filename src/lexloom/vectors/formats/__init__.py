@@ -1,1 +1,0 @@
-"""The vector files of word2vec, GloVe, fastText and the projector."""
