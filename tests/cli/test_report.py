@@ -73,7 +73,7 @@ def test_windows_are_data_for_a_language_model_only(report):
 
 def test_data_without_labels_is_refused_with_advice(report, tmp_path):
     (tmp_path / "plain.txt").write_text("rain\n")
-    with pytest.raises(LexloomError, match="No text in plain.txt has a label"):
+    with pytest.raises(LexloomError, match=r"has a label.*__label__"):
         report("topics.lexloom", "plain.txt")
 
 
