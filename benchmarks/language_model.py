@@ -25,7 +25,7 @@ from measuring import (
 from lexloom import LanguageModel, WordVectors, read_dataset
 from lexloom.datasets.dataset import stream_dataset
 from lexloom.models.language_model.defaults import SAMPLES
-from lexloom.models.language_model.sampling import Sampler
+from lexloom.models.language_model.output import Sampler
 from lexloom.text.tokenizer import Tokenizer
 
 PTB = {"tokenizer": "whitespace", "min_count": 1}
@@ -60,7 +60,7 @@ def scored_in_training(model, lines):
     ids = {word: number for number, word in enumerate(model.vocabulary_)}
     counts = np.bincount([ids[word] for line in lines for word in [*line.split(), "</s>"]])
     targets = model.options_["batch_size"] / THREADS
-    return np.exp(Sampler.of_counts(counts, SAMPLES, targets).log_chance).sum(), counts.sum()
+    return np.exp(Sampler.of_counts(counts, SAMPLES, targets).log_probability).sum(), counts.sum()
 
 
 def quality(data):

@@ -7,7 +7,7 @@ from measuring import timed
 from torch.nn import functional
 
 from lexloom.models.language_model import defaults, layers
-from lexloom.models.language_model.sampling import Sampler
+from lexloom.models.language_model.output import Sampler
 
 
 def contexts_and_targets(lines, words, span):
@@ -34,7 +34,9 @@ def validation_perplexity(train_lines, valid_lines, words, options):
     weights = {name: torch.tensor(values, requires_grad=True) for name, values in start.items()}
     table, bias = weights["table"], weights["output_bias"]
     sampler = Sampler.of_counts(counts, defaults.SAMPLES, batch / options["threads"])
-    log_chance = torch.tensor(Sampler.of_counts(counts, defaults.SAMPLES, batch).log_chance)
+    log_probability = torch.tensor(
+        Sampler.of_counts(counts, defaults.SAMPLES, batch).log_probability
+    )
     cumulative, certain = torch.tensor(sampler.cumulative), torch.arange(sampler.certain)
 
     def queries(context, rows, dropout):
@@ -71,7 +73,7 @@ def validation_perplexity(train_lines, valid_lines, words, options):
                 )
                 query = queries(contexts[chosen], table, options["dropout"])
                 output = functional.embedding(scored, table)
-                logits = torch.addmm(bias[scored] - log_chance[scored], query, output.T)
+                logits = torch.addmm(bias[scored] - log_probability[scored], query, output.T)
                 optimizer.zero_grad()
                 functional.cross_entropy(logits, columns[: len(chosen)], reduction="sum").backward()
                 rate = next(rates)

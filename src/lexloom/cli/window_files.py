@@ -4,9 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lexloom.datasets.windows import is_windows_path, read_windows, windows_files
+from lexloom.datasets.windows import (
+    check_vocabulary,
+    check_windows,
+    is_windows_path,
+    read_windows,
+    windows_files,
+)
 from lexloom.errors import LexloomError
-from lexloom.models.language_model.data import checked_windows
 
 
 def are_windows(paths: Sequence[str]) -> bool:
@@ -18,7 +23,7 @@ def are_windows(paths: Sequence[str]) -> bool:
 
 
 def vocabulary_of(path: str) -> list[str]:
-    return _words(read_windows(path)[2], path)
+    return _checked(path)[2]
 
 
 def windows_over(
@@ -31,21 +36,18 @@ def windows_over(
     return np.concatenate(inputs), np.concatenate(targets)
 
 
-def _words(array: np.ndarray, path: str) -> list[str]:
-    if array.ndim != 1 or array.dtype.kind not in "SU":
+def _checked(path: str) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    inputs, targets, vocab = read_windows(path)
+    if vocab.ndim != 1 or vocab.dtype.kind not in "SU":
         raise LexloomError(f"{windows_files(path)[2]} must be a flat array of words.")
-    return [
-        word.decode(errors="replace") if type(word) is bytes else word for word in array.tolist()
-    ]
+    try:
+        return *check_windows(inputs, targets, len(vocab)), check_vocabulary(vocab)
+    except LexloomError as error:
+        raise LexloomError(f"{path}: {error}") from None
 
 
 def _renumbered(path: str, vocabulary: list[str], owner: str) -> tuple[np.ndarray, np.ndarray]:
-    inputs, targets, array = read_windows(path)
-    words = _words(array, path)
-    try:
-        checked_windows(inputs, targets, len(words), None)
-    except LexloomError as error:
-        raise LexloomError(f"{path}: {error}") from None
+    inputs, targets, words = _checked(path)
     ids = {word: number for number, word in enumerate(vocabulary)}
     new_ids = np.array([ids.get(word, -1) for word in words], np.int32)
     for old in (inputs, targets):
@@ -54,4 +56,4 @@ def _renumbered(path: str, vocabulary: list[str], owner: str) -> tuple[np.ndarra
                 f"{path} uses words that are not in the vocabulary of {owner}, such as "
                 f"{words[lacking[0]]!r}. Is the vocab.npy beside it the right one?"
             )
-    return new_ids[inputs], new_ids[targets.ravel()]
+    return new_ids[inputs], new_ids[targets]

@@ -1,11 +1,14 @@
 """Ready-made next-word windows: `*_inputs.npy`, with `*_targets.npy` and `vocab.npy` beside it."""
 
 import os
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from lexloom.errors import LexloomError
+from lexloom.errors import LexloomError, Option
+from lexloom.text.inputs import as_list, check_text
 
 _SUFFIX = "_inputs.npy"
 
@@ -39,3 +42,44 @@ def _read_array(path: Path) -> np.ndarray:
         raise LexloomError(f"Cannot read {path}: {error.strerror}.") from None
     except Exception as error:  # NumPy's header parser raises many kinds.
         raise LexloomError(f"{path} is not a .npy array of numbers or strings: {error}") from None
+
+
+def check_vocabulary(vocab: Any) -> list[str]:
+    """Distinct strings. An array of bytes, as Python 2 saved them, is taken for UTF-8."""
+    words = [
+        check_text(word.decode(errors="replace") if type(word) is bytes else word, f"vocab[{at}]")
+        for at, word in enumerate(as_list(vocab, "vocab"))
+    ]
+    if len(set(words)) < len(words):
+        raise LexloomError(f"vocab holds the word {Counter(words).most_common(1)[0][0]!r} twice.")
+    return words
+
+
+def check_windows(
+    inputs: Any, targets: Any, words: int, context: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The inputs and targets as int32 ids in a vocabulary of that many words."""
+    try:
+        inputs, targets = np.asarray(inputs), np.asarray(targets)
+    except ValueError:
+        raise LexloomError("Every row of inputs must hold the same number of word ids.") from None
+    if targets.shape[1:] == (1,):
+        targets = targets[:, 0]
+    if inputs.ndim != 2 or targets.shape != inputs.shape[:1] or not inputs.size:
+        raise LexloomError(
+            "Windows need inputs of shape (examples, context) and targets of shape (examples,), "
+            f"with at least one example. These have {inputs.shape} and {targets.shape}."
+        )
+    if context not in (None, inputs.shape[1]):
+        raise LexloomError(
+            Option("context"), f" is {context}, but the windows have {inputs.shape[1]} words."
+        )
+    for name, ids in (("inputs", inputs), ("targets", targets)):
+        if ids.dtype.kind not in "iu":
+            raise LexloomError(f"{name} must hold whole-number word ids, not {ids.dtype}.")
+        if len(wrong := np.argwhere((ids < 0) | (ids >= words))):
+            raise LexloomError(
+                f"{name}{wrong[0].tolist()} is {ids[tuple(wrong[0])]}, but the vocabulary's ids "
+                f"run from 0 to {words - 1}."
+            )
+    return inputs.astype(np.int32, order="C"), targets.astype(np.int32)

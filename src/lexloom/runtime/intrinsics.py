@@ -1,5 +1,6 @@
 """Operations that Numba has no name for. Only kernels can call these."""
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -89,6 +90,28 @@ def as_matrix(typing: Any, array: Any, rows: Any, columns: Any) -> Any:
         return view._getvalue()
 
     return matrix(array, types.int64, types.int64), generate
+
+
+@intrinsic
+def index_each(typing: Any, arrays: Any, index: Any) -> Any:
+    """A named tuple of arrays, or of such tuples, with `[index]` taken of every array."""
+
+    def typed(kind: Any) -> Any:
+        if isinstance(kind, types.Array):
+            return typing.resolve_function_type(operator.getitem, (kind, index), {}).return_type
+        return types.BaseTuple.from_types([*map(typed, kind)], kind.instance_class)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def take(kind: Any, value: Any) -> Any:
+            if isinstance(kind, types.Array):
+                getitem = context.get_function(operator.getitem, typed(kind)(kind, index))
+                return getitem(builder, [value, arguments[1]])
+            items = map(take, kind, cgutils.unpack_tuple(builder, value))
+            return context.make_tuple(builder, typed(kind), [*items])
+
+        return take(arrays, arguments[0])
+
+    return typed(arrays)(arrays, index), generate
 
 
 @intrinsic

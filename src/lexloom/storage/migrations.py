@@ -23,6 +23,8 @@ def _from_format_1(header: Header, arrays: Arrays) -> None:
         header["resume"]["zeros"] = []
         for number, name in enumerate(_numbered_in_format_1(header["info"])):
             arrays[f"resume/{name}"] = arrays.pop(f"resume/{number}")
+            if name.endswith("/moments") and header["info"]["kind"] == "language_model":
+                arrays[f"resume/{name}"] = arrays[f"resume/{name}"][:2]  # The third row was zeros.
 
 
 def _numbered_in_format_1(info: Header) -> list[str]:

@@ -11,7 +11,8 @@ from lexloom import LanguageModel
 from lexloom.models.language_model import defaults
 from lexloom.models.language_model import network as next_word
 from lexloom.models.language_model.layers import assemble, pools
-from lexloom.models.language_model.sampling import Sampler
+from lexloom.models.language_model.output import Sampler
+from lexloom.models.language_model.windows import Targets
 
 pytestmark = pytest.mark.usefixtures("constant_rate")
 
@@ -115,7 +116,7 @@ def test_a_sampled_step_is_the_full_step_over_the_corrected_sample(tied, monkeyp
     options = CLASSIC | {"tied": tied, "batch_size": 100, "learning_rate": 0.01, "hidden": 8}
     layers, model = before_and_after(on_windows(inputs, targets, 60), **options)
     # Every word is a target here, so every word is scored and only the correction differs.
-    shift = -Sampler.of_counts(np.bincount(targets), 20, 100).log_chance
+    shift = -Sampler.of_counts(np.bincount(targets), 20, 100).log_probability
     network = NextWordNetwork("relu", NO_POOLS)
     gradients = network.gradients(layers, inputs[:, ::-1], targets[:, None], shift)[1]
     Optimizer("sgd", 0.01).step(layers, gradients)
@@ -130,30 +131,32 @@ def test_dropout_hides_the_same_units_forward_and_backward(activation, tied):
     shapes = {"table": (40, 6), "hidden_weights": (18, 21), "hidden_bias": 21, "output_bias": 40}
     shapes |= {"projection": (21, 6)} if tied else {"output": (40, 21)}
     layers = {name: random.normal(0, 0.4, shape).astype("f") for name, shape in shapes.items()}
-    network = assemble({"context": 3, "memory": 0, "activation": activation}, layers)
+    options = {"context": 3, "memory": 0, "activation": activation, "tied": tied}
+    network = assemble(options, layers)
     contexts = random.permutation(40)[:39].reshape(13, 3).astype(np.int32)
     targets, offsets = random.integers(40, size=26, dtype=np.int32), np.arange(0, 27, 2)
     activations, dactivations = (next_word.room_for_activations(network, 13) for _ in range(2))
     names = next_word.Gradients._fields
     d = next_word.Gradients(*(np.empty_like(getattr(network, name)) for name in names))
+    doutput = next_word.Softmax(*map(np.empty_like, network.output))
     logits, tally = np.empty((13, 40), np.float32), np.zeros(3)
 
     next_word.forward(network, contexts, share, key, activations)
     masks = [(values != 0) / 0.75 for values in (activations.x, activations.hidden)]
-    output = network.output
-    next_word.loss(activations.query, output, network.output_bias, targets, offsets, logits, tally)
-    next_word.backward(network, output, share, key, activations, logits, dactivations, d)
+    next_word.loss(network.output, activations.query, Targets(targets, offsets), logits, tally)
+    next_word.loss_backward(network.output, activations.query, logits, dactivations.query, doutput)
+    next_word.backward(network, share, key, activations, dactivations, d)
 
     exact = {name: values.astype(float) for name, values in layers.items()}
     reference = NextWordNetwork(activation, NO_POOLS, masks)
     loss, expected = reference.gradients(exact, contexts, targets.reshape(13, 2))
-    dtable = d.output.copy() if tied else np.zeros((40, 6))
+    dtable = doutput.rows.copy() if tied else np.zeros((40, 6))
     dtable[contexts.ravel()] += dactivations.x.reshape(39, 6)
     assert (masks[0] == 0).mean() == pytest.approx(0.25, abs=0.1)
     assert tally[0] == pytest.approx(loss, rel=1e-5)
+    actual = d._asdict() | {"table": dtable, "output": doutput.rows, "output_bias": doutput.bias}
     for name, values in expected.items():
-        actual = dtable if name == "table" else getattr(d, name)
-        assert_allclose(actual, values, rtol=1e-4, atol=1e-5, err_msg=name)
+        assert_allclose(actual[name], values, rtol=1e-4, atol=1e-5, err_msg=name)
 
 
 def test_softmax_is_normalised_over_each_row_and_not_over_the_batch():

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from reference import random_bits
 
-from lexloom.models.language_model.sampling import Sampler, choose_candidates
+from lexloom.models.language_model.output import Sampler, choose_candidates
 
 ZIPF = 3000 // np.arange(1, 201)
 COUNTS = {
@@ -28,7 +28,7 @@ def test_each_word_is_scored_as_often_as_the_sampler_claims(counts, targets_a_st
         assert len(set(chosen.tolist())) == len(chosen) <= 41 + targets_a_step
         assert (chosen[columns] == targets).all()
         seen[chosen] += 1
-    claimed = np.exp(sampler.log_chance.astype(float))
+    claimed = np.exp(sampler.log_probability.astype(float))
     noise = np.sqrt(claimed * (1 - claimed) / draws)
     assert (np.abs(seen / draws - claimed) <= 4.5 * noise + 1e-6).all()
     assert (claimed > 0).all()
@@ -42,4 +42,4 @@ def test_a_vocabulary_no_larger_than_the_sample_gets_the_full_softmax():
     assert choose_candidates(sampler, np.uint64(1), targets, np.zeros(40, np.int32), words) == 40
     assert words.tolist() == list(range(40))
     assert targets.tolist() == [39, 0, 39]
-    assert_allclose(sampler.log_chance, 0)
+    assert_allclose(sampler.log_probability, 0)

@@ -1,16 +1,16 @@
 """Turns texts or ready-made windows into a language model's training data."""
 
-from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from lexloom.datasets.windows import check_vocabulary, check_windows
 from lexloom.errors import LexloomError, Option
 from lexloom.models.language_model import defaults
-from lexloom.models.language_model.lexicon import Examples, Lexicon
+from lexloom.models.language_model.lexicon import EncodedTexts, Lexicon
 from lexloom.models.language_model.windows import NO_WORD, Windows
 from lexloom.text.corpus import Corpus, read_corpus, renumber
-from lexloom.text.inputs import as_list, batches, check_text
+from lexloom.text.inputs import batches
 from lexloom.text.vocabulary import LINE_END, UNKNOWN, UNKNOWN_SPELLINGS
 from lexloom.training.checks import check_words_left
 from lexloom.training.holdout import hold_out
@@ -24,7 +24,7 @@ class TrainingData(NamedTuple):
     lexicon: Lexicon
     counts: np.ndarray  # How often each word is a target.
     windows: Windows
-    valid: Examples | None
+    valid: EncodedTexts | None
 
 
 def from_texts(run: Run, texts: Any, valid: Any) -> TrainingData:
@@ -38,13 +38,13 @@ def from_texts(run: Run, texts: Any, valid: Any) -> TrainingData:
     if valid is not None:
         run.options["valid_fraction"] = 0.0
         texts = [text for batch in batches(valid, 2**20) for text in batch]
-        held_out = lexicon.examples(texts, skip_empty=True)
+        held_out = lexicon.encode(texts, skip_empty=True)
         if not held_out.windows.size:
             raise LexloomError("The validation data is empty.")
     else:
         run.default(valid_fraction=defaults.valid_fraction(len(corpus.ids)))
         ids, offsets = _hold_out_lines(corpus, run.options["valid_fraction"], run.options["seed"])
-        held_out = lexicon.examples_of_ids(new_ids[ids], offsets)
+        held_out = lexicon.encode_ids(new_ids[ids], offsets)
     ids = renumber(corpus.ids, np.where(new_ids == NO_WORD, lexicon.unknown, new_ids))
     windows = Windows.of_stream(ids, lexicon.line_end)
     return TrainingData(lexicon, counts, windows, held_out if held_out.windows.size else None)
@@ -89,63 +89,32 @@ def _hold_out_lines(corpus: Corpus, fraction: float, seed: int) -> tuple[np.ndar
 
 
 def from_windows(run: Run, inputs: Any, targets: Any, vocab: Any, valid: Any) -> TrainingData:
-    words = [
-        word.decode(errors="replace") if type(word) is bytes else word
-        for word in as_list(vocab, "vocab")
-    ]
-    words = [check_text(word, f"vocab[{at}]") for at, word in enumerate(words)]
-    if len(set(words)) < len(words):
-        twice = Counter(words).most_common(1)[0][0]
-        raise LexloomError(f"vocab holds the word {twice!r} twice.")
-    windows = checked_windows(inputs, targets, len(words), run.options["context"])
+    words = check_vocabulary(vocab)
+    train = check_windows(inputs, targets, len(words), run.options["context"])
+    size, context = train[0].shape
     for name in ("memory", "min_count", "max_vocab"):
         if run.options[name] and (name, run.options[name]) != ("min_count", 1):
             raise LexloomError(Option(name), " does not apply to ready-made windows: leave it out.")
     run.options["tokenizer"] = "whitespace"
     lowercase = all(word == word.lower() for word in words)
-    run.default(context=windows.stride, memory=0.0, lowercase=lowercase)
+    run.default(context=context, memory=0.0, lowercase=lowercase)
     held_out = None
     if valid is not None:
         if not isinstance(valid, tuple | list) or len(valid) != 2:
             raise LexloomError("valid must be a pair: (inputs, targets).")
         run.options["valid_fraction"] = 0.0
-        held_out = checked_windows(valid[0], valid[1], len(words), windows.stride)
-    run.default(valid_fraction=defaults.valid_fraction(windows.size))
-    if count := int(run.options["valid_fraction"] * windows.size):
-        order = np.random.default_rng(run.options["seed"]).permutation(windows.size)
-        rows = windows.stream.reshape(-1, windows.stride)
-        held_out, windows = (
-            Windows.of_rows(rows[part], windows.targets[part]) for part in np.split(order, [count])
-        )
-    counts = np.bincount(windows.targets, minlength=len(words))
+        held_out = check_windows(valid[0], valid[1], len(words), context)
+    run.default(valid_fraction=defaults.valid_fraction(size))
+    if count := int(run.options["valid_fraction"] * size):
+        order = np.random.default_rng(run.options["seed"]).permutation(size)
+        held_out, train = ((train[0][part], train[1][part]) for part in np.split(order, [count]))
     if run.options["batch_size"] is None and run.options["optimizer"] != "sgd":
-        windows = windows.grouped(_TARGETS_A_CONTEXT)
-    lexicon = Lexicon(run.tokenizer(), words, len(words), None)
-    return TrainingData(lexicon, counts, windows, held_out and Examples.of_windows(held_out))
-
-
-def checked_windows(inputs: Any, targets: Any, words: int, context: int | None) -> Windows:
-    try:
-        inputs, targets = np.asarray(inputs), np.asarray(targets)
-    except ValueError:
-        raise LexloomError("Every row of inputs must hold the same number of word ids.") from None
-    if targets.shape[1:] == (1,):
-        targets = targets[:, 0]
-    if inputs.ndim != 2 or targets.shape != inputs.shape[:1] or not inputs.size:
-        raise LexloomError(
-            "Windows need inputs of shape (examples, context) and targets of shape (examples,), "
-            f"with at least one example. These have {inputs.shape} and {targets.shape}."
-        )
-    if context not in (None, inputs.shape[1]):
-        raise LexloomError(
-            Option("context"), f" is {context}, but the windows have {inputs.shape[1]} words."
-        )
-    for name, ids in (("inputs", inputs), ("targets", targets)):
-        if ids.dtype.kind not in "iu":
-            raise LexloomError(f"{name} must hold whole-number word ids, not {ids.dtype}.")
-        if len(wrong := np.argwhere((ids < 0) | (ids >= words))):
-            raise LexloomError(
-                f"{name}{wrong[0].tolist()} is {ids[tuple(wrong[0])]}, but the vocabulary's ids "
-                f"run from 0 to {words - 1}."
-            )
-    return Windows.of_rows(inputs.astype(np.int32, order="C"), targets.astype(np.int32))
+        windows = Windows.of_equal_rows(*train, _TARGETS_A_CONTEXT)
+    else:
+        windows = Windows.of_rows(*train)
+    return TrainingData(
+        Lexicon(run.tokenizer(), words, len(words), None),
+        np.bincount(windows.targets, minlength=len(words)),
+        windows,
+        EncodedTexts.of_windows(Windows.of_rows(*held_out)) if held_out else None,
+    )

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32, uint64
 
-from lexloom.runtime.blas import matmul, matmul_at, matmul_bt
+from lexloom.runtime.blas import matmul_at, matmul_bt
 from lexloom.runtime.intrinsics import larger, use_widest_vectors
 from lexloom.runtime.kernel import kernel
 from lexloom.runtime.randomness import random_share
@@ -15,15 +15,10 @@ _TWO = float32(2)
 
 
 @kernel
-def dense(x: np.ndarray, weights: np.ndarray, y: np.ndarray) -> None:
-    """x (B, I), weights (I, H) -> y (B, H)"""
-    matmul(x, weights, y)
-
-
-@kernel
 def dense_backward(
     x: np.ndarray, weights: np.ndarray, dy: np.ndarray, dx: np.ndarray, dweights: np.ndarray
 ) -> None:
+    """x (B, I) times weights (I, H) gave y (B, H)."""
     matmul_at(x, dy, dweights)
     matmul_bt(dy, weights, dx)
 

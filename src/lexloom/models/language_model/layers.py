@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lexloom.models.language_model.dense import ACTIVATIONS
-from lexloom.models.language_model.network import Network
+from lexloom.models.language_model.network import Softmax, WindowNetwork
 from lexloom.models.pretrained import Matched
 
 # One pool fades faster than `memory` and holds the clause; the other, slower, holds the topic.
@@ -38,17 +38,17 @@ def shapes(options: Mapping[str, Any], size: int, rows: int) -> dict[str, tuple[
     }
 
 
-def assemble(options: Mapping[str, Any], layers: Mapping[str, np.ndarray]) -> Network:
-    table, bias = layers["table"], layers["output_bias"]
-    return Network(
+def assemble(options: Mapping[str, Any], layers: Mapping[str, np.ndarray]) -> WindowNetwork:
+    table, bias, tied = layers["table"], layers["output_bias"], options["tied"]
+    return WindowNetwork(
         table,
+        pools(options["context"], options["memory"]),
         layers["hidden_weights"],
         layers["hidden_bias"],
-        layers.get("projection", np.zeros((0, table.shape[1]), np.float32)),
-        layers.get("output", table[: len(bias)]),
-        bias,
-        pools(options["context"], options["memory"]),
         ACTIVATIONS.index(options["activation"]),
+        tied,
+        layers["projection"] if tied else np.zeros((0, table.shape[1]), np.float32),
+        Softmax(table[: len(bias)] if tied else layers["output"], bias),
     )
 
 

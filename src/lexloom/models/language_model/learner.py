@@ -1,17 +1,18 @@
 """A language model in training, as the loop sees it."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from lexloom.models.language_model import defaults, layers
 from lexloom.models.language_model.data import TrainingData
-from lexloom.models.language_model.sampling import Sampler
-from lexloom.models.language_model.scoring import Totals
-from lexloom.models.language_model.steps import Settings, allocate, run_steps
+from lexloom.models.language_model.output import Sampler
+from lexloom.models.language_model.scoring import evaluate
+from lexloom.models.language_model.steps import Settings, Training, allocate, run_steps
+from lexloom.models.language_model.updates import Dense, Table
 from lexloom.models.pretrained import match
-from lexloom.nn.optimizers import Rows
 from lexloom.runtime.phases import new_board
 from lexloom.runtime.threads import run_tasks
 from lexloom.training.checks import check_size
@@ -34,8 +35,8 @@ class NextWordLearner:
             self.pretrained = match(
                 run.pretrained, lexicon.tokenizer, lexicon.words, data.counts, most
             )
-        self.layers = layers.initial_layers(options, data.counts, self.pretrained)
-        self.network = network = layers.assemble(options, self.layers)
+        self.weights = layers.initial_layers(options, data.counts, self.pretrained)
+        self.network = network = layers.assemble(options, self.weights)
 
         batch_size = min(options["batch_size"], data.windows.size)
         self.steps_per_epoch = -(-data.windows.size // batch_size)
@@ -44,49 +45,47 @@ class NextWordLearner:
         targets = self.examples_per_epoch / self.steps_per_epoch / self._shards
         sampler = Sampler.of_counts(data.counts, defaults.SAMPLES, targets)
         check_size(batch_size * (sum(network.hidden_weights.shape) + 2 * defaults.SAMPLES))
-        batch, work, moments = allocate(network, data.windows, sampler, batch_size, self._shards)
+        work = allocate(network, sampler, data.windows, batch_size, self._shards)
 
         adaptive = options["optimizer"] != "sgd"
-        table = Rows.around(network.table, sampler.certain, adaptive)
-        output = (
-            table if options["tied"] else Rows.around(network.output, sampler.certain, adaptive)
-        )
-        frozen = (
-            self.pretrained.found if self.pretrained and options["freeze"] else np.zeros(0, bool)
-        )
+        tables = {
+            name: Table.around(values, sampler.certain, adaptive, self._shards)
+            for name, values in self.weights.items()
+            if name in ("table", "output")
+        }
+        if self.pretrained and options["freeze"]:
+            tables["table"].frozen[:] = self.pretrained.found
+        dense = {
+            name: Dense.around(getattr(network, name), gradients)
+            for name, gradients in work.gradients._asdict().items()
+        }
+        dense["output_bias"] = Dense.around(network.output.bias, work.output.dbias)
+        self.state = {f"{name}/moments": layer.moments for name, layer in dense.items()}
+        for name, table in tables.items():
+            self.state |= table.rows.state(name)
+        self.tally = work.tally
         dropout, decay = np.float32(options["dropout"]), options["weight_decay"]
-        settings = Settings(options["seed"], batch_size, dropout, adaptive, decay, frozen)
-        windows = data.windows, data.windows.size
-        self._arguments = (
+        self._training = Training(
             network,
-            table,
-            output,
-            moments,
-            *windows,
             sampler,
-            settings,
-            batch,
+            data.windows,
+            Settings(options["seed"], batch_size, dropout, adaptive, decay),
+            tables["table"],
+            tables["table" if network.tied else "output"],
+            tuple(dense.values()),
             work,
         )
-        self.weights = self.layers
-        self.state = table.state("table") | ({} if output is table else output.state("output"))
-        self.state |= {f"{name}/moments": values for name, values in moments._asdict().items()}
-        self.tally = work.tally
 
     def take_steps(self, first_step: int, rates: np.ndarray) -> None:
-        board = new_board(self._shards)
-
-        def work(thread: int) -> None:
-            run_steps(*self._arguments, first_step, rates, board, thread)
-
+        work = partial(run_steps, self._training, first_step, rates, new_board(self._shards))
         run_tasks(work, range(self._shards if len(rates) else 1), self._shards)
 
     def validate(self) -> tuple[float, float] | None:
         if self.data.valid is None:
             return None
-        totals = Totals()
-        totals.add(self.network, self.data.lexicon, self.data.valid, self.options["threads"])
-        scores = totals.scores()
+        scores = evaluate(
+            self.network, self.data.lexicon, [self.data.valid], self.options["threads"]
+        )
         return scores.cross_entropy, scores.accuracy
 
     def finish(self, epochs: int) -> None:

@@ -16,7 +16,7 @@ from lexloom.text.vocabulary import LINE_END, UNKNOWN, UNKNOWN_SPELLINGS, Vocabu
 _FEWEST_UNSEEN = 10_000
 
 
-class Examples(NamedTuple):
+class EncodedTexts(NamedTuple):
     """Line i has the examples `offsets[i]` to `offsets[i + 1]`. A negative target is skipped."""
 
     windows: Windows
@@ -25,7 +25,7 @@ class Examples(NamedTuple):
     unseen: np.ndarray  # Whether it is so without being spelled as the unknown word.
 
     @classmethod
-    def of_windows(cls, windows: Windows) -> "Examples":
+    def of_windows(cls, windows: Windows) -> "EncodedTexts":
         unknown = np.zeros(windows.size, np.bool_)
         return cls(windows, np.array([0, windows.size]), unknown, unknown)
 
@@ -63,14 +63,14 @@ class Lexicon:
         first = bisect.bisect_left(words, prefix)
         return np.sort(ids[first : bisect.bisect_left(words, prefix + "\U0010ffff", first)])
 
-    def examples(self, texts: Sequence[str], *, skip_empty: bool = False) -> Examples:
+    def encode(self, texts: Sequence[str], *, skip_empty: bool = False) -> EncodedTexts:
         tokens, offsets = self.tokenizer.split_all(texts)
         if skip_empty:
             offsets = np.unique(offsets)
         ids = np.insert(self.vocabulary.ids(tokens), offsets[1:], self.line_end)
-        return self.examples_of_ids(ids, offsets + np.arange(len(offsets)))
+        return self.encode_ids(ids, offsets + np.arange(len(offsets)))
 
-    def examples_of_ids(self, ids: np.ndarray, offsets: np.ndarray) -> Examples:
+    def encode_ids(self, ids: np.ndarray, offsets: np.ndarray) -> EncodedTexts:
         """`ids` holds the lines with their ends, and NO_WORD for each word that has no row."""
         unseen = (ids == NO_WORD) | (ids >= self.size)
         unknown = unseen | (ids == self.unknown)
@@ -79,7 +79,11 @@ class Lexicon:
         stream = np.where(ids == NO_WORD, self.unknown, ids).astype(np.int32)
         targets = np.where(unknown, self.unknown, ids).astype(np.int32)
         windows = Windows.of_stream(stream, self.line_end)._replace(targets=targets)
-        return Examples(windows, offsets, unknown, unseen)
+        return EncodedTexts(windows, offsets, unknown, unseen)
+
+    def known_words(self, texts: EncodedTexts) -> np.ndarray:
+        known = texts.windows.stream != self.unknown
+        return np.add.reduceat(known, texts.offsets[:-1], dtype=np.int64) - 1  # Less its end.
 
     def context(self, text: str) -> list[int]:
         ids = self.vocabulary.ids(self.tokenizer.split_all([text])[0]).tolist()

@@ -1,27 +1,28 @@
 """The public face of the language model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lexloom.datasets.windows import check_windows
 from lexloom.errors import LexloomError
 from lexloom.models.language_model import data, layers, scoring
 from lexloom.models.language_model.learner import NextWordLearner
-from lexloom.models.language_model.lexicon import Examples, Lexicon
-from lexloom.models.language_model.network import context_span
+from lexloom.models.language_model.lexicon import EncodedTexts, Lexicon
 from lexloom.models.language_model.options import LanguageModelOptions
 from lexloom.models.language_model.probabilities import next_word_logits
-from lexloom.models.language_model.scoring import LanguageModelScores, Totals
+from lexloom.models.language_model.scoring import LanguageModelScores
 from lexloom.models.language_model.windows import Windows
 from lexloom.models.pretrained import carry_over
 from lexloom.models.protocols import Fluency
 from lexloom.models.trainable import TrainableModel
 from lexloom.options import Rule, whole_number
 from lexloom.storage.model_file import ModelFile, strings_array
-from lexloom.text.inputs import as_list, batches, check_text
+from lexloom.text.inputs import batches, check_text
 from lexloom.text.joining import join_tokens
 from lexloom.text.vocabulary import LINE_END
 from lexloom.training.run import Run, RunOptions
@@ -71,11 +72,8 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
     def evaluate(self, texts: Iterable[str]) -> LanguageModelScores:
         """Each text starts afresh and its end is predicted too. Empty texts are passed over."""
         self._require_fitted()
-        totals = Totals()
-        for batch in batches(texts, _BATCH_CHARACTERS):
-            examples = self._lexicon.examples(batch, skip_empty=True)
-            totals.add(self._network, self._lexicon, examples, self.threads)
-        return totals.scores()
+        parts = self._encoded(texts, skip_empty=True)
+        return scoring.evaluate(self._network, self._lexicon, parts, self.threads)
 
     def evaluate_windows(self, inputs: ArrayLike, targets: ArrayLike) -> LanguageModelScores:
         """Ids index this model's own words, `vocabulary_`."""
@@ -85,48 +83,47 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
                 "This model has a memory of each line's earlier words, which windows lack. "
                 "Evaluate it on text, or train with memory=0."
             )
-        windows = data.checked_windows(
-            inputs, targets, self._lexicon.size, self.options_["context"]
-        )
-        totals = Totals()
-        totals.add(self._network, self._lexicon, Examples.of_windows(windows), self.threads)
-        return totals.scores()
+        rows = check_windows(inputs, targets, self._lexicon.size, self.options_["context"])
+        encoded = EncodedTexts.of_windows(Windows.of_rows(*rows))
+        return scoring.evaluate(self._network, self._lexicon, [encoded], self.threads)
 
     def perplexity(self, texts: Iterable[str]) -> np.ndarray:
         """One value for each text: the lower, the more like the training text."""
-        self._require_fitted()
-        parts = [
-            scoring.perplexities(
-                self._network, self._lexicon, self._lexicon.examples(batch), self.threads
-            )
-            for batch in batches(texts, _BATCH_CHARACTERS)
-        ]
-        return np.concatenate([np.zeros(0), *parts])
+        return self.fluency(texts).perplexity
 
     def fluency(self, texts: Iterable[str]) -> Fluency:
         """Each text's perplexity and known words, and what keeps it from passing as fluent."""
-        texts = as_list(texts, "texts")
-        perplexity, offsets = self.perplexity(texts), self._tokenizer.split_all(texts)[1]
-        return Fluency(perplexity, self.known_words(texts), {"no letters": np.diff(offsets) == 0})
+        self._require_fitted()
+        parts = [
+            (
+                scoring.perplexities(self._network, self._lexicon, encoded, self.threads),
+                self._lexicon.known_words(encoded),
+                np.diff(encoded.offsets) == 1,
+            )
+            for encoded in self._encoded(texts)
+        ]
+        perplexity, known_words, blank = map(np.concatenate, zip(*parts, strict=True))
+        return Fluency(perplexity, known_words, {"no letters": blank})
+
+    def _encoded(self, texts: Iterable[str], *, skip_empty: bool = False) -> Iterator[EncodedTexts]:
+        """The texts in batches, of which there is always one."""
+        remaining = batches(texts, _BATCH_CHARACTERS)
+        for batch in chain([next(remaining, [])], remaining):
+            yield self._lexicon.encode(batch, skip_empty=skip_empty)
 
     def log_probabilities(self, text: str) -> list[tuple[str, float]]:
         """Each token, and then the line end, with the natural log of its probability."""
         self._require_fitted()
-        examples = self._lexicon.examples([check_text(text)])
-        scores, _ = scoring.log_probabilities(self._network, self._lexicon, examples, self.threads)
+        encoded = self._lexicon.encode([check_text(text)])
+        scores, _ = scoring.log_probabilities(self._network, self._lexicon, encoded, self.threads)
         tokens = [*self._lexicon.tokenizer.split(text), LINE_END]
-        scored = np.flatnonzero(examples.windows.targets >= 0)
+        scored = np.flatnonzero(encoded.windows.targets >= 0)
         return [(tokens[position], float(scores[position])) for position in scored]
 
     def known_words(self, texts: Iterable[str]) -> np.ndarray:
         """How many words of each text the model has a vector for."""
         self._require_fitted()
-        lexicon, parts = self._lexicon, [np.zeros(0, np.int64)]
-        for batch in batches(texts, _BATCH_CHARACTERS):
-            examples = lexicon.examples(batch)
-            known = examples.windows.stream != lexicon.unknown
-            parts.append(np.add.reduceat(known, examples.offsets[:-1], dtype=np.int64) - 1)
-        return np.concatenate(parts)
+        return np.concatenate([*map(self._lexicon.known_words, self._encoded(texts))])
 
     @property
     def vocabulary_(self) -> list[str]:
@@ -187,7 +184,7 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         return join_tokens(text, [lexicon.words[word] for word in context[given:]])
 
     def _logits(self, context: list[int]) -> np.ndarray:
-        recent = np.array(context[-context_span(self._network) :], np.int32)
+        recent = np.array(context[-self._network.pools.shape[1] :], np.int32)
         windows = Windows.of_stream(recent, self._lexicon.line_end)
         return next_word_logits(self._network, windows, len(recent)).astype(np.float64)
 
@@ -201,7 +198,7 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         return {"parameters": parameters, "vocabulary_size": len(self._lexicon.words)}
 
     def _adopt(self, learner: NextWordLearner) -> None:
-        lexicon, self._layers = learner.data.lexicon, dict(learner.layers)
+        lexicon, self._layers = learner.data.lexicon, dict(learner.weights)
         if pretrained := learner.pretrained:
             table = self._layers["table"]
             self._layers["table"] = np.concatenate([table, carry_over(pretrained, table)])

@@ -9,14 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, uint64
 
-from lexloom.models.language_model.dense import (
-    activate,
-    activate_backward,
-    dense,
-    dense_backward,
-    drop,
-)
-from lexloom.models.language_model.windows import embed
+from lexloom.models.language_model.dense import activate, activate_backward, dense_backward, drop
+from lexloom.models.language_model.windows import Targets, embed
 from lexloom.nn.softmax import softmax_loss
 from lexloom.runtime.blas import matmul, matmul_at, matmul_bt
 from lexloom.runtime.kernel import kernel
@@ -24,15 +18,20 @@ from lexloom.runtime.randomness import random_bits
 from lexloom.runtime.vector import ONE, ZERO, add_scaled, fill
 
 
-class Network(NamedTuple):
+class Softmax(NamedTuple):
+    rows: np.ndarray  # (K, O)
+    bias: np.ndarray  # (K,)
+
+
+class WindowNetwork(NamedTuple):
     table: np.ndarray  # (V, D)
+    pools: np.ndarray  # The weight of each earlier word in each decayed pool. Not learned.
     hidden_weights: np.ndarray  # (I, H)
     hidden_bias: np.ndarray  # (H,)
-    projection: np.ndarray  # (H, D) when tied, or else (0, D)
-    output: np.ndarray  # (V, O)
-    output_bias: np.ndarray  # (V,)
-    pools: np.ndarray  # The weight of each earlier word in each decayed pool. Not learned.
     activation: int
+    tied: bool  # Whether the output rows are the table's, which `projection` leads back to.
+    projection: np.ndarray  # (H, D)
+    output: Softmax
 
 
 class Activations(NamedTuple):
@@ -40,66 +39,62 @@ class Activations(NamedTuple):
 
     x: np.ndarray  # (B, I)
     hidden: np.ndarray  # (B, H)
-    query: np.ndarray  # (B, O): `hidden` itself when there is no projection
+    query: np.ndarray  # (B, O): `hidden` itself unless the network is tied
 
 
 class Gradients(NamedTuple):
     hidden_weights: np.ndarray
     hidden_bias: np.ndarray
     projection: np.ndarray
-    output: np.ndarray  # (K, O)
-    output_bias: np.ndarray  # (K,)
 
 
 @kernel
 def forward(
-    network: Network, contexts: np.ndarray, dropout: float32, key: uint64, activations: Activations
+    network: WindowNetwork, contexts: np.ndarray, dropout: float32, key: uint64, out: Activations
 ) -> None:
-    x, hidden, query = activations
-    embed(network.table, contexts, network.pools, x)
-    drop(x, dropout, random_bits(key, 0))
-    dense(x, network.hidden_weights, hidden)
-    activate(hidden, network.hidden_bias, network.activation)
-    drop(hidden, dropout, random_bits(key, 1))
-    if len(network.projection):
-        dense(hidden, network.projection, query)
+    embed(network.table, contexts, network.pools, out.x)
+    drop(out.x, dropout, random_bits(key, 0))
+    matmul(out.x, network.hidden_weights, out.hidden)
+    activate(out.hidden, network.hidden_bias, network.activation)
+    drop(out.hidden, dropout, random_bits(key, 1))
+    if network.tied:
+        matmul(out.hidden, network.projection, out.query)
 
 
 @kernel
 def loss(
-    query: np.ndarray,
-    output: np.ndarray,
-    bias: np.ndarray,
-    targets: np.ndarray,
-    offsets: np.ndarray,
-    logits: np.ndarray,
-    tally: np.ndarray,
+    layer: Softmax, query: np.ndarray, targets: Targets, logits: np.ndarray, tally: np.ndarray
 ) -> None:
-    """Score the K rows of `output`, and leave the loss's gradient in logits (B, K)."""
-    matmul_bt(query, output, logits)
+    """Score the layer's rows, and leave the loss's gradient in logits (B, K)."""
+    matmul_bt(query, layer.rows, logits)
     for example in range(len(query)):
-        softmax_loss(logits[example], bias, targets[offsets[example] : offsets[example + 1]], tally)
+        wanted = targets.ids[targets.offsets[example] : targets.offsets[example + 1]]
+        softmax_loss(logits[example], layer.bias, wanted, tally)
+
+
+@kernel
+def loss_backward(
+    layer: Softmax, query: np.ndarray, dlogits: np.ndarray, dquery: np.ndarray, dlayer: Softmax
+) -> None:
+    fill(dlayer.bias, ZERO)
+    for example in range(len(dlogits)):
+        add_scaled(dlogits[example], ONE, dlayer.bias)
+    matmul_at(dlogits, query, dlayer.rows)
+    matmul(dlogits, layer.rows, dquery)
 
 
 @kernel
 def backward(
-    network: Network,
-    output: np.ndarray,
+    network: WindowNetwork,
     dropout: float32,
     key: uint64,
     activations: Activations,
-    dlogits: np.ndarray,
     dactivations: Activations,
     d: Gradients,
 ) -> None:
-    """Ends at dx, which `embed_backward` spreads over the table."""
-    (x, hidden, query), (dx, dhidden, dquery) = activations, dactivations
-    fill(d.output_bias, ZERO)
-    for example in range(len(dlogits)):
-        add_scaled(dlogits[example], ONE, d.output_bias)
-    matmul_at(dlogits, query, d.output)
-    matmul(dlogits, output, dquery)
-    if len(network.projection):
+    """From dquery to dx, which `embed_backward` spreads over the table."""
+    (x, hidden, _), (dx, dhidden, dquery) = activations, dactivations
+    if network.tied:
         dense_backward(hidden, network.projection, dquery, dhidden, d.projection)
     drop(dhidden, dropout, random_bits(key, 1))
     activate_backward(hidden, network.activation, dropout, dhidden, d.hidden_bias)
@@ -107,14 +102,7 @@ def backward(
     drop(dx, dropout, random_bits(key, 0))
 
 
-def room_for_activations(network: Network, *shape: int) -> Activations:
-    x, hidden, query = (
-        np.empty((*shape, width), float32)
-        for width in (*network.hidden_weights.shape, network.output.shape[1])
-    )
-    return Activations(x, hidden, query if len(network.projection) else hidden)
-
-
-def context_span(network: Network) -> int:
-    """How many words back the network looks."""
-    return int(network.pools.shape[1])
+def room_for_activations(network: WindowNetwork, *shape: int) -> Activations:
+    x, hidden = (np.empty((*shape, width), float32) for width in network.hidden_weights.shape)
+    query = np.empty((*shape, network.table.shape[1]), float32) if network.tied else hidden
+    return Activations(x, hidden, query)

@@ -6,9 +6,7 @@ import numpy as np
 from numpy import float32, uint64
 
 from lexloom.models.language_model.network import (
-    Activations,
-    Network,
-    context_span,
+    WindowNetwork,
     forward,
     room_for_activations,
 )
@@ -25,7 +23,7 @@ _TILE_EXAMPLES, _TILE_WORDS = 512, 384
 
 
 def score_targets(
-    network: Network, windows: Windows, threads: int | None
+    network: WindowNetwork, windows: Windows, threads: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each example, its target's log probability, and whether no word is likelier."""
     scores, best = np.empty(windows.size), np.empty(windows.size, np.bool_)
@@ -35,7 +33,7 @@ def score_targets(
         queries = _queries(network, windows, np.arange(start, stop))
         tile = np.empty((stop - start, _TILE_WORDS), float32)
         running = np.empty((stop - start, 2))
-        layer = network.output, network.output_bias, windows.targets[start:stop]
+        layer = *network.output, windows.targets[start:stop]
         _score(queries, *layer, tile, running, scores[start:stop], best[start:stop])
 
     with single_threaded_blas():
@@ -43,15 +41,15 @@ def score_targets(
     return scores, best
 
 
-def next_word_logits(network: Network, windows: Windows, example: int) -> np.ndarray:
-    logits = np.empty((1, len(network.output)), float32)
-    matmul_bt(_queries(network, windows, np.array([example])), network.output, logits)
-    return logits[0] + network.output_bias
+def next_word_logits(network: WindowNetwork, windows: Windows, example: int) -> np.ndarray:
+    logits = np.empty((1, len(network.output.rows)), float32)
+    matmul_bt(_queries(network, windows, np.array([example])), network.output.rows, logits)
+    return logits[0] + network.output.bias
 
 
-def _queries(network: Network, windows: Windows, examples: np.ndarray) -> np.ndarray:
-    contexts = np.empty((len(examples), context_span(network)), np.int32)
-    activations: Activations = room_for_activations(network, len(examples))
+def _queries(network: WindowNetwork, windows: Windows, examples: np.ndarray) -> np.ndarray:
+    contexts = np.empty((len(examples), network.pools.shape[1]), np.int32)
+    activations = room_for_activations(network, len(examples))
     read_contexts(windows, examples, contexts)
     forward(network, contexts, ZERO, uint64(0), activations)
     return activations.query

@@ -7,21 +7,28 @@ D: width of the table.
 from typing import NamedTuple
 
 import numpy as np
-from numpy import uint64
 
+from lexloom.models.language_model.updates import Owner, Table, touch
 from lexloom.runtime.intrinsics import use_widest_vectors
-from lexloom.runtime.kernel import inline, kernel
+from lexloom.runtime.kernel import kernel
 from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, fill
 
 # Both embed as zero vectors. The second ends the lines of a model that has no word for that.
 NO_WORD, BLANK_LINE_END = -1, -2
 
 
+class Targets(NamedTuple):
+    """Example i has the targets `ids[offsets[i] : offsets[i + 1]]`."""
+
+    ids: np.ndarray
+    offsets: np.ndarray
+
+
 class Windows(NamedTuple):
     """The context of example i ends just before `stream[first + i * stride]`.
 
     Running text has a stride of 1 and is its own list of targets. An example has the target
-    `targets[i]` or, if there are `groups`, the targets `targets[groups[i] : groups[i + 1]]`.
+    `targets[i]` or, if `grouped`, the targets `targets[groups[i] : groups[i + 1]]`.
     """
 
     stream: np.ndarray
@@ -29,39 +36,39 @@ class Windows(NamedTuple):
     stride: int
     line_end: int
     targets: np.ndarray
-    groups: np.ndarray
+    size: int
+    grouped: bool = False
+    groups: np.ndarray = np.arange(2)
 
     @classmethod
     def of_stream(cls, ids: np.ndarray, line_end: int) -> "Windows":
-        return cls(ids, 0, 1, line_end, ids, np.zeros(0, np.int64))
+        return cls(ids, 0, 1, line_end, ids, len(ids))
 
     @classmethod
     def of_rows(cls, inputs: np.ndarray, targets: np.ndarray) -> "Windows":
         width = inputs.shape[1]
-        return cls(inputs.ravel(), width, width, BLANK_LINE_END, targets, np.zeros(0, np.int64))
+        return cls(inputs.ravel(), width, width, BLANK_LINE_END, targets, len(inputs))
 
-    def grouped(self, most: int) -> "Windows":
-        """The same rows, with up to `most` targets of an equal context sharing one example."""
-        inputs = self.stream.reshape(-1, self.stride)
+    @classmethod
+    def of_equal_rows(cls, inputs: np.ndarray, targets: np.ndarray, most: int) -> "Windows":
+        """Up to `most` targets of an equal context share one example."""
         order = np.lexsort(inputs.T)
         inputs = inputs[order]
         new = np.r_[True, (inputs[1:] != inputs[:-1]).any(axis=1)]
         rank = np.arange(len(order)) - np.flatnonzero(new)[new.cumsum() - 1]
         starts = np.flatnonzero(rank % most == 0)
-        rows = Windows.of_rows(inputs[starts], self.targets[order])
-        return rows._replace(groups=np.r_[starts, len(order)])
-
-    @property
-    def size(self) -> int:
-        return len(self.groups) - 1 if len(self.groups) else len(self.targets)
+        rows = cls.of_rows(inputs[starts], targets[order])
+        return rows._replace(grouped=True, groups=np.r_[starts, len(order)])
 
 
-@inline
-def targets_of(windows: Windows, example: int) -> tuple[int, int]:
-    """Where the example's targets start and stop."""
-    if len(windows.groups):
-        return windows.groups[example], windows.groups[example + 1]
-    return example, example + 1
+@kernel
+def read_targets(windows: Windows, examples: np.ndarray, out: Targets) -> None:
+    for row, example in enumerate(examples):
+        start, stop = example, example + 1
+        if windows.grouped:
+            start, stop = windows.groups[start], windows.groups[stop]
+        out.offsets[row + 1] = out.offsets[row] + stop - start
+        copy(windows.targets[start:stop], out.ids[out.offsets[row] : out.offsets[row + 1]])
 
 
 @kernel
@@ -101,36 +108,21 @@ def embed(table: np.ndarray, contexts: np.ndarray, pools: np.ndarray, x: np.ndar
 
 @kernel
 def embed_backward(
-    contexts: np.ndarray, pools: np.ndarray, dx: np.ndarray, dtable: np.ndarray, owner: "Owner"
+    contexts: np.ndarray, pools: np.ndarray, dx: np.ndarray, table: Table, owner: Owner
 ) -> None:
-    """Add dx to the rows of dtable that the owner has."""
+    """Add dx to the gradient of the rows that the owner has."""
     use_widest_vectors()
+    dtable = table.rows.gradient
     width = dtable.shape[1]
     concatenated = dx.shape[1] // width - len(pools)
     for example in range(len(contexts)):
         row = dx[example]
         for back in range(contexts.shape[1]):
             word = contexts[example, back]
-            if word < 0 or not touch(owner, word):
+            if word < 0 or not touch(table, owner, word):
                 continue
             if back < concatenated:
                 add_scaled(row[back * width : (back + 1) * width], ONE, dtable[word])
             for pool in range(len(pools)):
                 start = (concatenated + pool) * width
                 add_scaled(row[start : start + width], pools[pool, back], dtable[word])
-
-
-class Owner(NamedTuple):
-    """One shard alone writes to every `shards`-th row of a table, and notes which it touched."""
-
-    shard: int
-    shards: int
-    touched: np.ndarray
-
-
-@inline
-def touch(owner: Owner, row: int) -> bool:
-    """Note the row if it is the owner's, and say whether it is."""
-    owned = np.uint32(row) % np.uint32(owner.shards) == owner.shard
-    owner.touched[uint64(row)] = owned
-    return bool(owned)
