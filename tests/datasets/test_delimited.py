@@ -132,4 +132,4 @@ def test_a_list_as_pandas_writes_it_is_several_labels(csv):
 def test_batches_carry_each_record_as_it_was_written(csv):
     lines = ['1,"two\r\nlines"\r\n', '2,"quoted"\n', "3,last"]
     (batch,) = stream_dataset(csv("id,text\n" + "".join(lines)), purpose="predict").batches()
-    assert (batch.header_line, batch.lines, batch.numbers) == ("id,text\n", lines, [2, 4, 5])
+    assert (batch.style.header_line, batch.lines, batch.numbers) == ("id,text\n", lines, [2, 4, 5])

@@ -5,16 +5,17 @@ import json
 import re
 import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from lexloom import limits
-from lexloom.datasets.records import Blame, RecordLabels
+from lexloom.datasets.columns import Layout
+from lexloom.datasets.records import Batch, Blame, Findings, ReadOptions, RecordLabels
 
 # How pandas, and our own writer, put a list in a CSV cell: ['a', 'b'], ["a", "b"] or [1, 2].
 _ITEM = r"""'([^'\\]*)'|"([^"\\]*)"|(\d+)"""
 _LIST = re.compile(rf"\[\s*(?:(?:{_ITEM})(?:,\s*|\s+|(?=\])))*\]")
-# JSON can escape half of a character, as in a post that was cut in the middle of an emoji.
+# How Python holds bytes that are not UTF-8, in a file or in its name.
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -34,20 +35,35 @@ def cell_text(value: Any) -> str:
     return str(value)
 
 
-def read_texts(cells: list[Any], blame: Blame) -> list[str]:
-    """Turn the cells of a format that has types into texts."""
-    if set(map(type, cells)) - {str}:
-        cells = [_scalar(cell, index, "text", blame) for index, cell in enumerate(cells)]
-    if max(map(len, cells), default=0) > limits.MAX_RECORD_LENGTH:
-        index = cells.index(max(cells, key=len))
-        raise blame(
-            index, f"the text is over the limit of {limits.MAX_RECORD_LENGTH:,} characters."
-        )
-    try:
-        "".join(cells).encode()
-    except UnicodeEncodeError:
-        return [SURROGATE.sub("\ufffd", cell) for cell in cells]
-    return cells
+class CellReader:
+    """Finds the texts and labels of one run's records, whatever their format."""
+
+    def __init__(self, options: ReadOptions, findings: Findings) -> None:
+        self.options, self.findings = options, findings
+        self.labels = LabelReader(options.label_separator)
+
+    def fill(self, batch: Batch, layout: Layout, column: Callable[[int], list[Any]]) -> Batch:
+        """Give `batch` its texts and labels, from the cells of each `column` that is read."""
+        texts, problems = column(layout.text), []
+        if set(map(type, texts)) - {str}:
+            problems = [not_a_string(cell, "text") for cell in texts]
+            texts = list(map(cell_text, texts))
+        # Lines have been held to the limit already.
+        if batch.lines is None and max(map(len, texts), default=0) > limits.MAX_RECORD_LENGTH:
+            raise batch.blame(
+                texts.index(max(texts, key=len)),
+                f"the text is over the limit of {limits.MAX_RECORD_LENGTH:,} characters.",
+            )
+        batch.texts = texts
+        if layout.label is not None and self.options.wants_labels:
+            batch.labels = self.labels.read(column(layout.label), batch.blame)
+        for index, problem in enumerate(problems):
+            if problem:
+                record = batch.lines[index].decode() if batch.lines else texts[index]
+                self.findings.reject(
+                    batch.source, batch.numbers[index], problem, record, batch.unit
+                )
+        return batch.select([not problem for problem in problems]) if any(problems) else batch
 
 
 class LabelReader:

@@ -39,6 +39,10 @@ class Layout:
     label: int | None
     has_header: bool = True
 
+    def wanted(self, options: ReadOptions) -> list[int]:
+        is_labelled = self.label is not None and options.wants_labels
+        return [self.text, self.label] if is_labelled else [self.text]  # type: ignore[list-item]
+
     def report(self, options: ReadOptions, findings: Findings) -> None:
         def column(index: int) -> str:
             return quote(self.names[index].strip()) if self.has_header else f"column {index + 1}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from lexloom.datasets.cells import SURROGATE, LabelReader
+from lexloom.datasets.cells import SURROGATE, CellReader
 from lexloom.datasets.formats.delimited import read_delimited
 from lexloom.datasets.formats.json_lines import read_json_lines
 from lexloom.datasets.formats.parquet import read_parquet
@@ -31,18 +31,18 @@ def read_batches(
 
 
 def _read(sources: Sequence[Source], options: ReadOptions, findings: Findings) -> Iterator[Batch]:
-    labels = LabelReader(options.label_separator)
+    cells = CellReader(options, findings)
     for name, group in groupby(sources, lambda source: source.format):
         if name == "documents":
-            yield from read_documents(list(group), options, labels)
+            yield from read_documents(list(group), cells)
         else:
             for source in group:
-                yield from _READERS[name](source, options, labels, findings)
+                yield from _READERS[name](source, cells)
 
 
 def _decodable(batch: Batch, options: ReadOptions, findings: Findings) -> Batch:
     """Set aside whole records, since in CSV a bad line may be only a part of one."""
-    if not isinstance(batch.lines, list):
+    if not batch.lines or batch.source.format == "jsonl":
         return batch
     keep = [not SURROGATE.search(line) for line in batch.lines]
     for number, line, good in zip(batch.numbers, batch.lines, keep, strict=True):

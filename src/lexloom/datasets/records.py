@@ -2,11 +2,11 @@
 
 import io
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from lexloom.errors import LexloomError
 
@@ -15,6 +15,10 @@ Purpose = Literal["auto", "labelled", "text", "predict"]
 RecordLabels = str | tuple[str, ...] | None
 # Makes the error for the record at an index of a batch.
 Blame = Callable[[int, str], LexloomError]
+# The name and type of each added field: str, float, int, bool, or a list of one, as list[str].
+Fields = Mapping[str, Any]
+# One sequence of values for each field.
+Columns = Sequence[Sequence[Any]]
 
 
 @dataclass(frozen=True)
@@ -76,9 +80,6 @@ class Source:
         place = self.name if number is None else f"{self.name}, {unit or self.unit} {number}"
         return LexloomError(f"{place}: {problem}")
 
-    def blame(self, numbers: Sequence[int], unit: str | None = None) -> Blame:
-        return lambda index, problem: self.error(numbers[index], problem, unit)
-
 
 @dataclass
 class Findings:
@@ -108,34 +109,15 @@ class CsvStyle:
     delimiter: str = ","
     line_end: str = "\n"
     byte_order_mark: bool = False
-
-
-@dataclass
-class Batch:
-    """Consecutive records of one source. Its lists have one item for each record."""
-
-    source: Source
-    # A missing text is "". For prediction from a large file, texts and lines may be `Packed`.
-    texts: Sequence[str]
-    # None when there are no labels, or none were asked for.
-    labels: list[RecordLabels] | None
-    # The line or row on which each record starts.
-    numbers: Sequence[int]
-    # Every field of the records, a column at a time. Built on demand: training never asks.
-    names: list[str]
-    columns: Callable[[], Sequence[Sequence[Any]]]
-    # In the formats made of lines: each record exactly as it was written, with its line end,
-    # and the header that must go before a copy of them.
-    lines: Sequence[str] | None = None
     header_line: str = ""
+
+
+class Table(NamedTuple):
+    """Every field of some records. The values are built on demand, a column at a time."""
+
+    names: list[str]
+    columns: Callable[[], Columns]
     has_header: bool = True
-    style: CsvStyle | None = None
-    # From Parquet: the pyarrow.RecordBatch, which keeps the types of the columns.
-    arrow: Any = None
-    # What `numbers` count, where the format does not say.
-    unit: str | None = None
-    # Where each record is a whole file: those files. `source` is the first of them.
-    documents: list[Source] | None = None
 
     def unique_names(self) -> list[str]:
         """Name the columns for a format in which none may be blank or the same as another."""
@@ -147,26 +129,58 @@ class Batch:
             names[name] = None
         return list(names)
 
+
+@dataclass
+class Batch:
+    """Consecutive records of one source. Its lists have one item for each record."""
+
+    source: Source
+    # The line or row on which each record starts.
+    numbers: Sequence[int]
+    # Called only to write the records back: training never asks.
+    table: Callable[[], Table]
+    # A missing text is "".
+    texts: list[str] = field(default_factory=list)
+    # None when there are no labels, or none were asked for.
+    labels: list[RecordLabels] | None = None
+    # In the formats made of lines: each record exactly as it was written, with its line end.
+    # JSON is parsed from bytes, and the others from strings.
+    lines: Any = None
+    style: CsvStyle | None = None
+    # From Parquet: the pyarrow.RecordBatch, which keeps the types of the columns.
+    arrow: Any = None
+    # What `numbers` count, where the format does not say.
+    unit: str | None = None
+    # Where each record is a whole file: those files. `source` is the first of them.
+    documents: list[Source] | None = None
+
     def without_fields(self) -> "Batch":
         """Let go of all that only writing the records back needs."""
-        return replace(self, names=[], columns=list, lines=None, arrow=None)
+        return replace(self, table=lambda: Table([], list), lines=None, arrow=None)
+
+    def blame(self, index: int, problem: str) -> LexloomError:
+        return self.source.error(self.numbers[index], problem, self.unit)
 
     def select(self, keep: Any) -> "Batch":
         """The records for which `keep`, a list or array of booleans, is true."""
         flags = keep if isinstance(keep, list) else keep.tolist()
 
         def kept(items: Any) -> Any:
-            return items[keep] if hasattr(items, "joined") else list(compress(items, flags))
+            return items and list(compress(items, flags))
+
+        def table() -> Table:
+            whole = self.table()
+            return whole._replace(columns=lambda: list(map(kept, whole.columns())))
 
         return replace(
             self,
-            texts=kept(self.texts),
-            labels=self.labels and kept(self.labels),
             numbers=kept(self.numbers),
-            columns=lambda: list(map(kept, self.columns())),
-            lines=self.lines and kept(self.lines),
-            documents=self.documents and kept(self.documents),
-            arrow=self.arrow.filter(keep) if self.arrow else self.arrow,
+            table=table,
+            texts=kept(self.texts),
+            labels=kept(self.labels),
+            lines=kept(self.lines),
+            arrow=self.arrow and self.arrow.filter(keep),
+            documents=kept(self.documents),
         )
 
 

@@ -3,7 +3,7 @@
 import codecs
 import io
 import sys
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, BinaryIO, cast
 
@@ -15,10 +15,8 @@ from lexloom.errors import LexloomError
 
 # A few thousand short records: the cost of a batch vanishes, and its rows stay in the cache.
 CHUNK_BYTES = 2**18
-# A smaller input is read sooner than the kernels that pack it are loaded.
-PACK_AFTER_BYTES = 2**17
-# Packed records are no objects, so larger batches of them only spread the fixed costs further.
-_PACKED_CHUNKS = 4
+# Prediction hands each batch to a thread, which is worth a larger one.
+_PREDICTION_CHUNKS = 4
 BYTE_ORDER_MARK = "\ufeff"
 
 # What another encoding cannot decode becomes invalid UTF-8, and is found with its line number.
@@ -71,31 +69,51 @@ def too_long(source: Source, number: int | None, hint: str = "") -> LexloomError
 
 
 class Lines:
-    """Iterates over (number of the first line, lines). Lines keep their LF, CRLF or CR.
-
-    A reader that can work on bytes takes `blocks` instead, and calls `count` on the lines of each.
-    """
+    """Iterates over batches of (line numbers, lines). Lines keep their LF, CRLF or CR."""
 
     def __init__(
         self, source: Source, options: ReadOptions, findings: Findings, chunk_bytes: int = 0
     ) -> None:
-        self._chunk_bytes = chunk_bytes or CHUNK_BYTES
+        count = _PREDICTION_CHUNKS if options.purpose == "predict" else 1
+        self._chunk_bytes = chunk_bytes or count * CHUNK_BYTES
         self._findings = findings
-        # Training needs each text and label as an object anyway.
-        self._packs = options.purpose == "predict" and source.format in ("jsonl", "text")
         self.source = source
         self.encoding = options.encoding or "utf-8"
         self.byte_order_mark = False
         self._number = 1
-        self._bytes = 0
 
-    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
-        for block in self.blocks():
-            lines = self.decode(block)
-            yield self.count(lines).start, lines
+    def __iter__(self) -> Iterator[tuple[range, list[str]]]:
+        for numbers, raw in self.encoded():
+            try:
+                lines = list(map(bytes.decode, raw))
+            except UnicodeDecodeError as error:
+                if self._findings.set_aside is None:
+                    raise self._undecodable(numbers[raw.index(error.object)]) from error
+                self._findings.undecodable = True
+                lines = [line.decode(errors="surrogateescape") for line in raw]
+            yield numbers, lines
 
-    def blocks(self) -> Iterator[bytes]:
-        """Yield whole lines, in UTF-8 that has yet to be checked."""
+    def encoded(self) -> Iterator[tuple[range, list[bytes]]]:
+        """The same batches, in UTF-8 that has yet to be checked."""
+        for block in self._blocks():
+            if self._number == 1:
+                # UTF-16 without a mark can be valid UTF-8, with a NUL beside each letter.
+                if block.count(0) > max(3, len(block) // 3):
+                    raise self._undecodable(1)
+                self.byte_order_mark = block.startswith(codecs.BOM_UTF8)
+                block = block.removeprefix(codecs.BOM_UTF8)
+            # Unlike str.splitlines, neither splits at form feeds or U+2028, which occur in texts.
+            lines = block.splitlines(True) if b"\r" in block else io.BytesIO(block).readlines()
+            if len(block) > limits.MAX_RECORD_LENGTH:
+                for number, line in enumerate(lines, self._number):
+                    if len(line.rstrip(b"\r\n").decode(errors="ignore")) > limits.MAX_RECORD_LENGTH:
+                        raise too_long(self.source, number)
+            self._number += len(lines)
+            if lines:
+                yield range(self._number - len(lines), self._number), lines
+
+    def _blocks(self) -> Iterator[bytes]:
+        """Yield whole lines."""
         pending: list[bytes] = []  # The pieces of a line that has not ended yet.
         characters = 0
         for chunk in self._utf8_chunks():
@@ -103,7 +121,7 @@ class Lines:
             end = chunk.rfind(b"\n") + 1
             end = max(end, chunk.rfind(b"\r", end, -1) + 1)
             if end or (pending and pending[-1].endswith(b"\r")):
-                yield self._begun(b"".join([*pending, memoryview(chunk)[:end]]))
+                yield b"".join([*pending, memoryview(chunk)[:end]])
                 pending, characters = [], 0
             elif characters > limits.MAX_RECORD_LENGTH:
                 raise too_long(self.source, self._number)
@@ -111,43 +129,7 @@ class Lines:
                 characters += len(chunk.decode(errors="ignore"))
             if end < len(chunk):
                 pending.append(chunk[end:])
-        if last := self._begun(b"".join(pending)):
-            yield last
-
-    def decode(self, block: bytes) -> list[str]:
-        # Unlike str.splitlines, neither splits at form feeds or U+2028, which occur inside texts.
-        raw = block.splitlines(keepends=True) if b"\r" in block else io.BytesIO(block).readlines()
-        try:
-            lines = list(map(bytes.decode, raw))
-        except UnicodeDecodeError as error:
-            if self._findings.set_aside is None:
-                raise self._undecodable(self._number + raw.index(error.object)) from error
-            self._findings.undecodable = True
-            lines = [line.decode(errors="surrogateescape") for line in raw]
-        if len(block) > limits.MAX_RECORD_LENGTH:
-            for number, line in enumerate(lines, self._number):
-                if len(line.rstrip("\r\n")) > limits.MAX_RECORD_LENGTH:
-                    raise too_long(self.source, number)
-        return lines
-
-    def count(self, lines: Sized) -> range:
-        """Move on past the lines of a block, and return their numbers."""
-        self._number += len(lines)
-        return range(self._number - len(lines), self._number)
-
-    def worth_packing(self, block: bytes) -> bool:
-        is_large = self._bytes > PACK_AFTER_BYTES
-        return self._packs and is_large and len(block) <= limits.MAX_RECORD_LENGTH
-
-    def _begun(self, block: bytes) -> bytes:
-        is_first, self._bytes = not self._bytes, self._bytes + len(block)
-        if not is_first:
-            return block
-        # UTF-16 without a mark can be valid UTF-8, with a NUL beside each letter.
-        if block.count(0) > max(3, len(block) // 3):
-            raise self._undecodable(1)
-        self.byte_order_mark = block.startswith(codecs.BOM_UTF8)
-        return block.removeprefix(codecs.BOM_UTF8)
+        yield b"".join(pending)
 
     def _utf8_chunks(self) -> Iterator[bytes]:
         if codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig"):
@@ -169,9 +151,8 @@ class Lines:
             read = stream.read if self.source.path and self.source.path.is_file() else stream.read1
             chunk = b"."
             while chunk:
-                count = _PACKED_CHUNKS if self._packs and self._bytes else 1
                 with reading(self.source):
-                    chunk = read(count * self._chunk_bytes)
+                    chunk = read(self._chunk_bytes)
                 yield chunk
 
     def _undecodable(self, number: int) -> LexloomError:

@@ -10,7 +10,11 @@ from typing import Any, BinaryIO, Protocol
 from xopen import xopen
 
 from lexloom.datasets.columns import listing, quote
-from lexloom.datasets.formats.line_sinks import CsvSink, JsonLinesSink, TextSink, TsvSink
+from lexloom.datasets.formats.delimited import CsvSink, TsvSink
+from lexloom.datasets.formats.json_lines import JsonLinesSink
+from lexloom.datasets.formats.plain_text import TextSink
+from lexloom.datasets.formats.sink import Sink
+from lexloom.datasets.records import Columns, Fields, Table
 from lexloom.datasets.formats.names import TABLE_FORMATS, compression_of, format_of
 from lexloom.datasets.formats.parquet import ParquetSink
 from lexloom.datasets.formats.xlsx import XlsxSink
@@ -18,18 +22,7 @@ from lexloom.datasets.records import Batch, Source
 from lexloom.errors import LexloomError
 from lexloom.storage.atomic import atomic_write
 
-# The name and type of each added field: str, float, int, bool, or a list of one, as list[str].
-Fields = Mapping[str, Any]
-# One column of values for each added field.
-Columns = Sequence[Sequence[Any]]
-
-
-class Sink(Protocol):
-    def write(self, batch: Batch, added: Columns) -> None: ...
-    def close(self, finished: bool) -> None: ...
-
-
-_SINKS: dict[str, Callable[[BinaryIO, Fields], Sink]] = {
+_SINKS: dict[str, type[Sink]] = {
     "csv": CsvSink,
     "tsv": TsvSink,
     "jsonl": JsonLinesSink,
@@ -62,15 +55,17 @@ def write_records(
         try:
             names = None
             for batch, added in records:
-                _refuse_clash(batch, fields)
-                names = batch.names if names is None else names
+                if fields:
+                    _refuse_clash(batch, fields)
                 # Each JSON object names its own fields, but a table has one header.
-                if name not in ("jsonl", "text") and batch.names != names:
-                    batch = _rearranged(batch, names)
+                if name not in ("jsonl", "text"):
+                    names = batch.table().names if names is None else names
+                    batch = _arranged(batch, names)
                 sink.write(batch, added)
                 rows += len(batch.texts)
-            if names is None:
-                sink.write(Batch(source, [], None, [], ["text"], lambda: [[]]), [[]] * len(fields))
+            if names is None and name not in ("jsonl", "text"):
+                empty = Batch(source, [], lambda: Table(["text"], lambda: [[]]))
+                sink.write(empty, [[]] * len(fields))
         except BaseException:
             with suppress(Exception):  # The first error is the one to report.
                 sink.close(finished=False)
@@ -91,7 +86,7 @@ def _output_format(path: Path, source: Source, fields: Fields) -> str:
 
 
 def _refuse_clash(batch: Batch, fields: Fields) -> None:
-    for name in batch.names:
+    for name in batch.table().names:
         if name.strip() in fields:
             raise batch.source.error(
                 None,
@@ -100,14 +95,17 @@ def _refuse_clash(batch: Batch, fields: Fields) -> None:
             )
 
 
-def _rearranged(batch: Batch, names: list[str]) -> Batch:
+def _arranged(batch: Batch, names: list[str]) -> Batch:
     """Put a batch's columns in the order of the output's header, with gaps for those it lacks."""
-    if set(batch.names) - set(names) or len(set(batch.names)) < len(batch.names):
+    table = batch.table()
+    if table.names == names:
+        return replace(batch, table=lambda: table)
+    if set(table.names) - set(names) or len(set(table.names)) < len(table.names):
         raise batch.source.error(
             batch.numbers[0] if batch.numbers else None,
-            f"from about here the fields are {listing(batch.names)}, but the output's columns "
+            f"from about here the fields are {listing(table.names)}, but the output's columns "
             f"are {listing(names)}. Write JSON Lines, in which records may differ.",
         )
-    found = dict(zip(batch.names, batch.columns(), strict=True))
+    found = dict(zip(table.names, table.columns(), strict=True))
     columns = [found.get(name, [None] * len(batch.texts)) for name in names]
-    return replace(batch, names=names, columns=partial(list, columns), lines=None, arrow=None)
+    return replace(batch, table=lambda: Table(names, lambda: columns), style=None, arrow=None)

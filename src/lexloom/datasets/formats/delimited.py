@@ -1,12 +1,18 @@
 """CSV and TSV: rows that fit the header become records, and any other row is an error."""
 
+import codecs
+import csv
 import re
-from collections.abc import Iterator
+from dataclasses import replace
+from types import SimpleNamespace
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 from operator import itemgetter
 
-from lexloom.datasets.cells import LabelReader
+from lexloom.datasets.cells import CellReader, LabelReader, cell_text
+from lexloom.datasets.formats.sink import Sink
+from lexloom.datasets.records import Columns, Table
 from lexloom.datasets.columns import Layout, quote
 from lexloom.datasets.formats.csv_rows import (
     QUOTE_ADVICE,
@@ -26,9 +32,8 @@ _CHUNK_BYTES = 2**16
 _SEP_LINE = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 
 
-def read_delimited(
-    source: Source, options: ReadOptions, labels: LabelReader, findings: Findings
-) -> Iterator[Batch]:
+def read_delimited(source: Source, cells: CellReader) -> Iterator[Batch]:
+    options, findings = cells.options, cells.findings
     file = Lines(source, options, findings, _CHUNK_BYTES)
     dialect, blocks = _open_blocks(file, options, findings)
     head = Block([], [], [], [])
@@ -50,7 +55,7 @@ def read_delimited(
     )
     header_line = head.lines[start - 1] if start else ""
     line_end = "\r\n" if head.lines[first].endswith("\r\n") else "\n"
-    style = CsvStyle(dialect.delimiter, line_end, file.byte_order_mark)
+    style = CsvStyle(dialect.delimiter, line_end, file.byte_order_mark, header_line)
     # Some programs end the header, the rows or both with spare delimiters.
     padded = {len(row) for row in head.rows[max(start - 1, 0) : start + 1]}
     multiline = [index - start for index in head.multiline if index >= start]
@@ -58,31 +63,23 @@ def read_delimited(
 
     for block in chain([head], blocks):
         if block.multiline:
-            _undo_stray_quotes(block, layout, dialect, source, labels, findings)
+            _undo_stray_quotes(block, layout, dialect, source, cells.labels, findings)
         if not _is_regular(block.rows, layout):
             block = _regular(block, layout, padded, dialect, source, findings)
-        found = None
-        if layout.label is not None and options.wants_labels:
-            cells = list(map(itemgetter(layout.label), block.rows))
-            found = labels.read(cells, source.blame(block.numbers))
-        yield Batch(
-            source,
-            list(map(itemgetter(layout.text), block.rows)),
-            found,
-            block.numbers,
-            layout.names,
-            partial(transpose, block.rows, len(layout.names)),
-            block.lines,
-            header_line,
-            layout.has_header,
-            style,
-        )
+        columns = partial(transpose, block.rows, len(layout.names))
+        table = partial(Table, layout.names, columns, layout.has_header)
+        batch = Batch(source, block.numbers, table, lines=block.lines, style=style)
+        yield cells.fill(batch, layout, partial(_column, block.rows))
+
+
+def _column(rows: list[list[str]], index: int) -> list[str]:
+    return list(map(itemgetter(index), rows))
 
 
 def _open_blocks(
     file: Lines, options: ReadOptions, findings: Findings
 ) -> tuple[Dialect, Iterator[Block]]:
-    chunks = iter(file)
+    chunks = ((numbers.start, lines) for numbers, lines in file)
     number, sample = 1, []
     for _, lines in chunks:
         sample += lines
@@ -176,3 +173,35 @@ def _regular(
         kept.numbers.append(number)
         kept.lines.append(line)
     return kept
+
+
+class CsvSink(Sink):
+    _style: CsvStyle | None = None
+
+    def write(self, batch: Batch, added: Columns) -> None:
+        is_first = self._style is None
+        style = self._style = self._style or self._style_for(batch)
+        if is_first and style.byte_order_mark:
+            self.file.write(codecs.BOM_UTF8)
+        if batch.style and batch.style.delimiter == style.delimiter and not self.fields:
+            self.put_lines(map(str.encode, [style.header_line * is_first, *batch.lines]))
+            return
+        table = batch.table()
+        columns = (map(cell_text, column) for column in (*table.columns(), *added))
+        rows: list[Sequence[str]] = list(zip(*columns, strict=True))
+        if is_first and table.has_header:
+            rows.insert(0, [*table.names, *self.fields])
+        lines: list[str] = []
+        # The csv module quotes a lone CR or LF only if its own line end has both.
+        target = SimpleNamespace(write=lines.append)
+        csv.writer(target, delimiter=style.delimiter, lineterminator="\r\n").writerows(rows)
+        self.put_lines((line[:-2] + style.line_end).encode() for line in lines)
+
+    def _style_for(self, batch: Batch) -> CsvStyle:
+        style = batch.style or CsvStyle()
+        return style if batch.source.format == "csv" else replace(style, delimiter=",")
+
+
+class TsvSink(CsvSink):
+    def _style_for(self, batch: Batch) -> CsvStyle:
+        return replace(batch.style or CsvStyle(), delimiter="\t")

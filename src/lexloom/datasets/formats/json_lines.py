@@ -1,190 +1,203 @@
 """JSON Lines: one object on each line. One array of objects is read too."""
 
-import json
+import codecs
+import datetime
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from itertools import chain, compress
+from itertools import chain, filterfalse, repeat
+from operator import attrgetter
 from typing import Any
 
+import msgspec
+from msgspec.json import Decoder
+
 from lexloom import limits
-from lexloom.datasets.cells import LabelReader, not_a_string, read_texts
+from lexloom.datasets.cells import CellReader, cell_text
 from lexloom.datasets.columns import Layout, find_layout, quote
-from lexloom.datasets.records import Batch, Findings, ReadOptions, Source
-from lexloom.datasets.streams import BYTE_ORDER_MARK, Lines, too_long
+from lexloom.datasets.formats.sink import Sink
+from lexloom.datasets.records import Batch, Columns, Source, Table
+from lexloom.datasets.streams import Lines, not_text, reading, too_long
 
 _ADVICE = 'Each line must be one object, such as {"text": "good", "label": "yes"}.'
 _ARRAY_BATCH = 4096
-# The scan tries the keys one by one, so past this many it would be slower than a parser.
-_MOST_KEYS = 128
+_FAULTS = (ValueError, RecursionError)
+# Python's json module writes two things that stricter parsers refuse: NaN and Infinity, and half
+# of a character, as in a post that was cut inside an emoji. The first group is to be passed over.
+_NOT_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity')
+_HALF_CHARACTER = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.I)
+
+_OBJECTS = Decoder(dict, float_hook=float)
+_encode = msgspec.json.Encoder(enc_hook=cell_text).encode
 
 
-@dataclass
-class _Values:
-    """Parsed values, with their lines and numbers, and what those numbers count."""
+def read_json_lines(source: Source, cells: CellReader) -> Iterator[Batch]:
+    reader = _Reader(source, cells)
+    blocks = Lines(source, cells.options, cells.findings).encoded()
+    for numbers, lines in blocks:
+        if (start := next(filterfalse(bytes.isspace, lines), None)) is None:
+            continue
+        if start.lstrip().startswith(b"["):
+            reader.unit = "record"
+            blocks = _array(chain([(numbers, lines)], blocks), source, cells)
+        else:
+            blocks = chain([(numbers, lines)], blocks)
+        break
+    for numbers, lines in blocks:
+        yield from reader.read(numbers, lines)
 
-    items: list[Any]
-    lines: list[str]
-    numbers: Sequence[int]
-    unit: str = "line"
 
-
-def read_json_lines(
-    source: Source, options: ReadOptions, labels: LabelReader, findings: Findings
-) -> Iterator[Batch]:
-    return _Reader(source, options, labels, findings).batches()
-
-
-@dataclass
 class _Reader:
-    source: Source
-    options: ReadOptions
-    labels: LabelReader
-    findings: Findings
-    layout: Layout | None = None
+    """Builds whole objects until the columns are settled, and from then on only their values."""
 
-    def batches(self) -> Iterator[Batch]:
-        file = Lines(self.source, self.options, self.findings)
-        blocks, started = file.blocks(), False
-        for block in blocks:
-            if batch := self._scanned(block, file):
-                yield batch
-                continue
-            lines = file.decode(block)
-            numbers: Sequence[int] = file.count(lines)
-            filled = lines
-            if any(map(str.isspace, lines)):
-                flags = [not line.isspace() for line in lines]
-                filled = list(compress(lines, flags))
-            if not filled:
-                continue
-            if not started and filled[0].lstrip().startswith("["):
-                parts = self._array("".join(lines), numbers[0], blocks, file)
-            else:
-                numbers = numbers if filled is lines else list(compress(numbers, flags))
-                parts = iter([self._parsed(filled, numbers)])
-            started = True
-            yield from filter(None, map(self._batch, parts))
+    def __init__(self, source: Source, cells: CellReader) -> None:
+        self.source, self.cells, self.unit = source, cells, "line"
+        self._layout: Layout | None = None
+        self._decoder: Decoder[Any] = _OBJECTS
 
-    def _scanned(self, block: bytes, file: Lines) -> Batch | None:
-        """Prediction needs only the texts, so it is spared building the objects."""
-        if self.layout is None or not file.worth_packing(block):
-            return None
-        if len(names := self.layout.names) > _MOST_KEYS:
-            return None
-        from lexloom.datasets.formats.json_scan import scan_objects
-
-        if not (found := scan_objects(block, [names[self.layout.text], *names])):
-            return None
-        texts, lines = found
-
-        def columns() -> list[list[Any]]:
-            return _columns(list(map(json.loads, lines)), names)
-
-        return Batch(self.source, texts, None, file.count(lines), names, columns, lines)
-
-    def _batch(self, values: _Values) -> Batch | None:
-        if set(map(type, values.items)) - {dict}:
-            problems = [
-                None
-                if isinstance(item, dict)
-                else f"{quote(line.strip())} is not an object. {_ADVICE}"
-                for item, line in zip(values.items, values.lines, strict=True)
-            ]
-            values = self._without(values, problems)
-        if not values.items:
-            return None
-        names = list(dict.fromkeys(chain.from_iterable(values.items)))
-        layout = self._layout_with(names)
-        cells = _column(values.items, layout.names[layout.text])
-        if set(map(type, cells)) & {list, dict}:
-            values = self._without(values, [not_a_string(cell, "text") for cell in cells])
-            cells = _column(values.items, layout.names[layout.text])
-        blame = self.source.blame(values.numbers, values.unit)
-        texts, found = read_texts(cells, blame), None
-        if layout.label is not None and self.options.wants_labels:
-            found = self.labels.read(_column(values.items, layout.names[layout.label]), blame)
-        columns = partial(_columns, values.items, names)
-        return Batch(
-            self.source,
-            texts,
-            found,
-            values.numbers,
-            names,
-            columns,
-            values.lines,
-            unit=values.unit,
-        )
-
-    def _layout_with(self, names: list[str]) -> Layout:
-        known = self.layout.names if self.layout else []
-        # Records may leave out a key, so the first label can come late.
-        if self.layout is None or (self.layout.label is None and set(names) - set(known)):
-            self.layout = find_layout(list(dict.fromkeys(known + names)), self.source, self.options)
-            self.layout.report(self.options, self.findings)
-            self.options = replace(self.options, text_column=self.layout.names[self.layout.text])
-        elif len(known) <= _MOST_KEYS:
-            self.layout = replace(self.layout, names=list(dict.fromkeys(known + names)))
-        return self.layout
-
-    def _parsed(self, lines: list[str], numbers: Sequence[int]) -> _Values:
+    def read(self, numbers: Sequence[int], lines: list[bytes]) -> Iterator[Batch]:
         try:
-            # One call for the batch is several times faster than one for each line.
-            items = json.loads(f"[{','.join(lines)}]")
-        except (ValueError, RecursionError):
-            items = []
-        if len(items) == len(lines):
-            return _Values(items, lines, numbers)
-        lines = [line.removeprefix(BYTE_ORDER_MARK) for line in lines]  # From joined files.
-        items, problems, _ = zip(*(_loads(line.rstrip("\r\n")) for line in lines), strict=True)
-        return self._without(_Values(items, lines, numbers), problems)
+            records = _decode(self._decoder, lines)
+        except _FAULTS:
+            numbers, lines = self._valid(numbers, lines)
+            records = _decode(self._decoder, lines)
+        if not records:
+            return
+        is_whole = self._decoder is _OBJECTS
+        layout = self._layout = self._settle(records) if is_whole else self._layout
+        assert layout is not None
 
-    def _array(
-        self, start: str, first: int, blocks: Iterator[bytes], file: Lines
-    ) -> Iterator[_Values]:
-        pieces, size = [start], len(start)
-        while size <= limits.MAX_RECORD_LENGTH and (lines := file.decode(next(blocks, b""))):
-            file.count(lines)
-            pieces.append("".join(lines))
-            size += len(pieces[-1])
-        if size > limits.MAX_RECORD_LENGTH:
-            raise too_long(self.source, first, f" A JSON array counts as one record. {_ADVICE}")
-        items, problem, offset = _loads("".join(pieces))
-        if problem:
-            raise self.source.error(first + offset, problem)
-        for at in range(0, len(items), _ARRAY_BATCH):
-            batch = items[at : at + _ARRAY_BATCH]
-            lines = [json.dumps(item, ensure_ascii=False) + "\n" for item in batch]
-            yield _Values(batch, lines, range(at + 1, at + 1 + len(batch)), "record")
+        def column(index: int) -> list[Any]:
+            if is_whole:
+                return list(map(dict.get, records, repeat(layout.names[index])))
+            return list(map(attrgetter(f"field{index}"), records))
 
-    def _without(self, values: _Values, problems: Sequence[str | None]) -> _Values:
-        for problem, line, number in zip(problems, values.lines, values.numbers, strict=True):
-            if problem:
-                self.findings.reject(self.source, number, problem, line, values.unit)
-        keep = [not problem for problem in problems]
-        return _Values(
-            list(compress(values.items, keep)),
-            list(compress(values.lines, keep)),
-            list(compress(values.numbers, keep)),
-            values.unit,
-        )
+        table = partial(_table, lines, self.source)
+        batch = Batch(self.source, numbers, table, lines=lines, unit=self.unit)
+        yield self.cells.fill(batch, layout, column)
+
+    def _settle(self, objects: list[dict[str, Any]]) -> Layout:
+        options, known = self.cells.options, self._layout
+        if known:
+            options = replace(options, text_column=known.names[known.text])
+        names = dict.fromkeys(chain(known.names if known else (), *objects))
+        layout = find_layout(list(names), self.source, options)
+        layout.report(options, self.cells.findings)
+        # Records may leave out a key, so the first label can come late.
+        if layout.label is not None or not options.wants_labels:
+            keys = {f"field{index}": layout.names[index] for index in layout.wanted(options)}
+            fields = [(field, Any, None) for field in keys]
+            with suppress(ValueError):  # A Struct cannot have a key with a quote in it.
+                struct = msgspec.defstruct("Record", fields, rename=keys, gc=False)
+                self._decoder = Decoder(struct, float_hook=float)
+        return layout
+
+    def _valid(self, numbers: Sequence[int], lines: list[bytes]) -> tuple[list[int], list[bytes]]:
+        """Drop blank lines, and reject those that hold anything but one object."""
+        valid = {}
+        for number, line in zip(numbers, lines, strict=True):
+            mended = line.removeprefix(codecs.BOM_UTF8)  # From joined files.
+            if b"NaN" in line or b"Infinity" in line:
+                mended = _finite(mended)
+            try:
+                if mended.strip():
+                    _decode(self._decoder, [mended])
+                    valid[number] = mended
+            except _FAULTS as error:
+                record = line.decode(errors="surrogateescape")
+                problem = _problem(error, record, self.cells.options.encoding)
+                self.cells.findings.reject(self.source, number, problem, record, self.unit)
+        return list(valid), list(valid.values())
 
 
-def _column(objects: list[dict[str, Any]], name: str) -> list[Any]:
-    return [record.get(name) for record in objects]
-
-
-def _columns(objects: list[dict[str, Any]], names: list[str]) -> list[list[Any]]:
-    return [_column(objects, name) for name in names]
-
-
-def _loads(text: str) -> tuple[Any, str | None, int]:
-    """Return the value, or else the problem and how many lines down it is."""
+def _decode(decoder: Decoder[Any], lines: list[bytes]) -> list[Any]:
+    # The decoder does not check the UTF-8 of the values that it passes over.
+    all(map(bytes.decode, filterfalse(bytes.isascii, lines)))
     try:
-        return json.loads(text), None, 0
-    except json.JSONDecodeError as error:
-        fault = f"{error.msg.removesuffix(' at')} at column {error.colno}"
-        problem = f"not valid JSON ({fault}). {_ADVICE} For another format, give --input-format."
-        return None, problem, error.lineno - 1
-    except (ValueError, RecursionError):
-        return None, "the JSON is nested too deeply or has a huge number.", 0
+        return list(map(decoder.decode, lines))
+    except msgspec.DecodeError:
+        whole = partial(_HALF_CHARACTER.sub, lambda match: match[1] or rb"\ufffd")
+        return list(map(decoder.decode, map(whole, lines)))
+
+
+def _finite(text: bytes) -> bytes:
+    return _NOT_FINITE.sub(lambda match: match[1] or b"null", text)
+
+
+def _problem(error: Exception, record: str, encoding: str | None) -> str:
+    if isinstance(error, UnicodeError):
+        return not_text(encoding)
+    if isinstance(error, RecursionError) or "out of range" in str(error):
+        return "the JSON is nested too deeply or has a huge number."
+    fault = str(error).removeprefix("JSON is malformed: ").replace("Input data was", "it is")
+    if isinstance(error, msgspec.ValidationError):
+        fault = f"{quote(record.strip())} is not an object"
+    else:
+        fault = f"not valid JSON: {fault}"
+    return f"{fault}. {_ADVICE} For another format, give --input-format."
+
+
+def _array(
+    blocks: Iterator[tuple[range, list[bytes]]], source: Source, cells: CellReader
+) -> Iterator[tuple[range, list[bytes]]]:
+    """Put each item of an array on a line of its own."""
+    pieces, size, first = [], 0, 0
+    for numbers, lines in blocks:
+        first = first or numbers.start
+        pieces.append(b"".join(lines))
+        size += len(pieces[-1].decode(errors="replace"))
+        if size > limits.MAX_RECORD_LENGTH:
+            raise too_long(source, first, f" A JSON array counts as one record. {_ADVICE}")
+    text = b"".join(pieces)
+    if b"NaN" in text or b"Infinity" in text:
+        text = _finite(text)
+    try:
+        [items] = _decode(Decoder(list[msgspec.Raw]), [text])
+    except _FAULTS as error:
+        place = re.search(r" \(byte (\d+)\)", str(error))
+        offset = int(place[1]) if place else getattr(error, "start", len(text.rstrip()))
+        problem = _problem(error, "", cells.options.encoding).replace(place[0] if place else "", "")
+        raise source.error(first + text.count(b"\n", 0, offset), problem) from error
+    for start in range(0, len(items), _ARRAY_BATCH):
+        batch = items[start : start + _ARRAY_BATCH]
+        lines = [msgspec.json.format(item, indent=0) + b"\n" for item in batch]
+        yield range(start + 1, start + 1 + len(lines)), lines
+
+
+def _table(lines: list[bytes], source: Source) -> Table:
+    with reading(source):
+        objects = _decode(_OBJECTS, lines)
+    names = list(dict.fromkeys(chain.from_iterable(objects)))
+    return Table(names, lambda: [list(map(dict.get, objects, repeat(name))) for name in names])
+
+
+class JsonLinesSink(Sink):
+    def write(self, batch: Batch, added: Columns) -> None:
+        if batch.source.format != "jsonl":
+            table = batch.table()
+            members = _members([*table.unique_names(), *self.fields])
+            self._put_objects(b"{" + members, [*map(_values, [*table.columns(), *added])])
+        elif not self.fields:
+            self.put_lines(batch.lines)
+        else:
+            # The line is extended, not rebuilt, so its numbers and escapes stay as they were.
+            starts = [line.rstrip()[:-1].rstrip() for line in batch.lines]
+            starts = [start if start.endswith(b"{") else start + b", " for start in starts]
+            self._put_objects(b"%b" + _members(list(self.fields)), [starts, *map(_values, added)])
+
+    def _put_objects(self, template: bytes, columns: list[list[bytes]]) -> None:
+        self.put_lines(map((template + b"}\n").__mod__, zip(*columns, strict=True)))
+
+
+def _members(names: list[str]) -> bytes:
+    """A template with a place for the value of each name."""
+    return b", ".join(_encode(name).replace(b"%", b"%%") + b": %b" for name in names)
+
+
+def _values(column: Sequence[Any]) -> list[bytes]:
+    """NaN and infinity become null, as JSON has neither."""
+    if any(issubclass(kind, datetime.date | datetime.timedelta) for kind in set(map(type, column))):
+        column = [None if value is None else cell_text(value) for value in column]
+    return list(map(_encode, column))

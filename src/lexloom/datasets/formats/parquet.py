@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, BinaryIO, get_args
 
-from lexloom.datasets.cells import LabelReader, cell_text, read_texts
+from lexloom.datasets.cells import CellReader, cell_text
+from lexloom.datasets.formats.sink import Sink
+from lexloom.datasets.records import Columns, Fields, Table
 from lexloom.datasets.columns import find_layout
 from lexloom.datasets.formats.names import import_extra
 from lexloom.datasets.records import Batch, Findings, ReadOptions, Source
@@ -17,35 +19,32 @@ _BATCH_ROWS = 2048
 _ROW_GROUP_BYTES = 2**25
 
 
-def read_parquet(
-    source: Source, options: ReadOptions, labels: LabelReader, findings: Findings
-) -> Iterator[Batch]:
+def read_parquet(source: Source, cells: CellReader) -> Iterator[Batch]:
     arrow = import_extra("pyarrow", "parquet")
     parquet = import_extra("pyarrow.parquet", "parquet")
     with open_seekable(source) as stream, reading(source, "Parquet"):
         file = parquet.ParquetFile(stream, page_checksum_verification=True)
-        layout = find_layout(file.schema_arrow.names, source, options)
-        layout.report(options, findings)
-        wanted = [layout.names[index] for index in (layout.text, layout.label) if index is not None]
+        layout = find_layout(file.schema_arrow.names, source, cells.options)
+        layout.report(cells.options, cells.findings)
+        indices: Sequence[int] = range(len(layout.names))
+        wanted = None
         # Only prediction writes the other columns back.
-        everything = options.purpose == "predict" or len(set(layout.names)) < len(layout.names)
-        text, label = (layout.text, layout.label) if everything else (0, 1)
-        tables = file.iter_batches(
-            _BATCH_ROWS, columns=None if everything else wanted, use_threads=False
-        )
-        if everything and not file.metadata.num_rows:
+        if cells.options.purpose != "predict" and len(set(layout.names)) == len(layout.names):
+            indices = layout.wanted(cells.options)
+            wanted = [layout.names[index] for index in indices]
+        tables = file.iter_batches(_BATCH_ROWS, columns=wanted, use_threads=False)
+        if not wanted and not file.metadata.num_rows:
             tables = [arrow.RecordBatch.from_pylist([], file.schema_arrow)]
         first = 1
+
+        def column(index: int) -> list[Any]:
+            return _values(table.column(indices.index(index)), arrow)
+
         for table in tables:
-            numbers = range(first, first + len(table))
+            fields = partial(Table, table.schema.names, partial(_columns, table, source))
+            batch = Batch(source, range(first, first + len(table)), fields, arrow=table)
             first += len(table)
-            blame = source.blame(numbers)
-            texts = read_texts(_values(table.column(text), arrow), blame)
-            found = None
-            if layout.label is not None and options.wants_labels:
-                found = labels.read(_values(table.column(label), arrow), blame)
-            columns = partial(_columns, table, source)
-            yield Batch(source, texts, found, numbers, table.schema.names, columns, arrow=table)
+            yield cells.fill(batch, layout, column)
 
 
 def _values(column: Any, arrow: Any) -> list[Any]:
@@ -62,24 +61,24 @@ def _columns(table: Any, source: Source) -> list[list[Any]]:
         return [column.to_pylist() for column in table.columns]
 
 
-class ParquetSink:
-    def __init__(self, file: BinaryIO, fields: Mapping[str, Any]) -> None:
+class ParquetSink(Sink):
+    def __init__(self, file: BinaryIO, fields: Fields) -> None:
+        super().__init__(file, fields)
         self._arrow = import_extra("pyarrow", "parquet")
         self._parquet = import_extra("pyarrow.parquet", "parquet")
-        self._file = file
         self._added = [self._arrow.field(name, self._type(kind)) for name, kind in fields.items()]
         self._writer: Any = None
         self._waiting: list[Any] = []
         self._waiting_bytes = 0
 
-    def write(self, batch: Batch, added: Sequence[Sequence[Any]]) -> None:
+    def write(self, batch: Batch, added: Columns) -> None:
         arrow = self._arrow
         try:
-            table = batch.arrow if batch.arrow is not None else self._typed(batch)
+            table = batch.arrow if batch.arrow is not None else self._typed(batch.table())
             for field, values in zip(self._added, added, strict=True):
                 table = table.append_column(field, arrow.array(values, field.type))
             if self._writer is None:
-                self._writer = self._parquet.ParquetWriter(self._file, table.schema)
+                self._writer = self._parquet.ParquetWriter(self.file, table.schema)
             self._waiting.append(table.cast(self._writer.schema))
         except (arrow.ArrowException, UnicodeError, OverflowError) as error:
             raise LexloomError(
@@ -106,14 +105,14 @@ class ParquetSink:
         names = {str: "string", float: "float64", int: "int64", bool: "bool"}
         return self._arrow.type_for_alias(names[kind])
 
-    def _typed(self, batch: Batch) -> Any:
+    def _typed(self, table: Table) -> Any:
         """Give columns of numbers and of booleans their type. Everything else is text."""
         arrays = []
-        for values in batch.columns():
+        for values in table.columns():
             kinds = set(map(type, values)) - {type(None)}
             if kinds and (kinds <= {int, float} or kinds == {bool}):
                 arrays.append(self._arrow.array(values))
             else:
                 texts = [None if value is None else cell_text(value) for value in values]
                 arrays.append(self._arrow.array(texts, self._arrow.string()))
-        return self._arrow.RecordBatch.from_arrays(arrays, batch.unique_names())
+        return self._arrow.RecordBatch.from_arrays(arrays, table.unique_names())

@@ -1,12 +1,15 @@
 """Plain text: one text on each line, with fastText's labels if any, or one text in each file."""
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from itertools import repeat
+from operator import contains
 from typing import Any
 
 from lexloom import limits
-from lexloom.datasets.cells import LabelReader
+from lexloom.datasets.cells import SURROGATE, CellReader
+from lexloom.datasets.formats.sink import Sink
+from lexloom.datasets.records import Columns, Table
 from lexloom.datasets.columns import quote
 from lexloom.datasets.records import Batch, Blame, Findings, ReadOptions, RecordLabels, Source
 from lexloom.datasets.streams import BYTE_ORDER_MARK, CHUNK_BYTES, Lines, too_long
@@ -21,65 +24,58 @@ _LABEL = re.compile(
 )
 
 
-def read_lines(
-    source: Source, options: ReadOptions, labels: LabelReader, findings: Findings
-) -> Iterator[Batch]:
+def read_lines(source: Source, cells: CellReader) -> Iterator[Batch]:
+    options = cells.options
     seen: set[str] = set()
-    file = Lines(source, options, findings)
-    for block in file.blocks():
-        if file.worth_packing(block) and (packed := _pack(block)):
-            columns: partial[list[Any]] = partial(list, packed[:1])
-            yield Batch(
-                source, packed[0], None, file.count(packed[1]), ["text"], columns, packed[1]
-            )
-            continue
-        lines = file.decode(block)
-        numbers = file.count(lines)
-        blame = source.blame(numbers)
-        texts = [line.rstrip("\r\n") for line in lines]
-        cells = None
-        if PREFIX in "".join(texts):
-            cells = _take_labels(texts)
-            _check_labels(cells, seen, options, blame)
+    for numbers, lines in Lines(source, options, cells.findings):
+        texts = list(map(str.rstrip, lines, repeat("\r\n")))
+        batch = Batch(source, numbers, _table(text=texts), texts, lines=lines)
+        labels = None
+        if any(map(contains, texts, repeat(PREFIX))):
+            labels = _take_labels(texts)
+            _check_labels(labels, seen, options, batch.blame)
         elif source.label is not None:
-            cells = [source.label] * len(texts)
+            labels = [source.label] * len(texts)
         elif 1 in numbers and options.text_column is not None and not options.input_format:
             raise source.error(
                 None,
                 "plain text has no columns for --text-column to choose from. "
                 "If this is a table, say which kind with --input-format.",
             )
-        found = labels.read(cells, blame) if cells and options.wants_labels else None
-        yield Batch(source, texts, found, numbers, ["text"], partial(list, [texts]), lines)
+        if labels and options.wants_labels:
+            batch.labels = cells.labels.read(labels, batch.blame)
+        yield batch
 
 
-def _pack(block: bytes) -> tuple[Sequence[str], Sequence[str]] | None:
-    from lexloom.datasets.formats.packed import pack_lines
-
-    # The search for one byte is many times faster, and most text has no underscore.
-    return None if b"_" in block and PREFIX.encode() in block else pack_lines(block)
-
-
-def read_documents(
-    sources: Sequence[Source], options: ReadOptions, labels: LabelReader
-) -> Iterator[Batch]:
-    """Read each file as one text. A batch spans many files, and bears the first as its source."""
+def read_documents(sources: Sequence[Source], cells: CellReader) -> Iterator[Batch]:
+    """Read each file as one text. A batch spans many files."""
     group: list[Source] = []
     texts: list[str] = []
     size = 0
     for source in sources:
         group.append(source)
-        texts.append(_document(source, options))
+        texts.append(_document(source, cells.options))
         size += len(texts[-1])
         if size < CHUNK_BYTES and source is not sources[-1]:
             continue
-        numbers = [1] * len(group)
-        found: list[RecordLabels] | None = None
-        if options.wants_labels:
-            found = labels.read([file.label for file in group], source.blame(numbers))
-        columns: partial[list[Any]] = partial(list, [[file.name for file in group], texts])
-        yield Batch(group[0], texts, found, numbers, ["file", "text"], columns, documents=group)
+        table = _table(file=[SURROGATE.sub("\ufffd", file.name) for file in group], text=texts)
+        batch = Batch(group[0], [1] * len(group), table, texts, documents=group)
+        if cells.options.wants_labels:
+            batch.labels = cells.labels.read([file.label for file in group], batch.blame)
+        yield batch
         group, texts, size = [], [], 0
+
+
+class TextSink(Sink):
+    """For records with no fields added, as plain text has no place for them."""
+
+    def write(self, batch: Batch, added: Columns) -> None:
+        lines = batch.lines if batch.source.format == "text" else map("{}\n".format, batch.texts)
+        self.put_lines(map(str.encode, lines))
+
+
+def _table(**columns: list[str]) -> Callable[[], Table]:
+    return lambda: Table(list(columns), lambda: list(columns.values()))
 
 
 def _document(source: Source, options: ReadOptions) -> str:

@@ -11,7 +11,9 @@ from functools import partial
 from itertools import chain, dropwhile, islice
 from typing import Any, BinaryIO
 
-from lexloom.datasets.cells import LabelReader, cell_text, read_texts
+from lexloom.datasets.cells import CellReader, cell_text
+from lexloom.datasets.formats.sink import Sink
+from lexloom.datasets.records import Columns, Fields, Table
 from lexloom.datasets.columns import Layout, quote
 from lexloom.datasets.formats.names import import_extra
 from lexloom.datasets.headers import SAMPLE_ROWS, find_table, is_blank, named_row, repeats_header
@@ -30,9 +32,8 @@ _TO_ESCAPE = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _Row = tuple[int, list[Any]]
 
 
-def read_xlsx(
-    source: Source, options: ReadOptions, labels: LabelReader, findings: Findings
-) -> Iterator[Batch]:
+def read_xlsx(source: Source, cells: CellReader) -> Iterator[Batch]:
+    options, findings = cells.options, cells.findings
     openpyxl = import_extra("openpyxl", "xlsx")
     with open_seekable(source) as stream, reading(source, "an xlsx workbook"):
         with warnings.catch_warnings(action="ignore"):  # About styles, which are not read.
@@ -53,7 +54,7 @@ def read_xlsx(
             batch = list(islice(rows, _BATCH_ROWS))
             while True:
                 width = max([width, *(len(row) for _, row in batch)])
-                yield _batch(batch, width, layout, source, options, labels)
+                yield _batch(batch, width, layout, source, cells)
                 if not (batch := list(islice(rows, _BATCH_ROWS))):
                     return
 
@@ -118,37 +119,27 @@ def _records(rows: Iterator[_Row], layout: Layout, findings: Findings) -> Iterat
 
 
 def _batch(
-    numbered: list[_Row],
-    width: int,
-    layout: Layout,
-    source: Source,
-    options: ReadOptions,
-    labels: LabelReader,
+    numbered: list[_Row], width: int, layout: Layout, source: Source, cells: CellReader
 ) -> Batch:
-    numbers = [number for number, _ in numbered]
     rows = [row + [None] * (width - len(row)) for _, row in numbered]
-    blame = source.blame(numbers)
-    texts = read_texts([row[layout.text] for row in rows], blame)
-    found = None
-    if layout.label is not None and options.wants_labels:
-        found = labels.read([row[layout.label] for row in rows], blame)
     names = layout.names + [""] * (width - len(layout.names))
-    columns = partial(transpose, rows, width)
-    return Batch(source, texts, found, numbers, names, columns, has_header=layout.has_header)
+    table = partial(Table, names, partial(transpose, rows, width), layout.has_header)
+    batch = Batch(source, [number for number, _ in numbered], table)
+    return cells.fill(batch, layout, lambda index: [row[index] for row in rows])
 
 
-class XlsxSink:
-    def __init__(self, file: BinaryIO, fields: Mapping[str, Any]) -> None:
+class XlsxSink(Sink):
+    def __init__(self, file: BinaryIO, fields: Fields) -> None:
+        super().__init__(file, fields)
         self._openpyxl = import_extra("openpyxl", "xlsx")
-        self._file = file
-        self._fields = list(fields)
         self._book = self._openpyxl.Workbook(write_only=True)
         self._sheet = self._book.create_sheet()
         self._rows = 0
 
-    def write(self, batch: Batch, added: Sequence[Sequence[Any]]) -> None:
-        rows = zip(*batch.columns(), *added, strict=True)
-        header = [tuple(batch.names + self._fields)] if batch.has_header and not self._rows else []
+    def write(self, batch: Batch, added: Columns) -> None:
+        table = batch.table()
+        rows = zip(*table.columns(), *added, strict=True)
+        header = [(*table.names, *self.fields)] if table.has_header and not self._rows else []
         for row in chain(header, rows):
             self._rows += 1
             if self._rows > _MAX_ROWS:
@@ -160,7 +151,7 @@ class XlsxSink:
         # It seeks as it saves, which a pipe or a compressor does not allow.
         self._book.save(archive := io.BytesIO())
         if finished:
-            self._file.write(archive.getbuffer())
+            self.file.write(archive.getbuffer())
 
     def _cell(self, value: Any) -> Any:
         if value is None or isinstance(value, bool):
@@ -173,8 +164,7 @@ class XlsxSink:
         is_time = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
         if is_time and getattr(value, "tzinfo", None) is None:
             return value
-        text = cell_text(value).encode(errors="backslashreplace").decode()
-        text = _TO_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+        text = _TO_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", cell_text(value))
         if len(text) > _MAX_CELL_LENGTH:
             raise LexloomError(
                 f"Row {self._rows} has a text of {len(text):,} characters, and an xlsx cell holds "
