@@ -14,7 +14,7 @@ from lexloom.datasets.columns import (
     name_rank,
     plain_name,
 )
-from lexloom.datasets.records import ReadOptions, Source
+from lexloom.datasets.records import Findings, ReadOptions, Source
 
 Rows = Sequence[list[str]]
 
@@ -55,7 +55,9 @@ def named_row(rows: Rows, options: ReadOptions) -> tuple[int, int]:
     return best, best_score
 
 
-def find_table(rows: Rows, source: Source, options: ReadOptions) -> tuple[int, Layout]:
+def find_table(
+    rows: Rows, source: Source, options: ReadOptions, findings: Findings
+) -> tuple[int, Layout]:
     """Return the index of the first row of data, and the layout. Some row must be filled."""
     index, score = named_row(rows, options)
     first = rows[index][: filled_width(rows[index])]
@@ -72,8 +74,12 @@ def find_table(rows: Rows, source: Source, options: ReadOptions) -> tuple[int, L
             "--label-column. For one text on each line, give --input-format text.",
         )
     if header:
-        return index + 1, find_layout(first, source, options)
-    return 0, _unnamed_layout([rows[index], *below], source, options)
+        findings.skipped["row(s) above the header"] += sum(not is_blank(r) for r in rows[:index])
+        layout = find_layout(first, source, options)
+    else:
+        layout = _unnamed_layout([rows[index], *below], source, options)
+    layout.report(options, findings)
+    return index + 1 if header else 0, layout
 
 
 def _best_rank(rows: Rows, index: int, role: str, options: ReadOptions) -> int:

@@ -14,9 +14,7 @@ from lexloom.datasets.records import Findings, ReadOptions, Source
 from lexloom.errors import LexloomError
 
 # A few thousand short records: the cost of a batch vanishes, and its rows stay in the cache.
-CHUNK_BYTES = 2**18
-# Prediction hands each batch to a thread, which is worth a larger one.
-_PREDICTION_CHUNKS = 4
+CHUNK_BYTES = 2**19
 BYTE_ORDER_MARK = "\ufeff"
 
 # What another encoding cannot decode becomes invalid UTF-8, and is found with its line number.
@@ -74,8 +72,7 @@ class Lines:
     def __init__(
         self, source: Source, options: ReadOptions, findings: Findings, chunk_bytes: int = 0
     ) -> None:
-        count = _PREDICTION_CHUNKS if options.purpose == "predict" else 1
-        self._chunk_bytes = chunk_bytes or count * CHUNK_BYTES
+        self._chunk_bytes = chunk_bytes or CHUNK_BYTES
         self._findings = findings
         self.source = source
         self.encoding = options.encoding or "utf-8"
@@ -165,8 +162,3 @@ def not_text(encoding: str | None) -> str:
         "--encoding: Excel and Windows often write cp1252 or utf-16. If it is not a text file, "
         "see --input-format."
     )
-
-
-def split_lines(text: str) -> list[str]:
-    # str.splitlines would also split at form feeds, U+2028 and others that occur inside texts.
-    return io.StringIO(text, newline="").readlines()

@@ -1,24 +1,22 @@
 """Writing records back with fields added, keeping their other fields and their order."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, Protocol
+from typing import BinaryIO
 
 from xopen import xopen
 
 from lexloom.datasets.columns import listing, quote
 from lexloom.datasets.formats.delimited import CsvSink, TsvSink
 from lexloom.datasets.formats.json_lines import JsonLinesSink
-from lexloom.datasets.formats.plain_text import TextSink
-from lexloom.datasets.formats.sink import Sink
-from lexloom.datasets.records import Columns, Fields, Table
 from lexloom.datasets.formats.names import TABLE_FORMATS, compression_of, format_of
 from lexloom.datasets.formats.parquet import ParquetSink
+from lexloom.datasets.formats.plain_text import TextSink
+from lexloom.datasets.formats.sink import Sink
 from lexloom.datasets.formats.xlsx import XlsxSink
-from lexloom.datasets.records import Batch, Source
+from lexloom.datasets.records import Batch, Columns, Fields, Source, Table
 from lexloom.errors import LexloomError
 from lexloom.storage.atomic import atomic_write
 

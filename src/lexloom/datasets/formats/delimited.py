@@ -2,17 +2,16 @@
 
 import codecs
 import csv
+import io
 import re
-from dataclasses import replace
-from types import SimpleNamespace
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from operator import itemgetter
+from types import SimpleNamespace
 
 from lexloom.datasets.cells import CellReader, LabelReader, cell_text
-from lexloom.datasets.formats.sink import Sink
-from lexloom.datasets.records import Columns, Table
 from lexloom.datasets.columns import Layout, quote
 from lexloom.datasets.formats.csv_rows import (
     QUOTE_ADVICE,
@@ -21,9 +20,19 @@ from lexloom.datasets.formats.csv_rows import (
     find_dialect,
     read_blocks,
 )
+from lexloom.datasets.formats.sink import Sink
 from lexloom.datasets.headers import SAMPLE_ROWS, filled_width, find_table, is_blank, repeats_header
-from lexloom.datasets.records import Batch, CsvStyle, Findings, ReadOptions, Source, transpose
-from lexloom.datasets.streams import Lines, split_lines
+from lexloom.datasets.records import (
+    Batch,
+    Columns,
+    CsvStyle,
+    Findings,
+    ReadOptions,
+    Source,
+    Table,
+    transpose,
+)
+from lexloom.datasets.streams import Lines
 
 # Each row is a list. In larger batches they live long enough to set off full garbage collections,
 # which made reading a third slower.
@@ -48,11 +57,7 @@ def read_delimited(source: Source, cells: CellReader) -> Iterator[Batch]:
     if first is None:
         return
 
-    start, layout = find_table(head.rows[: first + SAMPLE_ROWS], source, options)
-    layout.report(options, findings)
-    findings.skipped["row(s) above the header"] += sum(
-        not is_blank(row) for row in head.rows[: max(start - 1, 0)]
-    )
+    start, layout = find_table(head.rows[: first + SAMPLE_ROWS], source, options, findings)
     header_line = head.lines[start - 1] if start else ""
     line_end = "\r\n" if head.lines[first].endswith("\r\n") else "\n"
     style = CsvStyle(dialect.delimiter, line_end, file.byte_order_mark, header_line)
@@ -106,7 +111,7 @@ def _undo_stray_quotes(
         return
     known = set() if label is None else {row[label] for row in block.rows if len(row) > label}
     for index in reversed(block.multiline):
-        lines = split_lines(block.lines[index])
+        lines = io.StringIO(block.lines[index], newline="").readlines()
         rows = [dialect.split(line) for line in lines]
         filled = [row for row in rows if not is_blank(row)]
         if any(len(row) != width for row in filled):

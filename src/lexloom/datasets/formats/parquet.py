@@ -1,15 +1,14 @@
 """Parquet, read and written a batch at a time through pyarrow."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, BinaryIO, get_args
 
 from lexloom.datasets.cells import CellReader, cell_text
-from lexloom.datasets.formats.sink import Sink
-from lexloom.datasets.records import Columns, Fields, Table
 from lexloom.datasets.columns import find_layout
 from lexloom.datasets.formats.names import import_extra
-from lexloom.datasets.records import Batch, Findings, ReadOptions, Source
+from lexloom.datasets.formats.sink import Sink
+from lexloom.datasets.records import Batch, Columns, Fields, Source, Table
 from lexloom.datasets.streams import open_seekable, reading
 from lexloom.errors import LexloomError
 

@@ -8,10 +8,17 @@ from typing import Any
 
 from lexloom import limits
 from lexloom.datasets.cells import SURROGATE, CellReader
-from lexloom.datasets.formats.sink import Sink
-from lexloom.datasets.records import Columns, Table
 from lexloom.datasets.columns import quote
-from lexloom.datasets.records import Batch, Blame, Findings, ReadOptions, RecordLabels, Source
+from lexloom.datasets.formats.sink import Sink
+from lexloom.datasets.records import (
+    Batch,
+    Blame,
+    Columns,
+    Findings,
+    ReadOptions,
+    Source,
+    Table,
+)
 from lexloom.datasets.streams import BYTE_ORDER_MARK, CHUNK_BYTES, Lines, too_long
 
 PREFIX = "__label__"

@@ -5,19 +5,27 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 from itertools import chain, dropwhile, islice
 from typing import Any, BinaryIO
 
 from lexloom.datasets.cells import CellReader, cell_text
-from lexloom.datasets.formats.sink import Sink
-from lexloom.datasets.records import Columns, Fields, Table
 from lexloom.datasets.columns import Layout, quote
 from lexloom.datasets.formats.names import import_extra
-from lexloom.datasets.headers import SAMPLE_ROWS, find_table, is_blank, named_row, repeats_header
-from lexloom.datasets.records import Batch, Findings, ReadOptions, Source, transpose
+from lexloom.datasets.formats.sink import Sink
+from lexloom.datasets.headers import SAMPLE_ROWS, find_table, named_row, repeats_header
+from lexloom.datasets.records import (
+    Batch,
+    Columns,
+    Fields,
+    Findings,
+    ReadOptions,
+    Source,
+    Table,
+    transpose,
+)
 from lexloom.datasets.streams import open_seekable, reading
 from lexloom.errors import LexloomError
 
@@ -43,11 +51,7 @@ def read_xlsx(source: Source, cells: CellReader) -> Iterator[Batch]:
             if sheet is None:
                 return
             sample = _sample(sheet)
-            start, layout = find_table(sample, source, options)
-            layout.report(options, findings)
-            findings.skipped["row(s) above the header"] += sum(
-                not is_blank(row) for row in sample[: max(start - 1, 0)]
-            )
+            start, layout = find_table(sample, source, options, findings)
             # Cells to the right of the header have no name, but they are kept.
             width = max(len(layout.names), *map(len, sample))
             rows = _records(islice(_rows(sheet), start, None), layout, findings)
