@@ -1,7 +1,7 @@
 """Running shards on this machine's cores.
 
-Threads are enough: reading, scanning and scoring all let go of the interpreter's lock, and they
-share one copy of the model.
+Threads are enough: tokenising and scoring, most of the work, let go of the interpreter's lock, and
+threads share one copy of the model.
 """
 
 from collections import deque
