@@ -1,13 +1,17 @@
 import itertools
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from lexloom.runtime import blas
 from lexloom.runtime.blas import matmul, matmul_at, matmul_bt, single_threaded_blas
+from lexloom.runtime.threads import run_tasks
 
 
 @pytest.mark.parametrize("product", [matmul, matmul_at, matmul_bt], ids=["ab", "a.T b", "a b.T"])
@@ -52,3 +56,31 @@ def test_the_threads_come_back_when_another_thread_leaves_last():
             pool.submit(other.enter_context, single_threaded_blas()).result()
         pool.submit(other.close).result()
         assert threads() == before
+
+
+class PerThreadLibrary(threading.local):
+    """Behaves as MKL does."""
+
+    num_threads = 8
+
+    def set_num_threads(self, count):
+        self.num_threads = count
+
+    def info(self, debugging_info):
+        return {"thread_limit_scope": "current_thread"}
+
+
+def test_each_worker_holds_a_limit_that_is_per_thread(monkeypatch):
+    library, both = PerThreadLibrary(), threading.Barrier(2, timeout=60)
+    found = SimpleNamespace(select=lambda user_api: SimpleNamespace(lib_controllers=[library]))
+    monkeypatch.setattr(blas, "ThreadpoolController", lambda: found)
+    limits = blas._limits.__wrapped__(0)
+    monkeypatch.setattr(blas, "_limits", lambda process: limits)
+
+    def setting(task):
+        both.wait()
+        return library.num_threads
+
+    with single_threaded_blas():
+        assert run_tasks(setting, range(2), 2) == [1, 1]
+    assert run_tasks(setting, range(2), 2) == [8, 8]

@@ -6,7 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pytest
+
 import lexloom
+from lexloom.runtime.kernel import bound, kernel
 
 CALLER = """
 from callee import step
@@ -26,11 +30,10 @@ def step(value):
 
 
 def run(code, folder, **environment):
-    inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     result = subprocess.run(
         [sys.executable, "-B", "-c", code],
         cwd=folder,
-        env=inherited | environment,
+        env=os.environ | {"NUMBA_CACHE_DIR": "cache"} | environment,
         capture_output=True,
         text=True,
     )
@@ -38,30 +41,79 @@ def run(code, folder, **environment):
     return result.stdout.split()
 
 
-def test_a_kernel_is_cached_until_a_file_that_it_calls_changes(tmp_path):
-    code = "from caller import twice; print(twice(0), len(twice.stats.cache_hits))"
-    (tmp_path / "caller.py").write_text(CALLER)
-    (tmp_path / "callee.py").write_text(CALLEE.format(1))
-    assert run(code, tmp_path) == ["2", "0"]
-    assert run(code, tmp_path) == ["2", "1"]
-    (tmp_path / "callee.py").write_text(CALLEE.format(5))
-    assert run(code, tmp_path) == ["10", "0"]
+CALL = "from caller import twice; print(twice(0), len(twice.stats.cache_hits))"
 
 
-def test_kernels_run_where_no_cache_folder_can_be_written(tmp_path):
-    # Permissions would not stop root, but a file where each folder belongs stops everyone.
-    package, ignore = tmp_path / "lexloom", shutil.ignore_patterns("__pycache__")
-    shutil.copytree(Path(lexloom.__file__).parent, package, ignore=ignore)
-    for module in package.rglob("__init__.py"):
-        module.with_name("__pycache__").touch()
-    home = tmp_path / "home"
-    home.touch()
-    code = """
-import lexloom
-from lexloom.runtime.randomness import shuffled
-lexloom.LanguageModel, lexloom.TextClassifier
-print(lexloom.__file__ == __import__("os").path.abspath("lexloom/__init__.py"))
-print(shuffled(0, 1, 0), shuffled.stats.cache_path)
+@pytest.fixture
+def folder(tmp_path):
+    (folder := tmp_path / "kernels").mkdir()
+    (folder / "caller.py").write_text(CALLER)
+    (folder / "callee.py").write_text(CALLEE.format(1))
+    return folder
+
+
+def test_a_kernel_is_cached_until_a_file_that_it_calls_changes(folder):
+    assert run(CALL, folder) == ["2", "0"]
+    assert run(CALL, folder) == ["2", "1"]
+    (folder / "callee.py").write_text(CALLEE.format(5))
+    assert run(CALL, folder) == ["10", "0"]
+
+
+def test_a_cache_is_used_when_copied_with_new_dates_to_a_read_only_place(folder, tmp_path):
+    run(CALL, folder)
+    copy = shutil.copytree(folder, tmp_path / "copy", copy_function=shutil.copyfile)
+    # Permissions would not stop root.
+    read_only = """
+import os, sys
+def refuse(event, details):
+    if event == "os.mkdir" or (event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR)):
+        raise PermissionError
+sys.addaudithook(refuse)
 """
-    assert run(code, tmp_path, HOME=str(home), XDG_CACHE_HOME=str(home)) == ["True", "0", "None"]
-    assert not list(tmp_path.rglob("*.nbi"))
+    assert run(read_only + CALL, copy) == ["2", "1"]
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_an_emptied_cache_file_is_written_again(folder, suffix):
+    run(CALL, folder)
+    for file in folder.glob(f"cache/*.{suffix}"):
+        file.write_bytes(b"")
+    assert [run(CALL, folder), run(CALL, folder)] == [["2", "0"], ["2", "1"]]
+
+
+def test_kernels_run_when_the_disk_is_full(folder):
+    pytest.importorskip("resource")
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)); "
+    assert run(full + CALL, folder) == ["2", "0"]
+    assert run(CALL, folder) == ["2", "0"]
+
+
+def test_the_users_cache_folder_stands_in_for_the_packages(folder):
+    # A file where a folder belongs stops even root.
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(lexloom.__file__).parent, folder / "lexloom", ignore=ignore)
+    (folder / "lexloom/runtime/__pycache__").touch()
+    (folder / "no_home").touch()
+    for home, hits in [("no_home", "0"), ("home", "0"), ("home", "1")]:
+        assert run(CALL, folder, NUMBA_CACHE_DIR="", XDG_CACHE_HOME=home) == ["2", hits]
+
+
+def test_a_disabled_compiler_is_named(folder):
+    code = "import lexloom\ntry: import caller\nexcept lexloom.LexloomError as error: print(error)"
+    assert run(code, folder, NUMBA_DISABLE_JIT="1")[-2:] == ["Unset", "NUMBA_DISABLE_JIT."]
+
+
+@kernel
+def product(first, second):
+    return first[0] * second[0]
+
+
+def test_a_bound_kernel_never_takes_one_dtype_for_another():
+    for first in (np.float32, np.int64):
+        call = bound(product, np.full(1, 3, first))
+        floats, whole = np.full(1, 2, np.float32), np.full(1, 5, np.int32)
+        results = [call(second) for second in (floats, floats, whole, whole, floats)]
+        assert results == [6, 6, 15, 15, 6]
+        assert [bound(call, second)() for second in (floats, whole)] == [6, 15]
+        with pytest.raises(TypeError):
+            bound(call, floats)(whole)

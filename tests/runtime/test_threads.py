@@ -1,8 +1,11 @@
-from concurrent.futures import ThreadPoolExecutor
+import subprocess
+import sys
+import threading
+import time
 
 import pytest
 
-from lexloom.runtime.phases import claim, finish, new_board
+from lexloom.runtime.phases import claim, finish, run_phases
 from lexloom.runtime.threads import run_tasks, spans
 
 
@@ -27,16 +30,55 @@ def test_spans_cover_the_range_once(length):
     assert all(0 < stop - start <= 8 for start, stop in parts)
 
 
-@pytest.mark.parametrize("threads", [1, 2, 3])
-def test_each_shard_runs_once_and_no_phase_opens_early(threads):
-    board, done = new_board(3), []
+LATE_THREAD = """
+import threading
+{}
+def late():
+    threading.main_thread().join()
+    from lexloom.runtime.threads import run_tasks
+    print(run_tasks(abs, [-1, -2], None), run_tasks(abs, [-1, -2], 2))
+threading.Thread(target=late).start()
+"""
 
-    def work(thread):
+
+@pytest.mark.parametrize(
+    "before", ["", "from lexloom.runtime.threads import run_tasks; run_tasks(abs, [1, 2], 2)"]
+)
+def test_a_thread_that_outlives_the_main_one_can_run_tasks(before):
+    command = [sys.executable, "-c", LATE_THREAD.format(before)]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.stdout, result.stderr) == ("[1, 2] [1, 2]\n", "")
+
+
+@pytest.mark.parametrize("shards", [1, 2, 3])
+def test_each_shard_runs_once_and_no_phase_opens_early(shards):
+    done = []
+
+    def work(board, thread):
         while (job := claim(board, thread, 50))[0] < 50:
             done.append(job)
             finish(board)
 
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(work, range(threads)))
-    assert sorted(done) == [(phase, shard) for phase in range(50) for shard in range(3)]
+    run_phases(work, shards)
+    assert sorted(done) == [(phase, shard) for phase in range(50) for shard in range(shards)]
     assert [phase for phase, _ in done] == sorted(phase for phase, _ in done)
+
+
+@pytest.mark.parametrize("failing", [0, 1])
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
+def test_a_thread_that_fails_with_a_shard_in_hand_frees_the_others(failing, error):
+    claimed, freed = threading.Barrier(2, timeout=60), threading.Event()
+
+    def work(board, thread):
+        claim(board, thread, 9)
+        claimed.wait()
+        if thread == failing:
+            time.sleep(0.02)  # The other thread is asleep by now.
+            raise error
+        finish(board)
+        if claim(board, thread, 9)[0] == 9:
+            freed.set()
+
+    with pytest.raises(error):
+        run_phases(work, 2)
+    assert freed.wait(60)

@@ -1,23 +1,93 @@
-"""Operations that Numba has no name for. Only kernels can call these."""
+"""All that relies on Numba's insides: its dispatcher, and operations that it has no name for."""
 
+import contextlib
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
+import numba
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
+from numba.core import caching, cgutils, compiler
 from numba.np.arrayobj import populate_array
 
 BLOCK = 32
 
-# Callers leave out an intrinsic's first parameter, which its annotations cannot say.
+# Without Numba's runtime a kernel cannot allocate, and so pays for no reference counts, which
+# threads that share an array would fight over. Wrappers that nothing calls take time to compile.
+KERNEL_OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True}
+INLINE_OPTIONS = {"no_cpython_wrapper": True}
+
+
+class DiskCache(caching.NullCache):
+    """Replaces a kernel's cache. Numba's own reads no folder that it cannot write, and fails on
+    a full disk or a damaged file."""
+
+    def __init__(self, kernel: Any, folders: Sequence[Path], name: Callable[..., str]) -> None:
+        """`name` makes a file's name from the argument types and the processor."""
+        self._folders, self._name, kernel._cache = folders, name, self
+
+    def _files(self, signature: Any, codegen: Any) -> Iterable[tuple[Path, Any]]:
+        name = self._name(signature, codegen.magic_tuple())
+        return [(path, caching.IndexDataCacheFile(path, name, None)) for path in self._folders]
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        for _, file in self._files(signature, context.codegen()):
+            with contextlib.suppress(Exception):  # Unpickling a damaged file may raise anything.
+                if saved := file.load(signature):
+                    return compiler.CompileResult._rebuild(context, *saved)
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:  # It holds addresses of this process.
+            return
+        for folder, file in self._files(signature, compiled.codegen):
+            with contextlib.suppress(OSError):
+                folder.mkdir(parents=True, exist_ok=True)
+                file.flush()
+                return file.save(signature, compiled._reduce())
+
+
+def entry_point(kernel: Any, *arguments: Any) -> Callable[..., Any]:
+    """The machine code for the types of these arguments. It checks none that it is given."""
+    return kernel.compile(tuple(map(numba.typeof, arguments)))
+
+
+# Only kernels can call an intrinsic. They leave out its first parameter, which no annotation says.
 intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 
 
-def item_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.gep(array.data, [arguments[1]])
+def item_pointer(context: Any, builder: Any, signature: Any, arguments: Any, at: int = 0) -> Any:
+    """The address of an item, from the array that is argument `at` and the index after it."""
+    array = context.make_array(signature.args[at])(context, builder, arguments[at])
+    return builder.gep(array.data, [arguments[at + 1]])
+
+
+def call(builder: Any, name: str, result: Any, arguments: Sequence[Any], **flags: Any) -> Any:
+    """Call a function of LLVM's, or of a loaded library, by name."""
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
+    return builder.call(function, arguments, **flags)
+
+
+@intrinsic
+def sgemm(typing: Any, arguments: Any) -> Any:
+    """The product that blas.py registers. As Fortran expects, each argument goes by address."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointers = []
+        for kind, value in zip(arguments, cgutils.unpack_tuple(builder, values[0]), strict=True):
+            if isinstance(kind, types.Array):
+                pointer = context.make_array(kind)(context, builder, value).data
+            else:
+                narrow = types.float32 if isinstance(kind, types.Float) else types.int32
+                value = context.cast(builder, value, kind, narrow)
+                pointer = cgutils.alloca_once_value(builder, value)
+            pointers.append(builder.bitcast(pointer, cgutils.voidptr_t))
+        call(builder, "lexloom_sgemm", ir.VoidType(), pointers)
+
+    return types.void(arguments), generate
 
 
 @intrinsic
@@ -26,11 +96,9 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointer = item_pointer(context, builder, signature, arguments)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for_reading_into_all_caches = [cgutils.int32_t(flag) for flag in (0, 3, 1)]
         pointer = builder.bitcast(pointer, cgutils.voidptr_t)
-        builder.call(function, [pointer, *for_reading_into_all_caches])
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, *for_reading_into_all_caches])
 
     return types.void(array, types.int64), generate
 
@@ -40,11 +108,7 @@ def copy_block(typing: Any, source: Any, start: Any, target: Any, place: Any) ->
     """Copy BLOCK items of 4 bytes. Where both arrays have room, it beats a loop of any length."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = [
-            context.make_array(signature.args[at])(context, builder, arguments[at]).data
-            for at in (0, 2)
-        ]
-        here, there = builder.gep(data[0], [arguments[1]]), builder.gep(data[1], [arguments[3]])
+        here, there = (item_pointer(context, builder, signature, arguments, at) for at in (0, 2))
         cgutils.raw_memcpy(builder, there, here, cgutils.intp_t(BLOCK), 4)
 
     return types.void(source, types.int64, target, types.int64), generate
@@ -139,9 +203,7 @@ def larger(typing: Any, first: Any, second: Any) -> Any:
     """The maximum of two float32 values, in a form that lets a loop over it vectorise."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType()] * 2)
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.maxnum.f32")
-        return builder.call(function, arguments, fastmath=("nnan", "nsz"))
+        return call(builder, "llvm.maxnum.f32", ir.FloatType(), arguments, fastmath=("nnan", "nsz"))
 
     return types.float32(types.float32, types.float32), generate
 

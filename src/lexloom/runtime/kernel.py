@@ -1,16 +1,21 @@
 """The decorator that every compiled function uses."""
 
-import contextlib
 import functools
+import hashlib
+import os
 import re
+import sys
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+
+from lexloom.errors import LexloomError
+from lexloom.runtime.intrinsics import INLINE_OPTIONS, KERNEL_OPTIONS, DiskCache, entry_point
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,8 +24,6 @@ as_int64: Callable[[Any], int] = cast(Any, np.int64)
 
 # Sums may be reordered, which lets loops vectorise. NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
-
-
 _IMPORT = re.compile(rb"^from ([\w.]+) import ([\w, ]*)", re.MULTILINE)
 
 
@@ -37,37 +40,43 @@ def _imported(file: Path) -> tuple[int, list[Path]]:
 
 @functools.cache
 def _fingerprint(file: Path) -> int:
+    """Changes with the content of a kernel's file, or of any file that it may call."""
     files = [file]
     for reached in files:
         files += [path for path in _imported(reached)[1] if path not in files]
     return sum(_imported(path)[0] for path in files)
 
 
-class _Cache(FunctionCache):
-    """Numba watches only a kernel's own file. This also watches the files that it may call."""
+@functools.cache
+def cache_folders() -> list[Path]:
+    """Compiled code is looked for in each of these, and saved in the first that takes it."""
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return [Path(chosen).absolute()]
+    folders = [Path(__file__).with_name("__pycache__")]
+    with suppress(RuntimeError):  # The user has no home.
+        folders.append(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "lexloom"))
+    return folders
 
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        file = Path(self._py_func.__code__.co_filename)
-        return super()._index_key(sig, codegen), _fingerprint(file)
+
+def _file_name(function: Any, source: int, *target: Any) -> str:
+    """Holds all that shapes the code, but no path or date, so that a copied cache stays valid."""
+    closure = [cell.cell_contents for cell in function.__closure__ or ()]
+    tools = sys.version_info[:2], numba.__version__, os.environ.get("NUMBA_BOUNDSCHECK")
+    key = repr((function.__module__, function.__qualname__, closure, source, tools, target))
+    return f"{function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:20]}"
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    # Without Numba's runtime a kernel cannot allocate, and so pays for no reference counts,
-    # which threads that share an array would fight over. Callers own every buffer.
-    dispatcher = cast(Any, numba.njit)(
-        nogil=True,
-        fastmath=_FAST_MATH,
-        error_model="numpy",
-        no_cfunc_wrapper=True,
-        _nrt=False,
-        # A callee left as a call exists in two builds that round differently: a process that
-        # has just compiled it runs one, and a process that loads the cache runs the other.
-        forceinline=True,
-        **options,
-    )(function)
-    with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
-        dispatcher._cache = _Cache(function)
-    return cast(Function, dispatcher)
+    # A callee left as a call exists in two builds that round differently: a process that has
+    # just compiled it runs one, and a process that loads the cache runs the other.
+    options |= KERNEL_OPTIONS | {"forceinline": True}
+    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options)(function)
+    if compiled is function:
+        raise LexloomError("lexloom cannot run without Numba's compiler. Unset NUMBA_DISABLE_JIT.")
+    with suppress(OSError):  # With no source to read, nothing could tell that a cache is stale.
+        source = _fingerprint(Path(function.__code__.co_filename))
+        DiskCache(compiled, cache_folders(), functools.partial(_file_name, function, source))
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:
@@ -77,7 +86,7 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a small step into the kernels that call it. Python cannot call it."""
-    return _compile(function, no_cpython_wrapper=True)
+    return _compile(function, **INLINE_OPTIONS)
 
 
 def section(function: Function) -> Function:
@@ -88,19 +97,10 @@ def section(function: Function) -> Function:
 def bound(function: Callable[..., Any], *first: Any) -> Callable[..., Any]:
     """A kernel with its first arguments given, for calls that last only microseconds.
 
-    Working out the types of named tuples takes longer than such a call, so it is done once for
-    each process. Every binding of one kernel must therefore pass it the same types.
+    Checking the types of named tuples takes longer than such a call. So once all its arguments
+    are bound, in one step or several, they are checked now and never again.
     """
-    if entry := _entries.get(function):
-        return functools.partial(entry, *first)
-
-    def call(*rest: Any) -> Any:
-        if function not in _entries:
-            signature = tuple(map(numba.typeof, (*first, *rest)))
-            _entries[function] = cast(Any, function).compile(signature)
-        return _entries[function](*first, *rest)
-
-    return call
-
-
-_entries: dict[Callable[..., Any], Callable[..., Any]] = {}
+    call: Any = functools.partial(function, *first)
+    if len(call.args) < call.func.__code__.co_argcount:
+        return call
+    return functools.partial(entry_point(call.func, *call.args), *call.args)

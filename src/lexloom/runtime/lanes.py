@@ -8,14 +8,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import models, register_model
 
-from lexloom.runtime.intrinsics import intrinsic, item_pointer
+from lexloom.runtime.intrinsics import call, intrinsic, item_pointer
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_MASK = ir.VectorType(ir.IntType(1), LANES)
+_INT = ir.IntType(32)
 
 
 class _LanesType(types.Type):
@@ -34,17 +33,20 @@ _lanes = _LanesType()
 
 def _repeat(builder: Any, value: Any) -> Any:
     empty = ir.Constant(ir.VectorType(value.type, LANES), None)
-    firsts = ir.Constant(ir.VectorType(cgutils.int32_t, LANES), None)
-    return builder.shuffle_vector(
-        builder.insert_element(empty, value, cgutils.int32_t(0)), empty, firsts
-    )
+    firsts = ir.Constant(ir.VectorType(_INT, LANES), None)
+    return builder.shuffle_vector(builder.insert_element(empty, value, _INT(0)), empty, firsts)
 
 
 def _first(builder: Any, count: Any) -> Any:
-    numbers = ir.Constant(ir.VectorType(cgutils.int32_t, LANES), list(range(LANES)))
-    return builder.icmp_signed(
-        "<", numbers, _repeat(builder, builder.trunc(count, cgutils.int32_t))
-    )
+    numbers = ir.Constant(ir.VectorType(_INT, LANES), list(range(LANES)))
+    return builder.icmp_signed("<", numbers, _repeat(builder, builder.trunc(count, _INT)))
+
+
+def _place(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
+    """The address, and whether all lanes are wanted: some processors are slow with masks."""
+    pointer = item_pointer(context, builder, signature, values)
+    is_full = builder.icmp_signed(">=", values[2], values[2].type(LANES))
+    return builder.bitcast(pointer, _VECTOR.as_pointer()), is_full
 
 
 @intrinsic
@@ -66,25 +68,17 @@ def load(typing: Any, array: Any, index: Any, count: Any) -> Any:
     """Up to `count` numbers from `index` of the flattened array, then zeros."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer = builder.bitcast(
-            item_pointer(context, builder, signature, values), _VECTOR.as_pointer()
-        )
-        out = cgutils.alloca_once(builder, _VECTOR)
-        # Some processors have no masks, so a full load goes without.
-        with builder.if_else(builder.icmp_signed(">=", values[2], values[2].type(LANES))) as (
-            full,
-            part,
-        ):
+        pointer, is_full = _place(context, builder, signature, values)
+        with builder.if_else(is_full) as (full, part):
             with full:
-                builder.store(builder.load(pointer, align=4), out)
+                loaded = builder.load(pointer, align=4), builder.block
             with part:
-                kind = ir.FunctionType(_VECTOR, [pointer.type, cgutils.int32_t, _MASK, _VECTOR])
-                masked = cgutils.get_or_insert_function(
-                    builder.module, kind, "llvm.masked.load.v16f32.p0"
-                )
-                arguments = [pointer, cgutils.int32_t(4), _first(builder, values[2]), _VECTOR(None)]
-                builder.store(builder.call(masked, arguments), out)
-        return builder.load(out)
+                arguments = [pointer, _INT(4), _first(builder, values[2]), _VECTOR(None)]
+                masked = call(builder, "llvm.masked.load.v16f32.p0", _VECTOR, arguments)
+        lanes = builder.phi(_VECTOR)
+        lanes.add_incoming(*loaded)
+        lanes.add_incoming(masked, masked.parent)
+        return lanes
 
     return _lanes(array, types.int64, types.int64), generate
 
@@ -94,24 +88,12 @@ def store(typing: Any, array: Any, index: Any, count: Any, lanes: Any) -> Any:
     """Write up to `count` of the numbers at `index` of the flattened array."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer = builder.bitcast(
-            item_pointer(context, builder, signature, values), _VECTOR.as_pointer()
-        )
-        with builder.if_else(builder.icmp_signed(">=", values[2], values[2].type(LANES))) as (
-            full,
-            part,
-        ):
+        pointer, is_full = _place(context, builder, signature, values)
+        with builder.if_else(is_full) as (full, part):
             with full:
                 builder.store(values[3], pointer, align=4)
             with part:
-                kind = ir.FunctionType(
-                    ir.VoidType(), [_VECTOR, pointer.type, cgutils.int32_t, _MASK]
-                )
-                masked = cgutils.get_or_insert_function(
-                    builder.module, kind, "llvm.masked.store.v16f32.p0"
-                )
-                builder.call(
-                    masked, [values[3], pointer, cgutils.int32_t(4), _first(builder, values[2])]
-                )
+                arguments = [values[3], pointer, _INT(4), _first(builder, values[2])]
+                call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), arguments)
 
     return types.void(array, types.int64, types.int64, _lanes), generate

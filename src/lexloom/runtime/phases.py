@@ -6,23 +6,40 @@ the number of shards, and a thread that gets no core holds nobody up.
 """
 
 import sys
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numba import types
 
 from lexloom.runtime.intrinsics import atomic_add, atomic_load, atomic_max
 from lexloom.runtime.kernel import kernel
+from lexloom.runtime.threads import run_tasks
 
-_yield_core = types.ExternalFunction(
-    "SwitchToThread" if sys.platform == "win32" else "sched_yield", types.int32()
-)
-_LINE = 16  # Counters this far apart never share a cache line.
+_WINDOWS = sys.platform == "win32"
+_yield_core = types.ExternalFunction("SwitchToThread" if _WINDOWS else "sched_yield", types.int32())
+_sleep: Any = types.ExternalFunction("Sleep" if _WINDOWS else "usleep", types.void(types.int32))
+_NAP = 1 if _WINDOWS else 100  # Milliseconds there, microseconds elsewhere.
 _SPINS = 20_000  # About 20 microseconds, after which waiting costs more than a system call.
+_YIELDS = 5_000  # About a millisecond more, beside which waking late costs little.
+
+# The board: these two counters, then the next unclaimed phase of each shard.
+_FINISHED, _ABORTED = 0, 1
+_LINE = 16  # Counters this far apart never share a cache line.
 
 
-def new_board(shards: int) -> np.ndarray:
-    """The count of finished shards, then the next unclaimed phase of each shard."""
-    return np.zeros(_LINE * (shards + 1), np.int64)
+def run_phases(work: Callable[[np.ndarray, int], None], shards: int) -> None:
+    """Call `work(board, thread)` on a thread for each shard. If one fails, the others stop."""
+    board = np.zeros(_LINE * (shards + 1), np.int64)
+
+    def take_part(thread: int) -> None:
+        try:
+            work(board, thread)
+        except BaseException:
+            board[_ABORTED] = 1
+            raise
+
+    run_tasks(take_part, range(shards), shards)
 
 
 @kernel
@@ -30,19 +47,21 @@ def claim(board: np.ndarray, thread: int, phases: int) -> tuple[int, int]:
     """Wait for work, and return its phase and shard. The phase is `phases` when all is done."""
     shards, spins = len(board) // _LINE - 1, 0
     while True:
-        phase = atomic_load(board, 0) // shards
-        if phase == phases:
-            return phase, 0
+        phase = atomic_load(board, _FINISHED) // shards
+        if phase == phases or atomic_load(board, _ABORTED):
+            return phases, 0
         for offset in range(shards):
             shard = (thread + offset) % shards
             place = _LINE * (shard + 1)
             if atomic_load(board, place) == phase and atomic_max(board, place, phase + 1) == phase:
                 return phase, shard
         spins += shards
-        if spins > _SPINS:
+        if spins > _SPINS + _YIELDS * shards:
+            _sleep(_NAP)
+        elif spins > _SPINS:
             _yield_core()
 
 
 @kernel
 def finish(board: np.ndarray) -> None:
-    atomic_add(board, 0, 1)
+    atomic_add(board, _FINISHED, 1)

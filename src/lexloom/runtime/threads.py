@@ -3,25 +3,32 @@
 import functools
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent import futures
+from contextlib import nullcontext
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+# What each thread enters before it takes tasks from this one.
+worker_context: ContextVar[Callable[[], Any]] = ContextVar("worker_context", default=nullcontext)
+
 
 @functools.cache
 def available_cores() -> int:
     """The cores that this process may use, within a container's quota too."""
-    from joblib import cpu_count
-
+    try:
+        from joblib import cpu_count
+    except RuntimeError:  # The main thread has ended, and Python's pools with it.
+        return 1
     return int(cpu_count())
 
 
 @functools.cache
-def _pool(process: int) -> ThreadPoolExecutor:
+def _pool(process: int) -> futures.Executor:
     """One pool a process, since a forked child inherits none of its parent's threads."""
-    return ThreadPoolExecutor(available_cores(), thread_name_prefix="lexloom")
+    return futures.ThreadPoolExecutor(available_cores(), thread_name_prefix="lexloom")
 
 
 def run_tasks(
@@ -31,25 +38,28 @@ def run_tasks(
     if len(tasks) < 2 or threads == 1:
         return [function(task) for task in tasks]
     results: list[Any] = [None] * len(tasks)
-    waiting = list(reversed(range(len(tasks))))
+    indices = list(range(len(tasks)))
+    waiting = iter(indices)
 
-    def work() -> None:
+    def work(context: Callable[[], Any]) -> None:
         try:
-            while True:
-                try:
-                    index = waiting.pop()
-                except IndexError:
-                    return
-                results[index] = function(tasks[index])
+            with context():
+                for index in waiting:
+                    results[index] = function(tasks[index])
         finally:
-            waiting.clear()  # After an error or Ctrl-C, the other threads stop as well.
+            indices.clear()  # After an error or Ctrl-C, the other threads stop as well.
 
-    extra = min(threads or available_cores(), len(tasks)) - 1
-    helpers = [_pool(os.getpid()).submit(work) for _ in range(extra)]
-    work()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
+    workers = []
+    try:
+        for _ in range(min(threads or available_cores(), len(tasks)) - 1):
+            workers.append(_pool(os.getpid()).submit(work, worker_context.get()))
+    except RuntimeError as error:
+        if "shutdown" not in str(error):  # A thread that outlives the main one works alone.
+            raise
+    work(nullcontext)
+    for worker in workers:
+        if not worker.cancel():
+            worker.result()
     return results
 
 

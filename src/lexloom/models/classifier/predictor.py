@@ -1,5 +1,6 @@
 """A trained classifier's arrays: how they are made, saved, checked and run over texts."""
 
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -85,7 +86,7 @@ class Predictor:
         pooled = np.empty(len(self.network.output), float32)
         gain, _, knee, bend, _ = map(float32, self.calibration)
         model = self.network, gain, knee, bend, self.prior
-        return bound(
+        return functools.partial(
             all_probabilities, *model, bags.rows, bags.offsets, bags.missing, pooled, out
         ), out
 
@@ -113,11 +114,12 @@ class Predictor:
         buffer_view, bounds_view = buffer.data, bounds.data
         buffer = buffer[:]
         buffer.flags.writeable = False  # The type that a batch's bytes have.
+        read, compute = bound(read, buffer, bounds), bound(compute)
 
         def run(data: bytes) -> np.ndarray:
             bounds_view[1] = size = len(data)
             buffer_view[:size] = data
-            read(buffer, bounds)
+            read()
             compute()
             return probabilities.copy()
 

@@ -13,8 +13,7 @@ from lexloom.models.language_model.scoring import evaluate
 from lexloom.models.language_model.steps import Settings, Training, allocate, run_steps
 from lexloom.models.language_model.updates import Dense, Table
 from lexloom.models.pretrained import match
-from lexloom.runtime.phases import new_board
-from lexloom.runtime.threads import run_tasks
+from lexloom.runtime.phases import run_phases
 from lexloom.training.checks import check_size
 from lexloom.training.run import Run
 
@@ -77,8 +76,8 @@ class NextWordLearner:
         )
 
     def take_steps(self, first_step: int, rates: np.ndarray) -> None:
-        work = partial(run_steps, self._training, first_step, rates, new_board(self._shards))
-        run_tasks(work, range(self._shards if len(rates) else 1), self._shards)
+        work = partial(run_steps, self._training, first_step, rates)
+        run_phases(work, self._shards if len(rates) else 1)
 
     def validate(self) -> tuple[float, float] | None:
         if self.data.valid is None:
