@@ -21,11 +21,11 @@ def total_of(values: np.ndarray, rows: np.ndarray) -> float32:
 
 
 @inline
-def scale_for(mass: float32, pooling: int) -> float32:
-    """What a sum is multiplied by. A row's mass is its squared weight, or 1 in the textbook's."""
-    if pooling == SUM or mass <= ZERO:
+def scale_for(total: float32, pooling: int) -> float32:
+    """What a sum is multiplied by, from the `total` of its rows' squared weights."""
+    if pooling == SUM or total <= ZERO:
         return ONE
-    return ONE / (np.sqrt(mass) if pooling == WEIGHTED else mass)
+    return ONE / (np.sqrt(total) if pooling == WEIGHTED else total)
 
 
 @kernel
@@ -89,7 +89,7 @@ def pool_backward(
 def folded(table: np.ndarray, rows: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """A copy of the table in which row i has the rows `rows[offsets[i] : offsets[i + 1]]` added."""
     result = table.copy()
-    if len(rows) and len(table):
+    if len(rows):
         _fold(table, rows, offsets, result)
     return result
 

@@ -3,6 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy import float32
+
+from lexloom.models.classifier.network import BagNetwork
+from lexloom.models.classifier.sigmoid import apply_sigmoid
+from lexloom.nn.softmax import exponentiate
+from lexloom.runtime.intrinsics import larger, use_widest_vectors
+from lexloom.runtime.kernel import kernel
+from lexloom.runtime.vector import ONE, ZERO, largest
 
 _DOUBTED_TEXTS = 10
 
@@ -19,6 +27,30 @@ class Calibration(NamedTuple):
     knee: float = 0.0
     bend: float = 0.0
     threshold: float = 0.5  # Above which a label is predicted, where a text may have several.
+
+
+@kernel
+def calibrated(calibration: Calibration, logit: float32) -> float32:
+    score = float32(calibration.gain) * logit + float32(calibration.shift)
+    return score + float32(calibration.bend) * larger(score - float32(calibration.knee), ZERO)
+
+
+@kernel
+def to_probabilities(network: BagNetwork, calibration: Calibration, logits: np.ndarray) -> None:
+    """In place, for a row of logits for each text."""
+    use_widest_vectors()
+    for text in range(len(logits)):
+        row = logits[text]
+        for label in range(len(row)):
+            row[label] = calibrated(calibration, row[label])
+        if len(row) > len(network.bias):
+            row[0] = -row[1]
+        if network.independent:
+            apply_sigmoid(row)
+        else:
+            share = ONE / exponentiate(row, largest(row))
+            for label in range(len(row)):
+                row[label] *= share
 
 
 def calibrate(

@@ -7,7 +7,7 @@ import numpy as np
 
 from lexloom.errors import LexloomError
 from lexloom.models.classifier import defaults
-from lexloom.models.classifier.examples import Examples
+from lexloom.models.classifier.examples import LabelledBags
 from lexloom.models.classifier.validation import Validation
 from lexloom.models.labelling.labels import Labels, example_weights, read_labels
 from lexloom.text.corpus import Corpus, read_corpus
@@ -22,7 +22,7 @@ class TrainingData(NamedTuple):
     features: Features
     word_counts: np.ndarray
     labels: Labels
-    examples: Examples
+    examples: LabelledBags
     missing: np.ndarray
     train: np.ndarray  # The examples that the epochs run over.
     held_out: np.ndarray  # The others, which are learned from at the end.
@@ -32,9 +32,11 @@ class TrainingData(NamedTuple):
     def identity(self) -> dict[str, Iterable[np.ndarray]]:
         """What a resumed run must have in common with the one that it goes on from."""
         names = np.array([repr(label) for label in self.labels.classes])
-        words, valid = self.features.vocabulary.spellings.keys, self.valid
+        words, valid, examples = self.features.vocabulary.spellings.keys, self.valid, self.examples
+        bags = examples.rows, examples.offsets, examples.subwords, examples.subword_offsets
+        targets = examples.targets, examples.target_offsets, examples.weights
         return {
-            "training data": [words, names, *self.examples[:6], self.examples.weights],
+            "training data": [words, names, *bags, *targets],
             "validation data": [*valid.bags, valid.labels.ids] if valid else [],
         }
 
@@ -67,7 +69,7 @@ def prepare(run: Run, texts: Any, labels: Any, valid: Any, sample_weight: Any) -
         targets, target_offsets = np.zeros(known.ids.sum(), np.int32), np.r_[0, known.ids.cumsum()]
     subwords = features.subwords_of(features.vocabulary.spellings)
     scales = np.empty(count, np.float32)
-    examples = Examples(
+    examples = LabelledBags(
         bags.rows, bags.offsets, *subwords, targets, target_offsets, scales, weights
     )
 

@@ -7,8 +7,8 @@ from lexloom.models.classifier import defaults, layers
 from lexloom.models.classifier.calibration import Calibration
 from lexloom.models.classifier.data import TrainingData, uses_evidence
 from lexloom.models.classifier.examples import measure
-from lexloom.models.classifier.network import Network
-from lexloom.models.classifier.steps import Settings, Workspace, run_steps
+from lexloom.models.classifier.network import BagNetwork, Dense
+from lexloom.models.classifier.steps import Moments, Settings, Workspace, run_steps, visiting_order
 from lexloom.models.classifier.weighting import FeatureCounts
 from lexloom.models.pretrained import match
 from lexloom.nn.optimizers import Rows
@@ -37,26 +37,26 @@ class BagLearner:
                 run.pretrained, features.tokenizer, words, data.word_counts, most
             )
 
-        evidence = np.zeros((len(features) * uses_evidence(run, units), units), float32)
-        if not len(evidence):
-            table, output = layers.initial_table(options, len(features), units, self.pretrained)
+        evidence, dense = None, None
+        if not uses_evidence(run, units):
+            dense = Dense(*layers.initial_table(options, len(features), units, self.pretrained))
         else:
-            # Pretrained vectors stay as they are, and what their words learn is evidence.
-            table = np.zeros_like(self.pretrained.rows) if self.pretrained else evidence[:0, :0]
-            output = np.zeros((table.shape[1], units), float32)
+            evidence = np.zeros((len(features), units), float32)
+            if self.pretrained:  # Its vectors stay as they are, and what words learn is evidence.
+                table = np.zeros_like(self.pretrained.rows)
+                dense = Dense(table, np.zeros((table.shape[1], units), float32))
         independent = units == 1 or data.labels.listed
         bias = self._initial_bias(independent)
-        mass, pooling = np.ones(len(features), float32), POOLINGS.index(options["pooling"])
-        self.network = Network(
-            evidence, table, output, bias, mass, float32(0), pooling, independent
-        )
+        ones, pooling = np.ones(len(features), float32), POOLINGS.index(options["pooling"])
+        self.network = BagNetwork(evidence, dense, bias, ones, float32(0), pooling, independent)
 
         self._sizes = np.empty(len(data.missing), np.int64)
-        self._row_rates = np.empty_like(mass)
+        self._row_rates = np.empty_like(ones)
         self._measure()
+        self.counts = None
         if options["pooling"] == "weighted":
-            self.counts = FeatureCounts(data, int(self._sizes.max()) + BLOCK, options["threads"])
-            self._weigh(data.train)
+            self.counts = FeatureCounts(data, int(self._sizes.max()) + BLOCK)
+        self._weigh(data.train)
         self._prepare_steps()
 
     def _initial_bias(self, independent: bool) -> np.ndarray:
@@ -69,13 +69,16 @@ class BagLearner:
 
     def _weigh(self, chosen: np.ndarray) -> None:
         """Let these examples count towards the features' weights."""
+        if not self.counts:
+            return
         self.counts.add(chosen)
-        self.network.mass[:], missing_mass = self.counts.masses()
-        self.network = self.network._replace(missing_mass=float32(missing_mass))
-        if self.pretrained and len(self.network.evidence):
+        squares, missing = self.counts.squared_weights()
+        network = self.network._replace(squared_weights=squares, missing_squared_weight=missing)
+        if self.pretrained and network.dense and network.evidence is not None:
             found = self.pretrained.found
-            weights = np.sqrt(self.network.mass[: len(found)]) * found
-            self.network.table[:] = self.whitened(self.pretrained.rows) * weights[:, None]
+            weights = np.sqrt(squares[: len(found)]) * found
+            network.dense.table[:] = self.whitened(self.pretrained.rows) * weights[:, None]
+        self.network = network
         self._measure()
 
     def whitened(self, rows: np.ndarray) -> np.ndarray:
@@ -84,11 +87,12 @@ class BagLearner:
         return (rows - centre) @ mixing
 
     def _measure(self) -> None:
-        examples = self.data.examples
-        mass = folded(self.network.mass[:, None], examples.subwords, examples.subword_offsets)[:, 0]
-        measure(self.network, examples, self.data.missing, mass, self._sizes)
+        examples, squares = self.data.examples, self.network.squared_weights
         # A row is stored times its weight, so that a step on it is times its weight squared.
-        self._row_rates[:] = self.network.mass
+        self._row_rates[:] = squares
+        squares = folded(squares[:, None], examples.subwords, examples.subword_offsets)[:, 0]
+        network = self.network._replace(squared_weights=squares)
+        measure(network, examples, self.data.missing, self._sizes)
         if self.pretrained and self.options["freeze"]:
             self._row_rates[np.flatnonzero(self.pretrained.found)] = 0
 
@@ -96,13 +100,11 @@ class BagLearner:
         options, network = self.options, self.network
         auto, adaptive = options["optimizer"] == "auto", options["optimizer"] == "adamw"
         batch_size = min(options["batch_size"], len(self.data.train))
-        values = network.evidence if len(network.evidence) else network.table
-        summed = adaptive or options["weight_decay"]
-        self._learning = Rows.around(values if summed else values[:0], 0, adaptive)
-        self._learning = self._learning._replace(values=values)
+        values, summed = network.rows, adaptive or options["weight_decay"]
+        self._sums = Rows.around(values, 0, adaptive) if summed else None
         self._default_gain = defaults.GAIN if auto else 1.0
         output_rate = defaults.SLOW_OUTPUT
-        if len(network.evidence):
+        if network.evidence is not None:
             output_rate = defaults.pretrained_rate(self.data.shape)
         self._settings = Settings(
             options["seed"],
@@ -119,35 +121,41 @@ class BagLearner:
         )
         units, width = len(network.bias), values.shape[1]
         check_size(batch_size * width)
-        self._work = work = Workspace(
+        self.weights = {"rows": values, "bias": network.bias}
+        if network.dense:
+            self.weights["output"] = network.dense.output
+        output = np.zeros((3, network.dense.output.size if network.dense else 0), float32)
+        bias, self.tally = np.zeros((3, units), float32), np.zeros((1, 3))
+        self.state = {"output/moments": output, "bias/moments": bias}
+        self.state |= self._sums.state("rows") if self._sums else {}
+        self._work = Workspace(
             rows=np.empty(np.sort(self._sizes)[-batch_size:].sum() + BLOCK, np.int32),
             ends=np.zeros(batch_size + 1, np.int64),
             scales=np.empty(batch_size, float32),
             dpooled=np.empty((batch_size, width), float32),
-            pooled=np.empty(len(network.output), float32),
-            logits=np.empty((2, units), float32),
-            output=np.zeros((3, network.output.size), float32),
-            bias=np.zeros((3, units), float32),
+            pooled=network.room_for_pooled(),
+            logits=np.empty(units, float32),
+            reported=np.empty(units, float32),
+            output=Moments(*output),
+            bias=Moments(*bias),
             no_bias=np.zeros(units, float32),
             spare=np.zeros(width, float32),
-            tally=np.zeros((1, 3)),
+            tally=self.tally[0],
             spare_tally=np.zeros(3),
         )
         self.examples_per_epoch = len(self.data.train)
         self.finishing_share = 2 * len(self.data.held_out) / len(self.data.train)
         self.steps_per_epoch = -(-self.examples_per_epoch // batch_size)
-        self.weights = {"rows": values, "output": network.output, "bias": network.bias}
-        self.state = self._learning.state("rows")
-        self.state |= {"output/moments": work.output, "bias/moments": work.bias}
-        self.tally = work.tally
         self._final_calibration: Calibration | None = None
 
     def take_steps(self, first_step: int, rates: np.ndarray) -> None:
         self._steps(self.data.train, first_step, rates)
 
     def _steps(self, chosen: np.ndarray, first_step: int, rates: np.ndarray) -> None:
-        arguments = self.network, self._learning, self.data.examples, chosen
-        run_steps(*arguments, self._settings, self._work, first_step, rates)
+        network, settings = self.network, self._settings
+        parts = network, network.dense, network.rows, self._sums
+        order = visiting_order(chosen, settings, first_step, len(rates))
+        run_steps(*parts, self.data.examples, order, settings, self._work, first_step, rates)
 
     def validate(self) -> tuple[float, float] | None:
         return self.data.valid and self.data.valid.scores(self.network, self.calibration())
@@ -166,8 +174,7 @@ class BagLearner:
         held_out, train = self.data.held_out, self.data.train
         if not len(held_out):
             return
-        if self.options["pooling"] == "weighted":
-            self._weigh(held_out)
+        self._weigh(held_out)
         random = np.random.default_rng(self.options["seed"])
         others = min(len(held_out), len(train))
         steps = -(-(len(held_out) + others) // self._settings.batch_size)

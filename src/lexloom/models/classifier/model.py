@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, Unpack
+from typing import Any, ClassVar, Self, Unpack, cast
 
 import numpy as np
 
-from lexloom.models.classifier import data, defaults, explanation
+from lexloom.models.classifier import data, defaults, explanation, saving
+from lexloom.models.classifier.fitted import Fitted
 from lexloom.models.classifier.learner import BagLearner
 from lexloom.models.classifier.network import all_pooled
 from lexloom.models.classifier.options import TextClassifierOptions
@@ -32,6 +33,7 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel):
 
     kind: ClassVar[str] = "classifier"
     _QUANTIZED: ClassVar[tuple[str, ...]] = ("evidence", "table", "word_vectors", "confidence")
+    _classes = None
 
     def fit(
         self,
@@ -50,17 +52,15 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel):
         return self._train(started, BagLearner(started, prepared), prepared.identity())
 
     @property
-    def _fitted(self) -> Predictor:
-        try:
-            return self._predictor
-        except AttributeError:
-            self._require_fitted()
-            raise
+    def _fitted(self) -> Fitted:
+        self._require_fitted()
+        return self._predictor.fitted
 
     @property
     def classes_(self) -> np.ndarray:
-        self._require_fitted()
-        return self._classes
+        if self._classes is None:
+            self._require_fitted()
+        return cast(np.ndarray, self._classes)
 
     @property
     def multi_label_(self) -> bool:
@@ -71,28 +71,28 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel):
         return self._fitted.calibration.threshold if self.multi_label_ else None
 
     def map_verdicts(self, texts: Iterable[str], use: Callable[[Verdicts], Result]) -> list[Result]:
-        predictor = self._fitted
+        self._require_fitted()
 
         def judge(bags: Bags) -> Result:
             known = bags.known_words
-            return use(Verdicts(predictor.probabilities(bags), known, known > 0))
+            return use(Verdicts(self._predictor.probabilities(bags), known, known > 0))
 
-        return predictor.map(as_list(texts, "texts"), self.threads, judge)
+        return self._predictor.map(as_list(texts, "texts"), self.threads, judge)
 
     def _probabilities_of(self, text: str) -> np.ndarray:
-        return self._fitted.probabilities_of(text)
+        return self._predictor.probabilities_of(text)
 
     def embed(self, texts: Iterable[str]) -> np.ndarray:
         """Each text's pooled vector, as wide as `vectors`."""
-        predictor = self._fitted
-        table = predictor.word_vectors if len(predictor.word_vectors) else predictor.rows
+        network, word_vectors = self._fitted.network, self._fitted.word_vectors
+        table = network.rows if word_vectors is None else word_vectors
 
         def pooled(bags: Bags) -> np.ndarray:
             out = np.empty((len(bags.missing), table.shape[1]), np.float32)
-            all_pooled(predictor.network, table, bags.rows, bags.offsets, bags.missing, out)
+            all_pooled(network, table, bags, out)
             return out
 
-        parts = predictor.map(as_list(texts, "texts"), self.threads, pooled)
+        parts = self._predictor.map(as_list(texts, "texts"), self.threads, pooled)
         return np.concatenate([table[:0], *parts])
 
     def explain(self, text: str, label: Label | None = None) -> list[tuple[str, float]]:
@@ -101,9 +101,10 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel):
         The label is the likeliest unless given. The shares and `baseline(label)` add up to its
         log odds or, with three or more exclusive labels, its log probability less the labels' mean.
         """
-        predictor = self._fitted
         number = self.label_index(self.classify(text)[0][0] if label is None else label)
-        return explanation.shares(predictor, check_text(text), number, self.options_["max_tokens"])
+        return explanation.shares(
+            self._fitted, check_text(text), number, self.options_["max_tokens"]
+        )
 
     def baseline(self, label: Label) -> float:
         """The part of a label's score that is the same for every text with something known."""
@@ -124,43 +125,40 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel):
         )
 
     def _word_vectors(self) -> WordVectors:
-        predictor = self._fitted
-        words, network = predictor.features.vocabulary.words, predictor.network
-        if len(predictor.word_vectors):
-            return WordVectors(words, predictor.word_vectors)
+        fitted = self._fitted
+        words, network = fitted.features.vocabulary.words, fitted.network
+        if fitted.word_vectors is not None:
+            return WordVectors(words, fitted.word_vectors)
         # A table that starts at zero holds nothing but evidence, however wide it is.
         few = self.options_["pooling"] == "weighted" and len(network.bias) < _FEWEST_FOR_COSINE
-        axes = predictor.classes if len(network.evidence) else None
-        rows = predictor.rows[: len(words)].copy()
-        if len(predictor.confidence):
-            rows *= predictor.confidence[: len(words), None] * np.float32(
-                defaults.GAIN / explanation.TYPICAL_LENGTH
-            )
+        axes = None if network.dense else fitted.classes
+        rows = network.rows[: len(words)].copy()
+        if fitted.confidence is not None:
+            typical = np.float32(defaults.GAIN / explanation.TYPICAL_LENGTH)
+            rows *= fitted.confidence[: len(words), None] * typical
         return WordVectors(words, rows, metric="distance" if few else "cosine", axes=axes)
 
     def _describe(self) -> dict[str, Any]:
-        predictor = self._fitted
+        fitted, network = self._fitted, self._fitted.network
+        layers = network.evidence, *(network.dense or ()), network.bias, fitted.word_vectors
         return {
-            "parameters": sum(
-                layer.size for layer in (*predictor.network[:4], predictor.word_vectors)
-            ),
-            "vocabulary_size": len(predictor.features.vocabulary),
-            "features": len(predictor.features),
-            "labels": predictor.classes,
-            "multi_label": predictor.multi_label,
+            "parameters": sum(layer.size for layer in layers if layer is not None),
+            "vocabulary_size": len(fitted.features.vocabulary),
+            "features": len(fitted.features),
+            "labels": fitted.classes,
+            "multi_label": fitted.multi_label,
         }
 
     def _adopt(self, learner: BagLearner) -> None:
-        self._use(Predictor.of_learner(learner))
+        self._use(Fitted.of(learner))
 
     def _export(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        return self._fitted.export()
+        return saving.export(self._fitted)
 
     def _restore(self, file: ModelFile) -> None:
-        self._use(Predictor.of_file(file, self.options_, self._tokenizer))
+        self._use(saving.restore(file, self.options_, self._tokenizer))
 
-    def _use(self, predictor: Predictor) -> None:
-        self._predictor = predictor
-        classes = predictor.classes
-        plain = all(isinstance(label, int) and abs(label) < 2**63 for label in classes)
-        self._classes = np.array(classes, None if plain else object)
+    def _use(self, fitted: Fitted) -> None:
+        plain = all(isinstance(label, int) and abs(label) < 2**63 for label in fitted.classes)
+        self._predictor = Predictor(fitted)
+        self._classes = np.array(fitted.classes, None if plain else object)

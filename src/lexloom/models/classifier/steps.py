@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, float64, int64, uint64
 
-from lexloom.models.classifier.examples import Examples, gather, prefetch_examples
-from lexloom.models.classifier.network import Network, forward
+from lexloom.models.classifier.examples import LabelledBags, gather, prefetch_examples
+from lexloom.models.classifier.network import BagNetwork, Dense, forward
 from lexloom.models.classifier.sigmoid import apply_sigmoid, tally_sigmoid_loss
 from lexloom.nn.optimizers import MOMENTUM, Rows, Step, factors, update, update_rare_row
 from lexloom.nn.pooling import pool_backward
 from lexloom.nn.softmax import softmax_loss
 from lexloom.runtime.intrinsics import as_matrix, use_widest_vectors
-from lexloom.runtime.kernel import as_int64, kernel, section
+from lexloom.runtime.kernel import as_int64, inline, kernel, section
 from lexloom.runtime.randomness import random_bits, shuffled
 from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, dot
 
@@ -23,12 +23,20 @@ class Settings(NamedTuple):
     dropout: float32
     adaptive: bool
     weight_decay: float
-    margin: float32  # How far the true labels' logits must lead before the loss lets go.
+    margin: float32  # The loss is taken as if the true labels' logits were this much smaller.
     reported_gain: float32  # Logits are scaled by this for the tally, which ignores the margin.
     negligible: float32  # A logit's gradient counts as zero below this.
     output_rate: float  # Of the output layer and the bias, beside the table's.
     bias_rate: float
     row_rates: np.ndarray
+
+
+class Moments(NamedTuple):
+    """A small layer's gradient, and AdamW's averages of it and of its square. All are flat."""
+
+    mean: np.ndarray
+    square: np.ndarray
+    gradient: np.ndarray
 
 
 class Workspace(NamedTuple):
@@ -37,9 +45,10 @@ class Workspace(NamedTuple):
     scales: np.ndarray
     dpooled: np.ndarray  # (B, width of the rows that learn)
     pooled: np.ndarray
-    logits: np.ndarray  # (2, K): for training, and for the tally
-    output: np.ndarray  # (3, D * K): AdamW's mean and square, and the gradient
-    bias: np.ndarray  # (3, K)
+    logits: np.ndarray
+    reported: np.ndarray  # The logits as the tally sees them.
+    output: Moments
+    bias: Moments
     no_bias: np.ndarray
     spare: np.ndarray
     tally: np.ndarray
@@ -47,15 +56,15 @@ class Workspace(NamedTuple):
 
 
 @section
-def _loss(network: Network, settings: Settings, targets: np.ndarray, work: Workspace) -> None:
-    """Tally one example's loss, and turn `work.logits[0]` into its gradient."""
+def _loss(network: BagNetwork, settings: Settings, targets: np.ndarray, work: Workspace) -> None:
+    """Tally one example's loss, and turn `work.logits` into its gradient."""
     use_widest_vectors()
-    logits, reported = work.logits[0], work.logits[1]
+    logits, reported = work.logits, work.reported
     add_scaled(network.bias, ONE, logits)
     for unit in range(len(logits)):
         reported[unit] = logits[unit] * settings.reported_gain
     if network.independent:
-        tally_sigmoid_loss(reported, targets, work.tally[0])
+        tally_sigmoid_loss(reported, targets, work.tally)
         for unit in range(len(logits)):
             logits[unit] += settings.margin
         for target in targets:
@@ -64,74 +73,63 @@ def _loss(network: Network, settings: Settings, targets: np.ndarray, work: Works
         for target in targets:
             logits[target] -= ONE
     else:
-        softmax_loss(reported, work.no_bias, targets, work.tally[0])
+        softmax_loss(reported, work.no_bias, targets, work.tally)
         logits[targets[0]] -= settings.margin
         softmax_loss(logits, work.no_bias, targets, work.spare_tally)
 
 
-@section
-def _backward(network: Network, work: Workspace, dpooled: np.ndarray) -> None:
-    dlogits = work.logits[0]
-    add_scaled(dlogits, ONE, work.bias[2])
-    doutput = as_matrix(work.output[2], len(network.output), len(dlogits))
-    for column in range(len(network.output)):
-        add_scaled(dlogits, work.pooled[column], doutput[column])
-    if len(network.evidence):
-        copy(dlogits, dpooled)
-    else:
-        for column in range(len(network.output)):
-            dpooled[column] = dot(network.output[column], dlogits)
-
-
-@section
-def _update(
-    network: Network, learning: Rows, settings: Settings, step: Step, work: Workspace, size: int
+@inline
+def _backward(
+    evidence: np.ndarray | None, dense: Dense | None, work: Workspace, dpooled: np.ndarray
 ) -> None:
-    # Plain steps go straight into the rows. Others need each row's gradient summed up first.
-    direct = not len(learning.gradient)
+    """`dpooled` is for the rows that learn: the evidence if there is any, and else the table."""
+    dlogits = work.logits
+    add_scaled(dlogits, ONE, work.bias.gradient)
+    if dense is not None:
+        doutput = as_matrix(work.output.gradient, len(dense.output), len(dlogits))
+        for column in range(len(dense.output)):
+            add_scaled(dlogits, work.pooled[column], doutput[column])
+            if evidence is None:
+                dpooled[column] = dot(dense.output[column], dlogits)
+    if evidence is not None:
+        copy(dlogits, dpooled)
+
+
+@inline
+def _update_rows(
+    table: np.ndarray, sums: Rows | None, rates: np.ndarray, step: Step, work: Workspace, size: int
+) -> None:
+    """Plain steps go straight into the table. Others need each row's gradient in `sums` first."""
     for index in range(size):
         rows, scale = work.rows[work.ends[index] : work.ends[index + 1]], work.scales[index]
-        scale *= float32(-step.rate) if direct else ONE
-        out = learning.values if direct else learning.gradient
-        pool_backward(rows, settings.row_rates, scale, work.dpooled[index], out)
-    if not direct:
+        if sums is None:
+            pool_backward(rows, rates, scale * float32(-step.rate), work.dpooled[index], table)
+        if sums is not None:
+            pool_backward(rows, rates, scale, work.dpooled[index], sums.gradient)
+    if sums is not None:
         for row in work.rows[: work.ends[size]]:
-            if learning.last_step[row] < step.number and settings.row_rates[row] > ZERO:
-                update_rare_row(learning, row, step, work.spare)
-    for values, state, rate, decay in (
-        (
-            as_matrix(network.output, 1, network.output.size)[0],
-            work.output,
-            settings.output_rate,
-            step.weight_decay,
-        ),
-        (network.bias, work.bias, settings.bias_rate, 0.0),
-    ):
-        if len(values):
-            slower = Step(step.adaptive, step.number, step.rate * rate, decay)
-            by = factors(slower, decay, as_int64(0), float64(MOMENTUM))
-            update(values, state[2], state[0], state[1], by)
+            if sums.last_step[row] < step.number and rates[row] > ZERO:
+                update_rare_row(sums, row, step, work.spare)
 
 
-def run_steps(
-    network: Network,
-    learning: Rows,
-    examples: Examples,
-    chosen: np.ndarray,
-    settings: Settings,
-    work: Workspace,
-    first_step: int,
-    rates: np.ndarray,
+@inline
+def _update_layer(
+    values: np.ndarray, moments: Moments, step: Step, rate: float, decay: float
 ) -> None:
-    """Take a step for each rate, within one epoch over the `chosen` examples.
+    slower = Step(step.adaptive, step.number, step.rate * rate, decay)
+    by = factors(slower, decay, as_int64(0), float64(MOMENTUM))
+    update(values, moments.gradient, moments.mean, moments.square, by)
 
-    `learning` is the table that is updated.
-    """
+
+def visiting_order(
+    chosen: np.ndarray, settings: Settings, first_step: int, steps: int
+) -> np.ndarray:
+    """The examples of these steps, which lie within one epoch over the `chosen` examples."""
     epoch, step = divmod(first_step, -(-len(chosen) // settings.batch_size))
     start = step * settings.batch_size
-    order = np.empty(min(len(rates) * settings.batch_size, len(chosen) - start), int64)
+    order = np.empty(min(steps * settings.batch_size, len(chosen) - start), int64)
     _shuffle(chosen, start, settings.seed, epoch, order)
-    _run_steps(network, learning, examples, order, settings, work, first_step, rates)
+    return order
 
 
 @kernel
@@ -144,16 +142,19 @@ def _shuffle(chosen: np.ndarray, start: int, seed: int, epoch: int, order: np.nd
 
 
 @kernel
-def _run_steps(
-    network: Network,
-    learning: Rows,
-    examples: Examples,
+def run_steps(
+    network: BagNetwork,
+    dense: Dense | None,
+    table: np.ndarray,
+    sums: Rows | None,
+    examples: LabelledBags,
     order: np.ndarray,
     settings: Settings,
     work: Workspace,
     first_step: int,
     rates: np.ndarray,
 ) -> None:
+    """Take a step for each rate. `dense` is the network's, and `table` the rows that learn."""
     use_widest_vectors()
     for offset in range(len(rates)):
         key = random_bits(~uint64(settings.seed), first_step + offset)
@@ -164,18 +165,22 @@ def _run_steps(
             count = gather(examples, example, settings.dropout, random_bits(key, example), rows)
             scale = examples.scales[example] / (ONE - settings.dropout)
             first, last = examples.target_offsets[example], examples.target_offsets[example + 1]
-            dlogits = work.logits[0]
-            forward(network, rows[:count], scale, work.pooled, dlogits)
+            dlogits = work.logits
+            forward(network.evidence, dense, rows[:count], scale, work.pooled, dlogits)
             _loss(network, settings, examples.targets[first:last], work)
             for unit in range(len(dlogits)):
                 counts = abs(dlogits[unit]) >= settings.negligible
                 dlogits[unit] *= examples.weights[example] if counts else ZERO
             if settings.negligible and not dot(dlogits, dlogits):
                 continue
-            _backward(network, work, work.dpooled[size])
+            _backward(network.evidence, dense, work, work.dpooled[size])
             work.ends[size + 1], work.scales[size] = work.ends[size] + count, scale
             size += 1
         if size:
             number = first_step + offset + 1
             step = Step(settings.adaptive, number, rates[offset], settings.weight_decay)
-            _update(network, learning, settings, step, work, size)
+            _update_rows(table, sums, settings.row_rates, step, work, size)
+            _update_layer(network.bias, work.bias, step, settings.bias_rate, 0.0)
+            if dense is not None:
+                output = as_matrix(dense.output, 1, dense.output.size)[0]
+                _update_layer(output, work.output, step, settings.output_rate, step.weight_decay)

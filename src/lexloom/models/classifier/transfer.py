@@ -4,15 +4,16 @@ import numpy as np
 from numpy import float32
 
 from lexloom.models.classifier.learner import BagLearner
-from lexloom.models.classifier.network import Network
+from lexloom.models.classifier.network import BagNetwork, Dense
 from lexloom.models.pretrained import carry_over
 from lexloom.text.features import Features
 
 
-def with_pretrained_words(learner: BagLearner) -> tuple[Features, Network, np.ndarray]:
+def with_pretrained_words(learner: BagLearner) -> tuple[Features, BagNetwork, np.ndarray | None]:
     """Add the words that only the pretrained vectors know, and turn those vectors into evidence."""
     pretrained, old, network = learner.pretrained, learner.data.features, learner.network
-    assert pretrained
+    assert pretrained and network.dense
+    table, output = network.dense
     words, extra = len(old.vocabulary), len(pretrained.extra_words)
     vocabulary = old.vocabulary.words + pretrained.extra_words
     features = Features(
@@ -22,26 +23,24 @@ def with_pretrained_words(learner: BagLearner) -> tuple[Features, Network, np.nd
     def with_extra(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return np.concatenate([values[:words], rows, values[words:]]).astype(float32)
 
-    weight = np.sqrt(network.mass[words - 1])  # That of the rarest word.
-    network = network._replace(mass=with_extra(network.mass, np.full(extra, weight**2)))
-    if not len(network.evidence):
-        table = with_extra(network.table, carry_over(pretrained, network.table[:words]))
-        return features, network._replace(table=table), np.zeros((0, 0), float32)
+    weight = np.sqrt(network.squared_weights[words - 1])  # That of the rarest word.
+    network = network._replace(
+        squared_weights=with_extra(network.squared_weights, np.full(extra, weight**2))
+    )
+    if network.evidence is None:
+        table = with_extra(table, carry_over(pretrained, table[:words]))
+        return features, network._replace(dense=Dense(table, output)), None
 
     # A word's vector moves by the least that would have had the effect of its learned evidence.
     effect = (
-        learner.whitened(np.eye(len(network.output)))
-        - learner.whitened(np.zeros(len(network.output)))
-    ) @ network.output
-    own = network.evidence[:words] / np.sqrt(network.mass[:words, None])
+        learner.whitened(np.eye(len(output))) - learner.whitened(np.zeros(len(output)))
+    ) @ output
+    own = network.evidence[:words] / np.sqrt(network.squared_weights[:words, None])
     vectors = np.concatenate(
         [pretrained.rows + own @ np.linalg.pinv(effect), pretrained.extra_rows]
     )
     evidence = with_extra(
-        network.evidence, weight * learner.whitened(pretrained.extra_rows) @ network.output
+        network.evidence, weight * learner.whitened(pretrained.extra_rows) @ output
     )
-    evidence[:words] += network.table @ network.output
-    network = network._replace(
-        evidence=evidence, table=network.table[:0, :0], output=network.output[:0]
-    )
-    return features, network, vectors.astype(float32)
+    evidence[:words] += table @ output
+    return features, network._replace(evidence=evidence, dense=None), vectors.astype(float32)

@@ -1,14 +1,16 @@
 """Texts that a classifier is measured and calibrated on while it trains."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32
 
 from lexloom.errors import LexloomError
-from lexloom.models.classifier.calibration import Calibration, calibrate
-from lexloom.models.classifier.network import Network, all_logits
+from lexloom.models.classifier.calibration import Calibration, calibrate, to_probabilities
+from lexloom.models.classifier.network import BagNetwork, all_logits
 from lexloom.models.labelling.labels import Labels, read_labels
+from lexloom.models.labelling.scores import log_losses
 from lexloom.runtime.threads import spans
 from lexloom.text.features import Bags, Features, join_bags
 from lexloom.text.inputs import batches
@@ -36,6 +38,7 @@ class Validation(NamedTuple):
             raise LexloomError(
                 "Each training text has one label, so each validation text needs one."
             )
+        labels = replace(labels, listed=known.listed)
         # Shuffled, since calibration reads only the start and files are often sorted by label.
         order = np.random.default_rng(0).permutation(len(bags.missing))
         return cls._of(order, bags, labels, np.ones(len(order), float32), subwords)
@@ -62,40 +65,29 @@ class Validation(NamedTuple):
             weights[chosen],
         )
 
-    def calibration(self, network: Network, start: float) -> Calibration:
+    def calibration(self, network: BagNetwork, start: float) -> Calibration:
         size = min(len(self.weights), max(_BLOCK_LOGITS // len(network.bias), 300))
-        several = network.independent and len(network.bias) > 1
-        return calibrate(*self._logits(network, 0, size), self.weights[:size], several, start)
+        logits, truth = self._logits(network, 0, size)
+        return calibrate(logits, truth, self.weights[:size], self.labels.listed, start)
 
-    def scores(self, network: Network, calibration: Calibration) -> tuple[float, float]:
+    def scores(self, network: BagNetwork, calibration: Calibration) -> tuple[float, float]:
         """The loss of the calibrated probabilities, and how often the top label is right."""
-        loss = correct = scored = 0.0
+        losses, correct = [], 0
         for start, stop in spans(len(self.weights), _BLOCK_LOGITS // len(network.bias)):
-            logits, truth = self._logits(network, start, stop)
-            correct += truth[np.arange(len(truth)), logits.argmax(axis=1)].sum(dtype=float)
-            logits = logits * float32(calibration.gain) + float32(calibration.shift)
-            if network.independent and len(network.bias) > 1:
-                logits += calibration.bend * np.maximum(logits - calibration.knee, 0)
-                losses = np.log1p(np.exp(-np.minimum(abs(logits), 50))) + np.maximum(logits, 0)
-                losses = (losses - truth * logits).sum(axis=1)
-            else:
-                logits -= logits.max(axis=1, keepdims=True)
-                losses = np.log(np.exp(np.maximum(logits, -50)).sum(axis=1))
-                losses = (losses - (truth * logits).sum(axis=1))[truth.any(axis=1)]
-            loss, scored = loss + losses.sum(dtype=float), scored + len(losses)
-        return float(loss / max(scored, 1)), float(correct / len(self.weights))
+            values, truth = self._logits(network, start, stop)
+            correct += truth[np.arange(len(truth)), values.argmax(axis=1)].sum()
+            to_probabilities(network, calibration, values)
+            losses.append(log_losses(values, truth, self.labels.listed))
+        return float(np.concatenate(losses).mean()), float(correct / len(self.weights))
 
-    def _logits(self, network: Network, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        """A column for each of the model's labels, and a matrix that is 1 at the true ones."""
-        bags, labels, units = self.bags, self.labels, len(network.bias)
-        logits = np.zeros((stop - start, max(units, 2)), float32)
-        ragged = bags.rows, bags.offsets[start : stop + 1], bags.missing[start:stop]
-        all_logits(network, *ragged, np.empty(len(network.output), float32), logits)
-        chosen = slice(labels.offsets[start], labels.offsets[stop])
-        owners, ids = labels.owners[chosen] - start, labels.ids[chosen]
-        truth = np.zeros_like(logits)
-        truth[owners[ids < logits.shape[1]], ids[ids < logits.shape[1]]] = 1
-        return logits, truth
+    def _logits(self, network: BagNetwork, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        """A column for each of the model's labels, and a matrix that marks the true ones."""
+        logits = np.zeros((stop - start, max(len(network.bias), 2)), float32)
+        bags = self.bags._replace(
+            offsets=self.bags.offsets[start:], missing=self.bags.missing[start:]
+        )
+        all_logits(network, bags, network.room_for_pooled(), logits)
+        return logits, self.labels.matrix(start, stop, logits.shape[1])
 
 
 def _pick(values: np.ndarray, offsets: np.ndarray, chosen: np.ndarray) -> Ragged:

@@ -1,46 +1,64 @@
 """How much each feature counts: more if it is rare, and more if it tells the labels apart."""
 
 import numpy as np
+from numpy import float32, uint64
 
 from lexloom.models.classifier import defaults
 from lexloom.models.classifier.data import TrainingData
-from lexloom.models.classifier.examples import count_labels, label_divergence
-from lexloom.runtime.threads import run_tasks, spans
+from lexloom.models.classifier.examples import LabelledBags, gather, prefetch_examples
+from lexloom.runtime.kernel import kernel
+from lexloom.runtime.threads import spans
+from lexloom.runtime.vector import ZERO
 
 _DOUBT = 20.0  # Texts that it takes before a word's own labels count for more than the usual ones.
 
 
 class FeatureCounts:
-    """For each feature, the texts that hold it: in all, and by label."""
+    """For each feature, the texts that hold it: in all, and with each label that it has met."""
 
-    def __init__(self, data: TrainingData, longest: int, threads: int) -> None:
-        self._data, self._longest, self._threads, self._texts = data, longest, threads, 0
-        by_label = data.shape.units if data.shape.units <= defaults.WIDEST_EVIDENCE else 0
-        self._counts = np.zeros((len(data.features), 1 + by_label), np.int32)
+    def __init__(self, data: TrainingData, longest: int) -> None:
+        self._data, self._texts, size = data, 0, len(data.features)
+        self._bag, self._met = np.empty(longest, np.int32), np.empty(size + 1, np.int32)
+        self._tally, self._visits = np.zeros((size, 2), np.int32), 0
+        self._all = np.zeros((2, 0), np.int32)
+        self._by_label = [self._all] * len(data.labels.classes)
 
     def add(self, chosen: np.ndarray) -> None:
-        seen = np.full(len(self._counts), -1, np.int32)
-        rows = np.empty(self._longest, np.int32)
-        for start, stop in spans(len(chosen), max(1, 2**24 // self._longest)):
-            count_labels(self._data.examples, chosen[start:stop], seen, rows, self._counts)
-        self._texts += len(chosen)
+        labels, self._texts = self._data.labels, self._texts + len(chosen)
+        self._by_label = list(map(self._count, labels.texts_by_label(chosen), self._by_label))
+        self.rows, self.counts = np.concatenate(self._by_label, axis=1)
+        self.sizes = [pairs.shape[1] for pairs in self._by_label]
+        self._labelled = np.bincount(self.rows, self.counts, len(self._tally)).astype(float32)
+        self.texts = self._labelled
+        if labels.listed:  # A text has then been counted once for each of its labels.
+            rows, counts = self._all = self._count(chosen, self._all)
+            self.texts = np.bincount(rows, counts, len(self._tally)).astype(float32)
 
-    def masses(self) -> tuple[np.ndarray, float]:
-        """Each feature's squared weight, and that of a feature which has no row."""
-        features, counts = self._data.features, self._counts
-        idf = np.log(np.float32(1 + self._texts) / (counts[:, 0] + 1).astype(np.float32)) + 1
-        weights = idf ** np.float32(defaults.IDF_POWER)
-        if counts.shape[1] > 1:
-            boost, smoothing = defaults.unevenness(self._data.shape)
-            weights *= 1 + boost * self._unevenness(counts, smoothing)
+    def _count(self, chosen: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+        """The `earlier` rows and their counts, with the chosen examples added."""
+        rows, counts = earlier
+        size = len(rows)
+        self._met[:size], self._tally[rows, 0] = rows, counts
+        for start, stop in spans(len(chosen), max(1, 2**24 // len(self._bag))):
+            room = self._bag, self._tally, self._met
+            size = _count(self._data.examples, chosen[start:stop], self._visits, *room, size)
+            self._visits += stop - start
+        rows = self._met[:size]
+        counts, self._tally[rows, 0] = self._tally[rows, 0], 0
+        return np.stack([rows, counts])
+
+    def squared_weights(self) -> tuple[np.ndarray, float32]:
+        """Each feature's, and that of a feature which has no row."""
+        features, shape = self._data.features, self._data.shape
+        idf = np.log(float32(1 + self._texts) / (self.texts + 1)) + 1
+        boost, smoothing = defaults.unevenness(shape)
+        weights = idf ** float32(defaults.IDF_POWER) * (1 + boost * self._unevenness(smoothing))
         missing = (np.log(1 + self._texts) + 1) ** defaults.IDF_POWER * defaults.MISSING_WEIGHT
-        weights[len(features.vocabulary) : features.first_subword] *= defaults.phrase_weight(
-            self._data.shape
-        )
-        weights[features.first_subword :] *= defaults.subword_weight(self._data.shape)
+        weights[len(features.vocabulary) : features.first_subword] *= defaults.phrase_weight(shape)
+        weights[features.first_subword :] *= defaults.subword_weight(shape)
         # What only held-out texts have must look to them as it would to any new text.
-        weights[counts[:, 0] == 0] = missing
-        return weights**2, float(np.float32(missing**2))
+        weights[self.texts == 0] = missing
+        return weights**2, float32(missing**2)
 
     def confidence(self) -> np.ndarray:
         """From 0 to about 1: how surely the texts tie each word and phrase to some labels.
@@ -48,19 +66,42 @@ class FeatureCounts:
         Training gives a word seen twice as much weight as it takes to get those two texts right.
         Vectors and lists of strong features are scaled by this, or such words would crowd them.
         """
-        counts = self._counts[: self._data.features.first_subword]
-        confidence = (counts[:, 0] / (counts[:, 0] + _DOUBT / 2)).astype(np.float32)
-        return confidence * self._unevenness(counts, _DOUBT) if counts.shape[1] > 1 else confidence
+        confidence = self.texts / (self.texts + _DOUBT / 2) * self._unevenness(_DOUBT)
+        return confidence[: self._data.features.first_subword]
 
-    def _unevenness(self, counts: np.ndarray, smoothing: float) -> np.ndarray:
-        """0 for a feature that falls over the labels as all texts do, about 1 if it names one."""
-        prior = np.bincount(self._data.labels.ids) / len(self._data.labels.ids)
-        divergence = np.empty(len(counts), np.float32)
+    def _unevenness(self, smoothing: float) -> np.ndarray:
+        """0 for a feature that falls over the labels as all texts do, about 1 if it names one.
 
-        def measure(span: tuple[int, int]) -> None:
-            rows = slice(*span)
-            label_divergence(counts[rows], prior, smoothing, divergence[rows])
+        It is the root of its labels' Kullback-Leibler divergence from the prior, over the entropy.
+        """
+        prior = (np.bincount(self._data.labels.ids) / len(self._data.labels.ids)).astype(float32)
+        totals, expected = self._labelled + smoothing, np.repeat(prior, self.sizes)
+        # Every label that a feature never met has the same ratio to its prior.
+        unmet = smoothing / totals * np.log(smoothing / totals)
+        shares = (self.counts.astype(float32) + smoothing * expected) / totals.take(self.rows)
+        terms = shares * np.log(shares / expected) - expected * unmet.take(self.rows)
+        divergence = unmet + np.bincount(self.rows, terms, len(totals)).astype(float32)
+        return np.sqrt(np.maximum(divergence, 0) / -(prior * np.log(prior)).sum())
 
-        run_tasks(measure, spans(len(divergence), 2**14), self._threads)
-        entropy = np.float32(-(prior * np.log(prior)).sum())
-        return np.sqrt(np.maximum(divergence, 0) / entropy)
+
+@kernel
+def _count(
+    examples: LabelledBags,
+    chosen: np.ndarray,
+    visits: int,
+    bag: np.ndarray,
+    tally: np.ndarray,
+    met: np.ndarray,
+    size: int,
+) -> int:
+    """`tally` has each row's texts and its last visit. New rows join `met`: return its size."""
+    for position, example in enumerate(chosen):
+        prefetch_examples(examples, chosen, position)
+        visit = np.int32(visits + position + 1)
+        for row in bag[: gather(examples, example, ZERO, uint64(0), bag)]:
+            texts = tally[uint64(row), 0]
+            met[uint64(size)] = row
+            size += texts == 0
+            tally[uint64(row), 0] = texts + (tally[uint64(row), 1] != visit)
+            tally[uint64(row), 1] = visit
+    return size

@@ -30,6 +30,14 @@ class Labels:
         """The text that each of `ids` belongs to."""
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
 
+    def texts_by_label(self, chosen: np.ndarray) -> list[np.ndarray]:
+        """For each label, those of the chosen texts that have it."""
+        owners = self.owners
+        wanted = np.isin(owners, chosen, kind="table")
+        ids = self.ids[wanted].astype(np.min_scalar_type(len(self.classes)))  # Sorts in one pass.
+        ends = np.bincount(ids, minlength=len(self.classes)).cumsum()
+        return np.split(owners[wanted][np.argsort(ids, kind="stable")], ends[:-1])
+
     def matrix(self, start: int, stop: int, columns: int) -> np.ndarray:
         """Whether each of these texts has each of the first `columns` labels."""
         ids = self.ids[self.offsets[start] : self.offsets[stop]]

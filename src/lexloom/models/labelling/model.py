@@ -67,7 +67,7 @@ class LabellingModel(BaseModel):
 
     def classify(self, text: str, k: int = 1) -> list[tuple[Label, float]]:
         """One text's `k` likeliest labels, with their probabilities."""
-        probabilities, classes = self._probabilities_of(check_text(text)), self.classes_
+        classes, probabilities = self.classes_, self._probabilities_of(check_text(text))
         if whole_number("k", k) == 1:
             best = probabilities.argmax()
             return [(classes.item(best), probabilities.item(best))]

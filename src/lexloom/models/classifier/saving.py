@@ -1,0 +1,110 @@
+"""A classifier's part of the model file. Kernels check no bounds, so reading checks them all."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy import float32
+
+from lexloom.models.classifier.calibration import Calibration
+from lexloom.models.classifier.fitted import Fitted, fits_16_bits
+from lexloom.models.classifier.network import BagNetwork, Dense
+from lexloom.nn.pooling import POOLINGS
+from lexloom.options import Rule
+from lexloom.storage.model_file import ModelFile, strings_array
+from lexloom.text.features import Features
+from lexloom.text.tokenizer import Tokenizer
+
+_LONGEST_NGRAM = 8
+_IN_16_BITS = ("weights", "evidence", "confidence")
+_CALIBRATION = {
+    "gain": Rule(float, 0, 1e30),
+    "knee": Rule(float, -1e30, 1e30),
+    "bend": Rule(float, -1, 1e30),
+    "threshold": Rule(float, 0, 1),
+}
+
+
+def export(fitted: Fitted) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    features, network = fitted.features, fitted.network
+    optional = {
+        "evidence": network.evidence,
+        **(network.dense._asdict() if network.dense else {}),
+        "word_vectors": fitted.word_vectors,
+        "confidence": fitted.confidence,
+    }
+    parts = {name: values for name, values in optional.items() if values is not None}
+    header = {
+        "labels": fitted.classes,
+        "multi_label": fitted.multi_label,
+        "parts": list(parts),
+        **{name: getattr(fitted.calibration, name) for name in _CALIBRATION},
+        "missing_squared_weight": float(network.missing_squared_weight),
+        "shortest_subword": features.shortest_subword,
+    }
+    arrays = parts | {
+        "words": strings_array(features.vocabulary.words),
+        "phrases": features.phrases.T,
+        "subwords": features.subwords.T,
+        "weights": np.sqrt(network.squared_weights),
+        "bias": network.bias,
+        "prior": fitted.prior,
+    }
+    return header, {
+        name: values.astype(np.float16) if name in _IN_16_BITS and fits_16_bits(values) else values
+        for name, values in arrays.items()
+    }
+
+
+def restore(file: ModelFile, options: Mapping[str, Any], tokenizer: Tokenizer) -> Fitted:
+    header, features = file.header["model"], _features(file, options, tokenizer)
+    classes, multi_label = header["labels"], bool(header["multi_label"])
+    if (
+        type(classes) is not list
+        or set(map(type, classes)) not in ({str}, {int}, {bool})
+        or len(set(classes)) < max(len(classes), 2)
+    ):
+        raise ValueError("its labels are not two or more different ones of one type")
+
+    def part(name: str, *shape: int | None) -> np.ndarray | None:
+        return file.array(name, float32, *shape) if name in header["parts"] else None
+
+    units = 1 if len(classes) == 2 and not multi_label else len(classes)
+    evidence, dense = part("evidence", len(features), units), None
+    if evidence is None or {"table", "output"} & set(header["parts"]):
+        output = file.array("output", float32, None, units)
+        dense = Dense(file.array("table", float32, len(features), len(output)), output)
+    missing = Rule(float, 0, 1e30).check("missing_squared_weight", header["missing_squared_weight"])
+    network = BagNetwork(
+        evidence,
+        dense,
+        file.array("bias", float32, units),
+        file.array("weights", float32, len(features)) ** 2,
+        float32(missing),
+        POOLINGS.index(options["pooling"]),
+        units == 1 or multi_label,
+    )
+    return Fitted(
+        features,
+        network,
+        classes,
+        multi_label,
+        Calibration(**{key: rule.check(key, header[key]) for key, rule in _CALIBRATION.items()}),
+        file.array("prior", float32, len(classes)),
+        part("word_vectors", len(features.vocabulary), None),
+        part("confidence", features.first_subword),
+    )
+
+
+def _features(file: ModelFile, options: Mapping[str, Any], tokenizer: Tokenizer) -> Features:
+    words = file.strings("words")
+    phrases, subwords = (
+        file.array(name, np.int32, None, None).T for name in ("phrases", "subwords")
+    )
+    for symbols, limit in (phrases, len(words)), (subwords, 0x110000):
+        too_long = not bool(len(symbols)) <= symbols.shape[1] <= _LONGEST_NGRAM
+        if not words or too_long or ((symbols < -1) | (symbols >= limit)).any():
+            raise ValueError("its n-grams are out of range")
+    shortest = file.header["model"]["shortest_subword"]
+    shortest = Rule(int, 1, _LONGEST_NGRAM).check("shortest_subword", shortest)
+    return Features(tokenizer, words, phrases, subwords, shortest, options)
