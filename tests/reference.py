@@ -78,12 +78,12 @@ class NextWordNetwork:
         return loss, d
 
 
-def pooling_matrix(bags, pooling, mass):
+def pooling_matrix(bags, pooling, squared_weights):
     """Row i, times a table, is the vector of the text that has the rows `bags[i]`."""
-    counts = count_matrix(bags, len(mass))
+    counts = count_matrix(bags, len(squared_weights))
     if pooling == "weighted":
         times = np.where(counts > 0, 1 + np.floor(np.log2(np.clip(counts, 1, 128))), 0)
-        return times / np.sqrt(times @ mass)[:, None]
+        return times / np.sqrt(times @ squared_weights)[:, None]
     return counts / counts.sum(axis=1, keepdims=True) if pooling == "mean" else counts
 
 
@@ -93,12 +93,14 @@ def bag_logits(layers, pooling):
     return pooling @ layers["table"] @ layers["output"] + layers["bias"]
 
 
-def bag_gradients(layers, pooling, truth, independent, weights=1):
+def bag_gradients(layers, pooling, truth, independent, weights=1, margin=0, negligible=0):
     """The loss and each layer's gradient. `truth` has a column for each output unit."""
     logits, weights = bag_logits(layers, pooling), np.broadcast_to(weights, len(truth))
+    logits = logits - margin * (2 * truth - 1 if independent else truth)
     criterion = sigmoid_loss if independent else softmax_loss
     losses = [criterion(logits[[row]], truth[[row]])[0] for row in range(len(truth))]
-    dlogits = criterion(logits, truth)[1] * weights[:, None]
+    dlogits = criterion(logits, truth)[1]
+    dlogits *= (abs(dlogits) >= negligible) * weights[:, None]
     d = {"bias": dlogits.sum(axis=0)}
     if "evidence" in layers:
         d["evidence"] = pooling.T @ dlogits

@@ -16,6 +16,7 @@ from reference import (
 )
 
 from lexloom import TextClassifier
+from lexloom.models.classifier import defaults
 
 pytestmark = pytest.mark.usefixtures("constant_rate")
 
@@ -32,23 +33,25 @@ class Comparison:
             for change in ({"learning_rate": 1e-12, "epochs": 1}, {})
         )
         self.layers = layers_of(unmoved)
-        self.mass = self.layers.pop("weights") ** 2
+        self.squared_weights = self.layers.pop("weights") ** 2
         del self.layers["prior"]
         words, classes = self.model.vectors.words, self.model.classes_.tolist()
         bags = [[words.index(word) for word in text.split()] for text in texts]
-        self.pooling = pooling_matrix(bags, options["pooling"], self.mass)
+        self.pooling = pooling_matrix(bags, options["pooling"], self.squared_weights)
         lists = labels if self.model.multi_label_ else [[label] for label in labels]
         truth = np.array([[name in some for name in classes] for some in lists], float)
         self.truth = truth[:, -len(self.layers["bias"]) :]
         self.independent = self.model.multi_label_ or len(classes) == 2
 
-    def step(self, optimizer, batch, weights=1):
+    def step(self, optimizer, batch, weights=1, slow=1, **loss):
         loss, gradients = bag_gradients(
-            self.layers, self.pooling[batch], self.truth[batch], self.independent, weights
+            self.layers, self.pooling[batch], self.truth[batch], self.independent, weights, **loss
         )
         # Rows are stored times their weights, so a step on one is times its weight squared.
         rows = "evidence" if "evidence" in gradients else "table"
-        gradients[rows] *= self.mass[:, None]
+        gradients[rows] *= self.squared_weights[:, None]
+        for name in gradients.keys() - {rows}:
+            gradients[name] *= slow
         optimizer.step(self.layers, gradients)
         return loss
 
@@ -103,6 +106,23 @@ def test_training_and_prediction_equal_the_reference(task, network, optimizer, b
     logits = bag_logits(layers_of(both.model), both.pooling)
     expected = sigmoid(logits) if both.independent else np.exp(log_softmax(logits))
     assert_allclose(both.model.predict_proba(texts)[:, -logits.shape[1] :], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("network", [{}, {"dim": 7}], ids=["evidence", "dense"])
+def test_the_default_update_with_its_margin_and_skipping_equals_the_reference(task, network):
+    def trained_beside_reference(**loss):
+        options = PLAIN | network | {"pooling": "weighted", "epochs": 20, "learning_rate": 3}
+        both, sgd = Comparison(*TASKS[task], **options), Optimizer("sgd", 3)
+        for batch in batches(18, 1, 20):
+            both.step(sgd, batch, slow=defaults.SLOW_OUTPUT, **loss)
+        return both
+
+    loss = {"margin": defaults.MARGIN, "negligible": defaults.NEGLIGIBLE_GRADIENT}
+    trained_beside_reference(**loss).assert_same_layers(2e-3)
+    for part in loss:  # The comparison is close enough to notice either one's absence.
+        with pytest.raises(AssertionError):
+            trained_beside_reference(**loss | {part: 0}).assert_same_layers(2e-3)
 
 
 def test_dropout_hides_the_same_words_forward_and_backward():
