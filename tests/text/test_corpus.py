@@ -23,10 +23,11 @@ def test_a_corpus_holds_every_text_as_ids_of_words_commonest_first(
     texts = [odd_text(chance) for _ in range(400)]
     corpus = read_corpus(iter(texts), TOKENIZER, threads, max_tokens=max_tokens, line_end=line_end)
 
-    expected = [TOKENIZER.split(text)[:max_tokens] for text in texts]
-    counts = Counter(chain.from_iterable(expected))
-    assert list(zip(corpus.words, corpus.counts, strict=True)) == counts.most_common()
+    expected = [TOKENIZER.fold(TOKENIZER.split(text)[:max_tokens]) for text in texts]
+    counts, folded = Counter(chain.from_iterable(expected)), TOKENIZER.fold(corpus.words)
+    assert dict(zip(folded, corpus.counts, strict=True)) == counts
+    assert corpus.counts.tolist() == sorted(counts.values(), reverse=True)
     if line_end:
         expected = [[*words, None] for words in expected if words]
-    words = [[*corpus.words, None][word] for word in corpus.ids]
+    words = [[*folded, None][word] for word in corpus.ids]
     assert [words[start:stop] for start, stop in pairwise(corpus.offsets)] == expected

@@ -40,7 +40,7 @@ def build(texts, options, threads=1):
 
 def rows_of(features):
     """The row of each word, of each phrase and of each subword."""
-    words = features.vocabulary.words
+    words = TOKENIZER.fold(features.vocabulary.words)
     phrases = [tuple(words[word] for word in row if word >= 0) for row in features.phrases]
     subwords = ["".join(chr(code) for code in row if code >= 0) for row in features.subwords]
     firsts = 0, len(words), features.first_subword
@@ -59,7 +59,7 @@ def contents(bags):
 def test_every_feature_that_is_common_enough_gets_a_row(min_count):
     texts, totals = some_texts(0), [Counter(), Counter(), Counter()]
     for text in texts:
-        found = text_reference.features(TOKENIZER.split(text), 3, (2, 4))
+        found = text_reference.features(TOKENIZER.fold(TOKENIZER.split(text)), 3, (2, 4))
         for total, counts in zip(totals, found, strict=True):
             total.update(counts)
     _, features = build(texts, PLAIN | {"ngrams": 3, "min_count": min_count})
@@ -75,7 +75,7 @@ def test_new_texts_get_the_rows_that_the_plain_rules_give(variant):
     word_rows, phrase_rows, subword_rows = rows_of(features)
     lengths, expected = options["subword_lengths"], []
     for text in some_texts(1):
-        tokens = TOKENIZER.split(text)[: options["max_tokens"]]
+        tokens = TOKENIZER.fold(TOKENIZER.split(text))[: options["max_tokens"]]
         unknown = [token for token in tokens if token not in word_rows]
         phrases = text_reference.ngrams(tuple(tokens), 2, options["ngrams"])
         whole = [*map(word_rows.get, tokens), *map(phrase_rows.get, phrases)]

@@ -28,22 +28,24 @@ def match(
     max_vocab: int | None,
 ) -> Matched:
     """Vectors are read as the tokenizer spells them; of "The" and "the", the earlier one counts."""
-    tokens, offsets = tokenizer.split_all(vectors.words)
-    spelled, row_of = tokens.words(), dict[str, int]()
+    tokens, offsets = tokenizer.split_all(vectors.words, folded=False)
+    spelled = tokens.words()
+    folded, row_of = tokenizer.fold(spelled), dict[str, int]()
     for row in np.flatnonzero(np.diff(offsets) == 1).tolist():
-        row_of.setdefault(spelled[offsets[row]], row)
-    rows = np.array([row_of.pop(word, -1) for word in words], np.int64)
+        row_of.setdefault(folded[offsets[row]], row)
+    rows = np.array([row_of.pop(word, -1) for word in tokenizer.fold(words)], np.int64)
     found = rows >= 0
     if not found.any():
         raise LexloomError("The pretrained vectors know none of the training data's words.")
-    extra = [word for word in row_of if word not in UNKNOWN_SPELLINGS]
+    extra = [row for word, row in row_of.items() if word not in UNKNOWN_SPELLINGS]
     extra = extra[: max(max_vocab - len(words), 0) if max_vocab else None]
     _log.info(
         f"Pretrained vectors cover {found.sum():,} of {len(words):,} words "
         f"({counts[found].sum() / counts.sum():.1%} of the text), and add {len(extra):,} more."
     )
     matrix = vectors.matrix
-    return Matched(matrix[rows] * found[:, None], found, extra, matrix[[row_of[w] for w in extra]])
+    extra_words = [spelled[offsets[row]] for row in extra]
+    return Matched(matrix[rows] * found[:, None], found, extra_words, matrix[extra])
 
 
 def carry_over(matched: Matched, trained: np.ndarray) -> np.ndarray:

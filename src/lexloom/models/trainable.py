@@ -21,6 +21,7 @@ from lexloom.storage.model_file import (
 )
 from lexloom.text.inputs import check_text
 from lexloom.text.tokenizer import TOKENIZER_VERSION, Tokenizer
+from lexloom.text.vocabulary import Vocabulary
 from lexloom.training.checkpoints import Checkpoints
 from lexloom.training.loop import Cursor, Learner, Loop
 from lexloom.training.run import Run
@@ -41,6 +42,9 @@ class TrainableModel(BaseModel):
     steps_: int
     _worked_out: list[str]
     _tokenizer: Tokenizer
+
+    def _vocabulary(self) -> Vocabulary:
+        raise NotImplementedError
 
     def _describe(self) -> dict[str, Any]:
         """At least `parameters` and `vocabulary_size`."""
@@ -64,7 +68,7 @@ class TrainableModel(BaseModel):
 
     def tokenize(self, text: str) -> list[str]:
         self._require_fitted()
-        return self._tokenizer.split(check_text(text))
+        return self._vocabulary().tokenize(check_text(text))
 
     def info(self) -> dict[str, Any]:
         self._require_fitted()

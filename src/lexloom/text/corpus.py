@@ -2,6 +2,7 @@
 
 from array import array
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -9,9 +10,11 @@ import numpy as np
 
 from lexloom.runtime.kernel import kernel
 from lexloom.runtime.threads import run_tasks
-from lexloom.text.index import build_slots, find_or_add, prefetch_slot
+from lexloom.text.folding import foldable, with_final_sigma
+from lexloom.text.index import build_slots, find_all, find_or_add, prefetch_slot
 from lexloom.text.inputs import batches
 from lexloom.text.tokenizer import GAP, Tokenizer, Tokens
+from lexloom.text.vocabulary import spell
 
 # Small enough for a batch's tokens to stay in cache until they are looked up.
 _BATCH_CHARACTERS = 2**18
@@ -26,6 +29,7 @@ class Corpus:
     offsets: np.ndarray
     words: list[str]
     counts: np.ndarray
+    tokenizer: Tokenizer
 
 
 def read_corpus(
@@ -38,9 +42,10 @@ def read_corpus(
 ) -> Corpus:
     """With `line_end`, empty texts are left out and each other one ends in the id -1."""
     seen, ids, offsets = _SeenWords(), array("i"), array("q", [0])
+    split = partial(tokenizer.split_all, folded=False)
     remaining = batches(texts, _BATCH_CHARACTERS)
     while group := list(islice(remaining, 2 * threads)):
-        for tokens, bounds in run_tasks(tokenizer.split_all, group, threads):
+        for tokens, bounds in run_tasks(split, group, threads):
             lengths = np.diff(bounds)
             chosen = np.arange(len(tokens.keys))
             if max_tokens:
@@ -52,14 +57,25 @@ def read_corpus(
                 found, lengths = np.insert(found, lengths.cumsum(), -1), lengths + 1
             offsets.frombytes((len(ids) + lengths.cumsum()).tobytes())
             ids.frombytes(found.tobytes())
-    counts = seen.counts[: seen.size]
-    order = np.argsort(-counts, kind="stable")
-    rank = np.full(seen.size + 1, -1, np.int32)
-    rank[order] = np.arange(seen.size)
     words = seen.spellings._replace(keys=seen.spellings.keys[: seen.size]).words()
-    flat = renumber(np.frombuffer(ids, np.int32), rank)
+    usual = _usual_spellings(words, seen.counts[: seen.size], tokenizer)
+    counts = np.bincount(usual, seen.counts[: seen.size], seen.size).astype(np.int64)
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    rank = np.empty(seen.size, np.int32)
+    rank[order] = np.arange(len(order))
+    flat = renumber(np.frombuffer(ids, np.int32), np.append(rank[usual], np.int32(-1)))
     words = np.array(words, object)[order].tolist()
-    return Corpus(flat, np.frombuffer(offsets, np.int64), words, counts[order])
+    for at in foldable(words) if tokenizer.folds_case else ():
+        words[at] = with_final_sigma(words[at])
+    return Corpus(flat, np.frombuffer(offsets, np.int64), words, counts[order], tokenizer)
+
+
+def _usual_spellings(words: list[str], counts: np.ndarray, tokenizer: Tokenizer) -> np.ndarray:
+    """For each word, the place of the commonest of those that fold to the same."""
+    commonest_first = np.argsort(-counts, kind="stable")
+    keys, found = spell(words, tokenizer).keys, np.empty(len(words), np.int32)
+    find_all(build_slots(keys[commonest_first]), keys, found)
+    return commonest_first[found]
 
 
 def renumber(ids: np.ndarray, new_ids: np.ndarray) -> np.ndarray:

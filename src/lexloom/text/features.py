@@ -55,7 +55,7 @@ class Features:
         shortest_subword: int,
         options: Mapping[str, Any],
     ) -> None:
-        self.tokenizer, self.vocabulary = tokenizer, Vocabulary(words)
+        self.tokenizer, self.vocabulary = tokenizer, Vocabulary(words, tokenizer)
         self.phrases, self.subwords = phrases, subwords
         self.shortest_subword = shortest_subword
         self.first_subword = len(words) + len(phrases)
@@ -103,7 +103,7 @@ class Features:
     def of_corpus(self, corpus: Corpus, threads: int) -> Bags:
         """The bags of the corpus whose commonest words are this vocabulary."""
         spelled = self._lookup.subwords.longest  # Even if none got a row, they are looked up.
-        rare = spell(corpus.words[len(self.vocabulary) :] if spelled else [])
+        rare = spell(corpus.words[len(self.vocabulary) :] if spelled else [], self.tokenizer)
         sizes = np.concatenate([np.zeros(len(self.vocabulary), np.int32), np.diff(rare.starts)])
 
         def collect(span: tuple[int, int]) -> Bags:

@@ -12,6 +12,7 @@ from lexloom.runtime.kernel import inline, kernel
 
 EMPTY_KEY = uint64(0x243F6A8885A308D3)
 _MULTIPLIER = uint64(0x9E3779B97F4A7C15)
+_INVERSE = uint64(pow(int(_MULTIPLIER), -1, 2**64))
 _ID_BITS = uint64(28)
 _ID_MASK = uint64(2**28 - 1)
 _TAG_BITS = uint64(36)
@@ -33,6 +34,12 @@ def build_slots(keys: np.ndarray, capacity: int = 0) -> np.ndarray:
 def extend_key(key: uint64, symbol: int) -> uint64:
     """The key of a sequence, from the key of all but its last symbol."""
     return (key ^ uint64(symbol)) * _MULTIPLIER
+
+
+@inline
+def shorten_key(key: uint64, symbol: int) -> uint64:
+    """Undo `extend_key`."""
+    return key * _INVERSE ^ uint64(symbol)
 
 
 @inline

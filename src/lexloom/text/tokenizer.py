@@ -4,28 +4,48 @@ import functools
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
 
-from lexloom.runtime.kernel import inline, kernel
-from lexloom.text.index import EMPTY_KEY, extend_key
+from lexloom.runtime.kernel import as_int64, inline, kernel
+from lexloom.text.characters import (
+    ACCENT,
+    ANGLE,
+    APOSTROPHE,
+    CODE_MASK,
+    FLAG,
+    IGNORED,
+    JOINER,
+    KIND_SHIFT,
+    LETTER,
+    LIGATURE,
+    LONGEST_LIGATURE,
+    MARK,
+    MODIFIER,
+    POINT,
+    SINGLE,
+    SPACE,
+    YIWN,
+    character_table,
+)
+from lexloom.text.folding import fold_case, foldable, without_selectors
+from lexloom.text.index import EMPTY_KEY, extend_key, shorten_key
 
 # Of the rules. A saved model keeps the version that it was trained with.
 TOKENIZER_VERSION = 2
 
-# Kinds of character. LETTERs run together, and a SINGLE (Han, Thai, punctuation) stands alone.
-# The kinds from MARK on depend on their neighbours.
-SPACE, LETTER, SINGLE, MARK, IGNORED, APOSTROPHE, POINT, ANGLE = range(8)
 GAP = ord(" ")
-_KIND_SHIFT = 24
-_CODE_MASK = (1 << _KIND_SHIFT) - 1
+_ZERO_WIDTH_JOINER, _KEYCAP, _DOT_ABOVE = 0x200D, 0x20E3, 0x307
+_I, _ALPHA, _OMEGA, _ECH, _VEW = map(ord, "iαωեվ")
 _UNKNOWN = np.frombuffer(b"<unk>", np.uint8)
 # All bits set where a token begins, by the previous kind (rows) and this one; the last row is for
 # a mark. The compiler cannot see into a table, and so cannot turn its use back into branches.
 _BEGINS = np.array([[0, -1, -1, 0], [0, 0, -1, 0], [0, -1, -1, 0], [0, 0, 0, 0]], np.int64).ravel()
+# That, then all bits set where the character is kept, then the key that a new token starts from.
+# As rows of one table they need one register.
+_STEPS = np.stack([_BEGINS, np.tile(_BEGINS[:4], 4), _BEGINS & np.int64(EMPTY_KEY)])
 
 _FIRST_COMBINING = 0xCC  # Text whose UTF-8 has no byte this large is composed already.
 _is_composed = functools.partial(unicodedata.is_normalized, "NFC")
@@ -60,17 +80,34 @@ class Tokenizer:
 
     @property
     def table(self) -> np.ndarray:
-        return _character_table(self.name, self.lowercase)
+        return character_table(self.name, self.lowercase, self.version, True)
 
-    def split_all(self, texts: Sequence[str]) -> tuple[Tokens, np.ndarray]:
-        """The tokens of all texts, and the offsets at which each text's tokens begin."""
+    @property
+    def folds_case(self) -> bool:
+        return self.lowercase and self.version > 1
+
+    def split_all(self, texts: Sequence[str], folded: bool = True) -> tuple[Tokens, np.ndarray]:
+        """The tokens of all texts, and the offsets at which each text's tokens begin.
+
+        Words are looked up in their folded form. Folding changes only spellings, never the split.
+        """
         data, bounds = encode_all(texts)
         tokens, offsets = Tokens.room_for(len(data)), np.zeros(len(bounds), np.int64)
-        _split_all(data, bounds, self.table, tokens, offsets)
+        table = character_table(self.name, self.lowercase, self.version, folded)
+        _split_all(data, bounds, table, tokens, offsets)
         return tokens._replace(keys=tokens.keys[: offsets[-1]]), offsets
 
     def split(self, text: str) -> list[str]:
-        return self.split_all([text])[0].words()
+        """The tokens before folding."""
+        return self.split_all([text], folded=False)[0].words()
+
+    def fold(self, words: Sequence[str]) -> list[str]:
+        """Ready-made tokens in the form that `split_all` gives."""
+        words = list(words)
+        for at in foldable(words) if self.version > 1 else ():
+            word = without_selectors(words[at]) if self.name == "unicode" else words[at]
+            words[at] = fold_case(word) if self.lowercase else word
+        return words
 
 
 def encode(text: str) -> bytes:
@@ -97,21 +134,16 @@ def _joined(encoded: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
 
 def stands_alone(codes: np.ndarray) -> np.ndarray:
     """Which code points are tokens by themselves: unspaced scripts, symbols and most marks."""
-    return _character_table("unicode", True)[codes] >> _KIND_SHIFT == SINGLE
+    return Tokenizer("unicode", True).table[codes] >> KIND_SHIFT == SINGLE
 
 
-@functools.cache
-def _character_table(name: str, lowercase: bool) -> np.ndarray:
-    """For each code point, its kind above the code point that a token spells it with."""
-    runs = np.loadtxt(Path(__file__).with_name("characters.txt"), np.int32)
-    first, kind, to_plain, to_lower = runs.T
-    if name == "whitespace":
-        kind = np.where((kind == SPACE) | (kind == IGNORED) & (first == 0xD800), kind, LETTER)
-        to_plain = 0 * to_plain
-    change = (kind << _KIND_SHIFT) + to_plain + lowercase * to_lower
-    table = np.repeat(change.astype(np.int32), np.diff(first, append=0x110000))
-    table += np.arange(len(table), dtype=np.int32)
-    return table
+class _Cursor(NamedTuple):
+    """How far a `Tokens` is filled."""
+
+    size: int  # Characters.
+    tokens: int
+    key: uint64  # Of the last token so far.
+    previous: int  # The kind of the last character. MARK keeps the next in the same token.
 
 
 @inline
@@ -137,8 +169,95 @@ def _spells_unknown(data: np.ndarray, position: int, stop: int) -> bool:
     matches = position + len(_UNKNOWN) <= stop
     for offset in range(len(_UNKNOWN)):
         either_case = 0x20 * (0 < offset < len(_UNKNOWN) - 1)
-        matches = matches and data[position + offset] | either_case == _UNKNOWN[offset]
+        matches = matches and data[uint64(position + offset)] | either_case == _UNKNOWN[offset]
     return matches
+
+
+@inline
+def _is_picture(code: int) -> bool:
+    return 0x2190 <= code < 0x2C00 or 0x1F000 <= code < 0x20000
+
+
+@inline
+def _character(tokens: Tokens, place: int) -> int:
+    return as_int64(tokens.characters[uint64(place)])
+
+
+@inline
+def _append(tokens: Tokens, at: _Cursor, kind: int, code: int) -> _Cursor:
+    """Add a SPACE, LETTER or SINGLE.
+
+    Word ends are too irregular to predict, so nothing here branches: a space writes to places
+    that the next token overwrites.
+    """
+    step = uint64(4 * at.previous + kind)
+    begins, kept, first_key = _STEPS[0, step], _STEPS[1, step], _STEPS[2, step]
+    tokens.characters[uint64(at.size)] = GAP
+    tokens.starts[uint64(at.tokens)] = at.size
+    size, count = at.size - begins, at.tokens - begins
+    tokens.characters[uint64(size)] = code
+    key = extend_key(at.key & ~uint64(begins), first_key ^ code)
+    tokens.keys[uint64(count + kept)] = key
+    return _Cursor(size - kept, count, key, kind)
+
+
+@inline
+def _after(at: _Cursor, previous: int) -> _Cursor:
+    return _Cursor(at.size, at.tokens, at.key, as_int64(previous))
+
+
+@inline
+def _attach(tokens: Tokens, at: _Cursor, code: int) -> _Cursor:
+    """Go on with any token, as a letter does with a word."""
+    joined = _after(at, at.previous and MARK)
+    return _append(tokens, joined, at.previous or LETTER, code)
+
+
+@inline
+def _detach_digit(tokens: Tokens, at: _Cursor) -> _Cursor:
+    """Make the last character, which turns out to be on a keycap, a token of its own."""
+    digit, key = _character(tokens, at.size - 1), tokens.keys[uint64(at.tokens - 1)]
+    if _character(tokens, at.size - 2) == GAP:
+        return _after(at, SINGLE)
+    tokens.keys[uint64(at.tokens - 1)] = shorten_key(key, digit)
+    return _append(
+        tokens, _Cursor(at.size - 1, at.tokens, key, at.previous), as_int64(SINGLE), digit
+    )
+
+
+@inline
+def _add_special(tokens: Tokens, at: _Cursor, table: np.ndarray, entry: int, after: int) -> _Cursor:
+    """Add a character of a kind from JOINER on. `after` is the next one's entry."""
+    kind, code = entry >> KIND_SHIFT, entry & CODE_MASK
+    last = _character(tokens, at.size - 1) if at.previous else 0
+    if kind == LIGATURE:
+        for place in range(LONGEST_LIGATURE):
+            letter = as_int64(table[uint64(code + place)])
+            if letter:
+                at = _append(tokens, at, as_int64(LETTER), letter)
+        return at
+    if kind == YIWN:
+        return _append(tokens, at, as_int64(LETTER), _VEW if last == _ECH else code)
+    if kind == FLAG:
+        opens = at.previous != MARK and after >> KIND_SHIFT == FLAG
+        return _after(_append(tokens, at, as_int64(SINGLE), code), MARK if opens else SINGLE)
+    if kind == ACCENT and (last == _I if code == _DOT_ABOVE else _ALPHA <= last <= _OMEGA):
+        return at
+    if kind == MODIFIER:
+        if _is_digit(last):
+            at = _detach_digit(tokens, at)
+        if not code or (at.previous != SINGLE and code != _KEYCAP):  # Folded away, or invisible.
+            return at
+    at = _attach(tokens, at, code)
+    if kind == JOINER and at.previous == SINGLE and after >> KIND_SHIFT == SINGLE:
+        first, following = (
+            _character(tokens, tokens.starts[uint64(at.tokens - 1)] + 1),
+            after & CODE_MASK,
+        )
+        pictures = _is_picture(first) and _is_picture(following)
+        if pictures if code == _ZERO_WIDTH_JOINER else following >> 7 == code >> 7:  # One script.
+            return _after(at, MARK)
+    return at
 
 
 @kernel
@@ -146,50 +265,33 @@ def split_into(
     data: np.ndarray, position: int, stop: int, table: np.ndarray, tokens: Tokens, count: int
 ) -> int:
     """Add the tokens of `data[position:stop]` after the first `count`. Return the new count."""
-    characters, starts, keys = tokens
-    size = starts[count] if count else 0
-    previous, key = SPACE, EMPTY_KEY
+    at = _Cursor(tokens.starts[uint64(count)] if count else 0, count, EMPTY_KEY, as_int64(SPACE))
     while position < stop:
         code, position = _decode(data, position)
-        entry = table[uint64(code)]
-        kind, code = entry >> _KIND_SHIFT, entry & _CODE_MASK
-        if kind >= MARK:
-            if kind == IGNORED:
+        entry = as_int64(table[uint64(code)])
+        kind, code = entry >> KIND_SHIFT, entry & CODE_MASK
+        if kind < MARK:
+            at = _append(tokens, at, kind, code)
+        elif kind == MARK:
+            at = _attach(tokens, at, code)
+        elif kind == ANGLE and _spells_unknown(data, position - 1, stop):
+            at = _after(at, SPACE)
+            for letter in _UNKNOWN:
+                at = _append(tokens, at, as_int64(LETTER), as_int64(letter))
+            at, position = _after(at, SPACE), position + len(_UNKNOWN) - 1
+        elif kind != IGNORED:
+            after = as_int64(table[uint64(_decode(data, position)[0])] if position < stop else 0)
+            if kind >= JOINER:
+                at = _add_special(tokens, at, table, entry, after)
                 continue
-            if kind == MARK:  # It goes on with any token, as a letter does with a word.
-                kind = LETTER if previous == SPACE else previous
-                previous = previous and MARK
-            elif kind == ANGLE and _spells_unknown(data, position - 1, stop):
-                characters[size], starts[count], key = GAP, size, EMPTY_KEY
-                for offset in range(len(_UNKNOWN)):
-                    characters[size + 1 + offset] = _UNKNOWN[offset]
-                    key = extend_key(key, _UNKNOWN[offset])
-                keys[count], previous = key, SPACE
-                count, size, position = count + 1, size + 6, position + 4
-                continue
-            else:
-                inside = False  # As in "don't" and "3.14".
-                if previous == LETTER and position < stop:
-                    after = table[_decode(data, position)[0]]
-                    if kind == APOSTROPHE:
-                        inside = after >> _KIND_SHIFT == LETTER
-                    elif kind == POINT:
-                        inside = _is_digit(characters[size - 1]) and _is_digit(after & _CODE_MASK)
-                kind = LETTER if inside else SINGLE
-        # Word ends are too irregular to predict, so from here on nothing branches: a space
-        # writes to places that the next token overwrites.
-        begins, kept = _BEGINS[uint64(4 * previous + kind)], _BEGINS[uint64(kind)]
-        characters[uint64(size)] = GAP
-        starts[uint64(count)] = size
-        size -= begins
-        count -= begins
-        characters[uint64(size)] = code
-        size -= kept
-        key = extend_key(key & ~uint64(begins) | EMPTY_KEY & uint64(begins), code)
-        keys[uint64(count + kept)] = key
-        previous = kind
-    characters[size], starts[count] = GAP, size
-    return count
+            inside = False  # As in "don't" and "3.14".
+            if at.previous == LETTER and kind == APOSTROPHE:
+                inside = after >> KIND_SHIFT == LETTER or after >> KIND_SHIFT >= YIWN
+            elif at.previous == LETTER and kind == POINT:
+                inside = _is_digit(after & CODE_MASK) and _is_digit(_character(tokens, at.size - 1))
+            at = _append(tokens, at, LETTER if inside else SINGLE, code)
+    tokens.characters[uint64(at.size)], tokens.starts[uint64(at.tokens)] = GAP, at.size
+    return at.tokens
 
 
 @kernel

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lexloom.text.folding import fold_case, with_final_sigma
 from lexloom.text.index import build_slots, find_all, sequence_keys
-from lexloom.text.tokenizer import Tokens
+from lexloom.text.tokenizer import Tokenizer, Tokens
 
 LINE_END, UNKNOWN = "</s>", "<unk>"
 # How corpora and vocabularies mark a word that was left out.
@@ -20,9 +21,11 @@ UNKNOWN_SPELLINGS = frozenset(
 
 
 class Vocabulary:
-    def __init__(self, words: Sequence[str]) -> None:
-        self.words = list(words)
-        self.spellings = spell(self.words)
+    """`words` are as people spell them, and `spellings` are the folded forms that find them."""
+
+    def __init__(self, words: Sequence[str], tokenizer: Tokenizer) -> None:
+        self.words, self.tokenizer = list(words), tokenizer
+        self.spellings = spell(self.words, tokenizer)
         self.slots = build_slots(self.spellings.keys)
 
     def __len__(self) -> int:
@@ -34,9 +37,20 @@ class Vocabulary:
         find_all(self.slots, tokens.keys, ids)
         return ids
 
+    def tokenize(self, text: str) -> list[str]:
+        """A known word is spelled as it is here. Any other is the same in capitals as without."""
+        ids, tokens = self.ids(self.tokenizer.split_all([text])[0]), self.tokenizer.split(text)
+        if self.tokenizer.folds_case and not text.isascii():
+            tokens = [with_final_sigma(fold_case(token)) for token in tokens]
+        return [
+            token if word < 0 else self.words[word]
+            for word, token in zip(ids.tolist(), tokens, strict=True)
+        ]
 
-def spell(words: Sequence[str]) -> Tokens:
+
+def spell(words: Sequence[str], tokenizer: Tokenizer) -> Tokens:
     """Ready-made words in the form that the tokenizer gives."""
+    words = tokenizer.fold(words)
     spelled = f" {' '.join(words)} ".encode("utf-32-le", "surrogatepass")
     characters = np.frombuffer(spelled, np.int32).copy()
     starts = np.zeros(len(words) + 1, np.int64)

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from lexloom.errors import LexloomError
 from lexloom.options import whole_number
 from lexloom.storage.loading import is_model_file, load
+from lexloom.text.folding import fold_word, foldable
 from lexloom.vectors.reader import read_vectors
 from lexloom.vectors.writer import write_vectors
 
@@ -93,7 +94,7 @@ class WordVectors:
         return f"WordVectors({len(self):,} words, dim={self.dim}, metric={self.metric!r})"
 
     def index(self, word: str) -> int:
-        """The row of a word, as typed or else in composed or lower-case form."""
+        """The row of a word, as typed or else as the tokenizer would read it."""
         row = self._find(word)
         if row is not None:
             return row
@@ -158,8 +159,17 @@ class WordVectors:
             return None
         if word in self._rows:
             return self._rows[word]
-        forms = (unicodedata.normalize("NFC", form) for form in (word, word.lower()))
-        return next((self._rows[form] for form in forms if form in self._rows), None)
+        composed = unicodedata.normalize("NFC", word)
+        for form in (composed, unicodedata.normalize("NFC", word.lower())):
+            if form in self._rows:
+                return self._rows[form]
+        folded = fold_word(composed)
+        return self._rows.get(folded, self._folded_rows.get(folded))
+
+    @cached_property
+    def _folded_rows(self) -> dict[str, int]:
+        """Of words that fold to the same, the commonest."""
+        return {fold_word(self.words[row]): row for row in reversed(foldable(self.words))}
 
     @cached_property
     def _inverse_norms(self) -> NDArray[np.float32]:

@@ -52,7 +52,7 @@ def shares(
         result[features.name(row)] += evidence * scale
     if len(known) < len(rows):
         tokens, _ = features.tokenizer.split_all([text])
-        words, (pieces, offsets) = tokens.words(), features.subwords_of(tokens)
+        words, (pieces, offsets) = features.vocabulary.tokenize(text), features.subwords_of(tokens)
         for at in np.flatnonzero(features.vocabulary.ids(tokens)[:max_tokens] < 0).tolist():
             if len(own := pieces[offsets[at] : offsets[at + 1]]):
                 result[words[at]] += float(_evidence(fitted, own, label).sum()) * scale

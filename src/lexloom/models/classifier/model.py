@@ -20,6 +20,7 @@ from lexloom.options import whole_number
 from lexloom.storage.model_file import ModelFile
 from lexloom.text.features import Bags
 from lexloom.text.inputs import as_list, check_text
+from lexloom.text.vocabulary import Vocabulary
 from lexloom.training.run import Run, RunOptions
 from lexloom.vectors import WordVectors
 
@@ -123,6 +124,9 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel):
             classifier_tags=ClassifierTags(),
             input_tags=InputTags(two_d_array=False, one_d_array=True, string=True),
         )
+
+    def _vocabulary(self) -> Vocabulary:
+        return self._fitted.features.vocabulary
 
     def _word_vectors(self) -> WordVectors:
         fitted = self._fitted

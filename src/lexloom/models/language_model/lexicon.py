@@ -40,7 +40,7 @@ class Lexicon:
     def __init__(
         self, tokenizer: Tokenizer, words: Sequence[str], size: int, left_out: int | None
     ) -> None:
-        self.tokenizer, self.vocabulary = tokenizer, Vocabulary(words)
+        self.tokenizer, self.vocabulary = tokenizer, Vocabulary(words, tokenizer)
         self.words, self.size, self.left_out = self.vocabulary.words, size, left_out
         self.line_end, self.unknown = BLANK_LINE_END, NO_WORD
         if left_out is not None:
@@ -54,12 +54,13 @@ class Lexicon:
 
     @functools.cached_property
     def _alphabetical(self) -> tuple[list[str], np.ndarray]:
-        order = sorted(range(self.size), key=self.words.__getitem__)
-        return [self.words[word] for word in order], np.array(order)
+        folded = self.tokenizer.fold(self.words[: self.size])
+        order = sorted(range(self.size), key=folded.__getitem__)
+        return [folded[word] for word in order], np.array(order)
 
     def starting_with(self, prefix: str) -> np.ndarray:
         words, ids = self._alphabetical
-        prefix = "".join(self.tokenizer.split(prefix))
+        prefix = "".join(self.tokenizer.split_all([prefix])[0].words())
         first = bisect.bisect_left(words, prefix)
         return np.sort(ids[first : bisect.bisect_left(words, prefix + "\U0010ffff", first)])
 

@@ -24,7 +24,7 @@ from lexloom.options import Rule, whole_number
 from lexloom.storage.model_file import ModelFile, strings_array
 from lexloom.text.inputs import batches, check_text
 from lexloom.text.joining import join_tokens
-from lexloom.text.vocabulary import LINE_END
+from lexloom.text.vocabulary import LINE_END, Vocabulary
 from lexloom.training.run import Run, RunOptions
 from lexloom.vectors import WordVectors
 
@@ -116,7 +116,7 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         self._require_fitted()
         encoded = self._lexicon.encode([check_text(text)])
         scores, _ = scoring.log_probabilities(self._network, self._lexicon, encoded, self.threads)
-        tokens = [*self._lexicon.tokenizer.split(text), LINE_END]
+        tokens = [*self.tokenize(text), LINE_END]
         scored = np.flatnonzero(encoded.windows.targets >= 0)
         return [(tokens[position], float(scores[position])) for position in scored]
 
@@ -187,6 +187,9 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         recent = np.array(context[-self._network.pools.shape[1] :], np.int32)
         windows = Windows.of_stream(recent, self._lexicon.line_end)
         return next_word_logits(self._network, windows, len(recent)).astype(np.float64)
+
+    def _vocabulary(self) -> Vocabulary:
+        return self._lexicon.vocabulary
 
     def _word_vectors(self) -> WordVectors:
         lexicon = self._lexicon
