@@ -52,8 +52,8 @@ def refusal(paths, **options):
     return str(caught.value)
 
 
-def add_fields(paths, output, fields, compute, **options):
+def add_fields(paths, output, fields, compute, into=None, verbatim=False, **options):
     """Copy every record to one file, with the columns that `compute` gives for its texts."""
     stream = stream_dataset(paths, purpose="predict", **options)
     records = ((batch, compute(batch.texts)) for batch in stream.batches())
-    write_records(output, stream.sources[0], records, fields)
+    return write_records(output, stream.sources[0], records, fields, into=into, verbatim=verbatim)

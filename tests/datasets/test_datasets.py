@@ -124,14 +124,14 @@ def test_compressed_files_are_read_and_cut_ones_refused(tmp_path, suffix):
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
-def test_standard_input_is_lines_unless_a_format_is_given(monkeypatch, pack):
+def test_a_table_on_standard_input_is_lines_only_if_asked(monkeypatch, pack):
     def feed():
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(pack(CSV.encode()))))
 
     feed()
-    assert read_dataset("-").texts == CSV.splitlines()
+    assert read_dataset("-", input_format="text").texts == CSV.splitlines()
     feed()
-    assert pairs("-", input_format="csv") == PAIRS
+    assert pairs("-") == PAIRS
     assert not sys.stdin.closed
 
 

@@ -32,6 +32,7 @@ def csv(tmp_path):
         "Reviews, all of them\ntext;label\nred apple;a\nblue sky;b\n",
         "text,label\nred apple,a\n\ufefftext,label\nblue sky,b\n",
         "text,label,notes\nred apple,a\nblue sky,b,seen\n",
+        "text|label\nred apple|a\nblue sky|b\n",
     ],
 )
 def test_tables_as_programs_write_them_all_read_alike(csv, content):
@@ -74,8 +75,32 @@ def test_a_row_that_does_not_fit_is_refused_with_its_line(csv, rows, cause):
     assert cause in message
 
 
-def test_a_text_that_spilled_into_an_unnamed_column_is_refused(csv):
-    assert "line 3" in refusal(csv("text,label,\nfine,a,\nred, ripe,b\n"))
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ("label,text,,,\na,fine,,,\nb,good,,,\nb,red,ripe,sweet,\n", "red,ripe,sweet"),
+        ("text,label,\nfine,a,\ngood,b,\nred,ripe,b\n", "red,ripe"),
+        ("text,label,\nfine,a,\ngood,a,\nred, ripe,b\n", "red, ripe"),
+    ],
+)
+def test_a_text_that_spilled_into_unnamed_columns_is_put_together_and_counted(csv, content, text):
+    data = read_dataset(csv(content))
+    assert (len(data), data.texts[-1], data.labels[-1]) == (3, text, "b")
+    assert "Kept 1 row whose text had spilled" in data.summary()
+
+
+def test_a_spill_that_cannot_be_told_from_a_label_is_refused(csv):
+    assert "line 4" in refusal(csv("text,label,\nfine,a,\ngood,a,\nred,ripe,b\n"))
+
+
+def test_notes_in_unnamed_columns_are_no_part_of_the_text(csv):
+    assert pairs(csv("text,label,\nx,a,\ny,a,\nz,a, check\n"))[-1] == ("z", "a")
+    assert pairs(csv("label,text,\na,x,2020\nb,y,2021\n")) == [("x", "a"), ("y", "b")]
+
+
+def test_two_columns_with_meaningless_names_are_told_apart_by_their_cells(csv):
+    rows = "ham,see you soon,,,\nspam,win a prize,,,\n" * 3 + "ham,well, maybe,,\n"
+    assert pairs(csv("v1,v2,,,\n" + rows))[-2:] == [("win a prize", "spam"), ("well, maybe", "ham")]
 
 
 def test_tsv_takes_both_bare_quotes_and_quoted_cells(csv):
@@ -126,7 +151,7 @@ def test_ids_are_not_taken_for_labels(csv):
 
 def test_a_list_as_pandas_writes_it_is_several_labels(csv):
     content = "text,label\nx,\"['a', 'b']\"\ny,['c' 'd']\nz,[]\nw,[misc]\n"
-    assert read_dataset(csv(content)).labels == [["a", "b"], ["c", "d"], ["[misc]"]]
+    assert read_dataset(csv(content)).labels == [["a", "b"], ["c", "d"], [], ["[misc]"]]
 
 
 def test_batches_carry_each_record_as_it_was_written(csv):

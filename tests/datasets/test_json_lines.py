@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import pytest
 from corpora import SCALE
-from dataset_files import refusal, write
+from dataset_files import add_fields, refusal, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -87,3 +87,18 @@ def test_any_key_can_hold_the_text(tmp_path, key):
 def test_a_fault_in_an_array_is_named_by_its_line(tmp_path):
     path = write(tmp_path / "a.json", '\n[\n {"text": "x"},\n {"text": y}\n]')
     assert "a.json, line 4: not valid JSON" in refusal(path)
+
+
+def test_records_that_do_not_keep_to_their_lines_are_refused(tmp_path):
+    content = '{"text": "a", "n": [{}\n{}]}\n{"text": "b"},{"text": "c"}\n'
+    assert "line 1: not valid JSON" in refusal(write(tmp_path / "a.jsonl", content))
+
+
+@pytest.mark.parametrize("template", ["%s\n", "[%s]"])
+@pytest.mark.parametrize("fields", [{}, {"p": float}])
+def test_output_is_valid_json_whatever_python_wrote(tmp_path, template, fields):
+    record = r'{"text": "\"NaN\" Infinity", "a": [NaN, -Infinity], "b": 1e999}'
+    path, output = write(tmp_path / "a.json", template % record), tmp_path / "out.jsonl"
+    add_fields(path, output, fields, lambda texts: [[float("inf")]] * len(fields))
+    start = r'{"text": "\"NaN\" Infinity", "a": [null, null], "b": 1e999'
+    assert output.read_text() == start + ', "p": null' * len(fields) + "}\n"

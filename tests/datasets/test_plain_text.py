@@ -65,10 +65,10 @@ def test_a_comma_may_be_part_of_a_label_or_the_separator(text):
     assert read_dataset(text("__label__a,b x\n"), label_separator=",").labels == [["a", "b"]]
 
 
-def test_a_table_named_txt_points_to_the_format_option(text):
-    assert "--input-format" in refusal(text("text,label\nx,a\n"), purpose="labelled")
-    assert "--input-format" in refusal(text("id,body\n1,x\n"), text_column="body")
-    assert pairs(text("text,label\nx,a\n"), input_format="csv") == [("x", "a")]
+def test_options_for_a_table_point_to_the_format_option(text):
+    assert "--input-format" in refusal(text("red\nblue\n"), purpose="labelled")
+    assert "--input-format" in refusal(text("body\nx\n"), text_column="body")
+    assert read_dataset(text("body\nx\n"), input_format="csv").texts == ["x"]
 
 
 def test_an_endless_line_is_refused_at_the_limit(text, monkeypatch):

@@ -1,10 +1,13 @@
 """JSON Lines, Parquet and xlsx, whose cells are not all strings."""
 
+from zipfile import ZipFile
+
 import openpyxl
 import pyarrow
 import pyarrow.parquet
 import pytest
 from dataset_files import pairs, refusal, write, write_table
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
 from lexloom import read_dataset
 
@@ -25,7 +28,7 @@ def test_numbers_and_booleans_read_as_a_person_would_type_them(tmp_path, suffix,
 def test_lists_are_several_labels_and_nan_is_none(tmp_path, suffix):
     path = tmp_path / f"data.{suffix}"
     write_table(path, NAMES, [("x", [1, 2]), ("y", [3]), ("z", [])])
-    assert pairs(path) == [("x", ["1", "2"]), ("y", ["3"])]
+    assert pairs(path) == [("x", ["1", "2"]), ("y", ["3"]), ("z", [])]
     write_table(path, NAMES, [("x", 1.0), ("y", float("nan"))])
     assert pairs(path) == [("x", "1")]
 
@@ -86,3 +89,16 @@ def test_the_table_is_found_behind_a_notes_sheet_a_title_and_a_margin(tmp_path):
         "rows without a label": 1,
     }
     assert "sheet 'Data'" in data.summary()
+
+
+def test_a_shared_string_is_unescaped_once(tmp_path):
+    """Excel keeps its strings in one shared part, which openpyxl does not write."""
+    plain = write_table(tmp_path / "plain.xlsx", ["text"], [[12345]])
+    strings = f'<sst xmlns="{SHEET_MAIN_NS}"><si><t>a_x005F_x000D_b_x000D_x005F_</t></si></sst>'
+    part = f'<Override PartName="/xl/strings.xml" ContentType="{SHARED_STRINGS}"/></Types>'
+    with ZipFile(plain) as old, ZipFile(tmp_path / "a.xlsx", "w") as new:
+        new.writestr("xl/strings.xml", strings)
+        for name in old.namelist():
+            content = old.read(name).decode().replace('t="n"><v>12345', 't="s"><v>0')
+            new.writestr(name, content.replace("</Types>", part))
+    assert read_dataset(tmp_path / "a.xlsx").texts == ["a_x000D_b\rx005F_"]

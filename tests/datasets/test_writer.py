@@ -1,5 +1,7 @@
+import csv
 import json
 
+import numpy as np
 import openpyxl
 import pandas
 import pyarrow
@@ -9,6 +11,8 @@ from dataset_files import TABLES, add_fields, write, write_table
 from xopen import xopen
 
 from lexloom import LexloomError, read_dataset
+from lexloom.datasets import writer
+from lexloom.datasets.records import Vector
 
 FIELDS = {"predicted_label": str, "probability": float}
 READ = {
@@ -24,8 +28,8 @@ def guess(texts):
     return [["full" if text else None for text in texts], [0.5] * len(texts)]
 
 
-def predict(paths, output):
-    add_fields(paths, output, FIELDS, guess)
+def predict(paths, output, **options):
+    add_fields(paths, output, FIELDS, guess, **options)
     return output
 
 
@@ -130,3 +134,94 @@ def test_several_inputs_can_go_to_one_table_if_their_columns_fit(tmp_path):
     assert predict([wide, narrow], tmp_path / "out.csv").read_text().endswith("\n,y,full,0.5\n")
     with pytest.raises(LexloomError, match="Write JSON Lines"):
         predict([narrow, wide], tmp_path / "out.csv")
+
+
+FORMULAS = ["=1+1", "+A1", "-2+3", "@user hi", "\t=1", " =1", "＝1", "'=1+1"]
+HARMLESS = ["-1.5", "+7", "-1e-05", "a=b", "'tis"]
+
+
+def first_cells(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return [row[0] for row in csv.reader(file, delimiter=",\t"[path.suffix == ".tsv"])][1:]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv"])
+def test_formulas_are_escaped_once_and_read_back(tmp_path, suffix):
+    texts = FORMULAS + HARMLESS
+    path = write_table(tmp_path / "in.jsonl", ["text"], [[text] for text in texts])
+    once, twice, back = (tmp_path / name for name in (f"1.{suffix}", "2.csv", "3.jsonl"))
+    assert add_fields(path, once, FIELDS, guess).escaped == len(FORMULAS)
+    assert add_fields(once, twice, {"n": int}, lambda _: [[-1] * len(texts)]).escaped == 0
+    assert first_cells(once) == first_cells(twice) == [f"'{text}" for text in FORMULAS] + HARMLESS
+    add_fields(twice, back, {}, lambda _: [])
+    assert read_dataset(once).texts == read_dataset(back).texts == texts
+
+
+def test_names_and_added_labels_are_escaped_too(tmp_path):
+    path, output = write(tmp_path / "in.csv", "text,=A1\n=B1,x\n"), tmp_path / "out.csv"
+    assert add_fields(path, output, {"label": str}, lambda _: [["@home"]]).escaped == 3
+    assert output.read_text() == "text,'=A1,label\n'=B1,x,'@home\n"
+    assert read_dataset(output).labels == ["@home"]
+
+
+def test_verbatim_cells_and_copied_rows_stay_as_they_are(tmp_path):
+    path, output = write(tmp_path / "in.csv", "text\n=1+1\n'=2\n"), tmp_path / "out.csv"
+    assert add_fields(path, output, FIELDS, guess, verbatim=True).escaped == 0
+    assert first_cells(output) == ["=1+1", "'=2"]
+    assert add_fields(path, output, {}, lambda _: []).escaped == 0
+    assert output.read_bytes() == path.read_bytes()
+
+
+@pytest.mark.parametrize("suffix", [*TABLES, "txt"])
+def test_a_table_of_plain_columns_reads_back(tmp_path, suffix):
+    path = tmp_path / f"out.{suffix}"
+    assert writer.write_table(path, {"text": ["=x", "y"], "label": [1, 2]}).rows == 2
+    data = read_dataset(path)
+    assert (data.texts, data.labels) == (["=x", "y"], ["1", "2"])
+
+
+def records_in(path):
+    if path.suffix == ".parquet":
+        return pyarrow.parquet.read_table(path).to_pylist()
+    return list(map(json.loads, path.read_text().splitlines()))
+
+
+@pytest.mark.parametrize("target", ["jsonl", "parquet"])
+@pytest.mark.parametrize("source", ["jsonl", "parquet"])
+def test_fields_go_into_an_object_which_is_made_if_missing(tmp_path, source, target):
+    rows = [({"url": "u"}, "x", 1), (None, "y", 1)]
+    path = write_table(tmp_path / f"in.{source}", ["meta", "text", "probability"], rows)
+    output, new = tmp_path / f"out.{target}", {"predicted_label": "full", "probability": 0.5}
+    first, second = records_in(predict(path, output, into="meta"))
+    assert list(first.items()) == [("meta", {"url": "u"} | new), ("text", "x"), ("probability", 1)]
+    assert second["meta"].items() >= new.items()
+    assert records_in(predict(path, output, into="a.b"))[1]["a"] == {"b": new}
+    assert records_in(predict(path, output, into="meta.b"))[0]["meta"] == {"url": "u", "b": new}
+    with pytest.raises(LexloomError, match="'text' is not an object"):
+        predict(path, output, into="text")
+    with pytest.raises(LexloomError, match="--field-prefix"):
+        predict(predict(path, output, into="meta"), tmp_path / f"again.{target}", into="meta")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_flat_table_gets_dotted_names_in_place_of_an_object(tmp_path, suffix):
+    output = predict(write(tmp_path / "in.txt", "x"), tmp_path / f"out.{suffix}", into="meta")
+    assert list(READ[suffix](output)) == ["text", "meta.predicted_label", "meta.probability"]
+
+
+@pytest.mark.parametrize("suffix", TABLES)
+def test_a_vector_is_one_field_with_the_digits_of_its_floats(tmp_path, suffix):
+    matrix = np.asfortranarray([[0.1, -2.0], [1e-8, 3.5]], np.float32)
+    output = tmp_path / f"out.{suffix}"
+    add_fields(write(tmp_path / "in.txt", "x\ny\n"), output, {"v": Vector}, lambda _: [matrix])
+    cells = records_in(output) if suffix == "jsonl" else READ[suffix](output).to_dict("records")
+    vectors = [json.loads(v) if isinstance(v := cell["v"], str) else v for cell in cells]
+    assert np.array_equal(np.array(vectors, np.float32), matrix)
+    assert suffix == "parquet" or vectors[0] == [0.1, -2.0]
+
+
+def test_documents_in_one_file_stay_apart(tmp_path):
+    for label in "ab":
+        write(tmp_path / f"in/{label}/1.txt", "two\nlines")
+    add_fields(tmp_path / "in", tmp_path / "out", {}, lambda _: [])
+    assert read_dataset(tmp_path / "out").texts == ["two\nlines"] * 2

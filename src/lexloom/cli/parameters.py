@@ -101,10 +101,16 @@ reader_options = _grouped(
             help=f"Overrides the extension: {', '.join(INPUT_FORMATS)}.",
         ),
         "text_column": click.option(
-            "--text-column", metavar="COLUMN", help="Its name, or its number from 1."
+            "--text-column",
+            metavar="COLUMN",
+            multiple=True,
+            help="Its name, such as body or doc.text, or its number from 1. Several are joined.",
         ),
         "label_column": click.option(
-            "--label-column", metavar="COLUMN", help="Its name, or its number from 1."
+            "--label-column",
+            metavar="COLUMN",
+            multiple=True,
+            help="Its name, or its number from 1. Several are one label each, and hold 0 or 1.",
         ),
         "label_separator": click.option(
             "--label-separator", metavar="SEP", help="Splits a cell into several labels."

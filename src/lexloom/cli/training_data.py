@@ -53,7 +53,9 @@ def _streams(
     # Beside a table, --text-column is meant for the table, and plain text would refuse it.
     plain = [name for name in files if not _has_table(streams[name])]
     if len(plain) < len(files):
-        streams |= {name: stream(name, text_column=None) for name in plain}
+        # What has no table's name, as a pipe has none, may still turn out to be one.
+        chosen = {"text_column": None, "preferred_columns": reading.get("text_column") or ()}
+        streams |= {name: stream(name, **chosen) for name in plain}
     return streams
 
 

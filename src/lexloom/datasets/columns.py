@@ -35,24 +35,28 @@ class Layout:
     """The columns of a table, and which of them are read."""
 
     names: list[str]
-    text: int
-    label: int | None
+    text: tuple[int, ...]
+    label: tuple[int, ...]
     has_header: bool = True
 
-    def wanted(self, options: ReadOptions) -> list[int]:
-        is_labelled = self.label is not None and options.wants_labels
-        return [self.text, self.label] if is_labelled else [self.text]  # type: ignore[list-item]
+    def wanted(self, options: ReadOptions) -> tuple[int, ...]:
+        return self.text + self.label if options.wants_labels else self.text
 
     def report(self, options: ReadOptions, findings: Findings) -> None:
-        def column(index: int) -> str:
-            return quote(self.names[index].strip()) if self.has_header else f"column {index + 1}"
+        def columns(indices: tuple[int, ...]) -> str:
+            return " and ".join(
+                quote(self.names[index].strip()) if self.has_header else f"column {index + 1}"
+                for index in indices
+            )
 
-        parts = [f"text from {column(self.text)}"]
-        if self.label is not None and options.wants_labels:
-            parts.append(f"labels from {column(self.label)}")
+        parts = [f"text from {columns(self.text)}"]
+        if self.label and options.wants_labels:
+            parts.append(f"labels from {columns(self.label)}")
         if not self.has_header:
             parts.append("no header")
         findings.layouts[", ".join(parts)] = None
+        if not findings.text_columns:
+            findings.text_columns += [self.names[index] for index in self.text]
 
 
 def plain_name(name: str) -> str:
@@ -68,75 +72,87 @@ _RANKS = {
 }
 
 
-def is_name(chosen: str | int | None) -> bool:
-    return isinstance(chosen, str) and not chosen.isdecimal()
+def chosen_names(role: str, options: ReadOptions) -> list[str]:
+    return [name for name in options.chosen(role) if isinstance(name, str) and not name.isdecimal()]
 
 
 def name_rank(name: str, role: str, options: ReadOptions) -> int:
     """Say how strongly a cell reads as the name of the `text` or `label` column, from 0 up."""
     if len(name) > 200:  # A text, which would be slow to fold.
         return 0
-    folded, chosen = plain_name(name), getattr(options, f"{role}_column")
-    if folded and is_name(chosen) and folded == plain_name(chosen):
+    expected = chosen_names(role, options) or (options.preferred_columns if role == "text" else ())
+    if (folded := plain_name(name)) and folded in map(plain_name, expected):
         return len(USUAL_NAMES[role]) + 1
     return _RANKS[role].get(folded, 0)
 
 
 def find_layout(names: list[str], source: Source, options: ReadOptions) -> Layout:
     """Choose among named columns."""
-    label = chosen_column(names, "label", source, options) if options.wants_labels else None
-    text = chosen_column(names, "text", source, options)
-    if text is None:
-        texts = _usual_columns(names, "text", label, options)
+    label = chosen_columns(names, "label", source, options) if options.wants_labels else ()
+    text = chosen_columns(names, "text", source, options) or preferred(names, label, options)
+    if not text:
+        text = _usual_columns(names, "text", label)
         if len(names) == 1 and not name_rank(names[0], "label", options):
-            texts = [0]
-        if len(texts) != 1:
-            raise unclear_column(names, "text", texts, source)
-        text = texts[0]
-    if label is None:
-        labels = _usual_columns(names, "label", text, options)
-        if len(labels) == 1:
-            label = labels[0]
-        elif options.purpose == "labelled" or (labels and options.wants_labels):
-            raise unclear_column(names, "label", labels, source)
+            text = (0,)
+        if len(text) != 1:
+            raise unclear_column(names, "text", text, source)
+    if not label:
+        usual = _usual_columns(names, "label", text)
+        if len(usual) == 1:
+            label = usual
+        elif options.purpose == "labelled" or (usual and options.wants_labels):
+            raise unclear_column(names, "label", usual, source)
     return checked(Layout(names, text, label), source)
 
 
 def checked(layout: Layout, source: Source) -> Layout:
-    if layout.text == layout.label:
-        raise source.error(None, "--text-column and --label-column are the same column.")
+    if len({*layout.text, *layout.label}) < len(layout.text + layout.label):
+        raise source.error(
+            None, "the same column is given twice to --text-column or --label-column."
+        )
     return layout
 
 
-def chosen_column(names: list[str], role: str, source: Source, options: ReadOptions) -> int | None:
-    """Return the column that the user chose, if any. A name goes before a number."""
-    chosen = getattr(options, f"{role}_column")
-    if chosen is None:
-        return None
-    if isinstance(chosen, str):
-        matches = [index for index, name in enumerate(names) if name == chosen] or [
-            index for index, name in enumerate(names) if plain_name(name) == plain_name(chosen)
-        ]
+def chosen_columns(
+    names: list[str], role: str, source: Source, options: ReadOptions
+) -> tuple[int, ...]:
+    """Return the columns that the user chose. A name goes before a number."""
+    columns: tuple[int, ...] = ()
+    for chosen in options.chosen(role):
+        matches = _named(names, chosen) if isinstance(chosen, str) else ()
         if len(matches) > 1:
             raise unclear_column(names, role, matches, source)
-        if matches:
-            return matches[0]
-    if str(chosen).isdecimal() and 1 <= int(chosen) <= len(names):
-        return int(chosen) - 1
-    raise source.error(
-        None, f"--{role}-column {chosen} matches no column. The columns are {listing(names)}."
-    )
+        if not matches and not (str(chosen).isdecimal() and 1 <= int(chosen) <= len(names)):
+            problem = f"--{role}-column {chosen} matches no column."
+            raise source.error(None, f"{problem} The columns are {listing(names)}.")
+        columns += matches or (int(chosen) - 1,)
+    return columns
 
 
-def _usual_columns(
-    names: list[str], role: str, taken: int | None, options: ReadOptions
-) -> list[int]:
-    ranks = [0 if at == taken else name_rank(name, role, options) for at, name in enumerate(names)]
+def preferred(names: list[str], taken: tuple[int, ...], options: ReadOptions) -> tuple[int, ...]:
+    """Return the preferred text columns, if the table has them all."""
+    matches = [_named(names, name) for name in options.preferred_columns]
+    columns = tuple(match[0] for match in matches if len(match) == 1)
+    return columns if len(set(columns) - set(taken)) == len(matches) else ()
+
+
+def _named(names: list[str], wanted: str) -> tuple[int, ...]:
+    exact = tuple(index for index, name in enumerate(names) if name == wanted)
+    folded = plain_name(wanted)
+    return exact or tuple(index for index, name in enumerate(names) if plain_name(name) == folded)
+
+
+def _usual_columns(names: list[str], role: str, taken: tuple[int, ...]) -> tuple[int, ...]:
+    ranks = [
+        _RANKS[role].get(plain_name(name), 0) * (at not in taken) for at, name in enumerate(names)
+    ]
     best = max(ranks, default=0)
-    return [index for index, rank in enumerate(ranks) if rank == best > 0]
+    return tuple(index for index, rank in enumerate(ranks) if rank == best > 0)
 
 
-def unclear_column(names: list[str], role: str, matches: list[int], source: Source) -> LexloomError:
+def unclear_column(
+    names: list[str], role: str, matches: Sequence[int], source: Source
+) -> LexloomError:
     problem = f"no column has a usual name for the {role}"
     if matches:
         problem = f"the {role} could be {' or '.join(quote(names[at]) for at in matches[:5])}"

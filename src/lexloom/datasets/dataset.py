@@ -5,10 +5,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from lexloom.datasets.reader import read_batches
-from lexloom.datasets.records import Batch, Findings, Purpose, ReadOptions, RecordLabels, Source
+from lexloom.datasets.records import (
+    Batch,
+    ColumnChoice,
+    Findings,
+    Purpose,
+    ReadOptions,
+    RecordLabels,
+    Source,
+)
 from lexloom.datasets.sources import Paths, find_sources
 from lexloom.datasets.summary import describe, describe_skipped, label_doubts, source_names
 from lexloom.errors import LexloomError
@@ -27,6 +35,16 @@ class Record(NamedTuple):
     label: RecordLabels
 
 
+class Texts(list[str]):
+    """A list that can tell a model which columns it came from, for the model to remember."""
+
+    text_columns: Sequence[str] = ()
+
+
+class _StreamedTexts(chain[str]):
+    text_columns: Sequence[str]
+
+
 class DatasetStream:
     """One pass over the inputs that holds only a batch of text at a time.
 
@@ -42,7 +60,9 @@ class DatasetStream:
         self.rows = 0
         self.labels: list[Any] = []
         self.label_counts: Counter[str] = Counter()
-        self.texts: Iterator[str] = chain.from_iterable(self._texts())
+        self.texts = cast(_StreamedTexts, _StreamedTexts.from_iterable(self._texts()))
+        self.texts.text_columns = self.findings.text_columns
+        self._has_lists = False
 
     @property
     def skipped(self) -> dict[str, int]:
@@ -75,7 +95,7 @@ class DatasetStream:
         for batch in self._kept():
             self.labels += batch.labels or ()
             yield batch.texts
-        if self.label_counts.total() > self.rows:
+        if self._has_lists:
             self.labels[:] = [[one] if isinstance(one, str) else list(one) for one in self.labels]
 
     def _kept(self) -> Iterator[Batch]:
@@ -101,6 +121,7 @@ class DatasetStream:
         labels = batch.labels or [None] * len(batch.texts)
         counts = Counter(labels)
         for label, count in counts.items():
+            self._has_lists |= isinstance(label, tuple)
             for name in [label] if isinstance(label, str) else label or ():
                 self.label_counts[name] += count
         if None in counts:
@@ -156,18 +177,22 @@ def read_dataset(
     paths: Paths,
     *,
     input_format: str | None = None,
-    text_column: str | int | None = None,
-    label_column: str | int | None = None,
+    text_column: ColumnChoice = None,
+    label_column: ColumnChoice = None,
     label_separator: str | None = None,
     encoding: str | None = None,
     header: bool | None = None,
+    preferred_columns: Sequence[str] = (),
     purpose: Purpose = "auto",
 ) -> Dataset:
     """Read texts, and labels if there are any, from files, folders or standard input ("-").
 
-    Columns are found by their usual names, or chosen by name or by number from 1. Rows without
-    text are skipped and counted, and so are unlabelled rows among labelled ones. With `purpose`,
-    "labelled" requires labels, "text" ignores them, and "predict" also keeps every record.
+    Columns are found by their usual names, or chosen by name or by number from 1. Several text
+    columns are joined, and several label columns hold 0 or 1. `preferred_columns`, such as a
+    model's `text_columns_`, give the text in any table that has them all.
+
+    Rows without text are skipped and counted, and so are unlabelled rows among labelled ones. With
+    `purpose`, "labelled" requires labels, "text" ignores them, and "predict" keeps every record.
     """
     stream = stream_dataset(
         paths,
@@ -178,8 +203,10 @@ def read_dataset(
         label_separator=label_separator,
         encoding=encoding,
         header=header,
+        preferred_columns=preferred_columns,
     )
-    texts = list(stream.texts)
+    texts = Texts(stream.texts)
+    texts.text_columns = stream.findings.text_columns
     for doubt in label_doubts(stream.label_counts):
         warnings.warn(doubt, stacklevel=2)
     return Dataset(texts, stream.labels or None, stream.skipped, stream.summary())

@@ -3,18 +3,22 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from lexloom.datasets.columns import (
     Layout,
     checked,
-    chosen_column,
+    chosen_columns,
+    chosen_names,
     find_layout,
-    is_name,
     listing,
     name_rank,
     plain_name,
+    preferred,
 )
 from lexloom.datasets.records import Findings, ReadOptions, Source
+from lexloom.errors import LexloomError
 
 Rows = Sequence[list[str]]
 
@@ -64,7 +68,7 @@ def find_table(
     below = [row for row in rows[index + 1 :] if not is_blank(row)]
     header = options.header
     if header is None:
-        by_name = is_name(options.text_column) or is_name(options.label_column)
+        by_name = chosen_names("text", options) or chosen_names("label", options)
         header = True if score or by_name else _stands_out(first, below)
     if header is None:
         raise source.error(
@@ -75,7 +79,7 @@ def find_table(
         )
     if header:
         findings.skipped["row(s) above the header"] += sum(not is_blank(r) for r in rows[:index])
-        layout = find_layout(first, source, options)
+        layout = _headed_layout(first, below, source, options)
     else:
         layout = _unnamed_layout([rows[index], *below], source, options)
     layout.report(options, findings)
@@ -126,25 +130,39 @@ def _stands_out(first: list[str], below: Rows) -> bool | None:
     return verdicts.pop() if len(verdicts) == 1 else None
 
 
+def _headed_layout(names: list[str], rows: Rows, source: Source, options: ReadOptions) -> Layout:
+    try:
+        return find_layout(names, source, options)
+    except LexloomError:
+        # Names such as v1 and v2 say nothing, but the cells of two columns may.
+        if len(names) == 2 and rows and not any(name_rank(n, "text", options) for n in names):
+            with suppress(LexloomError):
+                layout = _unnamed_layout([row[:2] for row in rows], source, options)
+                if len(layout.names) == 2:
+                    return replace(layout, names=names, has_header=True)
+        raise
+
+
 def _unnamed_layout(rows: Rows, source: Source, options: ReadOptions) -> Layout:
     # The commonest width, so that the row with a stray comma is the one that gets the blame.
     length = Counter(map(len, rows)).most_common(1)[0][0]
     width = max(1, *(filled_width(row) for row in rows if len(row) == length))
     names = [f"column_{index}" for index in range(1, width + 1)]
     columns = [[row[index] for row in rows if len(row) == length] for index in range(width)]
-    text = chosen_column(names, "text", source, options)
-    label = chosen_column(names, "label", source, options) if options.wants_labels else None
+    text = chosen_columns(names, "text", source, options)
+    label = chosen_columns(names, "label", source, options) if options.wants_labels else ()
 
-    if width == 1 and text is None:
-        text = 0
-    if width == 2:
-        if text is None:
-            text = _wordier(columns) if label is None else 1 - label
-        # Ids never repeat, and labels do.
-        if text is not None and label is None and len(set(columns[1 - text])) < len(columns[0]):
-            label = 1 - text
-    if text is None or (label is None and options.purpose == "labelled"):
-        role = "text" if text is None else "label"
+    if width == 1:
+        text = text or (0,)
+    if width == 2 and not text:
+        text = (1 - label[0],) if label else _wordier(columns)
+    # A number says less than a name, so one that a model remembers is the last resort.
+    text = text or preferred(names, label, options)
+    # Ids never repeat, and labels do.
+    if width == 2 and len(text) == 1 and len(set(columns[1 - text[0]])) < len(columns[0]):
+        label = label or (1 - text[0],)
+    if not text or (not label and options.purpose == "labelled"):
+        role = "label" if text else "text"
         raise source.error(
             None,
             f"with no header, cannot tell which column is the {role}. The first row holds "
@@ -153,11 +171,11 @@ def _unnamed_layout(rows: Rows, source: Source, options: ReadOptions) -> Layout:
     return checked(Layout(names, text, label, has_header=False), source)
 
 
-def _wordier(columns: list[list[str]]) -> int | None:
+def _wordier(columns: list[list[str]]) -> tuple[int, ...]:
     """Return the one of two columns that is both the longer and the more like running text."""
     lengths = [sum(len(cell.encode()) for cell in cells) for cells in columns]
     longer = lengths.index(max(lengths))
     text, other = columns[longer], columns[1 - longer]
     spaces = [sum(cell.strip().count(" ") for cell in cells) for cells in (text, other)]
     unspaced_script = not "".join(text).isascii() and not spaces[1]
-    return longer if spaces[0] > 2 * spaces[1] or unspaced_script else None
+    return (longer,) if spaces[0] > 2 * spaces[1] or unspaced_script else ()

@@ -1,16 +1,20 @@
 """The one reader: any inputs in, batches of records out, with nothing left out."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
-from lexloom.datasets.cells import SURROGATE, CellReader
+from lexloom.datasets.cells import CellReader
 from lexloom.datasets.formats.delimited import read_delimited
 from lexloom.datasets.formats.json_lines import read_json_lines
 from lexloom.datasets.formats.parquet import read_parquet
 from lexloom.datasets.formats.plain_text import read_documents, read_lines
 from lexloom.datasets.formats.xlsx import read_xlsx
+from lexloom.datasets.recognition import recognise
 from lexloom.datasets.records import Batch, Findings, ReadOptions, Source
-from lexloom.datasets.streams import not_text
+from lexloom.datasets.streams import not_text, open_bytes, peek
+from lexloom.datasets.values import SURROGATE
+from lexloom.errors import LexloomError
 
 _READERS = {
     "csv": read_delimited,
@@ -37,7 +41,24 @@ def _read(sources: Sequence[Source], options: ReadOptions, findings: Findings) -
             yield from read_documents(list(group), cells)
         else:
             for source in group:
-                yield from _READERS[name](source, cells)
+                yield from _read_file(source, cells)
+
+
+def _read_file(source: Source, cells: CellReader) -> Iterator[Batch]:
+    with open_bytes(source) as stream:
+        name = source.format
+        if name == "text" and not cells.options.input_format and not stream.isatty():
+            head, stream = peek(stream, source)
+            name = recognise(head, cells.options)
+        try:
+            yield from _READERS[name](stream, replace(source, format=name), cells)
+        except LexloomError as error:
+            if name == source.format or "--input-format" in str(error):
+                raise
+            raise LexloomError(
+                f"{error} It was read as {name}, which it looks like. "
+                "For one text on each line, give --input-format text."
+            ) from error
 
 
 def _decodable(batch: Batch, options: ReadOptions, findings: Findings) -> Batch:

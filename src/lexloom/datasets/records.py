@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
@@ -11,31 +11,38 @@ from typing import Any, Literal, NamedTuple, get_args
 from lexloom.errors import LexloomError
 
 Purpose = Literal["auto", "labelled", "text", "predict"]
-# A record has no label, one, or several.
+# One label, several, or () where it is known that none applies. None if the record does not say.
 RecordLabels = str | tuple[str, ...] | None
 # Makes the error for the record at an index of a batch.
 Blame = Callable[[int, str], LexloomError]
-# The name and type of each added field: str, float, int, bool, or a list of one, as list[str].
+# The name and type of each added field: str, float, int, bool, a list of one, or Vector.
 Fields = Mapping[str, Any]
 # One sequence of values for each field.
 Columns = Sequence[Sequence[Any]]
+# A column's name or its number from 1, or several of those.
+ColumnChoice = str | int | Sequence[str | int] | None
+
+
+class Vector:
+    """The type of an added field whose column is a float32 matrix, with a row for each record."""
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to read. Each field but `purpose` is the command-line option of the same name.
+    """How to read. Most fields are the command-line option of the same name.
 
     `labelled` requires labels, `auto` takes them if there are any, and `text` and `predict`
-    ignore them. A column is a name, or a number counted from 1.
+    ignore them. Without `text_column`, a table that has all `preferred_columns` is read from those.
     """
 
     purpose: Purpose = "auto"
     input_format: str | None = None
-    text_column: str | int | None = None
-    label_column: str | int | None = None
+    text_column: ColumnChoice = None
+    label_column: ColumnChoice = None
     label_separator: str | None = None
     encoding: str | None = None
     header: bool | None = None
+    preferred_columns: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.purpose not in get_args(Purpose):
@@ -50,6 +57,13 @@ class ReadOptions:
                 f"--encoding {self.encoding} is not a known text encoding. "
                 "Common ones are cp1252, latin-1, utf-16, gb18030 and shift_jis."
             ) from None
+
+    def chosen(self, role: str) -> tuple[str | int, ...]:
+        """The columns that were chosen for the `text` or the `label`."""
+        choice = self.text_column if role == "text" else self.label_column
+        if isinstance(choice, str) or not isinstance(choice, Iterable):
+            return () if choice is None else (choice,)
+        return tuple(choice)
 
     @property
     def wants_labels(self) -> bool:
@@ -66,6 +80,8 @@ class Source:
     relative: Path = Path("stdin")
     # The name of its folder, where there is a folder for each label.
     label: str | None = None
+    # Columns that the names of its folders give, as label=a/ does.
+    partition: tuple[tuple[str, str | int | None], ...] = ()
 
     @property
     def name(self) -> str:
@@ -86,6 +102,10 @@ class Findings:
     """What the readers decided or left out, kept for the summary."""
 
     skipped: Counter[str] = field(default_factory=Counter)
+    # Rows that were read, but were not quite as they should be.
+    noted: Counter[str] = field(default_factory=Counter)
+    # The names of the first table's text columns.
+    text_columns: list[str] = field(default_factory=list)
     # How each table was read, in order and without repeats.
     layouts: dict[str, None] = field(default_factory=dict)
     # Takes the source, number, problem and text of a bad record, so that reading can go on.
@@ -179,9 +199,19 @@ class Batch:
             texts=kept(self.texts),
             labels=kept(self.labels),
             lines=kept(self.lines),
-            arrow=self.arrow and self.arrow.filter(keep),
+            arrow=self.arrow and _filtered(self.arrow, flags),
             documents=kept(self.documents),
         )
+
+
+def _filtered(arrow: Any, flags: list[bool]) -> Any:
+    import pyarrow
+
+    try:
+        return arrow.filter(flags)
+    except NotImplementedError:  # For string views, at any depth.
+        rows = [arrow.slice(index, 1) for index in compress(range(len(flags)), flags)]
+        return pyarrow.concat_batches(rows) if rows else arrow.slice(0, 0)
 
 
 def transpose(rows: Sequence[Sequence[Any]], width: int) -> list[Sequence[Any]]:

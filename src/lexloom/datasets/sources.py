@@ -1,18 +1,27 @@
 """From the paths that a user gives to the files that are read, in a fixed order."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from urllib.parse import unquote
 
 from lexloom.datasets.formats.names import TABLE_FORMATS, format_named, format_of
+from lexloom.datasets.recognition import marked_format
 from lexloom.datasets.records import Findings, ReadOptions, Source
+from lexloom.datasets.streams import open_bytes, peek
 from lexloom.errors import LexloomError
 from lexloom.storage.atomic import AnyPath
 
 Paths = AnyPath | Iterable[AnyPath]
 
 # Files that describe a data set and are not part of it.
-_ABOUT_THE_DATA = {"readme", "license", "licence", "_success", "desktop"}
+_ABOUT_THE_DATA = re.compile(
+    r"readme|licen[sc]e|desktop|_success|_(common_)?metadata|_(committed|started)_\w+",
+    re.IGNORECASE,
+)
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def as_paths(paths: Paths) -> list[str]:
@@ -68,13 +77,14 @@ def _file_format(path: Path) -> str:
 def _folder_sources(
     folder: Path, chosen: str | None, options: ReadOptions, findings: Findings
 ) -> list[Source]:
-    files: dict[Path, str] = {}
-    for path in _walk(folder, ()):
-        found = format_of(path)
-        if found is None or path.stem.lower() in _ABOUT_THE_DATA:
-            findings.skipped["file(s) of another kind"] += 1
-        else:
-            files[path.relative_to(folder)] = chosen or found
+    named = {path.relative_to(folder): format_of(path) for path in _walk(folder, ())}
+    formats = set(named.values())
+    files = {
+        name: chosen or found
+        for name, found in named.items()
+        if found and not _is_about_the_data(name, found, formats)
+    }
+    findings.skipped["file(s) of another kind"] += len(named) - len(files)
     if not files:
         raise LexloomError(f"The folder {folder} holds no files to read.")
 
@@ -84,9 +94,14 @@ def _folder_sources(
         and not set(files.values()) & set(TABLE_FORMATS)
         # Prediction leaves nothing out, and a language model reads lines wherever they are.
         and (options.wants_labels or (options.purpose == "predict" and len(nested) == len(files)))
+        and (chosen or not _holds_a_table(Source(folder / nested[0], "text"), options))
     )
     if not by_label:
-        return [Source(folder / name, found, name) for name, found in files.items()]
+        partitions = _partitions(files)
+        return [
+            Source(folder / name, found, name, partition=partitions[name.parent])
+            for name, found in files.items()
+        ]
 
     deepest = max(nested, key=lambda name: len(name.parts))
     if options.wants_labels and len(deepest.parts) > 2:
@@ -96,6 +111,35 @@ def _folder_sources(
         )
     findings.skipped["file(s) outside the label folders"] += len(files) - len(nested)
     return [Source(folder / name, chosen or "documents", name, name.parts[0]) for name in nested]
+
+
+def _is_about_the_data(name: Path, found: str, formats: set[str | None]) -> bool:
+    # Spark and its like keep their logs, indexes and drafts under names that start with _.
+    is_private = any(part.startswith("_") and "=" not in part for part in name.parts)
+    is_log = "parquet" in formats or (found == "text" and formats & set(TABLE_FORMATS))
+    return bool(is_private and is_log) or bool(_ABOUT_THE_DATA.fullmatch(name.stem))
+
+
+def _holds_a_table(source: Source, options: ReadOptions) -> bool:
+    with open_bytes(source) as stream:
+        return marked_format(peek(stream, source)[0], options) is not None
+
+
+def _partitions(names: Iterable[Path]) -> dict[Path, tuple[tuple[str, str | int | None], ...]]:
+    """The columns that each folder stands for, as year=2024/label=a does."""
+    folders = {
+        folder: [tuple(map(unquote, part.split("=", 1))) for part in folder.parts if "=" in part]
+        for folder in {name.parent for name in names}
+    }
+    pairs = [pair for pairs in folders.values() for pair in pairs if pair[1] != _NO_VALUE]
+    textual = {key for key, value in pairs if not _WHOLE_NUMBER.fullmatch(value)}
+    return {
+        folder: tuple(
+            (key, None if value == _NO_VALUE else value if key in textual else int(value))
+            for key, value in pairs
+        )
+        for folder, pairs in folders.items()
+    }
 
 
 def _walk(folder: Path, parents: tuple[Path, ...]) -> Iterator[Path]:

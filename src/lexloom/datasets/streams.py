@@ -5,16 +5,18 @@ import io
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import chain
 from typing import Any, BinaryIO, cast
 
-from xopen import xopen
-
 from lexloom import limits
+from lexloom.datasets.compression import decompressed, stream_of
 from lexloom.datasets.records import Findings, ReadOptions, Source
 from lexloom.errors import LexloomError
 
 # A few thousand short records: the cost of a batch vanishes, and its rows stay in the cache.
 CHUNK_BYTES = 2**19
+_HEAD_BYTES = 2**16
 BYTE_ORDER_MARK = "\ufeff"
 
 # What another encoding cannot decode becomes invalid UTF-8, and is found with its line number.
@@ -44,21 +46,36 @@ def open_bytes(source: Source) -> Iterator[Any]:
     with ExitStack() as stack:
         with reading(source):
             raw = stack.enter_context(source.path.open("rb")) if source.path else sys.stdin.buffer
-            # threads=0 keeps xopen from starting helper programs.
-            stream = xopen(raw, "rb", threads=0)
+            stream = decompressed(raw)
         if stream is not raw:
             stack.enter_context(stream)
         yield stream
 
 
-@contextmanager
-def open_seekable(source: Source) -> Iterator[BinaryIO]:
-    """Open a format that keeps its index at the end. A pipe has to be held in memory."""
-    with open_bytes(source) as stream:
-        with reading(source):
-            plain = isinstance(getattr(stream, "raw", None), io.FileIO) and stream.seekable()
-            file = stream if plain else io.BytesIO(stream.read())
-        yield file
+def peek(stream: Any, source: Source) -> tuple[bytes, Any]:
+    """The first lines, or as many as a pipe has ready, and a stream that starts with them."""
+    with reading(source):
+        head = more = _read_method(stream, source)(_HEAD_BYTES)
+        while more and len(head) < _HEAD_BYTES and b"\n" not in head and b"\r" not in head:
+            head += (more := stream.read1(_HEAD_BYTES))
+        if _is_plain_file(stream):
+            stream.seek(-len(head), io.SEEK_CUR)
+            return head, stream
+    return head, stream_of(chain([head], iter(partial(stream.read1, CHUNK_BYTES), b"")))
+
+
+def seekable(stream: Any) -> BinaryIO:
+    """For a format that keeps its index at the end. A pipe has to be held in memory."""
+    return stream if _is_plain_file(stream) else io.BytesIO(stream.read())
+
+
+def _is_plain_file(stream: Any) -> bool:
+    return isinstance(getattr(stream, "raw", None), io.FileIO) and stream.seekable()
+
+
+def _read_method(stream: Any, source: Source) -> Any:
+    """From a pipe take what has come, so that each typed line gets its answer."""
+    return stream.read if source.path and source.path.is_file() else stream.read1
 
 
 def too_long(source: Source, number: int | None, hint: str = "") -> LexloomError:
@@ -70,10 +87,15 @@ class Lines:
     """Iterates over batches of (line numbers, lines). Lines keep their LF, CRLF or CR."""
 
     def __init__(
-        self, source: Source, options: ReadOptions, findings: Findings, chunk_bytes: int = 0
+        self,
+        stream: BinaryIO,
+        source: Source,
+        options: ReadOptions,
+        findings: Findings,
+        chunk_bytes: int = 0,
     ) -> None:
         self._chunk_bytes = chunk_bytes or CHUNK_BYTES
-        self._findings = findings
+        self._stream, self._findings = stream, findings
         self.source = source
         self.encoding = options.encoding or "utf-8"
         self.byte_order_mark = False
@@ -143,14 +165,11 @@ class Lines:
 
     def _chunks(self) -> Iterator[bytes]:
         """Yield the bytes, then one empty chunk."""
-        with open_bytes(self.source) as stream:
-            # From a pipe take what has come, so that each typed line gets its answer.
-            read = stream.read if self.source.path and self.source.path.is_file() else stream.read1
-            chunk = b"."
-            while chunk:
-                with reading(self.source):
-                    chunk = read(self._chunk_bytes)
-                yield chunk
+        read, chunk = _read_method(self._stream, self.source), b"."
+        while chunk:
+            with reading(self.source):
+                chunk = read(self._chunk_bytes)
+            yield chunk
 
     def _undecodable(self, number: int) -> LexloomError:
         return self.source.error(number, not_text(self.encoding))

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from lexloom.datasets.columns import quote
 from lexloom.datasets.records import Findings, Source
@@ -17,15 +17,23 @@ def describe(
         line += f" with {counted(len(label_counts), 'label(s)')}"
     line += f" from {source_names(sources)}"
     if findings.layouts:
-        layouts = list(findings.layouts)
-        line += f" ({'; '.join(layouts[:3])}{'; ...' if layouts[3:] else ''})"
+        line += f" ({describe_layouts(findings.layouts)})"
     remarks = " ".join(filter(None, [describe_skipped(findings), *label_doubts(label_counts)]))
     return f"{line}.\n{remarks}".rstrip()
 
 
+def describe_layouts(layouts: Iterable[str]) -> str:
+    shown = list(layouts)
+    return "; ".join([*shown[:3], "..."] if shown[3:] else shown)
+
+
 def describe_skipped(findings: Findings) -> str:
-    parts = [counted(count, reason) for reason, count in findings.skipped.items() if count]
-    return f"Skipped {', '.join(parts)}." if parts else ""
+    """What was left out, and what was read in spite of a flaw."""
+    sentences = []
+    for verb, counts in {"Skipped": findings.skipped, "Kept": findings.noted}.items():
+        if parts := [counted(count, reason) for reason, count in counts.items() if count]:
+            sentences.append(f"{verb} {', '.join(parts)}.")
+    return " ".join(sentences)
 
 
 def source_names(sources: Sequence[Source]) -> str:
@@ -54,7 +62,9 @@ def label_doubts(label_counts: Counter[str]) -> list[str]:
         doubts.append(f"The labels {shown} look alike{more}, but are kept apart.")
     for label in label_counts:
         joint = re.search("[,;|]", label)
-        if joint and any(part.strip() in label_counts for part in label.split(joint[0])):
+        parts = label.split(joint[0]) if joint else ()
+        is_list = label[0] + label[-1] in ("[]", "{}")
+        if joint and (is_list or any(part.strip() in label_counts for part in parts)):
             doubts.append(
                 f"If {quote(label)} is several labels, give --label-separator '{joint[0]}'."
             )

@@ -1,25 +1,31 @@
 """Writing records back with fields added, keeping their other fields and their order."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
-from xopen import xopen
+import msgspec
+import orjson
 
-from lexloom.datasets.columns import listing, quote
+from lexloom.datasets.columns import listing
+from lexloom.datasets.compression import compressing
 from lexloom.datasets.formats.delimited import CsvSink, TsvSink
 from lexloom.datasets.formats.json_lines import JsonLinesSink
-from lexloom.datasets.formats.names import TABLE_FORMATS, compression_of, format_of
-from lexloom.datasets.formats.parquet import ParquetSink
+from lexloom.datasets.formats.names import DELIMITED, TABLE_FORMATS, compression_of, format_of
+from lexloom.datasets.formats.parquet import ParquetSink, table_of
 from lexloom.datasets.formats.plain_text import TextSink
-from lexloom.datasets.formats.sink import Sink
+from lexloom.datasets.formats.sink import Sink, refuse_clash
 from lexloom.datasets.formats.xlsx import XlsxSink
-from lexloom.datasets.records import Batch, Columns, Fields, Source, Table
+from lexloom.datasets.records import Batch, Columns, Fields, Source, Table, Vector
+from lexloom.datasets.values import unescape_formulas
 from lexloom.errors import LexloomError
 from lexloom.storage.atomic import atomic_write
 
+_NESTING = ("jsonl", "parquet")
 _SINKS: dict[str, type[Sink]] = {
     "csv": CsvSink,
     "tsv": TsvSink,
@@ -30,46 +36,73 @@ _SINKS: dict[str, type[Sink]] = {
 }
 
 
+class Written(NamedTuple):
+    rows: int
+    escaped: int  # Cells of CSV or TSV that got an apostrophe, so as not to open as formulas.
+
+
 @contextmanager
 def open_output(path: Path) -> Iterator[BinaryIO]:
     """An atomic write, compressed as the name says."""
     with atomic_write(path) as file, ExitStack() as stack:
         if compression := compression_of(path):
-            file = stack.enter_context(xopen(file, "wb", threads=0, format=compression))
+            file = stack.enter_context(compressing(file, compression))
         yield file
 
 
 def write_records(
-    path: Path, source: Source, records: Iterable[tuple[Batch, Columns]], fields: Fields
-) -> int:
-    """Write one file, in the format of its extension or else of `source`. Return its row count.
+    path: Path,
+    source: Source,
+    records: Iterable[tuple[Batch, Columns]],
+    fields: Fields,
+    *,
+    into: str | None = None,
+    verbatim: bool = False,
+) -> Written:
+    """Write one file, in the format of its extension or else of the records.
 
-    With no fields to add and no change of format, lines are copied as they are.
+    With no fields to add and no change of format, lines are copied as they are. `source` stands in
+    where there are no records.
     """
-    name = _output_format(path, source, fields)
-    rows = 0
+    _output_format(path, source, fields)  # A wrong name is refused before any reading.
     with open_output(path) as file:
-        sink = _SINKS[name](file, fields)
+        records = iter(records)
+        empty = Batch(source, [], lambda: Table(["text"], lambda: [[]]), lines=[])
+        first = next(records, (empty, [[]] * len(fields)))
+        name = _output_format(path, first[0].source, fields)
+        if into and name not in _NESTING:
+            fields, into = {f"{into}.{field}": kind for field, kind in fields.items()}, None
+        # Each JSON object names its own fields, but a table has one header.
+        names = None if name in ("jsonl", "text") else _in_place(first[0], path).table().names
+        sink, rows = _SINKS[name](file, fields, into, verbatim), 0
         try:
-            names = None
-            for batch, added in records:
-                if fields:
-                    _refuse_clash(batch, fields)
-                # Each JSON object names its own fields, but a table has one header.
-                if name not in ("jsonl", "text"):
-                    names = batch.table().names if names is None else names
+            for batch, added in chain([first], records):
+                batch = _in_place(batch, path)
+                if batch.source.format in DELIMITED and name not in DELIMITED:
+                    batch = _unescaped(batch)
+                if names is not None:
                     batch = _arranged(batch, names)
-                sink.write(batch, added)
+                if fields and not into:
+                    refuse_clash(batch.table().names, fields, batch.source)
+                sink.write(batch, list(map(partial(_cells, name), added, fields.values())))
                 rows += len(batch.texts)
-            if names is None and name not in ("jsonl", "text"):
-                empty = Batch(source, [], lambda: Table(["text"], lambda: [[]]))
-                sink.write(empty, [[]] * len(fields))
         except BaseException:
             with suppress(Exception):  # The first error is the one to report.
                 sink.close(finished=False)
             raise
         sink.close(finished=True)
-    return rows
+    return Written(rows, sink.escaped)
+
+
+def write_table(
+    path: Path, columns: Mapping[str, Sequence[Any]], verbatim: bool = False
+) -> Written:
+    """Write columns of plain values, as JSON Lines unless the name has a table's extension."""
+    table = Table(list(columns), lambda: list(columns.values()))
+    rows = len(table.columns()[0])
+    source = Source(path, "table")
+    batch = Batch(source, range(1, rows + 1), lambda: table, [""] * rows)
+    return write_records(path, source, [(batch, [])], {}, verbatim=verbatim)
 
 
 def _output_format(path: Path, source: Source, fields: Fields) -> str:
@@ -79,18 +112,41 @@ def _output_format(path: Path, source: Source, fields: Fields) -> str:
             f"Cannot write {path} as that kind of file. "
             f"End its name with one of .{', .'.join(TABLE_FORMATS)}."
         )
+    # Several documents in one file would lose their bounds as plain text.
+    is_plain = source.format == "text" or (source.format == "documents" and _mirrors(path, source))
     tables = (name for name in (named, source.format) if name in TABLE_FORMATS)
-    return next(tables, "jsonl" if fields else "text")
+    return next(tables, "text" if is_plain and not fields else "jsonl")
 
 
-def _refuse_clash(batch: Batch, fields: Fields) -> None:
-    for name in batch.table().names:
-        if name.strip() in fields:
-            raise batch.source.error(
-                None,
-                f"it already has a field {quote(name)}. "
-                "Name the new fields apart with --field-prefix, such as --field-prefix new_.",
-            )
+def _mirrors(path: Path, source: Source) -> bool:
+    """Say whether `path` repeats the source's name and subfolders, as in an output folder."""
+    return path.parts[-len(source.relative.parts) :] == source.relative.parts
+
+
+def _cells(output_format: str, column: Any, kind: Any) -> Any:
+    """An added column, as values that the format's library knows."""
+    if kind is not Vector:
+        return column.tolist() if hasattr(column, "tolist") else column
+    if output_format == "parquet":
+        return column
+    # orjson prints a float32 with no more digits than it has.
+    lists = (orjson.dumps(row.copy(), option=orjson.OPT_SERIALIZE_NUMPY) for row in column)
+    return list(map(msgspec.Raw if output_format == "jsonl" else bytes.decode, lists))
+
+
+def _in_place(batch: Batch, path: Path) -> Batch:
+    """Leave out of a Parquet file the columns that the names of its new folders still give."""
+    source = batch.source
+    if batch.arrow is None or not (source.partition and _mirrors(path, source)):
+        return batch
+    arrow = batch.arrow.drop_columns([key for key, _ in source.partition])
+    return replace(batch, arrow=arrow, table=partial(table_of, arrow, source))
+
+
+def _unescaped(batch: Batch) -> Batch:
+    table = batch.table()
+    names, columns = unescape_formulas(table.names), list(map(unescape_formulas, table.columns()))
+    return replace(batch, table=lambda: Table(list(names), lambda: columns, table.has_header))
 
 
 def _arranged(batch: Batch, names: list[str]) -> Batch:

@@ -12,6 +12,7 @@ from lexloom.datasets.headers import SAMPLE_ROWS, is_blank, named_row
 from lexloom.datasets.records import Findings, ReadOptions, Source
 from lexloom.datasets.streams import too_long
 
+DELIMITERS = ",;\t|"
 QUOTE_ADVICE = (
     'Put a cell that has quotes inside quotes, and double its own: "a ""fine"" film". '
     "For one text on each line, give --input-format text."
@@ -55,8 +56,7 @@ def find_dialect(lines: list[str], delimiters: str, options: ReadOptions) -> Dia
     """Choose the delimiter that gives a known header, or else the most even table."""
 
     def judge(delimiter: str) -> tuple[tuple[float, ...], Dialect]:
-        rows = _parse(lines[:SAMPLE_ROWS], Dialect(delimiter), final=False)[0]
-        rows = [row for row in rows if not is_blank(row)] or [[""]]
+        rows = sample_rows(lines, Dialect(delimiter))
         index, score = named_row(rows, options)
         first = rows[index]
         even = sum(len(row) == len(first) for row in rows[index:]) / len(rows[index:])
@@ -64,13 +64,18 @@ def find_dialect(lines: list[str], delimiters: str, options: ReadOptions) -> Dia
         is_table = len(first) > 1 and (score > 0 or even > 0.5)
         spaced = delimiter != "\t" and {cell[:1] for cell in first[1:]} == {" "}
         if spaced:
-            rows = _parse(lines[:SAMPLE_ROWS], Dialect(delimiter, True), final=False)[0]
+            rows = sample_rows(lines, Dialect(delimiter, True))
             score = named_row(rows, options)[1]
         # Between equally even tables: prose has commas with a space after them, and no tabs.
         unlike_prose = is_table and (delimiter == "\t") - spaced
         return (score, is_table, even, len(rows), unlike_prose), Dialect(delimiter, spaced)
 
     return max(map(judge, delimiters), key=lambda judged: judged[0])[1]
+
+
+def sample_rows(lines: list[str], dialect: Dialect) -> list[list[str]]:
+    rows = _parse(lines[:SAMPLE_ROWS], dialect, final=False)[0]
+    return [row for row in rows if not is_blank(row)] or [[""]]
 
 
 def read_blocks(

@@ -3,23 +3,25 @@
 import codecs
 import datetime
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, filterfalse, repeat
 from operator import attrgetter
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
 from msgspec.json import Decoder
 
 from lexloom import limits
-from lexloom.datasets.cells import CellReader, cell_text
+from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import Layout, find_layout, quote
-from lexloom.datasets.formats.sink import Sink
+from lexloom.datasets.formats.sink import Sink, first_step, not_an_object, refuse_clash
 from lexloom.datasets.records import Batch, Columns, Source, Table
 from lexloom.datasets.streams import Lines, not_text, reading, too_long
+from lexloom.datasets.values import cell_text
 
 _ADVICE = 'Each line must be one object, such as {"text": "good", "label": "yes"}.'
 _ARRAY_BATCH = 4096
@@ -30,12 +32,13 @@ _NOT_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity')
 _HALF_CHARACTER = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.I)
 
 _OBJECTS = Decoder(dict, float_hook=float)
+_MEMBERS = Decoder(dict[str, msgspec.Raw])
 _encode = msgspec.json.Encoder(enc_hook=cell_text).encode
 
 
-def read_json_lines(source: Source, cells: CellReader) -> Iterator[Batch]:
+def read_json_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
     reader = _Reader(source, cells)
-    blocks = Lines(source, cells.options, cells.findings).encoded()
+    blocks = Lines(stream, source, cells.options, cells.findings).encoded()
     for numbers, lines in blocks:
         if (start := next(filterfalse(bytes.isspace, lines), None)) is None:
             continue
@@ -55,6 +58,8 @@ class _Reader:
     def __init__(self, source: Source, cells: CellReader) -> None:
         self.source, self.cells, self.unit = source, cells, "line"
         self._layout: Layout | None = None
+        # The keys that lead to each column.
+        self._paths: dict[str, tuple[str, ...]] = {}
         self._decoder: Decoder[Any] = _OBJECTS
 
     def read(self, numbers: Sequence[int], lines: list[bytes]) -> Iterator[Batch]:
@@ -69,30 +74,44 @@ class _Reader:
         layout = self._layout = self._settle(records) if is_whole else self._layout
         assert layout is not None
 
+        keys = self._keys(layout)
+
         def column(index: int) -> list[Any]:
+            key, *inner = self._paths[layout.names[index]]
             if is_whole:
-                return list(map(dict.get, records, repeat(layout.names[index])))
-            return list(map(attrgetter(f"field{index}"), records))
+                values = list(map(dict.get, records, repeat(key)))
+            else:
+                values = list(map(attrgetter(keys[key]), records))
+            for key in inner:
+                values = [value.get(key) if type(value) is dict else None for value in values]
+            return values
 
         table = partial(_table, lines, self.source)
         batch = Batch(self.source, numbers, table, lines=lines, unit=self.unit)
         yield self.cells.fill(batch, layout, column)
 
     def _settle(self, objects: list[dict[str, Any]]) -> Layout:
-        options, known = self.cells.options, self._layout
-        if known:
-            options = replace(options, text_column=known.names[known.text])
-        names = dict.fromkeys(chain(known.names if known else (), *objects))
-        layout = find_layout(list(names), self.source, options)
+        options, text = self.cells.options, {}
+        if self._layout:
+            names = [self._layout.names[index] for index in self._layout.text]
+            options = replace(options, text_column=names)
+            text = {name: self._paths[name] for name in names}
+        self._paths = _paths(objects) | text
+        layout = find_layout(list(self._paths), self.source, options)
         layout.report(options, self.cells.findings)
         # Records may leave out a key, so the first label can come late.
-        if layout.label is not None or not options.wants_labels:
-            keys = {f"field{index}": layout.names[index] for index in layout.wanted(options)}
-            fields = [(field, Any, None) for field in keys]
+        if layout.label or not options.wants_labels:
+            rename = {attribute: key for key, attribute in self._keys(layout).items()}
+            fields = [(attribute, Any, None) for attribute in rename]
             with suppress(ValueError):  # A Struct cannot have a key with a quote in it.
-                struct = msgspec.defstruct("Record", fields, rename=keys, gc=False)
+                struct = msgspec.defstruct("Record", fields, rename=rename, gc=False)
                 self._decoder = Decoder(struct, float_hook=float)
         return layout
+
+    def _keys(self, layout: Layout) -> dict[str, str]:
+        """An attribute's name for each outermost key that is read."""
+        wanted = layout.wanted(self.cells.options)
+        return {self._paths[layout.names[index]][0]: f"field{index}" for index in wanted}
 
     def _valid(self, numbers: Sequence[int], lines: list[bytes]) -> tuple[list[int], list[bytes]]:
         """Drop blank lines, and reject those that hold anything but one object."""
@@ -110,6 +129,22 @@ class _Reader:
                 problem = _problem(error, record, self.cells.options.encoding)
                 self.cells.findings.reject(self.source, number, problem, record, self.unit)
         return list(valid), list(valid.values())
+
+
+def _paths(objects: list[dict[str, Any]]) -> dict[str, tuple[str, ...]]:
+    """Name each field, outer ones first. A nested one is named like doc.text, if that is free."""
+    paths: dict[str, tuple[str, ...]] = {}
+    levels: list[tuple[tuple[str, ...], list[dict[str, Any]]]] = [((), objects)]
+    for path, group in levels:
+        for key in dict.fromkeys(chain.from_iterable(group)):
+            paths.setdefault(".".join((*path, key)), (*path, key))
+        inner = defaultdict(list)
+        if dict in map(type, chain.from_iterable(map(dict.values, group))):
+            for key, value in chain.from_iterable(map(dict.items, group)):
+                if type(value) is dict:
+                    inner[*path, key].append(value)
+        levels += inner.items()
+    return paths
 
 
 def _decode(decoder: Decoder[Any], lines: list[bytes]) -> list[Any]:
@@ -174,24 +209,49 @@ def _table(lines: list[bytes], source: Source) -> Table:
 
 
 class JsonLinesSink(Sink):
+    """Lines are extended, not rebuilt, so that their numbers and escapes stay as they were."""
+
     def write(self, batch: Batch, added: Columns) -> None:
+        lines = batch.lines
         if batch.source.format != "jsonl":
             table = batch.table()
-            members = _members([*table.unique_names(), *self.fields])
-            self._put_objects(b"{" + members, [*map(_values, [*table.columns(), *added])])
-        elif not self.fields:
-            self.put_lines(batch.lines)
-        else:
-            # The line is extended, not rebuilt, so its numbers and escapes stay as they were.
-            starts = [line.rstrip()[:-1].rstrip() for line in batch.lines]
-            starts = [start if start.endswith(b"{") else start + b", " for start in starts]
-            self._put_objects(b"%b" + _members(list(self.fields)), [starts, *map(_values, added)])
+            lines = _filled(b"{%b}\n" % _members(table.unique_names()), table.columns())
+        if self.fields:
+            members = _filled(_members(self.fields), added)
+            if self.into:
+                lines = self._nested(lines, members, batch)
+            else:
+                lines = _extended(lines, members, b"\n")
+        self.put_lines(lines)
 
-    def _put_objects(self, template: bytes, columns: list[list[bytes]]) -> None:
-        self.put_lines(map((template + b"}\n").__mod__, zip(*columns, strict=True)))
+    def _nested(self, lines: list[bytes], members: list[bytes], batch: Batch) -> Iterator[bytes]:
+        def inside(text: bytes, path: str) -> bytes:
+            [fields] = _decode(_MEMBERS, [text])
+            if not path:
+                refuse_clash(fields, self.fields, batch.source)
+                return _extended([text], [members[index]], b"")[0]
+            name, rest = first_step(path, fields)
+            old = bytes(fields.get(name, b"null"))
+            if old != b"null" and not old.startswith(b"{"):
+                raise batch.blame(index, not_an_object(name))
+            fields[name] = inside(b"{}" if old == b"null" else old, rest)
+            return b"{%b}" % b", ".join([b"%b: %b" % (_encode(k), v) for k, v in fields.items()])
+
+        for index, line in enumerate(lines):  # noqa: B007
+            yield inside(line, self.into or "") + b"\n"
 
 
-def _members(names: list[str]) -> bytes:
+def _extended(objects: list[bytes], members: list[bytes], end: bytes) -> list[bytes]:
+    starts = [text.rstrip()[:-1].rstrip() for text in objects]
+    commas = [b"" if start.endswith(b"{") else b", " for start in starts]
+    return list(map(b"".join, zip(starts, commas, members, repeat(b"}" + end))))
+
+
+def _filled(template: bytes, columns: Columns) -> list[bytes]:
+    return list(map(template.__mod__, zip(*map(_values, columns), strict=True)))
+
+
+def _members(names: Iterable[str]) -> bytes:
     """A template with a place for the value of each name."""
     return b", ".join(_encode(name).replace(b"%", b"%%") + b": %b" for name in names)
 

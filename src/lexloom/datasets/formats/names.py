@@ -6,7 +6,8 @@ from types import ModuleType
 
 from lexloom.errors import LexloomError
 
-TABLE_FORMATS = ("csv", "tsv", "jsonl", "parquet", "xlsx")
+DELIMITED = ("csv", "tsv")
+TABLE_FORMATS = (*DELIMITED, "jsonl", "parquet", "xlsx")
 INPUT_FORMATS = (*TABLE_FORMATS, "text", "documents")
 
 _FORMATS = {

@@ -1,117 +1,233 @@
 """Parquet, read and written a batch at a time through pyarrow."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, BinaryIO, get_args
 
-from lexloom.datasets.cells import CellReader, cell_text
-from lexloom.datasets.columns import find_layout
+from lexloom.datasets.cells import CellReader
+from lexloom.datasets.columns import find_layout, quote
 from lexloom.datasets.formats.names import import_extra
-from lexloom.datasets.formats.sink import Sink
-from lexloom.datasets.records import Batch, Columns, Fields, Source, Table
-from lexloom.datasets.streams import open_seekable, reading
-from lexloom.errors import LexloomError
+from lexloom.datasets.formats.sink import Sink, first_step, not_an_object, refuse_clash
+from lexloom.datasets.records import Batch, Columns, Source, Table, Vector
+from lexloom.datasets.streams import reading, seekable
+from lexloom.datasets.values import cell_text
 
 # Few enough that a batch of long documents stays at a few megabytes.
 _BATCH_ROWS = 2048
 # Readers slow down on many small row groups, so batches are gathered to about this size.
 _ROW_GROUP_BYTES = 2**25
+_TYPE_NAMES = {str: "string", float: "float64", int: "int64", bool: "bool"}
+
+_arrow = partial(import_extra, "pyarrow", "parquet")
+_parquet = partial(import_extra, "pyarrow.parquet", "parquet")
 
 
-def read_parquet(source: Source, cells: CellReader) -> Iterator[Batch]:
-    arrow = import_extra("pyarrow", "parquet")
-    parquet = import_extra("pyarrow.parquet", "parquet")
-    with open_seekable(source) as stream, reading(source, "Parquet"):
-        file = parquet.ParquetFile(stream, page_checksum_verification=True)
-        layout = find_layout(file.schema_arrow.names, source, cells.options)
-        layout.report(cells.options, cells.findings)
-        indices: Sequence[int] = range(len(layout.names))
-        wanted = None
+def read_parquet(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
+    arrow, options = _arrow(), cells.options
+    with reading(source, "Parquet"):
+        file = _parquet().ParquetFile(seekable(stream), page_checksum_verification=True)
+        stored = file.schema_arrow
+        empty = _partitioned(arrow.RecordBatch.from_pylist([], stored), source)
+        names, paths = _paths(empty.schema)
+        layout = find_layout(names, source, options)
+        layout.report(options, cells.findings)
         # Only prediction writes the other columns back.
-        if cells.options.purpose != "predict" and len(set(layout.names)) == len(layout.names):
-            indices = layout.wanted(cells.options)
-            wanted = [layout.names[index] for index in indices]
-        tables = file.iter_batches(_BATCH_ROWS, columns=wanted, use_threads=False)
-        if not wanted and not file.metadata.num_rows:
-            tables = [arrow.RecordBatch.from_pylist([], file.schema_arrow)]
-        first = 1
+        wanted = None
+        if options.purpose != "predict" and len(set(stored.names)) == len(stored):
+            outer = {names[paths[index][0]] for index in layout.wanted(options)}
+            wanted = [name for name in stored.names if name in outer]
 
         def column(index: int) -> list[Any]:
-            return _values(table.column(indices.index(index)), arrow)
+            outer, *inner = paths[index]
+            values = table.column(names[outer] if wanted else outer)
+            for child in inner:
+                values = values.flatten()[child]
+            return _values(values)
 
-        for table in tables:
-            fields = partial(Table, table.schema.names, partial(_columns, table, source))
-            batch = Batch(source, range(first, first + len(table)), fields, arrow=table)
+        first = 1
+        tables = file.iter_batches(_BATCH_ROWS, columns=wanted, use_threads=False)
+        for table in tables if file.metadata.num_rows else [empty]:
+            table = _partitioned(table, source)
+            numbers = range(first, first + len(table))
             first += len(table)
+            batch = Batch(source, numbers, partial(table_of, table, source), arrow=table)
             yield cells.fill(batch, layout, column)
 
 
-def _values(column: Any, arrow: Any) -> list[Any]:
-    # Hive and Impala store strings as bytes. A float32 0.1 would widen to 0.10000000149.
-    if arrow.types.is_binary(column.type):
-        column = column.cast(arrow.string())
-    elif arrow.types.is_float32(column.type):
-        column = column.cast(arrow.string()).cast(arrow.float64())
-    return list(column.to_pylist())
+def table_of(table: Any, source: Source) -> Table:
+    def columns() -> Columns:
+        with reading(source):
+            return list(map(_values, table.columns))
+
+    return Table(table.schema.names, columns)
 
 
-def _columns(table: Any, source: Source) -> list[list[Any]]:
-    with reading(source):
-        return [column.to_pylist() for column in table.columns]
+def _partitioned(table: Any, source: Source) -> Any:
+    for name, value in source.partition:
+        if name not in table.schema.names:
+            table = table.append_column(name, _arrow().repeat(value, len(table)))
+    return table
+
+
+def _paths(schema: Any) -> tuple[list[str], list[tuple[int, ...]]]:
+    """Name each column, and then each field of a struct like doc.text, if that name is free."""
+    found: list[tuple[str, tuple[int, ...], Any]]
+    found = [(field.name, (index,), field.type) for index, field in enumerate(schema)]
+    taken = set(schema.names)
+    for name, path, kind in found:
+        for index, field in enumerate(kind if _arrow().types.is_struct(kind) else ()):
+            if (inner := f"{name}.{field.name}") not in taken:
+                found.append((inner, (*path, index), field.type))
+    return [name for name, _, _ in found], [path for _, path, _ in found]
+
+
+def _values(column: Any) -> list[Any]:
+    # A float32 0.1 would widen to 0.10000000149.
+    if column.type == "float32":
+        column = column.cast("string").cast("float64")
+    values: list[Any] = column.to_pylist()
+    # Hive and Impala store strings as bytes.
+    if bytes in set(map(type, values)):
+        with suppress(UnicodeDecodeError):
+            return [value if value is None else value.decode() for value in values]
+    return values
 
 
 class ParquetSink(Sink):
-    def __init__(self, file: BinaryIO, fields: Fields) -> None:
-        super().__init__(file, fields)
-        self._arrow = import_extra("pyarrow", "parquet")
-        self._parquet = import_extra("pyarrow.parquet", "parquet")
-        self._added = [self._arrow.field(name, self._type(kind)) for name, kind in fields.items()]
+    """The first row group settles the types, and no later value is changed to fit them."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._arrow = _arrow()
         self._writer: Any = None
-        self._waiting: list[Any] = []
+        self._waiting: list[tuple[Any, Source]] = []
         self._waiting_bytes = 0
 
     def write(self, batch: Batch, added: Columns) -> None:
-        arrow = self._arrow
-        try:
-            table = batch.arrow if batch.arrow is not None else self._typed(batch.table())
-            for field, values in zip(self._added, added, strict=True):
-                table = table.append_column(field, arrow.array(values, field.type))
-            if self._writer is None:
-                self._writer = self._parquet.ParquetWriter(self.file, table.schema)
-            self._waiting.append(table.cast(self._writer.schema))
-        except (arrow.ArrowException, UnicodeError, OverflowError) as error:
-            raise LexloomError(
-                f"{batch.source.name}: a column does not fit one Parquet type ({error}). "
-                "Write JSON Lines instead."
-            ) from error
+        table = batch.arrow if batch.arrow is not None else self._typed(batch)
+        new = dict(zip(self.fields, map(_array, added, self.fields.values()), strict=True))
+        fields, arrays = _extended(list(table.schema), table.columns, self.into, new, batch)
+        schema = self._arrow.schema(fields, table.schema.metadata)
+        table = self._arrow.RecordBatch.from_arrays(arrays, schema=schema)
+        self._waiting.append((table, batch.source))
         self._waiting_bytes += table.nbytes
         if self._waiting_bytes > _ROW_GROUP_BYTES:
             self._flush()
 
     def close(self, finished: bool) -> None:
-        if finished and self._waiting:
-            self._flush()
-        if self._writer is not None:
-            self._writer.close()
+        try:
+            if finished and self._waiting:
+                self._flush()
+        finally:
+            if self._writer is not None:
+                self._writer.close()
 
     def _flush(self) -> None:
-        self._writer.write_table(self._arrow.Table.from_batches(self._waiting))
+        if self._writer is None:
+            tables = [table for table, _ in self._waiting]
+            fields = [_common_field(tables, index) for index in range(tables[0].num_columns)]
+            schema = self._arrow.schema(fields, tables[0].schema.metadata)
+            self._writer = _parquet().ParquetWriter(self.file, schema)
+        tables = [self._conformed(*waiting) for waiting in self._waiting]
         self._waiting, self._waiting_bytes = [], 0
+        self._writer.write_table(self._arrow.Table.from_batches(tables))
 
-    def _type(self, kind: Any) -> Any:
-        if get_args(kind):
-            return self._arrow.list_(self._type(get_args(kind)[0]))
-        names = {str: "string", float: "float64", int: "int64", bool: "bool"}
-        return self._arrow.type_for_alias(names[kind])
+    def _conformed(self, table: Any, source: Source) -> Any:
+        schema, arrays = self._writer.schema, []
+        for field, column in zip(schema, table.columns, strict=True):
+            arrays.append(_cast(column, field.type))
+            if arrays[-1] is None or (column.null_count and not field.nullable):
+                raise source.error(
+                    None,
+                    f"the column {quote(field.name)} began as {field.type}, which cannot hold its "
+                    f"later values of type {column.type}. Write JSON Lines instead.",
+                )
+        return self._arrow.RecordBatch.from_arrays(arrays, schema=schema)
 
-    def _typed(self, table: Table) -> Any:
-        """Give columns of numbers and of booleans their type. Everything else is text."""
-        arrays = []
-        for values in table.columns():
+    def _typed(self, batch: Batch) -> Any:
+        """Numbers, booleans and the object to add to get their type. Everything else is text."""
+        table, arrays = batch.table(), []
+        names = table.unique_names()
+        target = self.into and first_step(self.into, names)[0]
+        for name, values in zip(names, table.columns(), strict=True):
             kinds = set(map(type, values)) - {type(None)}
-            if kinds and (kinds <= {int, float} or kinds == {bool}):
-                arrays.append(self._arrow.array(values))
-            else:
-                texts = [None if value is None else cell_text(value) for value in values]
-                arrays.append(self._arrow.array(texts, self._arrow.string()))
-        return self._arrow.RecordBatch.from_arrays(arrays, table.unique_names())
+            array = None
+            if kinds and (kinds <= {int, float} or kinds == {bool} or name == target):
+                with suppress(self._arrow.ArrowException, OverflowError):
+                    array = self._arrow.array(values)
+            arrays.append(_as_text(values) if array is None else array)
+        return self._arrow.RecordBatch.from_arrays(arrays, names)
+
+
+def _array(values: Any, kind: Any) -> Any:
+    arrow = _arrow()
+    if kind is Vector:
+        return arrow.array(list(values), arrow.list_(arrow.float32()))
+    item = arrow.type_for_alias(_TYPE_NAMES[(*get_args(kind), kind)[0]])
+    return arrow.array(values, arrow.list_(item) if get_args(kind) else item)
+
+
+def _as_text(values: Sequence[Any]) -> Any:
+    if set(map(type, values)) - {str}:
+        values = [None if value is None else cell_text(value) for value in values]
+    return _arrow().array(values, "string")
+
+
+def _extended(
+    fields: list[Any], arrays: list[Any], path: str | None, new: dict[str, Any], batch: Batch
+) -> tuple[list[Any], list[Any]]:
+    """The columns of a table or struct, with `new` ones at its end or in the struct at `path`."""
+    arrow, names = _arrow(), [field.name for field in fields]
+    if not path:
+        refuse_clash(names, new, batch.source)
+        more = [arrow.field(name, array.type) for name, array in new.items()]
+        return [*fields, *more], [*arrays, *new.values()]
+    name, rest = first_step(path, names)
+    at = names.index(name) if name in names else len(names)
+    inner: tuple[list[Any], list[Any]] = [], []
+    if name in names and arrow.types.is_struct(arrays[at].type):
+        inner = [field.with_nullable(True) for field in arrays[at].type], arrays[at].flatten()
+    elif name in names and arrays[at].null_count < len(arrays[at]):
+        raise batch.source.error(None, not_an_object(name))
+    children, values = _extended(*inner, rest, new, batch)
+    struct = arrow.StructArray.from_arrays(values, fields=children)
+    field = arrow.field(name, struct.type)
+    return [*fields[:at], field, *fields[at + 1 :]], [*arrays[:at], struct, *arrays[at + 1 :]]
+
+
+def _common_field(tables: list[Any], index: int) -> Any:
+    """The narrowest type that holds every table's column as it is. Failing that, text."""
+    columns = [table.column(index) for table in tables]
+    filled = [column for column in columns if column.null_count < len(column)] or columns[:1]
+    kind = _widest([column.type for column in filled])
+    if kind is None or any(_cast(column, kind) is None for column in filled):
+        kind = _arrow().string()
+    is_nullable = any(table.schema.field(index).nullable for table in tables)
+    return tables[0].schema.field(index).with_type(kind).with_nullable(is_nullable)
+
+
+def _widest(kinds: list[Any]) -> Any:
+    arrow = _arrow()
+    schemas = [arrow.schema([("column", kind)]) for kind in kinds]
+    with suppress(arrow.ArrowException):
+        return arrow.unify_schemas(schemas, promote_options="permissive").types[0]
+    return None
+
+
+def _cast(column: Any, kind: Any) -> Any:
+    """The same values in another type, or None if that would change any."""
+    arrow = _arrow()
+    if column.type == kind:
+        return column
+    if column.null_count == len(column):
+        return arrow.nulls(len(column), kind)
+    if kind == "string":
+        return _as_text(_values(column))
+    # A cast refuses to round an integer, but not a decimal.
+    is_rounded = arrow.types.is_decimal(column.type) and not arrow.types.is_decimal(kind)
+    with suppress(arrow.ArrowException):
+        return (
+            column.cast(kind) if _widest([kind, column.type]) == kind and not is_rounded else None
+        )
+    return None

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
 from operator import contains
-from typing import Any
+from typing import Any, BinaryIO
 
 from lexloom import limits
-from lexloom.datasets.cells import SURROGATE, CellReader
+from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import quote
 from lexloom.datasets.formats.sink import Sink
 from lexloom.datasets.records import (
@@ -19,7 +19,8 @@ from lexloom.datasets.records import (
     Source,
     Table,
 )
-from lexloom.datasets.streams import BYTE_ORDER_MARK, CHUNK_BYTES, Lines, too_long
+from lexloom.datasets.streams import BYTE_ORDER_MARK, CHUNK_BYTES, Lines, open_bytes, too_long
+from lexloom.datasets.values import SURROGATE
 
 PREFIX = "__label__"
 # Text copied from a terminal has its colour codes, which are no part of a label.
@@ -31,10 +32,10 @@ _LABEL = re.compile(
 )
 
 
-def read_lines(source: Source, cells: CellReader) -> Iterator[Batch]:
+def read_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
     options = cells.options
     seen: set[str] = set()
-    for numbers, lines in Lines(source, options, cells.findings):
+    for numbers, lines in Lines(stream, source, options, cells.findings):
         texts = list(map(str.rstrip, lines, repeat("\r\n")))
         batch = Batch(source, numbers, _table(text=texts), texts, lines=lines)
         labels = None
@@ -43,7 +44,7 @@ def read_lines(source: Source, cells: CellReader) -> Iterator[Batch]:
             _check_labels(labels, seen, options, batch.blame)
         elif source.label is not None:
             labels = [source.label] * len(texts)
-        elif 1 in numbers and options.text_column is not None and not options.input_format:
+        elif 1 in numbers and options.chosen("text") and not options.input_format:
             raise source.error(
                 None,
                 "plain text has no columns for --text-column to choose from. "
@@ -87,11 +88,13 @@ def _table(**columns: list[str]) -> Callable[[], Table]:
 
 def _document(source: Source, options: ReadOptions) -> str:
     pieces, size = [], 0
-    for _, lines in Lines(source, options, Findings()):
-        pieces.append("".join(lines))
-        size += len(pieces[-1])
-        if size > limits.MAX_RECORD_LENGTH:
-            raise too_long(source, None, " For one text on each line, give --input-format text.")
+    with open_bytes(source) as stream:
+        for _, lines in Lines(stream, source, options, Findings()):
+            pieces.append("".join(lines))
+            size += len(pieces[-1])
+            if size > limits.MAX_RECORD_LENGTH:
+                hint = " For one text on each line, give --input-format text."
+                raise too_long(source, None, hint)
     text = "".join(pieces).rstrip("\r\n")
     if text.startswith(PREFIX):
         raise source.error(
@@ -119,7 +122,7 @@ def _take_labels(texts: list[str]) -> list[Any]:
             texts[index] = "".join(pieces[::2]).strip()
             if head == PREFIX + names[0]:
                 heads[head] = names[0]
-        cells.append(names[0] if len(names) == 1 else tuple(names))
+        cells.append(names[0] if len(names) == 1 else tuple(names) or None)
     return cells
 
 
@@ -128,7 +131,7 @@ def _check_labels(cells: list[Any], seen: set[str], options: ReadOptions, blame:
     names = {
         name: cell
         for cell in reversed(dict.fromkeys(cells))
-        for name in ([cell] if isinstance(cell, str) else cell)
+        for name in ([cell] if isinstance(cell, str) else cell or ())
     }
     seen.update(re.sub("(?<=[,;]).*", "", name) for name in names)
     # A comma may be part of a label, but not of every label, nor after another whole label.

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import chain, dropwhile, islice
 from typing import Any, BinaryIO
 
-from lexloom.datasets.cells import CellReader, cell_text
+from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import Layout, quote
 from lexloom.datasets.formats.names import import_extra
 from lexloom.datasets.formats.sink import Sink
@@ -19,14 +19,14 @@ from lexloom.datasets.headers import SAMPLE_ROWS, find_table, named_row, repeats
 from lexloom.datasets.records import (
     Batch,
     Columns,
-    Fields,
     Findings,
     ReadOptions,
     Source,
     Table,
     transpose,
 )
-from lexloom.datasets.streams import open_seekable, reading
+from lexloom.datasets.streams import reading, seekable
+from lexloom.datasets.values import cell_text
 from lexloom.errors import LexloomError
 
 # Excel's own limits.
@@ -40,12 +40,12 @@ _TO_ESCAPE = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _Row = tuple[int, list[Any]]
 
 
-def read_xlsx(source: Source, cells: CellReader) -> Iterator[Batch]:
+def read_xlsx(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
     options, findings = cells.options, cells.findings
-    openpyxl = import_extra("openpyxl", "xlsx")
-    with open_seekable(source) as stream, reading(source, "an xlsx workbook"):
+    import_extra("openpyxl", "xlsx")
+    with reading(source, "an xlsx workbook"):
         with warnings.catch_warnings(action="ignore"):  # About styles, which are not read.
-            book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+            book = _load_workbook(seekable(stream))
         with closing(book):
             sheet = _choose_sheet(book, options, findings)
             if sheet is None:
@@ -61,6 +61,27 @@ def read_xlsx(source: Source, cells: CellReader) -> Iterator[Batch]:
                 yield _batch(batch, width, layout, source, cells)
                 if not (batch := list(islice(rows, _BATCH_ROWS))):
                     return
+
+
+def _load_workbook(file: BinaryIO) -> Any:
+    from openpyxl.cell.text import Text
+    from openpyxl.reader.excel import ExcelReader
+    from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
+    from openpyxl.xml.functions import iterparse
+
+    class Reader(ExcelReader):
+        def read_strings(self) -> None:
+            """openpyxl would undo one escape here, so that _x005F_x000D_ looked like another."""
+            if part := self.package.find(SHARED_STRINGS):
+                with self.archive.open(part.PartName[1:]) as strings:
+                    for _, node in iterparse(strings):
+                        if node.tag == f"{{{SHEET_MAIN_NS}}}si":
+                            self.shared_strings.append(Text.from_tree(node).content)
+                            node.clear()
+
+    reader = Reader(file, read_only=True, data_only=True, keep_links=False)
+    reader.read()
+    return reader.wb
 
 
 def _choose_sheet(book: Any, options: ReadOptions, findings: Findings) -> Any:
@@ -133,8 +154,8 @@ def _batch(
 
 
 class XlsxSink(Sink):
-    def __init__(self, file: BinaryIO, fields: Fields) -> None:
-        super().__init__(file, fields)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
         self._openpyxl = import_extra("openpyxl", "xlsx")
         self._book = self._openpyxl.Workbook(write_only=True)
         self._sheet = self._book.create_sheet()

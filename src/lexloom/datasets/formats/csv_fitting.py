@@ -1,0 +1,130 @@
+"""Bringing the rows of a CSV or TSV file to the table's width, or rejecting them."""
+
+import io
+from dataclasses import replace
+from operator import itemgetter
+
+from lexloom.datasets.cells import CellReader
+from lexloom.datasets.columns import Layout, quote
+from lexloom.datasets.formats.csv_rows import QUOTE_ADVICE, Block, Dialect
+from lexloom.datasets.headers import Rows, filled_width, is_blank, repeats_header
+from lexloom.datasets.records import Source
+
+_SPILLED = "row(s) whose text had spilled into unnamed columns"
+
+
+class RowFitter:
+    def __init__(
+        self,
+        layout: Layout,
+        header: list[str],
+        first_rows: Rows,
+        dialect: Dialect,
+        source: Source,
+        cells: CellReader,
+    ) -> None:
+        self.layout, self._dialect, self._source = layout, dialect, source
+        self._findings, self._labels = cells.findings, cells.labels
+        self._header_length = len(header)
+        # Some programs end the header, the rows or both with spare delimiters.
+        self._padded = {len(row) for row in (header, *first_rows[:1])}
+        self._label = layout.label[0] if layout.label else None
+        if self._has_unnamed_data(first_rows):
+            self.layout = replace(layout, names=header)
+
+    def fit(self, block: Block) -> Block:
+        if block.multiline:
+            self._undo_stray_quotes(block)
+        names = self.layout.names
+        # Says at C speed that no row needs a closer look.
+        is_even = set(map(len, block.rows)) <= {len(names)}
+        if is_even and names[-1] not in map(itemgetter(-1), block.rows):
+            return block
+        kept, known = Block([], [], [], []), self._known_labels(block.rows)
+        for row, number, line in zip(block.rows, block.numbers, block.lines, strict=True):
+            fitted = row if len(row) == len(names) else self._resized(row, number, line, known)
+            if not fitted:
+                continue
+            if fitted[-1] == names[-1] and repeats_header(fitted, names):
+                self._findings.skipped["repeated header(s)"] += 1
+                continue
+            kept.rows.append(fitted)
+            kept.numbers.append(number)
+            kept.lines.append(line)
+        return kept
+
+    def _resized(self, row: list[str], number: int, line: str, known: set[str]) -> list[str] | None:
+        layout, blank = self.layout, is_blank(row)
+        width = len(layout.names)
+        # In a table of one column, a blank line is how an empty cell is written.
+        if blank and len(row) <= 1 < width:
+            return None
+        if self._fills_unnamed(row) and (rejoined := self._rejoined(row, known)):
+            self._findings.noted[_SPILLED] += 1
+            return rejoined
+        too_wide = len(row) > width and (len(row) not in self._padded or filled_width(row) > width)
+        if blank or not (too_wide or len(row) <= max(layout.text + layout.label)):
+            return (row + [""] * width)[:width]
+        self._findings.reject(
+            self._source,
+            number,
+            f"the row {quote(line.strip())} has {len(row)} cell{'s' * (len(row) > 1)}, but the "
+            f"table has {width} {'named ' * layout.has_header}column{'s' * (width > 1)}. A cell "
+            f"that holds {self._dialect.delimiter!r} or a line break must be inside double quotes. "
+            "For one text on each line, give --input-format text.",
+            line,
+        )
+        return None
+
+    def _fills_unnamed(self, row: list[str]) -> bool:
+        width = len(self.layout.names)
+        return width < len(row) <= self._header_length and filled_width(row) > width
+
+    def _has_unnamed_data(self, rows: Rows) -> bool:
+        """Say whether the header's nameless columns are real ones, as for notes in the margin."""
+        odd, known = list(filter(self._fills_unnamed, rows)), self._known_labels(rows)
+        if len(odd) > max(1, len(rows) / 2):
+            return True
+        label = self._label
+        is_after_text = label is not None and label > max(self.layout.text)
+        return is_after_text and any(row[label or 0] in known for row in odd)
+
+    def _rejoined(self, row: list[str], known: set[str]) -> list[str] | None:
+        """Put together a text that was split at its delimiters, if that is what happened."""
+        width, text, label = len(self.layout.names), max(self.layout.text), self._label
+        end = text + filled_width(row) - width + 1
+        rejoined = [*row[:text], self._dialect.delimiter.join(row[text:end]), *row[end:]][:width]
+        shifted = label is not None and row[label] not in known and rejoined[label] in known
+        return rejoined if text == width - 1 or shifted or row[text + 1][:1] == " " else None
+
+    def _known_labels(self, rows: Rows) -> set[str]:
+        if (label := self._label) is None:
+            return set()
+        return {row[label] for row in rows if len(row) > label and not self._fills_unnamed(row)}
+
+    def _undo_stray_quotes(self, block: Block) -> None:
+        """Find whole rows between two stray quotes, which parse as one cell with line breaks."""
+        width, label, dialect = len(self.layout.names), self._label, self._dialect
+        if width == 1 or (label is None and not dialect.bare_quotes):
+            return
+        known = self._known_labels(block.rows)
+        for index in reversed(block.multiline):
+            lines = io.StringIO(block.lines[index], newline="").readlines()
+            rows = [dialect.split(line) for line in lines]
+            filled = [row for row in rows if not is_blank(row)]
+            if any(len(row) != width for row in filled):
+                continue
+            # The row's own label is one. A second shows that another row is in there.
+            cells = [row[label] for row in filled if label is not None]
+            if cells and sum(cell in known or self._labels.has_read(cell) for cell in cells) < 2:
+                continue
+            number = block.numbers[index]
+            if not dialect.bare_quotes:
+                last = number + len(rows) - 1
+                problem = f"a quote opens here and takes in the rows down to line {last}."
+                record = block.lines[index]
+                self._findings.reject(self._source, number, f"{problem} {QUOTE_ADVICE}", record)
+                rows, lines = [], []
+            block.rows[index : index + 1] = rows
+            block.lines[index : index + 1] = lines
+            block.numbers[index : index + 1] = range(number, number + len(rows))

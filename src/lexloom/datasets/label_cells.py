@@ -1,0 +1,195 @@
+"""From the cells of label columns to labels: names, lists of names, and lists of 0 and 1."""
+
+import ast
+import re
+import sys
+import unicodedata
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import compress
+from typing import Any
+
+import msgspec
+
+from lexloom import limits
+from lexloom.datasets.columns import quote
+from lexloom.datasets.records import Blame, Findings, RecordLabels
+from lexloom.datasets.values import SURROGATE, cell_text
+
+# A cell's text, or the items of its list.
+_Parts = str | tuple[str, ...]
+
+_NUMBER = re.compile(r"-?\d++(?:\.\d*+)?(?:e[-+]?\d++)?")
+_ITEM = re.compile(rf"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|{_NUMBER.pattern}|[Tt]rue|[Ff]alse""")
+_ITEMS = rf"\s*+(?:(?:{_ITEM.pattern})(?:,\s*+|\s++|(?=[\])}}])))*+"
+# How Python, NumPy, JSON and R spell a list in a CSV cell. A lone (1) is more likely a name.
+_LIST = re.compile(rf"\[{_ITEMS}\]|\{{{_ITEMS}\}}|(?:c|(?=\(\)|.*[,'\"]))\({_ITEMS}\)")
+# The start of an object, or of a list of lists or objects.
+_NESTED = re.compile(r"""\{\s*(?:"[^"]*"|'[^']*'|\d+)\s*:|\[\s*[\[({]\s*(?:["'\[\]{}]|\d+[, ])""")
+_LONGEST_OBJECT = 100_000
+_FLAGS = {
+    **dict.fromkeys(["0", "0.", "0.0", "false", "no"], False),
+    **dict.fromkeys(["1", "1.", "1.0", "true", "yes"], True),
+}
+
+
+class _UnreadableError(Exception):
+    """Says what is wrong with a cell, for the caller to add its place."""
+
+
+class LabelReader:
+    """Turns cells into labels. Each distinct cell is cleaned once, and its label is shared."""
+
+    def __init__(self, separator: str | None, findings: Findings) -> None:
+        self._separator, self._findings = separator, findings
+        self._labels: dict[_Parts, RecordLabels] = {"": None}
+        self._names: set[str] = set()
+        # The length of every cell's list of 0 and 1, or 0 if cells hold names. Their start decides.
+        self._flag_count: int | None = None
+
+    def read(self, cells: Sequence[Any], blame: Blame) -> list[RecordLabels]:
+        keys, cell = cells, None
+        try:
+            if set(map(type, cells)) - {str}:
+                keys = [_flat(cell := value) for value in cells]
+            new = {key: self._split(cell := key) for key in self._unread(keys)}
+            if new and self._flag_count is None:
+                self._flag_count = _flag_count(list(new.values()))
+            for cell, parts in new.items():
+                self._labels[cell] = self._clean(parts)
+        except _UnreadableError as error:
+            raise blame(keys.index(cell), str(error)) from None
+        return list(map(self._labels.__getitem__, keys))
+
+    def has_read(self, cell: str) -> bool:
+        return bool(cell) and cell in self._labels
+
+    def _unread(self, keys: Sequence[_Parts]) -> list[_Parts]:
+        return [key for key in dict.fromkeys(keys) if key not in self._labels]
+
+    def _split(self, cell: _Parts) -> _Parts:
+        if isinstance(cell, str):
+            cell = cell.strip()
+            if _LIST.fullmatch(cell):
+                return tuple(map(_unquoted, _ITEM.findall(cell)))
+            if _NESTED.match(cell):
+                return _flat(_parsed(cell))
+            if not self._separator:
+                return cell
+            # As Spark and PostgreSQL write a list: [a, b] or {a,b}.
+            cell = (cell[1:-1] if cell[:1] + cell[-1:] in ("[]", "{}") else cell,)
+        if self._separator:
+            return tuple(piece for part in cell for piece in part.split(self._separator))
+        return cell
+
+    def _clean(self, cell: _Parts) -> RecordLabels:
+        parts = (cell,) if isinstance(cell, str) else cell
+        if self._flag_count and any(parts):
+            parts = self._flagged(parts)
+        else:
+            _refuse_scores(parts)
+        # macOS and Windows store an accented letter differently, and it is the same label.
+        cleaned = (unicodedata.normalize("NFC", SURROGATE.sub("\ufffd", part)) for part in parts)
+        names = tuple(dict.fromkeys(sys.intern(name.strip()) for name in cleaned if name.strip()))
+        self._names.update(names)
+        if len(self._names) > limits.MAX_LABELS:
+            raise _UnreadableError(
+                f"there are more than {limits.MAX_LABELS:,} different labels, which is the limit. "
+                "If these are ids or texts, choose another --label-column. "
+                "If a cell holds several labels, give --label-separator."
+            )
+        if parts and not names:
+            return None
+        return names[0] if len(names) == 1 else names
+
+    def _flagged(self, parts: tuple[str, ...]) -> tuple[str, ...]:
+        flags = list(map(_flag, parts))
+        if None in flags or len(flags) != self._flag_count:
+            raise _UnreadableError(
+                f"the labels above are lists of {self._flag_count} zeros and ones, "
+                f"but this one is {quote(', '.join(parts))}."
+            )
+        self._findings.layouts["labels named by the place of each 1, from 0"] = None
+        return tuple(str(place) for place, flag in enumerate(flags) if flag)
+
+
+def read_flags(columns: dict[str, list[Any]], blame: Blame) -> list[RecordLabels]:
+    """Give each record the names of the columns in which it has a 1, unless all are blank."""
+    names = [unicodedata.normalize("NFC", name.strip()) for name in columns]
+    rows = list(zip(*(map(cell_text, cells) for cells in columns.values()), strict=True))
+    labels: dict[tuple[str, ...], RecordLabels] = {}
+    for row in dict.fromkeys(rows):
+        for name, cell in zip(names, row, strict=True):
+            if cell.strip() and _flag(cell) is None:
+                raise blame(
+                    rows.index(row),
+                    f"the column {quote(name)} holds {quote(cell)}. With several "
+                    "--label-column, each is one label, and must hold 0 or 1.",
+                )
+        labels[row] = tuple(compress(names, map(_flag, row))) if "".join(row).strip() else None
+    return list(map(labels.__getitem__, rows))
+
+
+def _flag(text: str) -> bool | None:
+    return _FLAGS.get(text.strip().lower())
+
+
+def _flag_count(cells: list[_Parts]) -> int:
+    lists = [cell for cell in cells if any(cell)]
+    if any(isinstance(cell, str) or None in map(_flag, cell) for cell in lists):
+        return 0
+    lengths = set(map(len, lists))
+    return lengths.pop() if len(lengths) == 1 and lengths != {1} else 0
+
+
+def _refuse_scores(parts: tuple[str, ...]) -> None:
+    """Numbers in a list are ids of labels, but ids neither repeat nor lie between 0 and 1."""
+    if len(parts) > 1 and all(_NUMBER.fullmatch(part.strip()) for part in parts):
+        numbers = list(map(float, parts))
+        if len(set(parts)) < len(parts) or any(0 < number < 1 for number in numbers):
+            raise _UnreadableError(
+                f"the label {quote(', '.join(parts))} looks like votes or scores. A list must hold "
+                "the labels' names, or in every row a 0 or 1 for each label."
+            )
+
+
+def _flat(cell: Any) -> _Parts:
+    if isinstance(cell, dict):
+        flags = [_flag(cell_text(value) or "0") for value in cell.values()]
+        if list(cell) == ["choices"]:  # From Label Studio.
+            return _flat(cell["choices"])
+        # As spaCy has them. One number by itself may be anything.
+        if None not in flags and (len(cell) != 1 or isinstance(*cell.values(), bool)):  # type: ignore[call-arg]
+            return tuple(compress(map(str, cell), flags))
+        raise _UnreadableError(
+            f"the label is an object, {quote(cell_text(cell))}. Choose another --label-column. "
+            "In JSON Lines and Parquet, a name such as meta.label chooses a field inside it."
+        )
+    items = cell if isinstance(cell, list | tuple) else [cell]
+    if any(isinstance(item, list | tuple | dict | bytes) for item in items):
+        raise _UnreadableError(
+            f"the label {quote(cell_text(cell))} is neither a name nor a list of names. "
+            "Choose another --label-column."
+        )
+    return tuple(map(cell_text, cell)) if items is cell else cell_text(cell)
+
+
+def _unquoted(item: str) -> str:
+    if item[0] not in "'\"":
+        return item
+    return str(_parsed(item)) if "\\" in item else item[1:-1]
+
+
+def _parsed(text: str) -> Any:
+    """The value that JSON or Python would spell like this. No code is run."""
+    for parse in (msgspec.json.decode, ast.literal_eval) if len(text) <= _LONGEST_OBJECT else ():
+        with (
+            suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError),
+            warnings.catch_warnings(action="ignore"),  # About unknown escapes.
+        ):
+            return parse(text)
+    raise _UnreadableError(
+        f"the label {quote(text)} looks like a list or an object, but is not a valid one. "
+        "Choose another --label-column."
+    )

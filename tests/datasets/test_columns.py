@@ -1,0 +1,58 @@
+import pytest
+from dataset_files import TABLES, pairs, refusal, write, write_table
+
+from lexloom import read_dataset
+from lexloom.datasets.dataset import stream_dataset
+
+NAMES = ["subject", "body", "label"]
+ROWS = [("Hello", "see you", "a"), (None, "buy now", "b")]
+
+
+@pytest.fixture(params=TABLES)
+def mail(request, tmp_path):
+    return write_table(tmp_path / f"mail.{request.param}", NAMES, ROWS)
+
+
+def test_several_text_columns_are_joined_in_the_order_given(mail):
+    assert read_dataset(mail, text_column=["subject", "body"]).texts == ["Hello see you", "buy now"]
+    assert read_dataset(mail, text_column=(2, "subject")).texts[0] == "see you Hello"
+    assert "same column" in refusal(mail, text_column=["body", 2])
+
+
+def test_texts_know_their_columns(mail):
+    assert read_dataset(mail, text_column=[1, 2]).texts.text_columns == ["subject", "body"]
+    texts = stream_dataset(mail, purpose="text").texts
+    assert (list(texts), texts.text_columns) == (["see you", "buy now"], ["body"])
+
+
+def test_preferred_columns_are_read_where_all_are_there_and_none_is_chosen(mail):
+    def first(**options):
+        return read_dataset(mail, **options).texts[0]
+
+    assert first(preferred_columns=["Subject"]) == "Hello"
+    assert first(preferred_columns=["subject", "footer"]) == "see you"
+    assert first(preferred_columns=["subject"], text_column="body") == "see you"
+
+
+def test_preferred_columns_show_the_header_and_do_not_bind_plain_text(tmp_path):
+    table, lines = write(tmp_path / "a.csv", "Nr,Satz\nx,rot\n"), write(tmp_path / "b.txt", "blau")
+    assert read_dataset([table, lines], preferred_columns=["Satz"]).texts == ["rot", "blau"]
+
+
+def test_a_remembered_number_gives_way_to_what_the_cells_show(tmp_path):
+    path = write(tmp_path / "a.csv", "red apple,a\nblue sky,a\n")
+    assert pairs(path, preferred_columns=["column_2"])[0] == ("red apple", "a")
+    write(path, "1,red apple,a\n2,blue sky,a\n")
+    assert read_dataset(path, preferred_columns=["column_2"]).texts[0] == "red apple"
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_a_dotted_name_is_a_nested_field_unless_a_field_has_it(tmp_path, suffix):
+    rows = [({"text": "x", "meta": {"tags": ["a"]}}, 1), (None, 2)] * 20_000
+    path = write_table(tmp_path / f"a.{suffix}", ["doc", "id"], rows)
+    data = read_dataset(path, text_column="doc.text", label_column="doc.meta.tags")
+    assert (data.texts, data.labels) == (["x"] * 20_000, ["a"] * 20_000)
+    assert read_dataset(path, preferred_columns=["doc.text"], purpose="predict").texts[-1] == ""
+    assert "'doc.text'" in refusal(path)
+    write_table(path, ["doc", "doc.text"], [({"text": "inner"}, "outer")])
+    assert read_dataset(path, text_column="doc.text").texts == ["outer"]

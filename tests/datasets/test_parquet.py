@@ -1,0 +1,88 @@
+import decimal
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+from dataset_files import add_fields, pairs, write
+
+from lexloom import LexloomError
+from lexloom.datasets.dataset import stream_dataset
+from lexloom.datasets.formats import parquet
+
+
+def save(path, **columns):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pyarrow.parquet.write_table(pyarrow.table(columns), path)
+    return path
+
+
+def joined(tmp_path, *columns):
+    paths = [save(tmp_path / f"{n}.parquet", text=["x"], v=v) for n, v in enumerate(columns)]
+    add_fields(paths, tmp_path / "out.parquet", {}, lambda texts: [])
+    return pyarrow.parquet.read_table(tmp_path / "out.parquet")["v"].to_pylist()
+
+
+CHANGES = [
+    ([1], ["007"], ["1", "007"]),
+    (pyarrow.array([0.5], "float32"), [0.1], [0.5, 0.1]),
+    ([1], [1.5], [1.0, 1.5]),
+    ([True], [2], ["True", "2"]),
+    ([0.5], [2**60 + 1], ["0.5", str(2**60 + 1)]),
+    ([0.5], [decimal.Decimal("0.1")], ["0.5", "0.1"]),
+    ([None], [1], [None, 1]),
+]
+
+
+@pytest.mark.parametrize(("first", "second", "both"), CHANGES)
+def test_a_column_gets_a_type_that_holds_all_its_values(tmp_path, first, second, both):
+    assert joined(tmp_path, first, second) == both
+
+
+@pytest.mark.parametrize(("first", "second", "_"), CHANGES)
+def test_a_value_that_written_rows_leave_no_type_for_is_refused(
+    tmp_path, monkeypatch, first, second, _
+):
+    monkeypatch.setattr(parquet, "_ROW_GROUP_BYTES", -1)
+    with pytest.raises(LexloomError, match=r"1\.parquet: the column 'v' began as"):
+        joined(tmp_path, first, second)
+
+
+@pytest.mark.parametrize("kind", ["string_view", "large_binary", "large_string", "binary_view"])
+def test_every_type_of_string_is_read_and_filtered(tmp_path, kind):
+    column = pyarrow.array(["x", "", "é"], kind)
+    try:
+        path = save(tmp_path / "a.parquet", text=column, label=column)
+    except pyarrow.ArrowNotImplementedError:
+        pytest.skip("this pyarrow cannot write views")
+    assert pairs(path) == [("x", "x"), ("é", "é")]
+    (batch,) = stream_dataset(path, purpose="predict").batches()
+    kept = batch.select([False, False, True])
+    assert (kept.table().columns(), kept.arrow.schema) == ([["é"], ["é"]], batch.arrow.schema)
+
+
+@pytest.fixture
+def partitioned(tmp_path):
+    table = pyarrow.table({"text": ["x", "y", "z"], "label": ["a/b", "c", None], "year": [1, 2, 2]})
+    pyarrow.parquet.write_to_dataset(table, tmp_path / "in", ["year", "label"])
+    pyarrow.parquet.write_metadata(table.schema, tmp_path / "in/_common_metadata")
+    write(tmp_path / "in/year=1/_committed_1", '{"added": []}')
+    write(tmp_path / "in/_delta_log/0.json", '{"add": {}}')
+    return tmp_path / "in"
+
+
+def test_a_partitioned_folder_has_the_columns_of_its_folders(partitioned, tmp_path):
+    assert pairs(partitioned) == [("x", "a/b"), ("y", "c")]
+    add_fields(partitioned, tmp_path / "out.parquet", {}, lambda texts: [])
+    assert pyarrow.parquet.read_table(tmp_path / "out.parquet").to_pydict() == {
+        "text": ["x", "z", "y"],
+        "year": [1, 2, 2],
+        "label": ["a/b", None, "c"],
+    }
+
+
+def test_a_file_in_the_same_partition_does_not_repeat_its_columns(tmp_path):
+    save(tmp_path / "in/year=1/a.parquet", text=["x"])
+    (tmp_path / "out/year=1").mkdir(parents=True)
+    add_fields(tmp_path / "in", tmp_path / "out/year=1/a.parquet", {"n": int}, lambda _: [[7]])
+    table = pyarrow.parquet.read_table(tmp_path / "out")
+    assert table.to_pylist() == [{"text": "x", "n": 7, "year": 1}]

@@ -1,0 +1,75 @@
+import gzip
+import io
+import sys
+
+import pytest
+from dataset_files import TABLES, add_fields, pairs, refusal, write, write_table
+
+from lexloom import read_dataset
+
+ROWS = [("red, ripe apple", "a"), ("blue sky", "b")]
+
+
+@pytest.fixture
+def pipe(monkeypatch):
+    def feed(content):
+        data = content.encode() if isinstance(content, str) else content
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+        return "-"
+
+    return feed
+
+
+@pytest.mark.parametrize("suffix", TABLES)
+def test_a_table_is_read_as_one_from_a_pipe_or_under_another_name(tmp_path, pipe, suffix):
+    data = write_table(tmp_path / f"a.{suffix}", ["text", "label"], ROWS * 2000).read_bytes()
+    assert pairs(pipe(data)) == pairs(pipe(gzip.compress(data))) == ROWS * 2000
+    assert pairs(write(tmp_path / "a.txt", data)) == ROWS * 2000
+
+
+@pytest.mark.parametrize("suffix", TABLES)
+def test_a_piped_table_keeps_its_format_on_the_way_out(tmp_path, pipe, suffix):
+    data = write_table(tmp_path / f"a.{suffix}", ["text", "label"], ROWS).read_bytes()
+    add_fields(pipe(data), tmp_path / "out", {}, lambda texts: [])
+    assert pairs(tmp_path / "out", input_format=suffix) == ROWS
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '\ufeff\n[\n  {\n  "text": "x y", "label": "a"}]',
+        "Export of March\n\ntext;label\nx y;a\nz;b\nw;b\n",
+        "sep=;\ntext;label\nx y;a\nz;b\nw;b\n",
+        "a\tx y\nb\tsome more\na\tand more\n",
+        "x y,a\nsome more,b\nand more,a\nthe fourth,b\nthe fifth,a\n",
+    ],
+)
+def test_tables_are_recognised_as_people_save_them(pipe, content):
+    assert pairs(pipe(content))[0] == ("x y", "a")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [f"Well, this is line {number}" for number in range(20)],
+        ["Thanks, message"],
+        ["Good day", "One more, question"],
+        ["\tindented", "\talso indented", "\tand this"],
+        ["{braces} are text", "[so] are brackets"],
+        ["这个很好,真的"] * 20,
+        ["PAR1 is a receptor"],
+    ],
+)
+def test_prose_stays_lines(pipe, lines):
+    assert read_dataset(pipe("\n".join(lines))).texts == lines
+
+
+@pytest.mark.parametrize("content", ['{"a": 1, "b": 2}\n', "a\tb\tc\nd\te\tf\ng\th\ti\n"])
+def test_an_unclear_table_is_refused_with_the_way_to_read_it_as_lines(pipe, content):
+    assert "--input-format text" in refusal(pipe(content))
+    assert read_dataset(pipe(content), input_format="text").texts == content.splitlines()
+
+
+def test_json_lines_in_subfolders_are_records_whatever_their_names(tmp_path):
+    write(tmp_path / "pos/1.txt", '{"text": "x", "label": "a"}\n{"text": "y", "label": "b"}\n')
+    assert pairs(tmp_path) == [("x", "a"), ("y", "b")]
