@@ -39,6 +39,11 @@ def test_a_skipped_token_has_no_score():
     assert [piece.value for piece in pieces] == [-1, None, -2]
 
 
+def test_scores_stay_with_their_tokens_after_a_line_break():
+    pieces = with_scores(pieces_of(MODEL, "a\nb"), [("a", -1), ("</s>", -2), ("b", -3)])
+    assert [piece.value for piece in pieces] == [-1, -3]
+
+
 def test_a_long_text_is_shown_around_its_weightiest_words():
     pieces = pieces_of(MODEL, "so " * 500 + "awful " + "so " * 500)
     shown = excerpt(with_shares(pieces, [("awful", 1), ("so", 1)]))

@@ -2,6 +2,7 @@ import math
 import random
 import re
 import string
+from pathlib import Path
 from pydoc_data.topics import topics as python_topics
 
 import numpy as np
@@ -71,11 +72,45 @@ def test_accuracy_is_the_share_of_first_suggestions_that_are_right(grammar_model
 
 
 def test_each_text_starts_afresh_in_a_batch_of_any_size(grammar_model):
-    texts = ["he may", "york " * 500, "", "he may", *sentences(100, seed=1), "he\nmay"]
+    texts = ["he may", "york " * 500, "", "he may", *sentences(100, seed=1), "he\tmay"]
     together = grammar_model.perplexity(texts)
     assert_allclose(together, [grammar_model.perplexity([text])[0] for text in texts], 1e-5)
     assert together[0] == pytest.approx(together[-1])
     assert grammar_model.perplexity([]).shape == (0,)
+
+
+@pytest.mark.parametrize("gap", ["\n", "\r\n", "\r", "\n \n\n"])
+def test_a_document_scores_as_its_lines_do_together(grammar_model, gap):
+    lines = sentences(10, seed=1)
+    document, together = gap + gap.join(lines) + gap, grammar_model.evaluate(lines)
+    assert grammar_model.evaluate([document]) == together
+    assert grammar_model.perplexity(["", document])[1] == pytest.approx(together.perplexity)
+    assert grammar_model.known_words([document]) == grammar_model.known_words(lines).sum()
+    tokens, scores = zip(*grammar_model.log_probabilities(document), strict=True)
+    assert list(tokens) == [token for line in lines for token in [*line.split(), "</s>"]]
+    assert -np.mean(scores) == pytest.approx(together.cross_entropy)
+    assert grammar_model.suggest(document + "he may") == grammar_model.suggest("he may")
+
+
+def test_documents_train_as_their_lines_do():
+    lines, valid = sentences(30), sentences(6, seed=1)
+    whole = LanguageModel(**SMALL).fit(["\n".join(lines)], ["\r\n".join(valid)])
+    assert whole.fingerprint() == LanguageModel(**SMALL).fit(lines, valid).fingerprint()
+
+
+def test_a_format_1_model_keeps_a_document_whole():
+    model = load(Path(__file__).parents[2] / "saved_models" / "language_model.lexloom")
+    assert model.log_probabilities("warm\nbread") == model.log_probabilities("warm bread")
+
+
+def test_training_says_when_it_did_no_better_than_the_words_frequencies(caplog):
+    draw = random.Random(0)
+    words = draw.choices(["a", "b", "c", "d", "e", "\n"], [8, 4, 2, 1, 1, 1], k=6000)
+    LanguageModel(**SMALL).fit([" ".join(words)])
+    assert "the words' frequencies alone give" in caplog.text
+    caplog.clear()
+    LanguageModel(**SMALL).fit(sentences(300), sentences(30, seed=1))
+    assert not caplog.text
 
 
 def test_an_unknown_word_is_counted_and_its_score_is_finite():
@@ -128,6 +163,16 @@ def test_only_a_literal_unk_in_split_text_gets_the_whole_unknown_probability():
     literal, unseen = (model.log_probabilities(f"a {word} b") for word in ("<unk>", "qqq"))
     assert literal[1][1] > math.log(0.5) > math.log(0.01) > unseen[1][1]
     assert literal[2] == unseen[2]
+
+
+@pytest.mark.parametrize("spelling", ["UNK", "<UNK>", "[UNK]", "<oov>"])
+def test_every_mark_that_training_takes_for_the_unknown_word_scores_as_it(spelling):
+    def perplexity(mark):
+        lines = [line.replace("two", mark) for line in sentences(60)]
+        model = LanguageModel(**SMALL, tokenizer="whitespace").fit(lines)
+        return model.evaluate(lines).perplexity
+
+    assert perplexity(spelling) == perplexity("<unk>")
 
 
 @pytest.mark.parametrize("spelling", ["<unk>", "<UNK>", "UNK", "[UNK]", "<oov>"])

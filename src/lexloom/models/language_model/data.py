@@ -7,7 +7,7 @@ import numpy as np
 from lexloom.datasets.windows import check_vocabulary, check_windows
 from lexloom.errors import LexloomError, Option
 from lexloom.models.language_model import defaults
-from lexloom.models.language_model.lexicon import EncodedTexts, Lexicon
+from lexloom.models.language_model.lexicon import EncodedTexts, Lexicon, split_lines
 from lexloom.models.language_model.windows import NO_WORD, Windows
 from lexloom.text.corpus import Corpus, read_corpus, renumber
 from lexloom.text.inputs import batches
@@ -29,7 +29,8 @@ class TrainingData(NamedTuple):
 
 def from_texts(run: Run, texts: Any, valid: Any) -> TrainingData:
     tokenizer = run.tokenizer()
-    corpus = read_corpus(texts, tokenizer, run.options["threads"], line_end=True)
+    lines = (line for batch in batches(texts, 2**18) for line in split_lines(batch, tokenizer)[0])
+    corpus = read_corpus(lines, tokenizer, run.options["threads"], line_end=True)
     if not len(corpus.ids):
         raise LexloomError("There is no text to train on: the data is empty.")
     run.default(**defaults.for_vocabulary(len(corpus.ids)))
@@ -38,7 +39,7 @@ def from_texts(run: Run, texts: Any, valid: Any) -> TrainingData:
     if valid is not None:
         run.options["valid_fraction"] = 0.0
         texts = [text for batch in batches(valid, 2**20) for text in batch]
-        held_out = lexicon.encode(texts, skip_empty=True)
+        held_out = lexicon.encode(lexicon.split(texts), skip_empty=True)
         if not held_out.windows.size:
             raise LexloomError("The validation data is empty.")
     else:

@@ -3,21 +3,41 @@
 import bisect
 import functools
 import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from lexloom.models.language_model.windows import BLANK_LINE_END, NO_WORD, Windows
-from lexloom.text.tokenizer import Tokenizer
+from lexloom.runtime.kernel import kernel
+from lexloom.text.tokenizer import Tokenizer, Tokens
 from lexloom.text.vocabulary import LINE_END, UNKNOWN, UNKNOWN_SPELLINGS, Vocabulary
 
 # Even when training left no word out, a new word is one of at least this many.
 _FEWEST_UNSEEN = 10_000
+_LINE_BREAKS = re.compile(r"[\r\n]+")
+
+
+def split_lines(texts: Sequence[str], tokenizer: Tokenizer) -> tuple[Sequence[str], np.ndarray]:
+    """The texts' lines, and the offsets of each text in them. Version 1 kept a text whole."""
+    joined = "".join(texts)
+    if tokenizer.version == 1 or ("\n" not in joined and "\r" not in joined):
+        return texts, np.arange(len(texts) + 1)
+    parts = list(map(_LINE_BREAKS.split, texts))
+    return [line for part in parts for line in part], np.cumsum([0, *map(len, parts)])
+
+
+class Lines(NamedTuple):
+    """Text i starts at the line `firsts[i]`, and line j at the token `offsets[j]`."""
+
+    tokens: Tokens
+    offsets: np.ndarray
+    firsts: np.ndarray
 
 
 class EncodedTexts(NamedTuple):
-    """Line i has the examples `offsets[i]` to `offsets[i + 1]`. A negative target is skipped."""
+    """Text i has the examples `offsets[i]` to `offsets[i + 1]`. A negative target is skipped."""
 
     windows: Windows
     offsets: np.ndarray
@@ -28,6 +48,10 @@ class EncodedTexts(NamedTuple):
     def of_windows(cls, windows: Windows) -> "EncodedTexts":
         unknown = np.zeros(windows.size, np.bool_)
         return cls(windows, np.array([0, windows.size]), unknown, unknown)
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """Each text's sum of its examples' values. Every text must have an example."""
+        return np.add.reduceat(values, self.offsets[:-1], dtype=np.result_type(values, np.int64))
 
 
 class Lexicon:
@@ -53,6 +77,12 @@ class Lexicon:
         return [at for at, word in enumerate(self.words[: self.size]) if word in UNKNOWN_SPELLINGS]
 
     @functools.cached_property
+    def _unknown_marks(self) -> Vocabulary:
+        """The spellings that training takes for the unknown word. Version 1 scored them apart."""
+        merged = self.left_out is not None and self.tokenizer.version > 1
+        return Vocabulary(sorted(UNKNOWN_SPELLINGS) if merged else [UNKNOWN], self.tokenizer)
+
+    @functools.cached_property
     def _alphabetical(self) -> tuple[list[str], np.ndarray]:
         folded = self.tokenizer.fold(self.words[: self.size])
         order = sorted(range(self.size), key=folded.__getitem__)
@@ -64,12 +94,23 @@ class Lexicon:
         first = bisect.bisect_left(words, prefix)
         return np.sort(ids[first : bisect.bisect_left(words, prefix + "\U0010ffff", first)])
 
-    def encode(self, texts: Sequence[str], *, skip_empty: bool = False) -> EncodedTexts:
-        tokens, offsets = self.tokenizer.split_all(texts)
-        if skip_empty:
-            offsets = np.unique(offsets)
-        ids = np.insert(self.vocabulary.ids(tokens), offsets[1:], self.line_end)
-        return self.encode_ids(ids, offsets + np.arange(len(offsets)))
+    def split(self, texts: Sequence[str]) -> Lines:
+        lines, firsts = split_lines(texts, self.tokenizer)
+        return Lines(*self.tokenizer.split_all(lines), firsts)
+
+    def _ids(self, tokens: Tokens) -> np.ndarray:
+        ids = self.vocabulary.ids(tokens)
+        outside = np.flatnonzero((ids == NO_WORD) | (ids >= self.size))
+        marks = self._unknown_marks.ids(tokens._replace(keys=tokens.keys[outside]))
+        ids[outside[marks != NO_WORD]] = self.unknown
+        return ids
+
+    def encode(self, lines: Lines, *, skip_empty: bool = False) -> EncodedTexts:
+        """Each line that has a token gets its end. An empty text is one end, unless skipped."""
+        ids = self._ids(lines.tokens)
+        stream, offsets = np.empty(len(ids) + len(lines.offsets), np.int32), 0 * lines.firsts
+        _end_lines(ids, lines, self.line_end, skip_empty, stream, offsets)
+        return self.encode_ids(stream[: offsets[-1]], offsets)
 
     def encode_ids(self, ids: np.ndarray, offsets: np.ndarray) -> EncodedTexts:
         """`ids` holds the lines with their ends, and NO_WORD for each word that has no row."""
@@ -83,9 +124,32 @@ class Lexicon:
         return EncodedTexts(windows, offsets, unknown, unseen)
 
     def known_words(self, texts: EncodedTexts) -> np.ndarray:
-        known = texts.windows.stream != self.unknown
-        return np.add.reduceat(known, texts.offsets[:-1], dtype=np.int64) - 1  # Less its end.
+        stream = texts.windows.stream
+        return texts.sums((stream != self.unknown) & (stream != self.line_end))
 
     def context(self, text: str) -> list[int]:
-        ids = self.vocabulary.ids(self.tokenizer.split_all([text])[0]).tolist()
+        """The ids of the text's last line."""
+        lines = self.split([text])
+        ids = self._ids(lines.tokens)[lines.offsets[-2] :].tolist()
         return [self.unknown if word == NO_WORD else word for word in ids]
+
+
+@kernel
+def _end_lines(
+    ids: np.ndarray,
+    lines: Lines,
+    line_end: int,
+    skip_empty: bool,
+    stream: np.ndarray,
+    offsets: np.ndarray,
+) -> None:
+    size = 0
+    for text in range(len(offsets) - 1):
+        for line in range(lines.firsts[text], lines.firsts[text + 1]):
+            for word in ids[lines.offsets[line] : lines.offsets[line + 1]]:
+                stream[size], size = word, size + 1
+            if lines.offsets[line] < lines.offsets[line + 1]:
+                stream[size], size = line_end, size + 1
+        if size == offsets[text] and not skip_empty:
+            stream[size], size = line_end, size + 1
+        offsets[text + 1] = size

@@ -1,8 +1,10 @@
 """The public face of the language model."""
 
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
+from itertools import islice
 from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
@@ -11,6 +13,7 @@ from numpy.typing import ArrayLike
 from lexloom.datasets.windows import check_windows
 from lexloom.errors import LexloomError
 from lexloom.models.language_model import data, layers, scoring
+from lexloom.models.language_model.flaws import find_flaws
 from lexloom.models.language_model.learner import NextWordLearner
 from lexloom.models.language_model.lexicon import EncodedTexts, Lexicon
 from lexloom.models.language_model.options import LanguageModelOptions
@@ -18,9 +21,10 @@ from lexloom.models.language_model.probabilities import next_word_logits
 from lexloom.models.language_model.scoring import LanguageModelScores
 from lexloom.models.language_model.windows import Windows
 from lexloom.models.pretrained import carry_over
-from lexloom.models.protocols import Fluency
+from lexloom.models.protocols import Fluency, Result
 from lexloom.models.trainable import TrainableModel
 from lexloom.options import Rule, whole_number
+from lexloom.runtime.threads import available_cores, run_tasks
 from lexloom.storage.model_file import ModelFile, strings_array
 from lexloom.text.inputs import batches, check_text
 from lexloom.text.joining import join_tokens
@@ -28,7 +32,10 @@ from lexloom.text.vocabulary import LINE_END, Vocabulary
 from lexloom.training.run import Run, RunOptions
 from lexloom.vectors import WordVectors
 
-_BATCH_CHARACTERS = 2**20
+_BATCH_CHARACTERS = 2**16
+_LEAST_GAIN = 0.02  # Nats a token. Chance alone can give this much.
+
+_log = logging.getLogger("lexloom")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -41,7 +48,7 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
     def fit(
         self, texts: Iterable[str], valid: Iterable[str] | None = None, **run: Unpack[RunOptions]
     ) -> Self:
-        """Learn from texts, each of which is one sequence. They are read once and not kept."""
+        """Learn from texts, each line of which is one sequence. They are read once and not kept."""
         started = Run(self, texts, **run)
         return self._fit(started, data.from_texts(started, texts, valid))
 
@@ -67,13 +74,28 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
             ],
             "validation data": [valid.windows.stream, valid.windows.targets] if valid else [],
         }
-        return self._train(run, NextWordLearner(run, examples), arrays)
+        self._train(run, NextWordLearner(run, examples), arrays)
+        if valid:
+            guessing = scoring.entropy_of_frequencies(examples.counts, examples.lexicon, valid)
+            self._warn_unless_better(guessing)
+        return self
+
+    def _warn_unless_better(self, guessing: float) -> None:
+        loss = self.history_[self.best_epoch_ - 1]["valid_loss"]
+        if loss > guessing - _LEAST_GAIN:
+            _log.warning(
+                "The model has learned nothing of word order: its validation perplexity is %.4g, "
+                "and the words' frequencies alone give %.4g. Train for longer or on more text, "
+                "and check that the text is running prose, like the validation data.",
+                *np.exp(np.minimum([loss, guessing], scoring.LARGEST_POWER)),
+            )
 
     def evaluate(self, texts: Iterable[str]) -> LanguageModelScores:
-        """Each text starts afresh and its end is predicted too. Empty texts are passed over."""
+        """Each line starts afresh and its end is predicted too. Empty ones are passed over."""
         self._require_fitted()
-        parts = self._encoded(texts, skip_empty=True)
-        return scoring.evaluate(self._network, self._lexicon, parts, self.threads)
+        lexicon, remaining = self._lexicon, batches(texts, 16 * _BATCH_CHARACTERS)
+        parts = (lexicon.encode(lexicon.split(batch), skip_empty=True) for batch in remaining)
+        return scoring.evaluate(self._network, lexicon, parts, self.threads)
 
     def evaluate_windows(self, inputs: ArrayLike, targets: ArrayLike) -> LanguageModelScores:
         """Ids index this model's own words, `vocabulary_`."""
@@ -88,42 +110,61 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         return scoring.evaluate(self._network, self._lexicon, [encoded], self.threads)
 
     def perplexity(self, texts: Iterable[str]) -> np.ndarray:
-        """One value for each text: the lower, the more like the training text."""
-        return self.fluency(texts).perplexity
+        """One value for each text, over all its lines: the lower, the more like the training."""
+
+        def judge(batch: list[str], threads: int | None) -> np.ndarray:
+            encoded = self._lexicon.encode(self._lexicon.split(batch))
+            return scoring.perplexities(self._network, self._lexicon, encoded, threads)
+
+        return np.concatenate([*self._map_batches(judge, texts)])
 
     def fluency(self, texts: Iterable[str]) -> Fluency:
         """Each text's perplexity and known words, and what keeps it from passing as fluent."""
-        self._require_fitted()
-        parts = [
-            (
-                scoring.perplexities(self._network, self._lexicon, encoded, self.threads),
+
+        def judge(batch: list[str], threads: int | None) -> Fluency:
+            lines = self._lexicon.split(batch)
+            encoded = self._lexicon.encode(lines)
+            return Fluency(
+                scoring.perplexities(self._network, self._lexicon, encoded, threads),
                 self._lexicon.known_words(encoded),
-                np.diff(encoded.offsets) == 1,
+                find_flaws(batch, lines, encoded),
             )
-            for encoded in self._encoded(texts)
-        ]
-        perplexity, known_words, blank = map(np.concatenate, zip(*parts, strict=True))
-        return Fluency(perplexity, known_words, {"no letters": blank})
 
-    def _encoded(self, texts: Iterable[str], *, skip_empty: bool = False) -> Iterator[EncodedTexts]:
-        """The texts in batches, of which there is always one."""
-        remaining = batches(texts, _BATCH_CHARACTERS)
-        for batch in chain([next(remaining, [])], remaining):
-            yield self._lexicon.encode(batch, skip_empty=skip_empty)
-
-    def log_probabilities(self, text: str) -> list[tuple[str, float]]:
-        """Each token, and then the line end, with the natural log of its probability."""
-        self._require_fitted()
-        encoded = self._lexicon.encode([check_text(text)])
-        scores, _ = scoring.log_probabilities(self._network, self._lexicon, encoded, self.threads)
-        tokens = [*self.tokenize(text), LINE_END]
-        scored = np.flatnonzero(encoded.windows.targets >= 0)
-        return [(tokens[position], float(scores[position])) for position in scored]
+        perplexity, known_words, flaws = zip(*self._map_batches(judge, texts), strict=True)
+        joined = {reason: np.concatenate([part[reason] for part in flaws]) for reason in flaws[0]}
+        return Fluency(np.concatenate(perplexity), np.concatenate(known_words), joined)
 
     def known_words(self, texts: Iterable[str]) -> np.ndarray:
         """How many words of each text the model has a vector for."""
+
+        def count(batch: list[str], threads: int | None) -> np.ndarray:
+            return self._lexicon.known_words(self._lexicon.encode(self._lexicon.split(batch)))
+
+        return np.concatenate([*self._map_batches(count, texts)])
+
+    def _map_batches(self, work: Callable[..., Result], texts: Iterable[str]) -> Iterator[Result]:
+        """At least one result. Threads take a batch each, unless there is only one to share."""
         self._require_fitted()
-        return np.concatenate([*map(self._lexicon.known_words, self._encoded(texts))])
+        remaining, count = (
+            batches(texts, _BATCH_CHARACTERS),
+            16 * (self.threads or available_cores()),
+        )
+        group = list(islice(remaining, count)) or [[]]
+        while group:
+            within = self.threads if len(group) == 1 else 1
+            yield from run_tasks(partial(work, threads=within), group, self.threads)
+            group = list(islice(remaining, count))
+
+    def log_probabilities(self, text: str) -> list[tuple[str, float]]:
+        """Each token, and each line's end, with the natural log of its probability."""
+        self._require_fitted()
+        lines = self._lexicon.split([check_text(text)])
+        encoded = self._lexicon.encode(lines)
+        scores, _ = scoring.log_probabilities(self._network, self._lexicon, encoded, self.threads)
+        ends = np.unique(lines.offsets)[1:] if lines.offsets[-1] else 0
+        tokens = np.insert(np.array(self.tokenize(text), object), ends, LINE_END)
+        scored = encoded.windows.targets >= 0
+        return list(zip(tokens[scored].tolist(), scores[scored].tolist(), strict=True))
 
     @property
     def vocabulary_(self) -> list[str]:

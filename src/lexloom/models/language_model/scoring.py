@@ -10,7 +10,7 @@ from lexloom.models.language_model.lexicon import EncodedTexts, Lexicon
 from lexloom.models.language_model.network import WindowNetwork
 from lexloom.models.language_model.probabilities import score_targets
 
-_LARGEST_POWER = 700.0  # Past this, exp overflows.
+LARGEST_POWER = 700.0  # Past this, exp overflows.
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,11 @@ def log_probabilities(
 def perplexities(
     network: WindowNetwork, lexicon: Lexicon, texts: EncodedTexts, threads: int | None
 ) -> np.ndarray:
-    """One value a line: infinity for a line in which nothing can be scored."""
+    """One value a text: infinity for one in which nothing can be scored."""
     scores, _ = log_probabilities(network, lexicon, texts, threads)
-    starts = texts.offsets[:-1]
-    tokens = np.add.reduceat(texts.windows.targets >= 0, starts, dtype=np.int64)
-    entropy = -np.add.reduceat(scores, starts) / np.maximum(tokens, 1)
-    return np.where(tokens, np.exp(np.minimum(entropy, _LARGEST_POWER)), np.inf)
+    tokens = texts.sums(texts.windows.targets >= 0)
+    entropy = -texts.sums(scores) / np.maximum(tokens, 1)
+    return np.where(tokens, np.exp(np.minimum(entropy, LARGEST_POWER)), np.inf)
 
 
 def evaluate(
@@ -58,7 +57,16 @@ def evaluate(
         cause = "the model knows none of its words" if oov else "it is empty"
         raise LexloomError(f"There is nothing to evaluate in this data: {cause}.")
     entropies = losses / [tokens, max(known, 1)]
-    with_oov, without = np.exp(np.minimum(entropies, _LARGEST_POWER)).tolist()
+    with_oov, without = np.exp(np.minimum(entropies, LARGEST_POWER)).tolist()
     return LanguageModelScores(
         tokens, oov, float(entropies[0]), with_oov, without, correct / tokens
     )
+
+
+def entropy_of_frequencies(counts: np.ndarray, lexicon: Lexicon, texts: EncodedTexts) -> float:
+    """The cross-entropy of a model that knows only how often each word occurs."""
+    targets, smoothed = texts.windows.targets, counts + 0.5
+    scores = (
+        np.log(smoothed / smoothed.sum())[targets] + texts.unseen * lexicon.log_share_of_unknown
+    )
+    return -float(scores.mean())

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lexloom.models.protocols import Model
+from lexloom.text.vocabulary import LINE_END
 from lexloom.viz.style import visible
 
 # About a paragraph. With a hundred texts on a page, more would only make it heavy.
@@ -54,6 +55,8 @@ def with_scores(pieces: list[Piece], scores: list[tuple[str, float]]) -> list[Pi
     """`scores` follows the text, but may pass over tokens. Those keep None."""
     result, at = [], 0
     for piece in pieces:
+        if at < len(scores) - 1 and scores[at][0] == LINE_END != piece.token:
+            at += 1  # A line's end inside the text has no piece.
         if at < len(scores) and scores[at][0] == piece.token:
             piece, at = piece._replace(value=scores[at][1]), at + 1
         result.append(piece)
