@@ -1,4 +1,4 @@
-"""Both networks in plain float64 NumPy. Losses are summed over the batch.
+"""The networks in plain float64 NumPy. Losses are summed over the batch.
 
 Layers are dictionaries of arrays, under the names that the model file gives them.
 """
@@ -145,3 +145,14 @@ def batches(examples, size, epochs, seed=0):
         key = np.uint64(random_bits(seed, epoch))
         order = np.array([shuffled(position, examples, key) for position in range(examples)])
         yield from np.split(order, range(size, examples, size))
+
+
+def skip_gram(centres, partners, weights):
+    """The loss, and its gradient for the centres. Each row is a vector and then its bias.
+
+    `weights` are positive for neighbours and negative for noise words.
+    """
+    scores = centres[:, :-1] @ partners[:, :-1].T + centres[:, -1:] + partners[:, -1]
+    dscores = np.abs(weights) * (sigmoid(scores) - (weights > 0))
+    loss = (np.abs(weights) * np.logaddexp(0, -np.sign(weights) * scores)).sum()
+    return loss, np.column_stack([dscores @ partners[:, :-1], dscores.sum(axis=1)])

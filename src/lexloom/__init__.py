@@ -1,4 +1,4 @@
-"""Word embeddings from your own text, through a language model or a classifier."""
+"""Word embeddings from your own text, through skip-gram, a language model or a classifier."""
 
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from lexloom.corpus.jobs import filter_corpus, score_corpus
     from lexloom.datasets.dataset import read_dataset
     from lexloom.models.classifier.model import TextClassifier
+    from lexloom.models.embedder.model import TextEmbedder
     from lexloom.models.language_model.model import LanguageModel
     from lexloom.storage.loading import load
     from lexloom.vectors import WordVectors
@@ -18,6 +19,7 @@ __all__ = [
     "LanguageModel",
     "LexloomError",
     "TextClassifier",
+    "TextEmbedder",
     "WordVectors",
     "filter_corpus",
     "load",

@@ -29,5 +29,6 @@ KINDS = {
     for kind in [
         Kind("language_model", "LanguageModel", "a language model", command="lm"),
         Kind("classifier", "TextClassifier", "a classifier", command="classifier"),
+        Kind("embedder", "TextEmbedder", "an embedder", command="vectors"),
     ]
 }

@@ -6,7 +6,7 @@ import pytest
 from corpora import sentences, tagged, topics
 from model_files import saved_bytes
 
-from lexloom import LanguageModel, LexloomError, TextClassifier, WordVectors, load
+from lexloom import LanguageModel, LexloomError, TextClassifier, TextEmbedder, WordVectors, load
 from lexloom.models.language_model import defaults
 
 SMALL = {"dim": 8, "hidden": 16, "batch_size": 64, "threads": 2, "dropout": 0.1}
@@ -15,6 +15,7 @@ RUNS = {
     "language model": (LanguageModel, SMALL | {"valid_fraction": 0.1}, [sentences(60)]),
     "sampled softmax": (LanguageModel, SMALL | {"tied": False}, [sentences(60)]),
     "best epoch first": (LanguageModel, SMALL, [["a b c d"] * 100, ["d c b a"]]),
+    "embedder": (TextEmbedder, {"dim": 8}, [sentences(300)]),
     "classifier": (TextClassifier, {"valid_fraction": 0.2}, topics(80)),
     "textbook": (TextClassifier, {"pooling": "mean", "weight_decay": 0.1}, topics(80, labels=2)),
     "multi-label": (TextClassifier, {"pretrained": VECTORS}, [*tagged(80), tagged(20, seed=1)]),
@@ -54,12 +55,19 @@ def test_each_epoch_leaves_a_checkpoint_that_is_a_model(run, tmp_path):
         )
 
 
-@pytest.mark.parametrize("run", RUNS)
-@pytest.mark.parametrize("optimizer", ["auto", "adamw", "sgd"])
-def test_an_interrupted_run_resumes_to_the_same_bytes(run, optimizer, tmp_path, monkeypatch, clock):
+@pytest.mark.parametrize(
+    ("run", "options"),
+    [
+        (run, {"optimizer": optimizer} if optimizer else {})
+        for run in RUNS
+        for optimizer in (["auto", "adamw", "sgd"] if run != "embedder" else [None])
+    ],
+    ids=str,
+)
+def test_an_interrupted_run_resumes_to_the_same_bytes(run, options, tmp_path, monkeypatch, clock):
     if run == "sampled softmax":
         monkeypatch.setattr(defaults, "SAMPLES", 10)
-    options, reports = {"optimizer": optimizer}, []
+    reports = []
     unbroken = saved_bytes(fit(run, options, progress=reports.append))
     epoch_end = next(at for at, report in enumerate(reports, 1) if report.record)
     # Within an epoch, on either side of its validation, and when nothing is left to do.

@@ -34,7 +34,10 @@ def match(
     for row in np.flatnonzero(np.diff(offsets) == 1).tolist():
         row_of.setdefault(folded[offsets[row]], row)
     rows = np.array([row_of.pop(word, -1) for word in tokenizer.fold(words)], np.int64)
-    found = rows >= 0
+    given, lacking = vectors.matrix[rows] * (rows >= 0)[:, None], np.flatnonzero(rows < 0)
+    if vectors.unseen:
+        given[lacking] = vectors.unseen([words[word] for word in lacking])
+    found = (rows >= 0) | given.any(axis=1)
     if not found.any():
         raise LexloomError("The pretrained vectors know none of the training data's words.")
     extra = [row for word, row in row_of.items() if word not in UNKNOWN_SPELLINGS]
@@ -43,9 +46,8 @@ def match(
         f"Pretrained vectors cover {found.sum():,} of {len(words):,} words "
         f"({counts[found].sum() / counts.sum():.1%} of the text), and add {len(extra):,} more."
     )
-    matrix = vectors.matrix
     extra_words = [spelled[offsets[row]] for row in extra]
-    return Matched(matrix[rows] * found[:, None], found, extra_words, matrix[extra])
+    return Matched(given, found, extra_words, vectors.matrix[extra])
 
 
 def carry_over(matched: Matched, trained: np.ndarray) -> np.ndarray:

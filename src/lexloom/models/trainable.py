@@ -142,7 +142,7 @@ class TrainableModel(BaseModel):
         with single_threaded_blas(), run.watching() as watcher:
             loop = Loop(learner, checkpoints, watcher)
             loop.run(time.monotonic() - run.started)
-        vars(self).update(vars(snapshot(loop.cursor)), _vectors=None)
+            vars(self).update(vars(snapshot(loop.cursor)), _vectors=None)
         if run.destination.folder and run.destination.partial:
             run.destination.partial.unlink(missing_ok=True)
         return self

@@ -1,12 +1,19 @@
 """Checks the texts that a Python caller hands over, and cuts them into batches."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from lexloom.errors import LexloomError
 from lexloom.limits import MAX_RECORD_LENGTH
+from lexloom.runtime.threads import available_cores, run_tasks, spans
+
+Result = TypeVar("Result")
+
+_TASK_CHARACTERS = 2**18  # A task's bytes and rows stay in cache.
+_SHARED_CHARACTERS = 2**14  # With less than this for each, waking threads costs more than it saves.
+_TASK_NUMBERS = 2**20
 
 
 def as_column(values: Any, name: str) -> Iterable[Any]:
@@ -56,6 +63,19 @@ def check_texts(texts: list[Any], first: int = 0) -> int:
     except TypeError:
         pass
     return sum(len(check_text(text, f"texts[{at}]")) for at, text in enumerate(texts, first))
+
+
+def map_stretches(
+    texts: list[str], threads: int | None, work: Callable[[list[str]], Result], width: int = 1
+) -> list[Result]:
+    """`work` on a stretch of checked texts at a time, in order. It makes `width` numbers a text."""
+    size = check_texts(texts)
+    tasks = max(-(-size // _TASK_CHARACTERS), len(texts) * width // _TASK_NUMBERS, 1)
+    if size > 2 * _SHARED_CHARACTERS:
+        cores = min(threads or available_cores(), size // _SHARED_CHARACTERS)
+        tasks = -(-tasks // cores) * cores
+    stretches = spans(len(texts), -(-len(texts) // tasks) or 1)
+    return run_tasks(lambda span: work(texts[slice(*span)]), stretches, threads)
 
 
 def batches(texts: Any, size: int) -> Iterator[list[str]]:

@@ -11,15 +11,11 @@ from lexloom.models.classifier.fitted import Fitted
 from lexloom.models.classifier.network import BagNetwork, all_logits
 from lexloom.models.protocols import Result
 from lexloom.runtime.kernel import bound, kernel
-from lexloom.runtime.threads import available_cores, run_tasks, spans
 from lexloom.runtime.vector import copy
 from lexloom.text.features import Bags
-from lexloom.text.inputs import check_texts
+from lexloom.text.inputs import map_stretches
 from lexloom.text.tokenizer import encode
 
-_TASK_CHARACTERS = 2**18  # A task's bytes and rows stay in cache.
-_SHARED_CHARACTERS = 2**14  # With less than this for each, waking threads costs more than it saves.
-_TASK_PROBABILITIES = 2**20
 _SHORT_TEXT = 2**13  # Bytes, up to which a single text is read into buffers that are kept.
 
 
@@ -35,16 +31,8 @@ class Predictor:
         self, texts: list[str], threads: int | None, use: Callable[[Bags], Result]
     ) -> list[Result]:
         """`use` the bags of the texts, a stretch at a time and in order."""
-        size, probabilities = check_texts(texts), len(texts) * len(self.fitted.classes)
-        tasks = max(-(-size // _TASK_CHARACTERS), probabilities // _TASK_PROBABILITIES, 1)
-        if size > 2 * _SHARED_CHARACTERS:
-            cores = min(threads or available_cores(), size // _SHARED_CHARACTERS)
-            tasks = -(-tasks // cores) * cores
-
-        def work(span: tuple[int, int]) -> Result:
-            return use(self.fitted.features.of_texts(texts[slice(*span)]))
-
-        return run_tasks(work, spans(len(texts), -(-len(texts) // tasks) or 1), threads)
+        features, width = self.fitted.features, len(self.fitted.classes)
+        return map_stretches(texts, threads, lambda part: use(features.of_texts(part)), width)
 
     def probabilities(self, bags: Bags) -> np.ndarray:
         out = np.empty((len(bags.missing), len(self.fitted.classes)), float32)

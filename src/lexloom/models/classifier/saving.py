@@ -9,13 +9,12 @@ from numpy import float32
 from lexloom.models.classifier.calibration import Calibration
 from lexloom.models.classifier.fitted import Fitted, fits_16_bits
 from lexloom.models.classifier.network import BagNetwork, Dense
+from lexloom.models.feature_file import export_features, restore_features
 from lexloom.nn.pooling import POOLINGS
 from lexloom.options import Rule
-from lexloom.storage.model_file import ModelFile, strings_array
-from lexloom.text.features import Features
+from lexloom.storage.model_file import ModelFile
 from lexloom.text.tokenizer import Tokenizer
 
-_LONGEST_NGRAM = 8
 _IN_16_BITS = ("weights", "evidence", "confidence")
 _CALIBRATION = {
     "gain": Rule(float, 0, 1e30),
@@ -26,7 +25,7 @@ _CALIBRATION = {
 
 
 def export(fitted: Fitted) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    features, network = fitted.features, fitted.network
+    (header, arrays), network = export_features(fitted.features), fitted.network
     optional = {
         "evidence": network.evidence,
         **(network.dense._asdict() if network.dense else {}),
@@ -34,18 +33,14 @@ def export(fitted: Fitted) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         "confidence": fitted.confidence,
     }
     parts = {name: values for name, values in optional.items() if values is not None}
-    header = {
+    header |= {
         "labels": fitted.classes,
         "multi_label": fitted.multi_label,
         "parts": list(parts),
         **{name: getattr(fitted.calibration, name) for name in _CALIBRATION},
         "missing_squared_weight": float(network.missing_squared_weight),
-        "shortest_subword": features.shortest_subword,
     }
-    arrays = parts | {
-        "words": strings_array(features.vocabulary.words),
-        "phrases": features.phrases.T,
-        "subwords": features.subwords.T,
+    arrays |= parts | {
         "weights": np.sqrt(network.squared_weights),
         "bias": network.bias,
         "prior": fitted.prior,
@@ -57,7 +52,7 @@ def export(fitted: Fitted) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
 
 
 def restore(file: ModelFile, options: Mapping[str, Any], tokenizer: Tokenizer) -> Fitted:
-    header, features = file.header["model"], _features(file, options, tokenizer)
+    header, features = file.header["model"], restore_features(file, options, tokenizer)
     classes, multi_label = header["labels"], bool(header["multi_label"])
     if (
         type(classes) is not list
@@ -94,17 +89,3 @@ def restore(file: ModelFile, options: Mapping[str, Any], tokenizer: Tokenizer) -
         part("word_vectors", len(features.vocabulary), None),
         part("confidence", features.first_subword),
     )
-
-
-def _features(file: ModelFile, options: Mapping[str, Any], tokenizer: Tokenizer) -> Features:
-    words = file.strings("words")
-    phrases, subwords = (
-        file.array(name, np.int32, None, None).T for name in ("phrases", "subwords")
-    )
-    for symbols, limit in (phrases, len(words)), (subwords, 0x110000):
-        too_long = not bool(len(symbols)) <= symbols.shape[1] <= _LONGEST_NGRAM
-        if not words or too_long or ((symbols < -1) | (symbols >= limit)).any():
-            raise ValueError("its n-grams are out of range")
-    shortest = file.header["model"]["shortest_subword"]
-    shortest = Rule(int, 1, _LONGEST_NGRAM).check("shortest_subword", shortest)
-    return Features(tokenizer, words, phrases, subwords, shortest, options)

@@ -1,0 +1,48 @@
+"""An embedder's settings, worked out from the size and script of its corpus."""
+
+from typing import Any
+
+import numpy as np
+
+from lexloom.text.corpus import Corpus
+
+NOISE_WORDS = 22  # Drawn for each block of centre words. With 8, chance alone moves the vectors.
+NOISE_WEIGHT = 5.0  # What they weigh together, beside a word's neighbours: word2vec's `negative`.
+SPREAD = 0.05  # Of the vectors at the start. Much less, and the first epoch is spent growing them.
+# Fewer words than this give no vectors at all, and fewer than the second only rough ones.
+FEWEST_TOKENS, ROUGH_TOKENS = 50, 20_000
+SECONDS_A_NUMBER = 3e-7  # That a modest core takes to finish the table, after the last epoch.
+
+_COMMON_SHARE = 1e-4  # Words commoner than this are subsampled, as in word2vec.
+_COMMON_COUNT = 30  # In a few pages, every word has that share.
+_SETTLED_COUNT = 25  # A word that comes more often than this in an epoch takes smaller steps.
+
+
+def for_corpus(tokens: int) -> dict[str, Any]:
+    """A small corpus keeps rarer words, and gets more passes to make the most of them."""
+    return {
+        "min_count": 1 if tokens < 20_000 else 2 if tokens < 2e5 else 3 if tokens < 2e6 else 5,
+        "max_vocab": 1_000_000,
+        "epochs": int(np.clip(round(430 / tokens**0.26), 1, 60)),
+        "dim": 100,
+        "window": 5,
+        "learning_rate": 0.08,
+        "subwords": True,
+    }
+
+
+def keep_probabilities(counts: np.ndarray) -> np.ndarray:
+    """How likely each occurrence of a word is to be trained on, in any one epoch."""
+    ratio = max(_COMMON_SHARE * counts.sum(), _COMMON_COUNT) / counts
+    return np.minimum(np.sqrt(ratio) + ratio, 1).astype(np.float32)
+
+
+def word_rates(kept_counts: np.ndarray) -> np.ndarray:
+    """Each word's part of the learning rate. Many small steps leave less noise than large ones."""
+    return ((1 + kept_counts / _SETTLED_COUNT) ** -0.5).astype(np.float32)
+
+
+def subword_lengths(corpus: Corpus) -> tuple[int, int]:
+    """In characters, counting a word's edges. Each character of Hangul is a whole syllable."""
+    hangul = ["가" <= word[0] <= "힣" for word in corpus.words[:1000]]
+    return (1, 3) if np.average(hangul, weights=corpus.counts[:1000]) > 1 / 3 else (3, 5)

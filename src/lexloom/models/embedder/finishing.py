@@ -1,0 +1,99 @@
+"""From the trained table to the model's vectors, with subwords fitted outside the training loop.
+
+A word's subwords should add up to its vector. Their sum then stands in for an unseen word, and
+steadies the vector of a rare one.
+"""
+
+import numpy as np
+from numpy import float32
+
+from lexloom.models.text_vectors import TextVectors, unit_rows, word_features
+from lexloom.runtime.threads import run_tasks, spans
+from lexloom.text.features import Features
+from lexloom.text.ngrams import Sequences, count_ngrams
+from lexloom.text.tokenizer import Tokenizer, Tokens
+from lexloom.text.vocabulary import spell
+
+# A few directions of the trained table outweigh the rest. Dividing each by this power of its
+# variance lets the finer ones count; at 0.5 noise would count as much as they do.
+_WHITENING = 0.2
+_MOST_SUBWORDS = 500_000
+# The penalty on a subword that ten words have. It falls with the root of that number, so that
+# endings and stems explain a word before its accidents of spelling do.
+_RIDGE = 3.0
+_TRUSTED_COUNT = 10  # A word seen this often has half the say of a common one.
+_ITERATIONS = 6  # Of conjugate gradients. More change no score.
+_COLUMNS = 25  # Solved together, which bounds the memory.
+# A rare word's vector is this much its subwords', and one seen so many times half as much.
+_SUBWORD_SHARE, _HALF_SHARE_COUNT = 0.7, 100_000
+
+
+def finished(
+    vectors: np.ndarray,
+    words: list[str],
+    counts: np.ndarray,
+    tokenizer: Tokenizer,
+    subword_lengths: tuple[int, int],
+    threads: int,
+) -> TextVectors:
+    subwords = _shared_subwords(spell(words, tokenizer), subword_lengths, threads)
+    features = word_features(tokenizer, words, subwords, subword_lengths[0])
+    vectors = _evened(vectors)
+    tables = _with_subwords(vectors, counts, features, threads) if len(subwords) else [vectors]
+    # The file holds 16 bits a number, and a loaded model must give the same vectors.
+    rounded = (table.astype(np.float16).astype(float32) for table in tables)
+    return TextVectors(features, *rounded)
+
+
+def _evened(vectors: np.ndarray) -> np.ndarray:
+    """Unit vectors about their mean, with the strongest directions turned down."""
+    rows = unit_rows(vectors - vectors.mean(axis=0) * (len(vectors) > 1))
+    variances, directions = np.linalg.eigh((rows.T @ rows).astype(np.float64))
+    scales = (np.maximum(variances, 0) + variances.mean() / 100) ** -_WHITENING
+    return unit_rows(rows @ (directions * scales @ directions.T).astype(float32))
+
+
+def _shared_subwords(spellings: Tokens, lengths: tuple[int, int], threads: int) -> np.ndarray:
+    """The n-grams that come more than once among these words, as rows of code points."""
+    once_each = np.ones(len(spellings.keys), np.int64)
+    starts = spellings.starts
+    words = Sequences(spellings.characters, starts[:-1], starts[1:] + 1, once_each)
+    subwords, counts = count_ngrams(words, *lengths, 2, threads)
+    spelled = (subwords > ord(" ")).any(axis=1)  # Not just a word's edge.
+    return subwords[spelled][np.argsort(-counts[spelled], kind="stable")[:_MOST_SUBWORDS]]
+
+
+def _with_subwords(
+    vectors: np.ndarray, counts: np.ndarray, features: Features, threads: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The words' new vectors, and the subwords'."""
+    from scipy import sparse
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    rows, offsets = features.subwords_of(features.vocabulary.spellings)
+    columns = rows[: offsets[-1]] - features.first_subword
+    shape = len(vectors), len(features.subwords)
+    has = sparse.csr_array((np.ones(len(columns), float32), columns, offsets), shape)
+    trust = (counts / (counts + _TRUSTED_COUNT)).astype(float32)[:, None]
+    ridge = (_RIDGE * np.sqrt(10 / np.maximum(has.sum(axis=0), 1))).astype(float32)[:, None]
+    diagonal = has.T @ trust + ridge
+
+    def solve(span: tuple[int, int]) -> np.ndarray:
+        """Ridge regression, by its normal equations."""
+        wanted = has.T @ (trust * vectors[:, slice(*span)])
+
+        def product(flat: np.ndarray) -> np.ndarray:
+            values = flat.reshape(wanted.shape)
+            return has.T @ (trust * (has @ values)) + ridge * values
+
+        def scaled(flat: np.ndarray) -> np.ndarray:
+            return flat.reshape(wanted.shape) / diagonal
+
+        normal, guess = (
+            LinearOperator((wanted.size,) * 2, f, dtype="f") for f in (product, scaled)
+        )
+        return cg(normal, wanted.ravel(), maxiter=_ITERATIONS, M=guess)[0].reshape(wanted.shape)
+
+    fitted = np.hstack(run_tasks(solve, spans(vectors.shape[1], _COLUMNS), threads))
+    share = (_SUBWORD_SHARE * _HALF_SHARE_COUNT / (_HALF_SHARE_COUNT + counts)).astype(float32)
+    return unit_rows(vectors + share[:, None] * (has @ fitted - vectors)), fitted

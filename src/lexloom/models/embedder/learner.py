@@ -1,0 +1,113 @@
+"""An embedder in training, as the loop sees it."""
+
+import logging
+
+import numpy as np
+
+from lexloom.errors import LexloomError
+from lexloom.models.embedder import defaults
+from lexloom.models.embedder.finishing import finished
+from lexloom.models.embedder.network import BIAS_SCALE
+from lexloom.models.embedder.steps import Shards, SkipGramSettings, Stream, run_steps
+from lexloom.models.text_vectors import TextVectors
+from lexloom.runtime.phases import run_phases
+from lexloom.text.corpus import Corpus
+from lexloom.training.checks import check_size, check_words_left
+from lexloom.training.run import Run
+
+# Tokens of a segment that survive subsampling. In longer ones, fewer neighbours are parted.
+_SEGMENT_TOKENS = 48
+_LONGEST_SEGMENT = 1024
+# A shard's noise words come from its other segments, and its rows should stay in cache.
+_FEWEST_SEGMENTS, _MOST_SEGMENTS = 4, 16
+_STEPS_AN_EPOCH = 50  # A small corpus takes fewer segments at a time, to get about this many.
+
+
+class SkipGramLearner:
+    def __init__(self, run: Run, corpus: Corpus) -> None:
+        _check_amount(corpus)
+        run.default(**defaults.for_corpus(int(corpus.counts.sum())))
+        self.corpus = corpus
+        self._options = options = run.options
+        self._result: TextVectors | None = None
+        self.counts = corpus.counts[corpus.counts >= options["min_count"]][: options["max_vocab"]]
+        check_words_left(len(self.counts), options["min_count"])
+        check_size(len(self.counts) * options["dim"])
+        self.table = _initial_table(len(self.counts), options["dim"], options["seed"])
+
+        keep = defaults.keep_probabilities(self.counts)
+        kept = keep * self.counts
+        length = min(round(_SEGMENT_TOKENS * len(corpus.ids) / kept.sum()), _LONGEST_SEGMENT)
+        self._stream = stream = Stream(corpus.ids, keep, length, len(corpus.ids) // length + 2)
+        a_step = stream.segments // _STEPS_AN_EPOCH
+        self._shards = max(1, min(options["threads"], a_step // _MOST_SEGMENTS))
+        self._settings = settings = SkipGramSettings(
+            options["seed"],
+            max(_FEWEST_SEGMENTS, min(a_step, _MOST_SEGMENTS)),
+            options["window"],
+            defaults.NOISE_WORDS,
+            np.float32(defaults.NOISE_WEIGHT),
+            defaults.word_rates(kept),
+        )
+        self._work = Shards.allocate(self.table, stream, settings, self._shards)
+
+        self.schedule = run.schedule(warmup=0)
+        self.steps_per_epoch = -(-stream.segments // (self._shards * settings.segments_a_shard))
+        self.examples_per_epoch = int(corpus.counts.sum())
+        self.weights, self.tally = {"table": self.table}, self._work.tally
+        self.state: dict[str, np.ndarray] = {}
+        finishing = self.table.size * defaults.SECONDS_A_NUMBER * options["subwords"]
+        limit = options["time_limit"] or np.inf
+        self.finishing_share = finishing / max(limit - finishing, finishing, 1e-9)
+
+    def take_steps(self, first_step: int, rates: np.ndarray) -> None:
+        def work(board: np.ndarray, thread: int) -> None:
+            arguments = self.table, self._stream, self._settings, self._work
+            run_steps(*arguments, first_step, rates, board, thread)
+
+        self._result = None
+        run_phases(work, self._shards)
+
+    def validate(self) -> None:
+        """A held-out loss says little about how good the vectors are."""
+
+    def finish(self, epochs: int) -> None:
+        """The last epoch is the model."""
+
+    def result(self) -> TextVectors:
+        """The model's tables. A checkpoint after the last step has made them already."""
+        if self._result is None:
+            words, tokenizer = self.corpus.words[: len(self.counts)], self.corpus.tokenizer
+            lengths = defaults.subword_lengths(self.corpus) if self._options["subwords"] else (1, 0)
+            vectors, threads = self.table[:, :-2], self._options["threads"]
+            self._result = finished(vectors, words, self.counts, tokenizer, lengths, threads)
+        return self._result
+
+
+def _check_amount(corpus: Corpus) -> None:
+    tokens, lines = int(corpus.counts.sum()), len(corpus.offsets) - 1
+    if not tokens:
+        raise LexloomError("There is no text to train on: the data is empty.")
+    if tokens < defaults.FEWEST_TOKENS or len(corpus.words) < 3:
+        raise LexloomError(
+            f"There is too little text to learn vectors from: {tokens:,} words, "
+            f"{len(corpus.words):,} of them different. Give a few pages at least."
+        )
+    if tokens - lines < max(defaults.FEWEST_TOKENS / 2, tokens / 20):
+        raise LexloomError(
+            "There is too little running text: nearly every text is a single word, and a word "
+            "gets its vector from its neighbours. Put a sentence or more in each."
+        )
+    if tokens < defaults.ROUGH_TOKENS:
+        logging.getLogger("lexloom").warning(
+            f"{tokens:,} words are too little text for good vectors, so expect rough ones. "
+            "Meaning begins to show at a few hundred thousand."
+        )
+
+
+def _initial_table(words: int, dim: int, seed: int) -> np.ndarray:
+    table = np.random.default_rng(seed).standard_normal((words, dim + 2), np.float32)
+    table *= defaults.SPREAD
+    # Two biases start at the odds of a neighbour against the noise.
+    table[:, -2], table[:, -1] = -np.log(defaults.NOISE_WEIGHT) / 2 / BIAS_SCALE, BIAS_SCALE
+    return table

@@ -1,0 +1,99 @@
+"""The public face of the embedder."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, Unpack
+
+import numpy as np
+
+from lexloom.models.embedder.learner import SkipGramLearner
+from lexloom.models.embedder.options import TextEmbedderOptions
+from lexloom.models.feature_file import export_features, restore_features
+from lexloom.models.text_vectors import READING, TextVectors
+from lexloom.models.trainable import TrainableModel
+from lexloom.storage.model_file import ModelFile, strings_array
+from lexloom.text.corpus import read_corpus
+from lexloom.text.vocabulary import Vocabulary
+from lexloom.training.run import Run, RunOptions
+from lexloom.vectors import WordVectors
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TextEmbedder(TextEmbedderOptions, TrainableModel):
+    """Learns a vector for each word from the words around it, and gives each text a vector."""
+
+    kind: ClassVar[str] = "embedder"
+    _QUANTIZED: ClassVar[tuple[str, ...]] = ("table", "subword_table")
+
+    def fit(self, texts: Iterable[str], y: Any = None, **run: Unpack[RunOptions]) -> Self:
+        """Learn from texts, which are read once and not kept. `y` is for pipelines alone."""
+        started = Run(self, texts, **run)
+        corpus = read_corpus(texts, started.tokenizer(), started.options["threads"], line_end=True)
+        data: list[np.ndarray] = [corpus.ids, strings_array(corpus.words)]
+        return self._train(started, SkipGramLearner(started, corpus), {"training data": data})
+
+    def embed(self, texts: Iterable[str]) -> np.ndarray:
+        """A row of length 1 for each text, or of zeros if nothing in it is known."""
+        self._require_fitted()
+        return self._text_vectors.embed(texts, self.threads)
+
+    def transform(self, texts: Iterable[str]) -> np.ndarray:
+        """`embed`, under scikit-learn's name."""
+        return self.embed(texts)
+
+    def fit_transform(self, texts: Iterable[str], y: Any = None, **run: Any) -> np.ndarray:
+        texts = list(texts) if iter(texts) is texts else texts  # A generator is read only once.
+        return self.fit(texts, **run).embed(texts)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        return np.array([f"textembedder{column}" for column in range(self.vectors.dim)], object)
+
+    def known_words(self, texts: Iterable[str]) -> np.ndarray:
+        """How many words of each text have a vector of their own."""
+        self._require_fitted()
+        return self._text_vectors.known_words(texts, self.threads)
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
+
+        return Tags(
+            estimator_type=None,
+            target_tags=TargetTags(required=False),
+            transformer_tags=TransformerTags(preserves_dtype=[]),
+            input_tags=InputTags(two_d_array=False, one_d_array=True, string=True),
+        )
+
+    def _vocabulary(self) -> Vocabulary:
+        return self._text_vectors.features.vocabulary
+
+    def _word_vectors(self) -> WordVectors:
+        features, table = self._text_vectors.features, self._text_vectors.table
+        unseen = self._text_vectors.embed if self.options_["subwords"] else None
+        return WordVectors(features.vocabulary.words, table, unseen=unseen)
+
+    def _describe(self) -> dict[str, Any]:
+        features = self._text_vectors.features
+        sizes = {"vocabulary_size": len(features.vocabulary), "subwords": len(features.subwords)}
+        return {"parameters": len(features) * self.options_["dim"], **sizes}
+
+    def _adopt(self, learner: SkipGramLearner) -> None:
+        self._text_vectors = learner.result()
+
+    def _export(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        tables = self._text_vectors
+        header, arrays = export_features(tables.features)
+        arrays["table"] = tables.table.astype(np.float16)
+        if tables.subword_table is not None:
+            arrays["subword_table"] = tables.subword_table.astype(np.float16)
+        return header, arrays
+
+    def _restore(self, file: ModelFile) -> None:
+        features, dim = restore_features(file, READING, self._tokenizer), int(self.options_["dim"])
+        if len(features.phrases):
+            raise ValueError("it has phrases")
+        subwords = len(features.subwords)
+        self._text_vectors = TextVectors(
+            features,
+            file.array("table", np.float32, len(features.vocabulary), dim),
+            file.array("subword_table", np.float32, subwords, dim) if subwords else None,
+        )

@@ -1,0 +1,68 @@
+"""The skip-gram step: a word is drawn towards its neighbours, and away from random words.
+
+B: centre words, P: their partners, which are their neighbours and then noise words, D: width.
+
+    score = centre · partner + the centre's bias + the partner's bias
+    loss  = -log sigmoid(score) for a neighbour, and -log sigmoid(-score) for a noise word
+
+word2vec keeps one table for centres and another for partners. One table for both learns as much
+in half the time, and moving only the centres is enough, as every word gets its turn as one.
+
+A row is a vector, its bias and a constant. A partner has the last two swapped, so that one
+product gives a whole score.
+"""
+
+import math
+
+import numpy as np
+from numpy import float32
+
+from lexloom.nn.softmax import CORRECT, LOSS, SEEN
+from lexloom.runtime.blas import matmul, matmul_bt
+from lexloom.runtime.intrinsics import larger, use_widest_vectors
+from lexloom.runtime.kernel import inline, kernel
+from lexloom.runtime.vector import ZERO, copy, sigmoid
+
+BIAS_SCALE = float32(0.55)  # The constant. Biases learn at its square times the vectors' rate.
+
+
+@inline
+def as_partner(row: np.ndarray, partner: np.ndarray) -> None:
+    copy(row, partner)
+    partner[-2], partner[-1] = row[-1], row[-2]
+
+
+@kernel
+def forward(centres: np.ndarray, partners: np.ndarray, scores: np.ndarray) -> None:
+    """centres (B, D + 2), partners (P, D + 2) -> scores (B, P)"""
+    matmul_bt(centres, partners, scores)
+
+
+@kernel
+def loss(scores: np.ndarray, weights: np.ndarray, even: float, tally: np.ndarray) -> None:
+    """weights (B, P) are positive for a neighbour, negative for a noise word, or else zero.
+
+    `even` is the score of a partner that is as likely beside the centre as anywhere else.
+    """
+    for centre in range(len(scores)):
+        for partner in range(scores.shape[1]):
+            score, weight = float(scores[centre, partner]), weights[centre, partner]
+            if weight:
+                wrong_way = -score if weight > 0 else score
+                tally[LOSS] += abs(weight) * (max(wrong_way, 0) + math.log1p(math.exp(-abs(score))))
+                # Neighbours and noise words each make up half of the accuracy.
+                share = weight if weight > 0 else -weight * math.exp(even)
+                tally[CORRECT] += share / 2 * ((score > even) == (weight > 0))
+                tally[SEEN] += max(weight, 0)
+
+
+@kernel
+def backward(
+    partners: np.ndarray, scores: np.ndarray, weights: np.ndarray, dcentres: np.ndarray
+) -> None:
+    """The scores become the loss's gradient, which then goes back to dcentres (B, D + 2)."""
+    use_widest_vectors()
+    for pair in range(scores.size):
+        weight = weights.flat[pair]
+        scores.flat[pair] = abs(weight) * sigmoid(scores.flat[pair]) - larger(weight, ZERO)
+    matmul(scores, partners, dcentres)
