@@ -118,7 +118,18 @@ def test_a_bare_quote_far_down_a_tsv_file_swallows_nothing(csv):
 
 def test_a_blank_line_is_a_record_only_in_a_table_of_one_column(csv):
     assert read_dataset(csv("text\nx\n\ntext\n"), purpose="predict").texts == ["x", "", "text"]
-    assert read_dataset(csv("id,text\n1,x\n\n,\n"), purpose="predict").texts == ["x", ""]
+    assert read_dataset(csv("id,text\n\n,\n1,x\n"), purpose="predict").texts == ["", "x"]
+
+
+def test_bare_delimiters_are_records_only_above_the_last_filled_row(csv):
+    data = read_dataset(csv("id,text\n" + ("1,x\n" + ",\n" * 40_000) * 2), purpose="predict")
+    assert data.texts == ["x", *[""] * 40_000, "x"]
+    assert data.skipped == {"empty rows below the table": 40_000}
+
+
+def test_a_tsv_file_without_tabs_has_another_delimiter_or_one_column(csv):
+    assert pairs(csv("text,label\n" + BODY, "a.tsv")) == PAIRS
+    assert read_dataset(csv('text\n"a" b,c\nd;e\n', "a.tsv")).texts == ['"a" b,c', "d;e"]
 
 
 @pytest.mark.parametrize("body", [BODY, "a,red apple\nb,blue sky\n"])

@@ -67,7 +67,7 @@ def test_a_comma_may_be_part_of_a_label_or_the_separator(text):
 
 def test_options_for_a_table_point_to_the_format_option(text):
     assert "--input-format" in refusal(text("red\nblue\n"), purpose="labelled")
-    assert "--input-format" in refusal(text("body\nx\n"), text_column="body")
+    assert "--input-format" in refusal(text("red\nblue\n"), text_column="body")
     assert read_dataset(text("body\nx\n"), input_format="csv").texts == ["x"]
 
 

@@ -57,6 +57,8 @@ def test_tables_are_recognised_as_people_save_them(pipe, content):
         ["\tindented", "\talso indented", "\tand this"],
         ["{braces} are text", "[so] are brackets"],
         ["这个很好,真的"] * 20,
+        ["text"],
+        ["text", "with a comma, unquoted"],
         ["PAR1 is a receptor"],
     ],
 )
@@ -68,6 +70,16 @@ def test_prose_stays_lines(pipe, lines):
 def test_an_unclear_table_is_refused_with_the_way_to_read_it_as_lines(pipe, content):
     assert "--input-format text" in refusal(pipe(content))
     assert read_dataset(pipe(content), input_format="text").texts == content.splitlines()
+
+
+def test_one_column_is_a_table_only_under_the_expected_name(pipe):
+    assert read_dataset(pipe('text\n"a, b"\n')).texts == ["a, b"]
+    assert read_dataset(pipe("Satz\nrot\n"), preferred_columns=["Satz"]).texts == ["rot"]
+    assert read_dataset(pipe("review\nrot\n")).texts == ["review", "rot"]
+
+
+def test_json_under_a_code_fence_is_not_taken_for_prose(pipe):
+    assert "line 1: not valid JSON in '```json'" in refusal(pipe('```json\n{"text": "x"}\n```'))
 
 
 def test_json_lines_in_subfolders_are_records_whatever_their_names(tmp_path):

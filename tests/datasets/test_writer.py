@@ -60,6 +60,12 @@ def test_plain_text_comes_out_as_json_lines(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("suffix", TABLES)
+def test_the_label_tokens_of_plain_text_become_a_field(tmp_path, suffix):
+    path = write(tmp_path / "in.txt", "__label__a red\n__label__a __label__b blue\nnone")
+    assert read_dataset(predict(path, tmp_path / f"out.{suffix}")).labels == [["a"], ["a", "b"]]
+
+
 def test_a_json_line_is_extended_as_it_was_written(tmp_path):
     path = write(tmp_path / "in.jsonl", '{"n":1.10,"text":"\\u00e9","m":{}}\r\n{ }')
     assert predict(path, tmp_path / "out.jsonl").read_text().splitlines() == [

@@ -4,13 +4,15 @@ import io
 import re
 from collections import Counter
 
-from lexloom.datasets.formats.csv_rows import DELIMITERS, find_dialect, sample_rows
+from lexloom.datasets.columns import chosen_names
+from lexloom.datasets.formats.csv_rows import DELIMITERS, Dialect, find_dialect, sample_rows
 from lexloom.datasets.formats.plain_text import PREFIX
 from lexloom.datasets.headers import filled_width, named_row
 from lexloom.datasets.records import ReadOptions
 from lexloom.datasets.streams import BYTE_ORDER_MARK
 
-_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*+"\s*:')
+# An object or an array of them, perhaps under a comment or a code fence, which the reader refuses.
+_JSON = re.compile(r'\s*+(?:(?://|#|```).*+\s*+)*+(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*+"\s*:')
 # Parquet's mark and then its first page or its footer; a zip archive.
 _BINARY = {b"PAR1\x15": "parquet", b"PK\x03\x04": "xlsx"}
 # Without a known header, it takes this many different rows of one width to make a table.
@@ -41,7 +43,7 @@ def recognise(head: bytes, options: ReadOptions) -> str:
     if len(below) > 1 and not text.endswith(("\n", "\r")):
         below.pop()  # It may be cut short.
     if sum(bool(cell.strip()) for cell in header) < 2:
-        return "text"
+        return "csv" if _is_one_column(lines, options) else "text"
 
     # Spare delimiters may end the header, the rows or both.
     widths = Counter(len(row) for row in below if filled_width(row) <= len(header) and len(row) > 1)
@@ -58,6 +60,13 @@ def recognise(head: bytes, options: ReadOptions) -> str:
         enough = max(fewest, 0.8 * len(set(map(tuple, rows))))
         is_table = even >= 0.95 and not dialect.spaced and len(tight) >= enough
     return "text" if not is_table else "tsv" if dialect.delimiter == "\t" else "csv"
+
+
+def _is_one_column(lines: list[str], options: ReadOptions) -> bool:
+    """Only the very name that is expected shows that, above rows with their commas in quotes."""
+    names = chosen_names("text", options) or ["text", *options.preferred_columns]
+    header, *below = sample_rows(lines, Dialect(","))
+    return header[0] in names and set(map(len, [header, *below])) == {1} and bool(below)
 
 
 def _decoded(head: bytes, options: ReadOptions) -> str:

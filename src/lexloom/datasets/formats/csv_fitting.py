@@ -1,6 +1,7 @@
 """Bringing the rows of a CSV or TSV file to the table's width, or rejecting them."""
 
 import io
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from operator import itemgetter
 
@@ -32,7 +33,22 @@ class RowFitter:
         if self._has_unnamed_data(first_rows):
             self.layout = replace(layout, names=header)
 
-    def fit(self, block: Block) -> Block:
+    def fit_all(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        """Leave out the rows of bare delimiters that a spreadsheet saves below its table."""
+        waiting = Block()
+        for block in map(self._fit, blocks):
+            end = len(block.rows)
+            while end and len(self.layout.names) > 1 and is_blank(block.rows[end - 1]):
+                end -= 1
+            empty = block.cut(end)
+            if end and waiting.rows:
+                yield waiting
+                waiting = Block()
+            waiting.extend(empty)
+            yield block
+        self._findings.skipped["empty row(s) below the table"] += len(waiting.rows)
+
+    def _fit(self, block: Block) -> Block:
         if block.multiline:
             self._undo_stray_quotes(block)
         names = self.layout.names
@@ -40,7 +56,7 @@ class RowFitter:
         is_even = set(map(len, block.rows)) <= {len(names)}
         if is_even and names[-1] not in map(itemgetter(-1), block.rows):
             return block
-        kept, known = Block([], [], [], []), self._known_labels(block.rows)
+        kept, known = Block(), self._known_labels(block.rows)
         for row, number, line in zip(block.rows, block.numbers, block.lines, strict=True):
             fitted = row if len(row) == len(names) else self._resized(row, number, line, known)
             if not fitted:

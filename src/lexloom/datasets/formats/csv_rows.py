@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
@@ -45,11 +45,25 @@ class Dialect:
 class Block:
     """Rows, each with the number of its first line and the text that it was parsed from."""
 
-    rows: list[list[str]]
-    numbers: list[int]
-    lines: list[str]
+    rows: list[list[str]] = field(default_factory=list)
+    numbers: list[int] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
     # The indices of the rows that span several lines.
-    multiline: list[int]
+    multiline: list[int] = field(default_factory=list)
+
+    def extend(self, other: "Block") -> None:
+        self.multiline += [len(self.rows) + index for index in other.multiline]
+        self.rows += other.rows
+        self.numbers += other.numbers
+        self.lines += other.lines
+
+    def cut(self, start: int) -> "Block":
+        """Remove the rows from `start` on, and return them."""
+        multiline = [index - start for index in self.multiline if index >= start]
+        rest = Block(self.rows[start:], self.numbers[start:], self.lines[start:], multiline)
+        del self.rows[start:], self.numbers[start:], self.lines[start:]
+        del self.multiline[len(self.multiline) - len(multiline) :]
+        return rest
 
 
 def find_dialect(lines: list[str], delimiters: str, options: ReadOptions) -> Dialect:

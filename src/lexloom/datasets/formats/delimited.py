@@ -47,12 +47,9 @@ def read_delimited(stream: BinaryIO, source: Source, cells: CellReader) -> Itera
     options, findings = cells.options, cells.findings
     file = Lines(stream, source, options, findings, _CHUNK_BYTES)
     dialect, blocks = _open_blocks(file, options, findings)
-    head = Block([], [], [], [])
+    head = Block()
     for block in blocks:
-        head.multiline += [len(head.rows) + index for index in block.multiline]
-        head.rows += block.rows
-        head.numbers += block.numbers
-        head.lines += block.lines
+        head.extend(block)
         if len(head.rows) >= SAMPLE_ROWS and not all(map(is_blank, block.rows)):
             break
     first = next((index for index, row in enumerate(head.rows) if not is_blank(row)), None)
@@ -64,12 +61,11 @@ def read_delimited(stream: BinaryIO, source: Source, cells: CellReader) -> Itera
     line_end = "\r\n" if head.lines[first].endswith("\r\n") else "\n"
     style = CsvStyle(dialect.delimiter, line_end, file.byte_order_mark, header_line)
     header = head.rows[start - 1] if start else []
-    multiline = [index - start for index in head.multiline if index >= start]
-    head = Block(head.rows[start:], head.numbers[start:], head.lines[start:], multiline)
-    fitter = RowFitter(layout, header, head.rows, dialect, source, cells)
+    body = head.cut(start)
+    fitter = RowFitter(layout, header, body.rows, dialect, source, cells)
     layout = fitter.layout
 
-    for block in map(fitter.fit, chain([head], blocks)):
+    for block in fitter.fit_all(chain([body], blocks)):
         columns = partial(transpose, block.rows, len(layout.names))
         table = partial(Table, layout.names, columns, layout.has_header)
         batch = Batch(source, block.numbers, table, lines=block.lines, style=style)
@@ -89,7 +85,11 @@ def _open_blocks(
         sample += lines
         if len(sample) > SAMPLE_ROWS:
             break
-    delimiters = "\t" if file.source.format == "tsv" else DELIMITERS
+    delimiters = DELIMITERS
+    if file.source.format == "tsv":
+        # One without a single tab was saved with another delimiter, or has one column.
+        is_tabbed = options.header is False or any("\t" in line for line in sample)
+        delimiters = "\t" if is_tabbed else "\t" + DELIMITERS
     if sample and (declared := _SEP_LINE.fullmatch(sample[0])):
         delimiters, number, sample = declared[1], 2, sample[1:]
     dialect = find_dialect(sample, delimiters, options)

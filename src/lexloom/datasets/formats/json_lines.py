@@ -170,7 +170,7 @@ def _problem(error: Exception, record: str, encoding: str | None) -> str:
     if isinstance(error, msgspec.ValidationError):
         fault = f"{quote(record.strip())} is not an object"
     else:
-        fault = f"not valid JSON: {fault}"
+        fault = f"not valid JSON{f' in {quote(record.strip())}' if record else ''}: {fault}"
     return f"{fault}. {_ADVICE} For another format, give --input-format."
 
 

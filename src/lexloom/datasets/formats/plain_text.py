@@ -35,12 +35,14 @@ _LABEL = re.compile(
 def read_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
     options = cells.options
     seen: set[str] = set()
+    has_tokens = False
     for numbers, lines in Lines(stream, source, options, cells.findings):
         texts = list(map(str.rstrip, lines, repeat("\r\n")))
         batch = Batch(source, numbers, _table(text=texts), texts, lines=lines)
         labels = None
         if any(map(contains, texts, repeat(PREFIX))):
             labels = _take_labels(texts)
+            has_tokens |= 1 in numbers and any(labels)
             _check_labels(labels, seen, options, batch.blame)
         elif source.label is not None:
             labels = [source.label] * len(texts)
@@ -50,6 +52,9 @@ def read_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[
                 "plain text has no columns for --text-column to choose from. "
                 "If this is a table, say which kind with --input-format.",
             )
+        # A table has one header, so the first lines decide whether it has a column for labels.
+        if has_tokens:
+            batch.table = _table(text=texts, label=labels or [None] * len(texts))
         if labels and options.wants_labels:
             batch.labels = cells.labels.read(labels, batch.blame)
         yield batch
@@ -82,7 +87,7 @@ class TextSink(Sink):
         self.put_lines(map(str.encode, lines))
 
 
-def _table(**columns: list[str]) -> Callable[[], Table]:
+def _table(**columns: list[Any]) -> Callable[[], Table]:
     return lambda: Table(list(columns), lambda: list(columns.values()))
 
 
