@@ -1,13 +1,14 @@
-"""Time `lexloom filter` on a large JSON Lines corpus, against a script around fasttext-new.
+"""Time `lexloom filter` on a large JSON Lines corpus, against fasttext-new and with --keep-top.
 
     python benchmarks/corpus.py DATA [--megabytes 1000] [--sets imdb sst2] [--runs 3]
+                                     [--only filter top]
 
 DATA holds imdb/ (long texts) and sst2/ (short ones). Both models learn from the training file, and
 the test texts are repeated to make the corpus. Each figure is a whole process, start-up included.
 The temporary folder needs room for three times the corpus.
 """
 
-import argparse
+import filecmp
 import itertools
 import json
 import multiprocessing
@@ -17,24 +18,32 @@ import shutil
 import statistics
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from measuring import LEXLOOM, run_command
+from measuring import LEXLOOM, parse_arguments, run_command
 
-SHARDS = 16
+SHARDS = 30
 PEER = Path(__file__).with_name("corpus_peer.py")
 
 
-def prepare(data: Path, work: Path, megabytes: int) -> None:
-    """Runs in a process of its own, since a child's peak memory starts from its parent's."""
-    import fasttext_new
-    from corpus_peer import normalise
-
+def prepare(data: Path, work: Path, megabytes: int, with_peer: bool) -> None:
     import lexloom
 
     train, test = (lexloom.read_dataset(next(data.glob(f"{name}.*"))) for name in ("train", "test"))
     ours = lexloom.TextClassifier().fit(train.texts, train.labels)
     ours.save(work / "model.lexloom")
+    (work / "label").write_text(str(ours.classes_[-1]))
+    write_corpus(test.texts, work, megabytes * 10**6)
+    print(f"{data.name}: accuracy {ours.score(test.texts, test.labels):.1%}", flush=True)
+    if with_peer:
+        train_peer(train, test, work)
+
+
+def train_peer(train, test, work: Path) -> None:
+    import fasttext_new
+    from corpus_peer import normalise
+
     pairs = zip(train.labels, train.texts, strict=True)
     lines = [f"__label__{label} {normalise(text)}\n" for label, text in pairs]
     random.Random(0).shuffle(lines)
@@ -45,13 +54,7 @@ def prepare(data: Path, work: Path, megabytes: int) -> None:
     peer.save_model(str(work / "model.bin"))
     guesses, _ = peer.predict_batch(list(map(normalise, test.texts)))
     right = [best == [f"__label__{true}"] for best, true in zip(guesses, test.labels, strict=True)]
-    print(
-        f"{data.name}: accuracy {ours.score(test.texts, test.labels):.1%}, "
-        f"fasttext-new {statistics.mean(right):.1%}",
-        flush=True,
-    )
-    (work / "label").write_text(str(ours.classes_[-1]))
-    write_corpus(test.texts, work, megabytes * 10**6)
+    print(f"  fasttext-new: accuracy {statistics.mean(right):.1%}", flush=True)
 
 
 def write_corpus(texts: list[str], work: Path, size: int) -> None:
@@ -138,22 +141,56 @@ def compare(work: Path, megabytes: int, runs: int) -> None:
     print(f"  {name:22} {growth:+8.1%}   target: at most +10% on a tenth, {verdict(growth <= 0.1)}")
 
 
+def top_share(work: Path, megabytes: int, runs: int) -> None:
+    label = (work / "label").read_text()
+    plain = [LEXLOOM, "filter", "model.lexloom", "shards", "--label", label, "--threads", 2]
+    top = [*plain, "--keep-top", "10%"]
+    rounds = [[measure([*line, "-o", "out"], work) for line in (plain, top)] for _ in range(runs)]
+    plain_seconds, top_seconds = (statistics.median(one[at][0] for one in rounds) for at in (0, 1))
+    kept, read = (
+        sum(map(count_lines, (work / name).glob("*.jsonl"))) for name in ("out", "shards")
+    )
+    share, ratio = kept / read, top_seconds / plain_seconds
+    print(f"  {'plain filter':22} {plain_seconds:7.2f} s {rounds[-1][0][1]:6.0f} MB")
+    print(f"  {'top 10%':22} {top_seconds:7.2f} s {rounds[-1][1][1]:6.0f} MB")
+    print(f"  {'against plain':22} {ratio:7.2f}x   target: at most 2.2x, {verdict(ratio <= 2.2)}")
+    print(f"  {'kept':22} {share:8.3%}   target: 10% ± 0.1, {verdict(abs(share - 0.1) <= 0.001)}")
+
+    from distributed import LocalCluster
+
+    loopback = dict.fromkeys(["dashboard_address", "worker_dashboard_address"], "127.0.0.1:0")
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **loopback) as cluster:
+        command = [*top, "-o", "out-dask", "--scheduler", cluster.scheduler_address]
+        seconds = run_command(command, work)[0]
+    names = [path.name for path in (work / "shards").iterdir()]
+    same = filecmp.cmpfiles(work / "out", work / "out-dask", names, shallow=False)[0] == names
+    print(f"  {'top 10% on Dask':22} {seconds:7.2f} s  target: the same bytes, {verdict(same)}")
+
+
+def count_lines(path: Path) -> int:
+    with path.open("rb") as file:
+        return sum(1 for _ in file)
+
+
 def verdict(met: bool) -> str:
     return "met" if met else "MISSED"
 
 
+def apart(function, *arguments) -> None:
+    """Call it in a process of its own, since a child's peak memory starts from its parent's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pool.submit(function, *arguments).result()
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--megabytes", type=int, default=1000)
-    parser.add_argument("--sets", nargs="+", default=["imdb", "sst2"])
-    parser.add_argument("--runs", type=int, default=3, help="the median is reported")
-    arguments = parser.parse_args()
-    for name in arguments.sets:
+    parts = {"filter": compare, "top": top_share}
+    options = parse_arguments(__doc__, parts, megabytes=1000, sets=["imdb", "sst2"], runs=3)
+    for name in options.sets:
         with tempfile.TemporaryDirectory() as folder:
-            with multiprocessing.get_context("spawn").Pool(1) as pool:
-                pool.apply(prepare, (arguments.data / name, Path(folder), arguments.megabytes))
-            compare(Path(folder), arguments.megabytes, arguments.runs)
+            work, with_peer = Path(folder), "filter" in options.only
+            apart(prepare, options.data / name, work, options.megabytes, with_peer)
+            for part in options.only:
+                apart(parts[part], work, options.megabytes, options.runs)
 
 
 if __name__ == "__main__":

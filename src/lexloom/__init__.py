@@ -7,7 +7,7 @@ from lexloom.kinds import KINDS
 from lexloom.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from lexloom.corpus.jobs import filter_corpus, score_corpus
+    from lexloom.corpus.jobs import embed_corpus, filter_corpus, score_corpus
     from lexloom.datasets.dataset import read_dataset
     from lexloom.models.classifier.model import TextClassifier
     from lexloom.models.embedder.model import TextEmbedder
@@ -21,6 +21,7 @@ __all__ = [
     "TextClassifier",
     "TextEmbedder",
     "WordVectors",
+    "embed_corpus",
     "filter_corpus",
     "load",
     "read_dataset",
@@ -31,6 +32,7 @@ __all__ = [
 _MODULES = {
     **{kind.class_name: kind.module for kind in KINDS.values() if kind.command},
     "WordVectors": "lexloom.vectors",
+    "embed_corpus": "lexloom.corpus.jobs",
     "filter_corpus": "lexloom.corpus.jobs",
     "load": "lexloom.storage.loading",
     "read_dataset": "lexloom.datasets.dataset",

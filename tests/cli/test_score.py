@@ -1,14 +1,18 @@
-"""`lexloom score` and `lexloom filter`."""
+"""`lexloom score`, `filter` and `embed`."""
 
 import subprocess
 import sys
 
+import numpy as np
+import openpyxl
 import pytest
 from click.testing import CliRunner
 from corpus_files import contents, records
 from dataset_files import write
 
+from lexloom import LanguageModel
 from lexloom.cli.main import main
+from lexloom.models.protocols import Fluency
 
 
 @pytest.fixture(autouse=True)
@@ -20,8 +24,8 @@ def files(tmp_path, monkeypatch, topic_model, grammar_model):
     write(tmp_path / "in/b.csv", "id,words\n1,soup\n2,frost\n")
 
 
-def lexloom(line):
-    return CliRunner().invoke(main, line.split(), catch_exceptions=False)
+def lexloom(line, input=None):
+    return CliRunner().invoke(main, line.split(), input, catch_exceptions=False)
 
 
 def test_score_adds_fields_and_reports_on_standard_error(tmp_path):
@@ -55,6 +59,9 @@ def test_reading_options_and_bad_records_reach_the_library(tmp_path):
         ("filter topics.lexloom in -o out --label food --min-probability 2", "from 0 to 1"),
         ("filter grammar.lexloom in -o out --label food", "--label needs a classifier"),
         ("score grammar.lexloom in -o out --threshold 0.5", "needs a classifier"),
+        ("score topics.lexloom in -o out --label food --label sport", "takes one --label"),
+        ("filter topics.lexloom -o out --label food --keep-top 10%", "read only once"),
+        ("filter topics.lexloom in -o out --label food --keep-top 10", "--keep-top must be"),
         ("score topics.lexloom missing.txt -o out", "Cannot read missing.txt"),
         ("score in/a.txt in -o out", "not a lexloom model"),
     ],
@@ -79,3 +86,75 @@ def test_a_language_model_passes_no_flawed_text(tmp_path):
     notes = lexloom("filter grammar.lexloom e.txt -o kept.txt --max-perplexity 1e30").stderr
     assert (tmp_path / "kept.txt").read_text() == "he may see two boats .\n"
     assert "dropped 3" in notes
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "record"),
+    [
+        ("a.txt", "", "{}\n"),
+        ("a.jsonl", "", '{{"id": "rain", "text": "{}"}}\n'),
+        ("a.csv", "id,text\n", "rain,{}\n"),
+        ("a.tsv", "id\ttext\n", "rain\t{}\n"),
+    ],
+)
+def test_filters_chain_through_a_pipe(tmp_path, capfd, name, header, record):
+    bread, goal, rain = map(record.format, ["bread", "goal", "rain"])
+    write(tmp_path / name, header + (bread + goal + rain) * 30_000)
+    lexloom(f"filter topics.lexloom {name} -o - --label food --label sport")
+    second = lexloom("filter topics.lexloom -o - --label food", capfd.readouterr().out)
+    assert capfd.readouterr().out == header + bread * 30_000
+    assert "Dropped: 30,000 another label." in second.stderr
+
+
+def test_the_top_share_comes_with_its_cut_off(tmp_path, topic_model):
+    result = lexloom("filter topics.lexloom in/a.txt -o top.txt --label food --keep-top 25%")
+    assert (tmp_path / "top.txt").read_text() == "bread\n"
+    assert f"The cut-off was {topic_model.classify('bread')[0][1]}." in result.stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "predict",
+        "predict -o o.csv",
+        "score -o o.csv",
+        "filter -o o.csv --label food",
+        "embed -o o.npy",
+    ],
+)
+def test_each_command_says_what_it_read_and_left_out(command):
+    workbook = openpyxl.Workbook()
+    for sheet in (workbook.active, workbook.create_sheet()):
+        for row in [["Sales"], ["id", "review", "place"], [1, "bread", "x"], [2, "rain", "y"]]:
+            sheet.append(row)
+    workbook.save("book.xlsx")
+    notes = lexloom(f"{command} topics.lexloom book.xlsx").stderr
+    assert "review" in notes and "1 other sheet" in notes and "1 row above the header" in notes
+
+
+def test_a_model_reads_the_columns_that_it_learned_from(tmp_path):
+    write(tmp_path / "mail.csv", "subject,body,label\n" + "red,blue,a\nblue,red,b\n" * 20)
+    lexloom("train classifier mail.csv -o mail --text-column subject")
+    assert lexloom("predict mail mail.csv").stdout.split()[::2] == ["a", "b"] * 20
+    lexloom("score mail mail.csv -o out.jsonl")
+    assert all(row["predicted_label"] == row["label"] for row in records(tmp_path / "out.jsonl"))
+    assert lexloom("predict mail mail.csv --text-column body").stdout.startswith("b")
+
+
+@pytest.mark.parametrize("command", ["score", "predict"])
+def test_verbatim_leaves_a_formula_alone(tmp_path, command):
+    assert "1 cell" in lexloom(f"{command} topics.lexloom -o out.csv", "=1+1\n").stderr
+    lexloom(f"{command} topics.lexloom -o out.csv --verbatim", "=1+1\n")
+    assert "\n=1+1," in (tmp_path / "out.csv").read_text()
+
+
+def test_a_perplexity_that_is_no_number_is_written_as_valid_json(tmp_path, monkeypatch):
+    fluency = Fluency(np.array([np.inf]), np.zeros(1), {})
+    monkeypatch.setattr(LanguageModel, "fluency", lambda model, texts: fluency)
+    lexloom("score grammar.lexloom -o out.jsonl", "qqq\n")
+    assert records(tmp_path / "out.jsonl") == [{"text": "qqq", "perplexity": None}]
+
+
+def test_embed_reads_standard_input(topic_model):
+    lexloom("embed topics.lexloom -o out.npy", "bread\n\nrain\n")
+    np.testing.assert_array_equal(np.load("out.npy"), topic_model.embed(["bread", "", "rain"]))

@@ -106,6 +106,23 @@ def test_a_cluster_writes_what_this_machine_does(
 
 
 @pytest.mark.usefixtures("workers")
+@pytest.mark.parametrize("suffix", ["", ".jsonl"])
+def test_a_cluster_finds_the_same_top_share(
+    scheduler, topic_model, shards, tmp_path, monkeypatch, suffix
+):
+    monkeypatch.chdir(tmp_path)
+    write(shards / "ties.jsonl", '{"text": "bread soup bread"}\n' * 100)
+    here, there = Path("here"), Path("there")
+    counts = []
+    for folder, address in {here: None, there: scheduler}.items():
+        folder.mkdir()
+        options = {"label": "food", "keep_top": "25%", "scheduler": address}
+        counts.append(filter_corpus(topic_model, shards.name, folder / f"top{suffix}", **options))
+    assert counts[0] == counts[1] and counts[0].kept == 85
+    assert contents(there) == contents(here)
+
+
+@pytest.mark.usefixtures("workers")
 def test_a_bad_record_on_a_worker_is_reported_as_here(scheduler, topic_model, shards, tmp_path):
     write(shards / "b.jsonl", '{"text": "rain"}\noops\n')
     with pytest.raises(LexloomError, match=r"b\.jsonl, line 2: not valid JSON"):

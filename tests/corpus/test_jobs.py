@@ -1,6 +1,8 @@
 import gzip
 import json
 import socket
+import subprocess
+import sys
 import unicodedata
 
 import numpy as np
@@ -194,6 +196,12 @@ def test_a_field_that_first_appears_late_is_still_not_overwritten(topic_model, t
         ("topic_model", {"label": "food", "min_probability": 90}, "from 0 to 1"),
         ("topic_model", {"label": "food", "threads": 0}, "threads"),
         ("topic_model", {"label": "food", "workers": 2}, "no option workers"),
+        ("topic_model", {"label": "food", "min_perplexity": 9}, "needs a language model"),
+        ("topic_model", {"keep_top": 0.1}, "by label"),
+        ("topic_model", {"label": "food", "keep_top": 10}, "such as 10% or 0.1"),
+        ("topic_model", {"label": "food", "keep_top": "0%"}, "above 0"),
+        ("grammar_model", {}, "max_perplexity, min_perplexity or keep_top"),
+        ("grammar_model", {"min_perplexity": 9, "max_perplexity": 8}, "at least 9"),
         ("grammar_model", {"label": "food"}, "needs a classifier"),
         ("grammar_model", {"max_perplexity": float("nan")}, "max_perplexity"),
     ],
@@ -282,3 +290,75 @@ def test_no_input_is_overwritten_and_no_output_is_written_twice(topic_model, tmp
         with pytest.raises(LexloomError, match=cause):
             score_corpus(topic_model, paths, output)
     assert a.read_text() == "x"
+
+
+def test_each_drop_is_counted_under_one_reason(topic_model, grammar_model, tmp_path):
+    out, texts = tmp_path / "out.jsonl", ["bread", "rain", "goal", "?", "Привет, мир"]
+    counts = filter_corpus(topic_model, corpus(tmp_path, texts), out, label="food")
+    assert counts.dropped_by_reason == {"another label": 2, "nothing known": 2}
+
+    fluent = sorted(set(sentences(60, seed=9)), key=lambda text: grammar_model.perplexity([text]))
+    scores = grammar_model.perplexity(fluent)
+    limits = {"min_perplexity": scores[2:4].mean(), "max_perplexity": scores[-2:].mean()}
+    path = corpus(tmp_path, [*fluent, "!" * 80, "", "york " * 30])
+    counts = filter_corpus(grammar_model, path, out, **limits)
+    assert [row["text"] for row in records(out)] == fluent[3:-1]
+    assert counts.dropped_by_reason == {
+        "no letters": 2,
+        "repetition": 1,
+        "perplexity too low": 3,
+        "perplexity too high": 1,
+    }
+    assert "3 perplexity too low, 2 no letters" in counts.summary()
+
+
+def test_a_text_that_cannot_be_judged_passes_no_threshold(topic_model, tmp_path):
+    out = tmp_path / "out.jsonl"
+    counts = score_corpus(
+        topic_model, corpus(tmp_path, ["", "?", "世界", "rain"]), out, threshold=0
+    )
+    assert [row["predicted_label"] for row in records(out)] == [None, None, None, "weather"]
+    assert counts.unjudged == 3
+
+
+@pytest.mark.parametrize("model", ["topic_model", "tag_model"])
+def test_one_labels_probability_can_be_added_inside_an_object(request, tmp_path, model):
+    model, out = request.getfixturevalue(model), tmp_path / "out.jsonl"
+    lines = [json.dumps({"text": text, "meta": {"id": 1}}) + "\n" for text in TEXTS]
+    score_corpus(
+        model, write(tmp_path / "in.jsonl", "".join(lines)), out, label="sport", into="meta"
+    )
+    found = [row["meta"] for row in records(out)]
+    assert list(found[0]) == ["id", "predicted_label", "probability", "label_probability"]
+    expected = model.predict_proba(TEXTS)[:, model.label_index("sport")]
+    assert [meta["label_probability"] for meta in found] == expected.tolist()
+
+
+@pytest.mark.parametrize(("verbatim", "cell"), [(False, "'=1+1"), (True, "=1+1")])
+def test_a_formula_is_written_as_text_and_counted(topic_model, tmp_path, verbatim, cell):
+    out = tmp_path / "out.csv"
+    counts = score_corpus(topic_model, corpus(tmp_path, ["=1+1", "rain"]), out, verbatim=verbatim)
+    assert pandas.read_csv(out).text[0] == cell
+    assert counts.escaped_cells == ("1 cell" in counts.summary()) == (not verbatim)
+
+
+@pytest.mark.parametrize("folder", ["in", "in/2024", "in/food"])
+def test_scored_plain_text_reads_back(topic_model, tmp_path, folder):
+    write(tmp_path / folder / "a.txt", "bread")
+    score_corpus(topic_model, tmp_path / "in", tmp_path / "scored")
+    score_corpus(topic_model, tmp_path / "scored", tmp_path / "again.jsonl", field_prefix="new_")
+    [row] = records(tmp_path / "again.jsonl")
+    assert (row["text"], row["new_probability"]) == ("bread", row["probability"])
+
+
+def test_a_job_in_a_thread_outlives_the_main_thread(topic_model, shards, tmp_path):
+    topic_model.save(model := tmp_path / "model")
+    script = (
+        "import sys, threading, lexloom\n"
+        "def job():\n"
+        "    threading.main_thread().join()\n"
+        "    print(lexloom.score_corpus(*sys.argv[1:], threads=2).kept)\n"
+        "threading.Thread(target=job).start()"
+    )
+    command = [sys.executable, "-c", script, model, shards, tmp_path / "out"]
+    assert subprocess.check_output(command, text=True) == "240\n"

@@ -104,3 +104,25 @@ def test_what_a_killed_run_was_writing_is_cleared_away(run, out):
     assert len(contents(out)) == len(before) + 1
     run()
     assert contents(out) == before
+
+
+def test_two_jobs_shards_are_never_mixed(run, shards, out):
+    before = contents(out)
+    (shards / "deep/c.jsonl").unlink()
+    with pytest.raises(ValueError, match=r"c\.jsonl is from a job with another"):
+        run(label="sport")
+    assert contents(out) == before
+    assert "also holds 1 shard of this job" in run().summary()
+    (out / "deep/c.jsonl").unlink()
+    assert run(label="sport").shards == 3
+
+
+def test_a_skipped_shard_still_says_how_it_was_read(run, shards):
+    write(shards / "e.csv", "Sales report\n\nid,text,place\n1,bread,x\n2,rain,y\n")
+    write(shards / "photo.png", "")
+    first, again = run(), run()
+    assert (
+        again.skipped == first.skipped == {"files of another kind": 1, "rows above the header": 1}
+    )
+    assert again.layouts == first.layouts and "text" in again.summary()
+    assert again.dropped_by_reason == first.dropped_by_reason

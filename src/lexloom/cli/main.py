@@ -20,7 +20,7 @@ from lexloom.errors import LexloomError
 
 # Each is a module here that has a `command`, and imports the library only once that runs.
 COMMANDS = (
-    *("demo", "train", "eval", "predict", "explain", "generate", "score", "filter"),
+    *("demo", "train", "eval", "predict", "explain", "generate", "score", "filter", "embed"),
     *("similar", "map", "curves", "report", "export", "info"),
 )
 # What a shell reports for any program whose reader has gone.

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import click
@@ -11,6 +11,8 @@ import click
 from lexloom.datasets.formats.names import INPUT_FORMATS
 from lexloom.errors import LexloomError, Option
 from lexloom.options import Options, Rule, TrainingOptions, rules
+from lexloom.storage.atomic import STANDARD_OUTPUT
+from lexloom.storage.claims import claimed
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -129,18 +131,28 @@ vectors_argument = click.argument("source", metavar="MODEL_OR_VECTORS", type=PAT
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 threads_option = _model_option(*dataclasses.fields(Options))
 limit_option = click.option("--limit", type=COUNT, help="Use only this many of the first words.")
-field_prefix_option = click.option(
-    "--field-prefix", default="", help="Goes before the name of each added field."
-)
 
 
-def output_option(help: str, **settings: Any) -> Decorator:
-    """`-o`, which is required unless `settings` say otherwise. `-` is standard output."""
+def output_option(help: str, claim: bool = True, **settings: Any) -> Decorator:
+    """`-o`, which is required unless `settings` say otherwise. `-` is standard output.
+
+    With `claim`, a second command on the same output is refused while this one runs.
+    """
     settings = {"required": True, "callback": _checked_output, **settings}
-    return click.option("-o", "--output", type=PATH, help=help, **settings)
+    option = click.option("-o", "--output", type=PATH, help=help, **settings)
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def call(**values: Any) -> Any:
+            with claimed(values["output"]) if claim and values["output"] else nullcontext():
+                return function(**values)
+
+        return option(call)
+
+    return decorate
 
 
 def _checked_output(ctx: click.Context, param: click.Parameter, path: str | None) -> str | None:
     if path == "":  # An unset shell variable, most likely, which pathlib would take for ".".
         raise click.BadParameter("the path is empty.")
-    return "/dev/stdout" if path == "-" else path
+    return STANDARD_OUTPUT if path == "-" else path

@@ -1,6 +1,7 @@
 """Turns texts into the lines that `predict` prints."""
 
 import functools
+import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from lexloom.cli.terminal import printable, to_json
 from lexloom.corpus.scoring import predicted
 from lexloom.errors import Option
+from lexloom.models.labelling.decisions import passes
 from lexloom.models.protocols import Labeller, Model, Verdicts, WordPredictor, require
 
 # One text's labels or words with their probabilities, best first.
@@ -52,8 +54,8 @@ def _rankings(
         return (() if label is None else [(label, probability)] for label, probability in pairs)
     order = np.argsort(-verdicts.probabilities, axis=1, kind="stable")[:, :k]
     best = np.take_along_axis(verdicts.probabilities, order, axis=1)
-    counts = (best >= (threshold or 0)).sum(axis=1).tolist()
-    rows = zip(model.classes_[order].tolist(), best.tolist(), counts, strict=True)
+    counts = np.full(len(order), k) if threshold is None else passes(verdicts, threshold).sum(1)
+    rows = zip(model.classes_[order].tolist(), best.tolist(), counts.tolist(), strict=True)
     return (zip(labels[:count], row, strict=False) for labels, row, count in rows)
 
 
@@ -63,5 +65,8 @@ def _plain_line(key: str, ranking: Ranking, known_words: int) -> str:
 
 
 def _json_line(key: str, ranking: Ranking, known_words: int) -> str:
-    entries = [f'{{"{key}": {_json_name(name)}, "probability": {p}}}' for name, p in ranking]
+    entries = [
+        f'{{"{key}": {_json_name(name)}, "probability": {p if math.isfinite(p) else "null"}}}'
+        for name, p in ranking
+    ]
     return f'{{"predictions": [{", ".join(entries)}], "known_words": {known_words}}}'

@@ -13,7 +13,7 @@ from lexloom.datasets.sources import as_paths
 from lexloom.datasets.windows import is_windows_path, windows_files
 from lexloom.errors import LexloomError
 from lexloom.models.trainable import TrainableModel
-from lexloom.storage.atomic import check_output, refuse_inside, remove_drafts
+from lexloom.storage.atomic import check_output, is_stream, refuse_inside, remove_drafts
 from lexloom.storage.loading import is_model_file
 from lexloom.training.checkpoints import Destination
 from lexloom.training.progress import describe
@@ -46,10 +46,7 @@ class TrainingRun:
                 f"{self.output} is a data file, and the model would replace it. "
                 "Give -o another name, such as model.lexloom."
             )
-        # There is no place for a partial file beside a pipe, or beside /dev/stdout.
-        self._to_stream = target.exists() and (
-            not target.is_file() or target.parent in (Path("/dev"), Path("/dev/fd"))
-        )
+        self._to_stream = is_stream(self.output)  # It has no place for a partial file beside it.
         unsaved = self._to_stream or self.checkpoints is not None
         self._partial = None if unsaved else Path(f"{self.output}.partial")
 

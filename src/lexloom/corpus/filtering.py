@@ -1,63 +1,107 @@
 """The step that keeps the records which pass a model's test."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lexloom.corpus.counts import CorpusCounts
-from lexloom.corpus.shards import Outcome, Step
-from lexloom.datasets.formats.plain_text import PREFIX
+from lexloom.corpus.scoring import Labels, label_columns
+from lexloom.corpus.shards import ModelStep, Outcome
 from lexloom.datasets.records import Batch
 from lexloom.errors import LexloomError, Option
 from lexloom.models.labelling.decisions import choose, passes
-from lexloom.models.labelling.labels import Label
 from lexloom.models.protocols import Labeller, Model, Verdicts, WordPredictor, require
 from lexloom.options import Rule
 
 
+class Judgement(NamedTuple):
+    """Each array has an item for each text."""
+
+    scores: np.ndarray  # The probability or perplexity by which texts are ranked.
+    failures: Mapping[str, np.ndarray]  # By reason. A text counts under the first that it has.
+
+
+Test = Callable[[Sequence[str]], Judgement]
+
+
 def filtering_step(
     model: Model,
-    label: Label | Iterable[Label] | None,
+    label: Labels,
     min_probability: float | None,
+    min_perplexity: float | None,
     max_perplexity: float | None,
-) -> Step:
-    several = isinstance(label, Iterable) and not isinstance(label, str)
-    labels = [] if label is None else list(label) if several else [label]  # type: ignore[arg-type]
-    if max_perplexity is not None:
-        require(model, WordPredictor, Option("max_perplexity"))
-    if isinstance(model, WordPredictor) and not labels and min_probability is None:
-        limit = Rule(float, low=1).check("max_perplexity", max_perplexity)
-        return Step(partial(_kept, partial(_is_fluent, model, limit)), {}, ["filter", limit])
-
-    labeller = require(model, Labeller, Option("label" if labels else "min_probability"))
-    if not labels:
-        raise LexloomError("A classifier filters by ", Option("label"), ".")
-    if min_probability is not None:
-        min_probability = Rule(float, 0, 1).check("min_probability", min_probability)
-    names = set(map(str, labeller.classes_))
-    # fastText's users are in the habit of writing the prefix.
-    wanted = (name if name in names else name.removeprefix(PREFIX) for name in map(str, labels))
-    columns = sorted(set(map(labeller.label_index, wanted)))
-    test = partial(_has_label, labeller, columns, min_probability)
-    return Step(partial(_kept, test), {}, ["filter", columns, min_probability])
-
-
-def _kept(test: Callable[[Sequence[str]], np.ndarray], batch: Batch) -> Outcome:
-    keep = test(batch.texts)
-    return Outcome(batch.select(keep), [], CorpusCounts(int(keep.sum()), int((~keep).sum())))
-
-
-def _is_fluent(model: WordPredictor, limit: float, texts: Sequence[str]) -> np.ndarray:
-    fluency = model.fluency(texts)
-    return ~np.any([fluency.perplexity > limit, *fluency.flaws.values()], axis=0)
+    ranked: bool,
+) -> ModelStep:
+    """If `ranked`, the step writes each record's score in its place, and NaN for a dropped one."""
+    columns = label_columns(model, label)
+    least = _limit(model, Labeller, "min_probability", min_probability, Rule(float, 0, 1))
+    low = _limit(model, WordPredictor, "min_perplexity", min_perplexity, Rule(float, low=1))
+    high = _limit(model, WordPredictor, "max_perplexity", max_perplexity, Rule(float, low or 1))
+    if not isinstance(model, WordPredictor):
+        labeller = require(model, Labeller, "Filtering")
+        if not columns:
+            raise LexloomError("A classifier filters by ", Option("label"), ".")
+        # The top share goes by the label's probability, whichever label is the likeliest.
+        test = partial(_label_test, labeller, columns, (least or 0) if ranked else least)
+    elif low or high or ranked:
+        test = partial(_fluency_test, model, low or 1, high or np.inf)
+    else:
+        options = Option("max_perplexity"), ", ", Option("min_perplexity"), " or "
+        raise LexloomError("A language model filters by ", *options, Option("keep_top"), ".")
+    settings = ["filter", columns, least, low, high]
+    if ranked:
+        return ModelStep(
+            partial(_scores, test), settings, fields={"score": float}, row=np.dtype(float)
+        )
+    return ModelStep(partial(_kept, test), settings)
 
 
-def _has_label(
+def _limit(model: Model, ability: type, name: str, value: float | None, rule: Rule) -> float | None:
+    if value is None:
+        return None
+    require(model, ability, Option(name))
+    return float(rule.check(name, value))
+
+
+def _label_test(
     model: Labeller, columns: list[int], least: float | None, texts: Sequence[str]
-) -> np.ndarray:
-    def use(verdicts: Verdicts) -> np.ndarray:
+) -> Judgement:
+    def use(verdicts: Verdicts) -> tuple[Any, ...]:
         chosen = choose(model, verdicts) if least is None else passes(verdicts, least)
-        return chosen[:, columns].any(axis=1) & verdicts.judged
+        scores = verdicts.probabilities[:, columns].max(axis=1)
+        return scores, verdicts.judged, chosen[:, columns].any(axis=1)
 
-    return np.concatenate(model.map_verdicts(texts, use))
+    scores, judged, chosen = map(np.concatenate, zip(*model.map_verdicts(texts, use), strict=True))
+    reason = "another label" if least is None else "probability too low"
+    return Judgement(scores, {"nothing known": ~judged, reason: ~chosen})
+
+
+def _fluency_test(model: WordPredictor, low: float, high: float, texts: Sequence[str]) -> Judgement:
+    fluency = model.fluency(texts)
+    limits = {
+        "nothing known": ~np.isfinite(fluency.perplexity),
+        "perplexity too low": fluency.perplexity < low,
+        "perplexity too high": fluency.perplexity > high,
+    }
+    return Judgement(fluency.perplexity, {**fluency.flaws, **limits})
+
+
+def _passing(judgement: Judgement) -> tuple[np.ndarray, CorpusCounts]:
+    keep, dropped = np.ones(len(judgement.scores), bool), {}
+    for reason, failed in judgement.failures.items():
+        dropped[reason] = int((keep & failed).sum())
+        keep &= ~failed
+    return keep, CorpusCounts(kept=int(keep.sum()), dropped_by_reason=dropped)
+
+
+def _kept(test: Test, batch: Batch) -> Outcome:
+    keep, counts = _passing(test(batch.texts))
+    return Outcome(batch.select(keep), [], counts)
+
+
+def _scores(test: Test, batch: Batch) -> Outcome:
+    keep, counts = _passing(judgement := test(batch.texts))
+    scores: Any = np.where(keep, judgement.scores, np.nan)
+    return Outcome(batch, [scores], counts)

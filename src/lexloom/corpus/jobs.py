@@ -1,44 +1,45 @@
-"""Scoring and filtering a corpus: the two calls, and the course that both take."""
+"""Scoring, filtering and embedding a corpus: the three calls, and the course that all take."""
 
 import copy
 import os
-from collections.abc import Callable, Iterable
-from contextlib import closing
+import shutil
+from contextlib import ExitStack
 from dataclasses import astuple
-from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from lexloom.corpus import planning
 from lexloom.corpus.counts import CorpusCounts
 from lexloom.corpus.filtering import filtering_step
-from lexloom.corpus.local import run_locally
-from lexloom.corpus.receipts import recipe_of
-from lexloom.corpus.scoring import scoring_step
-from lexloom.corpus.shards import Shard, Step
-from lexloom.datasets.records import ReadOptions
+from lexloom.corpus.planning import plan_outputs, plan_reading
+from lexloom.corpus.receipts import FOLDER, Receipt, count_other_shards, recipe_of
+from lexloom.corpus.runner import Runner
+from lexloom.corpus.scoring import Labels, embedding_step, scoring_step
+from lexloom.corpus.shards import ModelStep, Shard
+from lexloom.corpus.top_share import TopShare
+from lexloom.datasets.records import ColumnChoice
 from lexloom.datasets.sources import Paths, as_paths
+from lexloom.datasets.writer import open_output
 from lexloom.errors import LexloomError
-from lexloom.models.labelling.labels import Label
-from lexloom.models.protocols import Model
-from lexloom.options import Options, as_path, checked
-from lexloom.progress import ProgressDisplay
+from lexloom.models.protocols import Labeller, Model
+from lexloom.options import Options, Rule, as_path, checked
 from lexloom.runtime.threads import available_cores
-from lexloom.storage.atomic import AnyPath, check_output
+from lexloom.storage.atomic import STANDARD_OUTPUT, AnyPath, check_output, remove_drafts
+from lexloom.storage.claims import claimed
 from lexloom.storage.loading import load
 
 
 class CorpusOptions(TypedDict, total=False):
-    """How a corpus is read and where the work is done."""
+    """How a corpus is read and written, and where the work is done."""
 
     bad_records: AnyPath | None  # A file for them. Without it, the first one is an error.
+    verbatim: bool  # Leave CSV and TSV cells as they are, even those that look like formulas.
     threads: int | None
     scheduler: str | None  # The address of a Dask scheduler.
     progress: bool
     # As in `read_dataset`.
     input_format: str | None
-    text_column: str | int | None
-    label_column: str | int | None
+    text_column: ColumnChoice
+    label_column: ColumnChoice
     label_separator: str | None
     encoding: str | None
     header: bool | None
@@ -50,15 +51,18 @@ def score_corpus(
     out: AnyPath,
     *,
     threshold: float | None = None,
+    label: Labels = None,
     field_prefix: str = "",
+    into: str | None = None,
     **options: Unpack[CorpusOptions],
 ) -> CorpusCounts:
     """Copy each record, adding `predicted_label` and `probability`, or `perplexity`.
 
+    `label` adds `label_probability`, and `into` names an object field to hold the new ones.
     For a folder or several files, `out` is a folder, and its finished shards are not redone.
     """
-    job = Job(model, inputs, out, options)
-    return job.run(scoring_step(job.model, threshold, field_prefix))
+    job = _Job(model, inputs, out, options, into)
+    return job.run(scoring_step(job.model, threshold, label, field_prefix))
 
 
 def filter_corpus(
@@ -66,77 +70,121 @@ def filter_corpus(
     inputs: Paths,
     out: AnyPath,
     *,
-    label: Label | Iterable[Label] | None = None,
+    label: Labels = None,
     min_probability: float | None = None,
+    min_perplexity: float | None = None,
     max_perplexity: float | None = None,
+    keep_top: float | str | None = None,
     **options: Unpack[CorpusOptions],
 ) -> CorpusCounts:
     """Copy the records that a classifier gives `label`, or that a language model finds fluent.
 
     With `min_probability`, the label must be that likely instead of being the predicted one.
+    `keep_top`, such as 0.1 or "10%", keeps the best share of the whole input.
     For a folder or several files, `out` is a folder, and its finished shards are not redone.
     """
-    job = Job(model, inputs, out, options)
-    return job.run(filtering_step(job.model, label, min_probability, max_perplexity))
+    job = _Job(model, inputs, out, options)
+    limits = min_probability, min_perplexity, max_perplexity
+    step = filtering_step(job.model, label, *limits, ranked=keep_top is not None)
+    if keep_top is None:
+        return job.run(step)
+    return job.run(step, TopShare.of(keep_top, isinstance(job.model, Labeller), job.sources))
 
 
-class Job:
+def embed_corpus(
+    model: Model | AnyPath,
+    inputs: Paths,
+    out: AnyPath,
+    *,
+    field_prefix: str = "",
+    into: str | None = None,
+    **options: Unpack[CorpusOptions],
+) -> CorpusCounts:
+    """Write each record's vector as a row of an `.npy` array, or add it as the field `vector`."""
+    job = _Job(model, inputs, out, options, into)
+    return job.run(embedding_step(job.model, job.out, field_prefix))
+
+
+class _Job:
     """A model, its inputs and its output, with the options checked."""
 
-    def __init__(self, model: Any, inputs: Paths, out: AnyPath, options: CorpusOptions) -> None:
+    def __init__(
+        self,
+        model: Any,
+        inputs: Paths,
+        out: AnyPath,
+        options: CorpusOptions,
+        into: str | None = None,
+    ) -> None:
         if unknown := options.keys() - CorpusOptions.__annotations__.keys():
             raise LexloomError(f"There is no option {min(unknown)} for a corpus.")
         given: dict[str, Any] = dict(options)
-        aside, threads = given.pop("bad_records", None), given.pop("threads", None)
-        self.scheduler, self.progress = given.pop("scheduler", None), given.pop("progress", False)
-        self.reading, self.inputs = ReadOptions("predict", **given), as_paths(inputs)
-        self.bad_records = None if aside is None else Path(as_path("bad_records", aside))
-        self.out = "/dev/stdout" if out == "-" else as_path("out", out)
+        bad_records, threads = given.pop("bad_records", None), given.pop("threads", None)
+        scheduler, progress = given.pop("scheduler", None), given.pop("progress", False)
+        verbatim = Rule(bool).check("verbatim", given.pop("verbatim", False))
+        self.writing = {"into": into, "verbatim": verbatim}
+        self.inputs = as_paths(inputs)
+        self.out = STANDARD_OUTPUT if out == "-" else as_path("out", out)
+        self.bad_records = None
+        if bad_records is not None:
+            name = as_path("bad_records", bad_records)
+            self.bad_records = Path(STANDARD_OUTPUT if name == "-" else name)
         for written in filter(None, [self.out, self.bad_records]):
             if isinstance(model, str | os.PathLike) and Path(written).is_file():
                 check_output(written, [model])
+
         model = copy.copy(model) if hasattr(model, "kind") else load(model)
         model.info()  # Refuses a model that has not been fitted.
         wanted = checked(Options, {"threads": model.threads if threads is None else threads})
-        self.threads: int = wanted["threads"] or available_cores()
+        self.runner = Runner(wanted["threads"] or available_cores(), scheduler, progress)
         if hasattr(model, "pretrained"):  # Only training needs it, and workers would be sent it.
             model.set_params(pretrained=None)
-        self.model: Model = model.set_params(threads=1)  # The job shares out whole batches.
+        self.model: Model = model.set_params(threads=1)  # The runner shares out whole batches.
+        self.sources, self.reading, self.findings = plan_reading(model, self.inputs, given)
 
-    def run(self, step: Step) -> CorpusCounts:
-        sources = planning.sources_for(self.model, self.inputs, self.reading)
-        settings = [step.settings, list(step.fields), astuple(self.reading), not self.bad_records]
-        recipe = partial(recipe_of, self.model, settings)
-        shards = planning.plan_shards(
-            self.inputs, sources, self.reading, self.out, self.bad_records, recipe
-        )
-        planning.remove_leftovers(shards)
-        earlier = [shard.receipt.finished() if shard.receipt else None for shard in shards]
-        pending = [shard for shard, counts in zip(shards, earlier, strict=True) if not counts]
-        total = sum(filter(None, earlier), CorpusCounts())
-        records = total.read
+    def run(self, step: ModelStep, top: TopShare | None = None) -> CorpusCounts:
+        shards, total = self._shards(step, top), CorpusCounts.of(self.findings)
+        receipts = [shard.receipt for shard in shards if shard.receipt]
+        with ExitStack() as claims:
+            for path in filter(None, [self.out, self.bad_records]):
+                claims.enter_context(claimed(path))
+            if receipts:
+                total.other_shards = count_other_shards(Path(self.out), receipts)
+            _remove_leftovers(shards)
+            parts = top.run(self.runner, step, shards) if top else self.runner.run(step, shards)
+            if self.runner.scheduler:
+                _remove_leftovers(shards)
+            if receipts and self.bad_records:
+                _join_files([receipt.bad_records for receipt in receipts], self.bad_records)
+        return sum(parts, total)
 
-        def advance(more: int) -> None:
-            nonlocal records
-            records += more
-            done = f"{total.shards:,} of {len(shards):,} shards done; " * (len(shards) > 1)
-            display.update(f"{done}{records:,} records read")
+    def _shards(self, step: ModelStep, top: TopShare | None) -> list[Shard]:
+        """Only an output folder gets receipts, so that a single file has nothing beside it."""
+        plan = plan_outputs(self.inputs, self.sources, self.out, self.bad_records)
+        if (out := Path(self.out)) in plan:
+            return [Shard(self.sources, self.reading, out, self.writing, self.bad_records)]
+        try:
+            (out / FOLDER).mkdir(exist_ok=True)
+        except OSError as error:
+            raise LexloomError(f"Cannot write {error.filename}: {error.strerror}.") from error
+        formats = [astuple(self.reading), self.writing, self.bad_records is None]
+        settings = [step.settings, list(step.fields), formats, top and astuple(top)]
+        shards, recipe = [], recipe_of(self.model, settings)
+        for path, [source] in plan.items():
+            receipt = Receipt.of(out, source.relative, source.path, recipe)
+            aside = self.bad_records and receipt.bad_records
+            shards.append(Shard([source], self.reading, path, self.writing, aside, receipt))
+        return shards
 
-        with (
-            ProgressDisplay(self.progress) as display,
-            closing(self._results(step, pending, advance)) as results,
-        ):
-            for counts in results:
-                total += counts
-                advance(counts.read if self.scheduler else 0)
-        planning.remove_leftovers(pending)
-        if self.bad_records and shards[0].receipt:
-            planning.gather_bad_records(shards, self.bad_records)
-        return total
 
-    def _results(self, step: Step, shards: list[Shard], advance: Callable[[int], None]) -> Any:
-        if self.scheduler is None or not shards:
-            return run_locally(step, shards, self.threads, advance)
-        from lexloom.corpus.cluster import run_on_cluster
+def _remove_leftovers(shards: list[Shard]) -> None:
+    """A killed run or worker leaves hidden drafts, each as large as a shard."""
+    paths = [path for shard in shards for path in (shard.output, shard.bad_records) if path]
+    remove_drafts(paths + [shard.receipt.path for shard in shards if shard.receipt])
 
-        return run_on_cluster(step, list(map(planning.for_workers, shards)), self.scheduler)
+
+def _join_files(parts: list[Path], path: Path) -> None:
+    with open_output(path) as file:
+        for part in parts:
+            with part.open("rb") as content:
+                shutil.copyfileobj(content, file)

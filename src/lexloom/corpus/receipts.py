@@ -3,12 +3,15 @@
 import hashlib
 import json
 import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from lexloom.corpus.counts import CorpusCounts
+from lexloom.errors import LexloomError
 from lexloom.models.protocols import Model
 from lexloom.storage.atomic import atomic_write
 
@@ -17,7 +20,7 @@ FOLDER = ".lexloom"
 
 
 def recipe_of(model: Model, settings: list[Any]) -> str:
-    """A digest of everything but the input that decides what is written."""
+    """A digest of everything but the shard's own input that decides what is written."""
     facts = [version("lexloom"), settings, model.fingerprint()]
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
@@ -41,8 +44,7 @@ class Receipt:
 
     @classmethod
     def of(cls, folder: Path, name: Path, source: Path | None, recipe: str) -> "Receipt":
-        key = hashlib.sha256(os.fsencode(name)).hexdigest()[:32]
-        return cls(folder / FOLDER / f"{key}.done", folder / name, recipe, stamp(source))
+        return cls(_path_for(folder, name), folder / name, recipe, stamp(source))
 
     @property
     def bad_records(self) -> Path:
@@ -50,7 +52,7 @@ class Receipt:
         return self.path.with_suffix(".bad")
 
     def write(self, counts: CorpusCounts) -> None:
-        content = {"proof": self._proof(), "counts": asdict(counts)}
+        content = {"proof": self._proof(), "counts": vars(counts)}
         with atomic_write(self.path) as file:
             file.write(json.dumps(content).encode())
 
@@ -58,11 +60,33 @@ class Receipt:
         """The shard's counts, if nothing has changed since it was written."""
         try:
             content = json.loads(self.path.read_bytes())
-            counts = CorpusCounts(**content["counts"])
+            counts = msgspec.convert(content["counts"], CorpusCounts)
             is_same = self.input_stamp is not None and content["proof"] == self._proof()
-        except (OSError, ValueError, LookupError, TypeError):
+        except (OSError, ValueError, LookupError, TypeError, msgspec.ValidationError):
             return None
         return replace(counts, skipped_shards=1) if is_same else None
 
     def _proof(self) -> list[Any]:
         return [self.recipe, self.input_stamp, stamp(self.output), stamp(self.bad_records)]
+
+
+def count_other_shards(folder: Path, receipts: list[Receipt]) -> int:
+    """How many shards this run would leave as they are. Any from another job is an error."""
+    others = set((folder / FOLDER).glob("*.done")) - {receipt.path for receipt in receipts}
+    if not others:
+        return 0
+    found = 0
+    for output in folder.rglob("*"):
+        if (path := _path_for(folder, output.relative_to(folder))) in others:
+            if receipts[0].recipe.encode() not in path.read_bytes():
+                raise LexloomError(
+                    f"{output} is from a job with another model, options or top share, and this "
+                    f"one would not replace it. So as not to mix the two, empty {folder} or choose "
+                    "another output."
+                )
+            found += 1
+    return found
+
+
+def _path_for(folder: Path, name: Path) -> Path:
+    return folder / FOLDER / f"{hashlib.sha256(os.fsencode(name)).hexdigest()[:32]}.done"

@@ -1,29 +1,64 @@
-"""The step that adds a model's verdict to each record."""
+"""The steps that add a model's verdict, or a vector, to each record."""
 
+from collections.abc import Iterable
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from lexloom.corpus.counts import CorpusCounts
-from lexloom.corpus.shards import Outcome, Step
-from lexloom.datasets.records import Batch
-from lexloom.datasets.writer import Columns
-from lexloom.errors import Option
+from lexloom.corpus.shards import ModelStep, Outcome
+from lexloom.datasets.formats.plain_text import PREFIX
+from lexloom.datasets.records import Batch, Columns, Vector
+from lexloom.errors import LexloomError, Option
 from lexloom.models.labelling.decisions import one_label, several_labels
-from lexloom.models.protocols import Labeller, Model, Verdicts, WordPredictor, require
+from lexloom.models.labelling.labels import Label
+from lexloom.models.protocols import Embedder, Labeller, Model, Verdicts, WordPredictor, require
 from lexloom.options import Rule
+from lexloom.storage.atomic import is_stream
+
+Labels = Label | Iterable[Label] | None
 
 
-def scoring_step(model: Model, threshold: float | None, prefix: str) -> Step:
+def label_columns(model: Model, labels: Labels) -> list[int]:
+    """Where each of the labels that a user names is among the model's probabilities."""
+    several = isinstance(labels, Iterable) and not isinstance(labels, str)
+    names = [] if labels is None else list(map(str, labels if several else [labels]))  # type: ignore[arg-type]
+    if not names:
+        return []
+    labeller = require(model, Labeller, Option("label"))
+    known = set(map(str, labeller.classes_))
+    # fastText's users are in the habit of writing the prefix.
+    wanted = (name if name in known else name.removeprefix(PREFIX) for name in names)
+    return sorted(set(map(labeller.label_index, wanted)))
+
+
+def scoring_step(model: Model, threshold: float | None, label: Labels, prefix: str) -> ModelStep:
+    columns = label_columns(model, label)
     if isinstance(model, WordPredictor) and threshold is None:
-        return Step(partial(_with_perplexity, model), {f"{prefix}perplexity": float}, ["score"])
+        fields: dict[str, Any] = {f"{prefix}perplexity": float}
+        return ModelStep(partial(_with_perplexity, model), ["score"], fields=fields)
     labeller = require(model, Labeller, "Scoring" if threshold is None else Option("threshold"))
     if threshold is not None:
         threshold = Rule(float, 0, 1).check("threshold", threshold)
-    label: Any = type(labeller.classes_.tolist()[0])
-    types = (list[label], list[float]) if labeller.multi_label_ else (label, float)
-    fields = dict(zip((f"{prefix}predicted_label", f"{prefix}probability"), types, strict=True))
-    return Step(partial(_with_labels, labeller, threshold), fields, ["score", threshold])
+    if len(columns) > 1:
+        advice = ". For another, score the output with a new "
+        raise LexloomError(
+            "Scoring takes one ", Option("label"), advice, Option("field_prefix"), "."
+        )
+    kind: Any = type(labeller.classes_.tolist()[0])
+    fields = {"predicted_label": kind, "probability": float}
+    if labeller.multi_label_:
+        fields = {"predicted_label": list[kind], "probability": list[float]}
+    if columns:
+        fields["label_probability"] = float
+    return ModelStep(
+        partial(_with_labels, labeller, threshold, columns),
+        ["score", threshold, columns],
+        fields={f"{prefix}{name}": kind for name, kind in fields.items()},
+    )
 
 
 def predicted(model: Labeller, verdicts: Verdicts, threshold: float | None) -> Columns:
@@ -34,16 +69,37 @@ def predicted(model: Labeller, verdicts: Verdicts, threshold: float | None) -> C
     return labels.tolist(), verdicts.probabilities.max(axis=1).tolist()
 
 
-def _with_labels(model: Labeller, threshold: float | None, batch: Batch) -> Outcome:
-    def use(verdicts: Verdicts) -> tuple[Columns, int]:
-        return predicted(model, verdicts, threshold), int((verdicts.known_words == 0).sum())
+def _with_labels(
+    model: Labeller, threshold: float | None, columns: list[int], batch: Batch
+) -> Outcome:
+    def use(verdicts: Verdicts) -> tuple[Columns, np.ndarray]:
+        asked_for = verdicts.probabilities[:, columns].T.tolist()
+        return [*predicted(model, verdicts, threshold), *asked_for], verdicts.judged
 
-    parts, unknown = zip(*model.map_verdicts(batch.texts, use), strict=True)
+    parts, judged = zip(*model.map_verdicts(batch.texts, use), strict=True)
     added = [list(chain.from_iterable(column)) for column in zip(*parts, strict=True)]
-    return Outcome(batch, added, CorpusCounts(len(batch.texts), unknown=sum(unknown)))
+    return _outcome(batch, added, np.concatenate(judged))
 
 
 def _with_perplexity(model: WordPredictor, batch: Batch) -> Outcome:
     fluency = model.fluency(batch.texts)
-    counts = CorpusCounts(len(batch.texts), unknown=int((fluency.known_words == 0).sum()))
-    return Outcome(batch, [fluency.perplexity.tolist()], counts)
+    return _outcome(batch, [fluency.perplexity.tolist()], fluency.known_words > 0)
+
+
+def embedding_step(model: Model, output: str, prefix: str) -> ModelStep:
+    embedder, row = require(model, Embedder, "Embedding"), None
+    if Path(output).suffix.lower() == ".npy":
+        if is_stream(output):
+            raise LexloomError(f"{output} must be a file: an array's length is filled in last.")
+        row = np.dtype((np.float32, embedder.embed([""]).shape[1:]))
+    fields = {f"{prefix}vector": Vector}
+    return ModelStep(partial(_with_vectors, embedder), ["embed"], fields=fields, row=row)
+
+
+def _with_vectors(model: Embedder, batch: Batch) -> Outcome:
+    vectors: Any = model.embed(batch.texts)
+    return _outcome(batch, [vectors], vectors.any(axis=1))
+
+
+def _outcome(batch: Batch, added: Columns, judged: np.ndarray) -> Outcome:
+    return Outcome(batch, added, CorpusCounts(kept=len(judged), unjudged=int((~judged).sum())))

@@ -1,19 +1,37 @@
 """The way of a shard's records: read, put through a step, written. It is the same on a cluster."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from lexloom.corpus.arrays import write_rows
 from lexloom.corpus.counts import CorpusCounts
 from lexloom.corpus.receipts import Receipt
 from lexloom.datasets.reader import read_batches
-from lexloom.datasets.records import Batch, Findings, ReadOptions, Source
-from lexloom.datasets.writer import Columns, Fields, open_output, write_records
+from lexloom.datasets.records import Batch, Columns, Fields, Findings, ReadOptions, Source
+from lexloom.datasets.writer import open_output, write_records
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One output file, and the inputs that go into it."""
+
+    sources: list[Source]
+    reading: ReadOptions
+    output: Path
+    writing: Mapping[str, Any]  # The keywords of `write_records`.
+    bad_records: Path | None = None
+    receipt: Receipt | None = None
+
+    def finished(self) -> CorpusCounts | None:
+        return self.receipt.finished() if self.receipt else None
 
 
 class Outcome(NamedTuple):
@@ -24,29 +42,36 @@ class Outcome(NamedTuple):
     counts: CorpusCounts
 
 
-@dataclass(frozen=True)
+# Like `map`, and may use other threads.
+Mapper = Callable[[Callable[[Batch], Outcome], Iterable[Batch]], Iterator[Outcome]]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Step:
-    """What is done to every record. The model is inside `apply`."""
+    """What is done to a shard's records between reading and writing."""
+
+    fields: Fields = field(default_factory=dict)
+    # Set if the output is no table but an .npy array, with the one added value as each row.
+    row: np.dtype | None = None
+
+    def outcomes(self, shard: Shard, batches: Iterable[Batch], mapper: Mapper) -> Iterator[Outcome]:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class ModelStep(Step):
+    """Treats each batch by itself, so that threads can share them. The model is inside `apply`."""
 
     apply: Callable[[Batch], Outcome]
-    fields: Fields
     settings: list[Any]  # Whatever decides the outcome, besides the model and `fields`.
 
-    def __call__(self, batch: Batch) -> Outcome:
+    def outcomes(self, shard: Shard, batches: Iterable[Batch], mapper: Mapper) -> Iterator[Outcome]:
+        return mapper(self._outcome, batches)
+
+    def _outcome(self, batch: Batch) -> Outcome:
         if not batch.texts:  # A table with no rows still has a header to write.
             return Outcome(batch, [[] for _ in self.fields], CorpusCounts())
         return self.apply(batch)
-
-
-@dataclass(frozen=True)
-class Shard:
-    """One output file, and the inputs that go into it."""
-
-    sources: list[Source]
-    reading: ReadOptions
-    output: Path
-    bad_records: Path | None = None
-    receipt: Receipt | None = None
 
 
 def run_shard(
@@ -54,20 +79,20 @@ def run_shard(
     shard: Shard,
     stop: Event,
     on_progress: Callable[[int], None] = lambda records: None,
-    mapper: Callable[[Step, Iterable[Batch]], Iterator[Outcome]] = map,
+    mapper: Mapper = map,
 ) -> CorpusCounts:
     """Write the shard whole or not at all. Setting `stop` abandons it at the next batch."""
     findings, counts = Findings(), CorpusCounts(shards=1)
 
     def set_aside(source: Source, number: int, problem: str, record: str) -> None:
-        nonlocal counts
         entry = {"file": source.name, "line": number, "problem": problem, "record": record}
         bad_records.write(json.dumps(entry).encode() + b"\n")
-        counts += CorpusCounts(set_aside=1)
+        counts.set_aside += 1
 
     def records() -> Iterator[tuple[Batch, Columns]]:
         nonlocal counts
-        for outcome in mapper(step, read_batches(shard.sources, shard.reading, findings)):
+        batches = read_batches(shard.sources, shard.reading, findings)
+        for outcome in step.outcomes(shard, batches, mapper):
             if stop.is_set():
                 raise CancelledError
             counts += outcome.counts
@@ -78,7 +103,13 @@ def run_shard(
         if shard.bad_records:
             bad_records = stack.enter_context(open_output(shard.bad_records))
             findings.set_aside = set_aside
-        write_records(shard.output, shard.sources[0], records(), step.fields)
+        if step.row is not None:
+            write_rows(shard.output, (rows for _, [rows] in records()), step.row)
+        else:
+            first = shard.sources[0]
+            written = write_records(shard.output, first, records(), step.fields, **shard.writing)
+            counts.escaped_cells = written.escaped
+    counts += CorpusCounts.of(findings)
     if shard.receipt:
         shard.receipt.write(counts)
     return counts

@@ -64,12 +64,12 @@ def write_records(
     With no fields to add and no change of format, lines are copied as they are. `source` stands in
     where there are no records.
     """
-    _output_format(path, source, fields)  # A wrong name is refused before any reading.
+    output_format(path, source, fields)  # A wrong name is refused before any reading.
     with open_output(path) as file:
         records = iter(records)
         empty = Batch(source, [], lambda: Table(["text"], lambda: [[]]), lines=[])
         first = next(records, (empty, [[]] * len(fields)))
-        name = _output_format(path, first[0].source, fields)
+        name = output_format(path, first[0].source, fields)
         if into and name not in _NESTING:
             fields, into = {f"{into}.{field}": kind for field, kind in fields.items()}, None
         # Each JSON object names its own fields, but a table has one header.
@@ -105,7 +105,7 @@ def write_table(
     return write_records(path, source, [(batch, [])], {}, verbatim=verbatim)
 
 
-def _output_format(path: Path, source: Source, fields: Fields) -> str:
+def output_format(path: Path, source: Source, fields: Fields) -> str:
     named = format_of(path)
     if named is None:
         raise LexloomError(
@@ -123,15 +123,15 @@ def _mirrors(path: Path, source: Source) -> bool:
     return path.parts[-len(source.relative.parts) :] == source.relative.parts
 
 
-def _cells(output_format: str, column: Any, kind: Any) -> Any:
+def _cells(format_name: str, column: Any, kind: Any) -> Any:
     """An added column, as values that the format's library knows."""
     if kind is not Vector:
         return column.tolist() if hasattr(column, "tolist") else column
-    if output_format == "parquet":
+    if format_name == "parquet":
         return column
     # orjson prints a float32 with no more digits than it has.
     lists = (orjson.dumps(row.copy(), option=orjson.OPT_SERIALIZE_NUMPY) for row in column)
-    return list(map(msgspec.Raw if output_format == "jsonl" else bytes.decode, lists))
+    return list(map(msgspec.Raw if format_name == "jsonl" else bytes.decode, lists))
 
 
 def _in_place(batch: Batch, path: Path) -> Batch:

@@ -5,6 +5,7 @@ import io
 import os
 import re
 import secrets
+import shutil
 import stat
 import zlib
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,9 @@ from typing import Any, BinaryIO
 from lexloom.errors import LexloomError
 
 AnyPath = str | os.PathLike[str]
+
+# Known by its name alone, since some systems have no such file.
+STANDARD_OUTPUT = "/dev/stdout"
 
 # Only a write fails in these ways, even one that bypasses the file object, as NumPy's do.
 _OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -27,7 +31,7 @@ def atomic_write(path: AnyPath) -> Iterator[BinaryIO]:
     An existing file keeps its permissions. A device or a pipe is written to, never replaced.
     """
     existing = _writable(path)
-    if _is_stream(path, existing):
+    if is_stream(path):
         descriptor = _descriptor(path)
         with _writing(path):
             raw = _WatchedFile(path if descriptor is None else os.dup(descriptor), "w")
@@ -36,7 +40,7 @@ def atomic_write(path: AnyPath) -> Iterator[BinaryIO]:
         return
 
     target = Path(path).resolve()
-    draft = target.with_name(f"{_draft_stem(target)}.{secrets.token_hex(4)}.tmp")
+    draft = target.with_name(f"{draft_stem(target)}.{secrets.token_hex(4)}.tmp")
     with _writing(path):
         raw = _WatchedFile(draft, "x")
     try:
@@ -56,28 +60,30 @@ def atomic_write(path: AnyPath) -> Iterator[BinaryIO]:
 
 def remove_drafts(paths: Iterable[Path]) -> None:
     """Remove what killed processes left behind while they were writing any of `paths`."""
-    stems = {target.with_name(_draft_stem(target)) for target in map(Path.resolve, paths)}
+    targets = (path.resolve() for path in paths if not is_stream(path))
+    stems = {target.parent / draft_stem(target) for target in targets}
     for folder in {stem.parent for stem in stems}:
         with suppress(OSError):
             for draft in folder.glob(".*.tmp"):
                 if draft.with_suffix("").with_suffix("") in stems:
-                    draft.unlink()
+                    shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
 
 
-def _draft_stem(target: Path) -> str:
-    # Shortened, so that a name near the file system's limit still has room for a draft.
+def draft_stem(target: Path) -> str:
+    """How the names of `target`'s drafts begin. Shortened, to fit the file system's limit."""
     return f".{target.name[:48]}.{zlib.crc32(os.fsencode(target.name)):08x}"
 
 
 def check_output(path: AnyPath, inputs: Iterable[AnyPath] = ()) -> None:
-    """Refuse a path that cannot be written, or whose writing would destroy one of `inputs`."""
+    """Refuse a path that cannot be written, or whose writing would change one of `inputs`."""
     existing = _writable(path)
     if existing is None or not stat.S_ISREG(existing.st_mode):
         return
     for source in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
         if any(os.path.samestat(existing, other) for other in _files_of(source)):
             name = "standard input" if source == "-" else f"the input {source}"
-            raise LexloomError(f"Writing {path} would overwrite {name}. Choose another output.")
+            harm = "overwrite" if _descriptor(path) is None else "add to"
+            raise LexloomError(f"Writing {path} would {harm} {name}. Choose another output.")
 
 
 def refuse_inside(output: Path, inputs: list[str]) -> None:
@@ -90,6 +96,8 @@ def refuse_inside(output: Path, inputs: list[str]) -> None:
 def _writable(path: AnyPath) -> os.stat_result | None:
     """Refuse a path that cannot be written. Return the status of what is there now."""
     with _writing(path):
+        if (descriptor := _descriptor(path)) is not None:
+            return os.fstat(descriptor)
         try:
             existing = Path(path).stat()
         except (FileNotFoundError, NotADirectoryError):
@@ -97,7 +105,7 @@ def _writable(path: AnyPath) -> os.stat_result | None:
     folder = Path(path).resolve().parent
     if os.fspath(path).endswith(("/", os.sep)) or (existing and stat.S_ISDIR(existing.st_mode)):
         problem = "it is a folder, and a file name is needed"
-    elif _is_stream(path, existing):
+    elif is_stream(path):
         return existing
     elif not folder.is_dir():
         problem = f"the folder {folder} does not exist"
@@ -110,17 +118,17 @@ def _writable(path: AnyPath) -> os.stat_result | None:
     raise LexloomError(f"Cannot write {path}: {problem}.")
 
 
-def _is_stream(path: AnyPath, existing: os.stat_result | None) -> bool:
-    # /dev/stdout resolves to a regular file when the shell has redirected it to one.
-    return existing is not None and (
-        not stat.S_ISREG(existing.st_mode) or _descriptor(path) is not None
-    )
+def is_stream(path: AnyPath) -> bool:
+    """Whether it is an open descriptor, a pipe or a device: written to, with nothing beside it."""
+    if _descriptor(path) is not None:  # Even if the shell has redirected it to a file.
+        return True
+    return os.path.exists(path) and not (Path(path).is_file() or Path(path).is_dir())  # noqa: PTH110
 
 
 def _descriptor(path: AnyPath) -> int | None:
-    name = os.fspath(path)
+    name = Path(path).as_posix()
     numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", name)
-    return int(numbered[1]) if numbered else {"/dev/stdout": 1, "/dev/stderr": 2}.get(name)
+    return int(numbered[1]) if numbered else {STANDARD_OUTPUT: 1, "/dev/stderr": 2}.get(name)
 
 
 def _files_of(source: AnyPath) -> Iterator[os.stat_result]:

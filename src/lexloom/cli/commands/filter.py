@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from lexloom.cli.commands.score import corpus_parameters, run_over_corpus
+from lexloom.cli.corpus_run import corpus_parameters, run_over_corpus
 from lexloom.cli.parameters import PROBABILITY, Checked
 from lexloom.options import Rule
 
@@ -25,10 +25,21 @@ from lexloom.options import Rule
     type=Checked(Rule(float, low=1)),
     help="Keep what a language model gives at most this perplexity.",
 )
+@click.option(
+    "--min-perplexity",
+    type=Checked(Rule(float, low=1)),
+    help="Keep what has at least this perplexity, which drops boilerplate.",
+)
+@click.option(
+    "--keep-top",
+    metavar="SHARE",
+    help="Keep this share of the whole input, such as 10%: where the label is likeliest, "
+    "or the perplexity lowest.",
+)
 @corpus_parameters
-def command(label: tuple[str, ...], **options: Any) -> None:
+def command(**options: Any) -> None:
     """Keep the records that have a label, or that are fluent enough.
 
     With a folder as the output, running the command again skips the finished shards.
     """
-    run_over_corpus("filter_corpus", label=label or None, **options)
+    run_over_corpus("filter_corpus", **options)

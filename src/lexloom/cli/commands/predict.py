@@ -2,19 +2,18 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from lexloom.cli.commands.score import run_over_corpus
+from lexloom.cli.corpus_run import field_options, inputs_argument, run_over_corpus, verbatim_option
 from lexloom.cli.opening import open_model
 from lexloom.cli.parameters import (
     COUNT,
-    PATH,
     PROBABILITY,
-    field_prefix_option,
     json_option,
     model_argument,
     output_option,
@@ -23,18 +22,23 @@ from lexloom.cli.parameters import (
 )
 from lexloom.cli.terminal import note, write_lines
 from lexloom.datasets.formats.names import format_of
+from lexloom.errors import Option
+from lexloom.storage.atomic import STANDARD_OUTPUT, check_output
 
 
 @click.command("predict")
 @model_argument
-@click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=PATH)
+@inputs_argument
 @click.option("--text", "texts", multiple=True, help="A text, in place of INPUT. May be repeated.")
 @click.option("-k", type=COUNT, help="How many labels or words to give. By default 1 or 5.")
 @click.option("--threshold", type=PROBABILITY, help="Give no label that is less likely than this.")
 @click.option("--prefix", help="Give only words that start with this.")
 @json_option
-@output_option("Write the records here, with the results as new fields.", required=False)
-@field_prefix_option
+@output_option(
+    "Write the records here, with the results as new fields.", claim=False, required=False
+)
+@field_options
+@verbatim_option
 @threads_option
 @reader_options
 def command(
@@ -46,9 +50,9 @@ def command(
     prefix: str | None,
     as_json: bool,
     output: str | None,
-    field_prefix: str,
     threads: int | None,
     reading: dict[str, Any],
+    **writing: Any,
 ) -> None:
     """Predict labels, or next words.
 
@@ -70,11 +74,11 @@ def command(
                 f"{clash} is for printed results, and -o adds fixed fields to the records of "
                 "INPUT. To keep printed results, redirect them with > in place of -o."
             )
-        scoring = {"threshold": threshold, "field_prefix": field_prefix, "threads": threads}
+        scoring = {"threshold": threshold, "threads": threads, **writing}
         run_over_corpus("score_corpus", model_path, inputs, output, reading, **scoring)
         return
-    if field_prefix:
-        raise click.UsageError("--field-prefix names the fields that -o adds, so it needs -o.")
+    if stray := next(filter(writing.get, writing), None):
+        raise click.UsageError(f"{Option(stray).as_flag()} is for written records, so it needs -o.")
 
     from lexloom.cli.prediction_lines import prediction_lines
 
@@ -85,15 +89,17 @@ def command(
 
 
 def _batches(model: Any, inputs: list[str], reading: dict[str, Any]) -> Iterator[Sequence[str]]:
-    from lexloom.corpus.planning import sources_for
+    from lexloom.corpus.planning import plan_reading
     from lexloom.datasets.reader import read_batches
-    from lexloom.datasets.records import Findings, ReadOptions
-    from lexloom.datasets.summary import describe_skipped
+    from lexloom.datasets.summary import describe, describe_skipped
 
-    options, findings = ReadOptions("predict", **reading), Findings()
-    sources = sources_for(model, inputs, options)
+    sources, options, findings = plan_reading(model, inputs, reading)
+    check_output(STANDARD_OUTPUT, inputs)  # After `>> INPUT`, the results would be read for ever.
     if "-" in inputs and sys.stdin.isatty():
         note("Type one text on each line. Ctrl-D ends.")
-    yield from (batch.texts for batch in read_batches(sources, options, findings))
-    if skipped := describe_skipped(findings):
-        note(skipped)
+    rows = 0
+    for batch in read_batches(sources, options, findings):
+        rows += len(batch.texts)
+        yield batch.texts
+    if findings.layouts or describe_skipped(findings):
+        note(describe(sources, rows, Counter(), findings))

@@ -1,0 +1,32 @@
+"""Writing and reading a NumPy .npy file a few rows at a time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from lexloom.storage.atomic import atomic_write
+
+
+def write_rows(path: Path, blocks: Iterable[Any], row: np.dtype) -> None:
+    """`row` gives the type and the shape of one row."""
+    header, rows = {"descr": npy.dtype_to_descr(row.base), "fortran_order": False}, 0
+    with atomic_write(path) as file:
+        npy.write_array_header_1_0(file, header | {"shape": (0, *row.shape)})
+        for block in blocks:
+            file.write(np.asarray(block, row.base).tobytes())
+            rows += len(block)
+        file.seek(0)  # NumPy pads the header, so that it has room for any number of rows.
+        npy.write_array_header_1_0(file, header | {"shape": (rows, *row.shape)})
+
+
+@contextmanager
+def value_reader(path: Path) -> Iterator[Callable[[int], np.ndarray]]:
+    """Gives a function that reads up to so many more values of a flat array."""
+    with path.open("rb") as file:
+        npy.read_magic(file)
+        _, _, dtype = npy.read_array_header_1_0(file)
+        yield lambda count: np.frombuffer(file.read(count * dtype.itemsize), dtype)
