@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from lexloom import LanguageModel, LexloomError
+from lexloom import LanguageModel, LexloomError, TextClassifier, read_dataset
 from lexloom.cli.commands.report import command
 
 
@@ -80,3 +80,10 @@ def test_data_without_labels_is_refused_with_advice(report, tmp_path):
 def test_an_input_is_never_overwritten(report):
     with pytest.raises(LexloomError, match="would overwrite"):
         report("topics.lexloom", output="topics.lexloom")
+
+
+def test_the_columns_that_a_model_was_trained_on_are_read(report, tmp_path):
+    (tmp_path / "mail.csv").write_text("subject,body,label\n" + "red,sky,a\nblue,sky,b\n" * 9)
+    data = read_dataset("mail.csv", text_column="subject")
+    TextClassifier(threads=1).fit(data.texts, data.labels).save("mail.lexloom")
+    assert "None: the likeliest label is right" in report("mail.lexloom", "mail.csv")[0]

@@ -1,6 +1,9 @@
 """`similar`, `map` and `export`, which take a model or a vector file alike."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -89,3 +92,32 @@ def test_vectors_never_replace_a_model(refused, models):
     before = Path("topics").read_bytes()
     assert "is a model" in refused("export lm -o topics")
     assert Path("topics").read_bytes() == before
+
+
+def test_eval_scores_a_vector_file_on_pairs_and_on_questions(run):
+    Path("pairs.tsv").write_text("he\this\t9\nhe\tthey\t1\nhe\tshe\t5\n")
+    Path("questions.txt").write_text(": pronouns\nhe his they their\n")
+    rows = [
+        line.split() for line in run("eval glove.txt pairs.tsv questions.txt").stdout.splitlines()
+    ]
+    assert rows[1] == ["pairs.tsv", "Spearman", "1.000", "2", "3"]
+    assert rows[3] == ["pronouns", "accuracy", "100.0%", "1", "1"]
+
+
+@pytest.mark.parametrize("model", ["lm", "topics"])
+def test_eval_scores_any_models_vectors(run, models, model):
+    a, b, *_, c = WordVectors.load(model).words
+    Path("pairs.txt").write_text(f"{a} {b} 1.5\n{a} {c} 2\n")
+    scores = json.loads(run(f"eval {model} pairs.txt --json").stdout)
+    assert (abs(scores["score"]), scores["covered"]) == pytest.approx((1, 2))
+
+
+def test_lines_of_four_words_are_still_text_to_a_language_model(run, models):
+    Path("short.txt").write_text("he may see boats\n" * 3)
+    assert "perplexity" in run("eval lm short.txt").stdout
+
+
+def test_a_figure_is_drawn_whatever_backend_jupyter_has_named():
+    command = [sys.executable, "-m", "lexloom", "map", "glove.txt", "-o", "map.png"]
+    subprocess.run(command, check=True, env=os.environ | {"MPLBACKEND": "inline"})
+    assert Path("map.png").read_bytes().startswith(b"\x89PNG")

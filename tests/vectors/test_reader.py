@@ -68,6 +68,9 @@ def test_compression_is_recognised_by_name_or_content(load, tmp_path, compressio
     [
         b"a 1 2\nb 3 4\n",
         b"a 1 2\nb 3 4",
+        b"2 2\ra 1 2\rb 3 4\r",
+        b"a 1 2\rb 3 4\r",
+        b"2 2\na 1 2 \nb 3 4 ",
         b"2 2\na 1 2 \nb 3 4 \n",
         b"\xef\xbb\xbf2 2\r\na 1 2\r\nb 3 4\r\n",
         b"\xef\xbb\xbfa\t1\t2\n\n  \nb  3   4\n\n",
@@ -139,6 +142,15 @@ def test_a_missing_file_or_a_folder_is_refused(tmp_path):
     for path in (tmp_path / "missing", tmp_path):
         with pytest.raises(LexloomError, match="Cannot read"):
             WordVectors.load(path)
+
+
+@pytest.mark.parametrize("header", [b"2 2\n", b""])
+def test_a_text_file_cut_inside_its_last_number_is_refused(load, header):
+    content = header + b"a 0.50 1.00\nb 0.75 -1.25\n"
+    for cut in range(2, 6):
+        with pytest.raises(LexloomError, match="cut short"):
+            load(content[:-cut])
+    assert load(content[:-3], limit=1).words == ["a"]
 
 
 def test_a_binary_file_cut_anywhere_is_refused(load, tmp_path):

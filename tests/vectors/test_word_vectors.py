@@ -152,3 +152,48 @@ def test_an_unseen_word_gets_the_vector_that_its_subwords_give():
     assert vectors["cats"].tolist() == [4, 0] and "cats" not in vectors
     with pytest.raises(LexloomError, match="not in the vocabulary"):
         vectors["xyz"]
+
+
+def test_every_query_takes_an_unseen_word():
+    def unseen(words):
+        return np.array([[1, 0.1] if word == "catt" else [0, 0] for word in words], "f")
+
+    vectors = WordVectors(["cat", "dog", "cats"], [[1, 0], [0, 1], [1, 1]], unseen=unseen)
+    assert vectors.most_similar("catt", 1)[0][0] == "cat"
+    assert vectors.analogy("dog", "cats", "catt", 1)[0][0] == "cat"
+    assert vectors.similarity("catt", "cat") == pytest.approx(0.995, abs=1e-3)
+    assert vectors.select(["catt", "DOG"]).words == ["catt", "dog"]
+    assert vectors.select(["dog"])["catt"][0] == 1
+    with pytest.raises(LexloomError, match="'zzz' is not in"):
+        vectors.most_similar("zzz")
+
+
+def test_queries_of_vectors_and_of_several_words_are_gensims(vectors):
+    keyed, query = as_gensim(vectors), vectors["w1"] + vectors["w2"]
+    for form in (query, query.tolist(), query.astype(float), query[None]):
+        assert_same_ranking(vectors.most_similar(form, k=5), keyed.most_similar(query, topn=5))
+    for terms in (
+        {"positive": ["w1", "w2", "w3"], "negative": ["w4"]},
+        {"positive": "w1", "negative": "w2"},
+        {"negative": ["w4"]},
+    ):
+        assert_same_ranking(vectors.most_similar(**terms), keyed.most_similar(**terms))
+    assert vectors.most_similar(["w1", "w2"]) == vectors.most_similar("w1", positive=["w2"])
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [(None, "needs a word"), ([1, 2], "12 numbers"), (3, "12 numbers"), ([np.nan] * 12, "NaN")],
+)
+def test_a_bad_query_is_refused(vectors, query, message):
+    with pytest.raises(LexloomError, match=message):
+        vectors.most_similar(query)
+
+
+@pytest.mark.parametrize("format", ["word2vec", "word2vec-binary", "glove"])
+def test_a_single_column_is_never_compared_by_cosine(tmp_path, format):
+    vectors = WordVectors(["good", "superb", "fine", "bad"], [[2], [9], [1], [-2]], metric="cosine")
+    vectors.save(tmp_path / "out", format)
+    for table in (vectors, WordVectors.load(tmp_path / "out")):
+        assert table.most_similar("good", 2) == [("fine", 0.5), ("bad", pytest.approx(0.2))]
+        assert table.most_similar(positive=["good", "bad"], k=1) == [("fine", 0.5)]

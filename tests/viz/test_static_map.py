@@ -64,7 +64,7 @@ def test_several_labels_get_a_legend():
 
 
 def test_words_without_room_are_counted_in_a_note(monkeypatch):
-    monkeypatch.setattr("lexloom.viz.maps.labels._DISTANCES", (3.5,))
+    monkeypatch.setattr("lexloom.viz.figures.placement._DISTANCES", (3.5,))
     with pytest.warns(UserWarning, match="of 60 words have no room"):
         figure = plot_map(WordVectors(named(60), np.ones((60, 1))))
     assert 0 < len(readable_words(figure)) < 60
@@ -78,7 +78,7 @@ def test_words_are_drawn_literally(tmp_path):
 
 
 def test_missing_glyphs_get_one_note(monkeypatch):
-    monkeypatch.setattr("lexloom.viz.fonts._installed_fonts", lambda: iter(()))
+    monkeypatch.setattr("lexloom.viz.figures.fonts._installed_fonts", lambda: iter(()))
     with pytest.warns(UserWarning) as notes:
         plot_map(table(["猫", "犬", "हिन्दी", "cat"])).savefig(io.BytesIO())
     assert len(notes) == 1

@@ -17,3 +17,9 @@ def open_model(path: str, threads: int | None = None) -> Any:
 def open_vectors(path: str, limit: int | None = None) -> "WordVectors":
     announce_compiling()
     return lexloom.WordVectors.load(path, limit=limit)
+
+
+def open_model_or_vectors(path: str, threads: int | None = None) -> Any:
+    from lexloom.storage.loading import is_model_file
+
+    return open_model(path, threads) if is_model_file(path) else open_vectors(path)

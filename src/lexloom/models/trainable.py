@@ -4,6 +4,7 @@ import dataclasses
 import os
 import time
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -42,6 +43,7 @@ class TrainableModel(BaseModel):
     steps_: int
     _worked_out: list[str]
     _tokenizer: Tokenizer
+    _shareable: np.ndarray | None = None  # For each word, as in `WordVectors.shareable`.
 
     def _vocabulary(self) -> Vocabulary:
         raise NotImplementedError
@@ -64,7 +66,11 @@ class TrainableModel(BaseModel):
     @property
     def vectors(self) -> WordVectors:
         self._require_fitted()
-        return super().vectors
+        vectors = super().vectors
+        if vectors.shareable is None and self._shareable is not None:
+            words = set(compress(self._vocabulary().words, self._shareable.tolist()))
+            vectors.shareable = np.array([word in words for word in vectors], np.bool_)
+        return vectors
 
     def tokenize(self, text: str) -> list[str]:
         self._require_fitted()
@@ -98,6 +104,8 @@ class TrainableModel(BaseModel):
         info = self.info()
         del info["format_version"]
         model, arrays = self._export()
+        if self._shareable is not None:
+            arrays["shareable"] = np.packbits(self._shareable)
         header = {"info": info, "worked_out": self._worked_out, "model": model}
         return header | {"tokenizer_version": self._tokenizer.version}, arrays
 
@@ -120,6 +128,10 @@ class TrainableModel(BaseModel):
         version = versions.check("tokenizer_version", file.header["tokenizer_version"])
         model._tokenizer = Tokenizer(options["tokenizer"], bool(options["lowercase"]), version)
         model._restore(file)
+        if "shareable" in file.stored:
+            count = len(model._vocabulary())
+            bits = file.array("shareable", np.uint8, (count + 7) // 8)
+            model._shareable = np.unpackbits(bits, count=count).view(np.bool_)
         return model
 
     def _train(self, run: Run, learner: Learner, data: dict[str, Iterable[np.ndarray]]) -> Self:
@@ -132,6 +144,11 @@ class TrainableModel(BaseModel):
             model._worked_out = [name for name in run.given if run.given[name] != run.options[name]]
             model._tokenizer, model.text_columns_ = run.tokenizer(), run.text_columns
             model._adopt(learner)
+            model._shareable = (
+                None
+                if run.shareable is None
+                else np.array([word in run.shareable for word in model._vocabulary().words])
+            )
             return model
 
         if run.pretrained is not None:

@@ -3,7 +3,7 @@
 from array import array
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ from lexloom.text.vocabulary import spell
 # Small enough for a batch's tokens to stay in cache until they are looked up.
 _BATCH_CHARACTERS = 2**18
 _BLOCK = 2**20
+# In a set this large, what fewer texts hold says more about their writers than about the set.
+_LARGE_SET, _FEWEST_HOLDERS = 500, 3
 
 
 @dataclass
@@ -30,6 +32,15 @@ class Corpus:
     words: list[str]
     counts: np.ndarray
     tokenizer: Tokenizer
+
+    def shareable(self) -> set[str] | None:
+        """The words that a page or a figure may show unasked, or None for all."""
+        if len(self.offsets) - 1 < _LARGE_SET:
+            return None
+        # The last row takes the line ends.
+        holders = np.zeros((len(self.words) + 1, 2), np.int64)
+        _count_holders(self.ids, self.offsets, holders)
+        return set(compress(self.words, (holders[:-1, 0] >= _FEWEST_HOLDERS).tolist()))
 
 
 def read_corpus(
@@ -142,3 +153,13 @@ def _add(
         counts[word] += 1
         ids[index] = word
     return size
+
+
+@kernel
+def _count_holders(ids: np.ndarray, offsets: np.ndarray, holders: np.ndarray) -> None:
+    """For each word: how many texts hold it, and the last that does, counted from 1."""
+    for text in range(1, len(offsets)):
+        for position in range(offsets[text - 1], offsets[text]):
+            word = ids[position]
+            holders[word, 0] += holders[word, 1] != text
+            holders[word, 1] = text

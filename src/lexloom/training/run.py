@@ -47,6 +47,7 @@ class Run:
             run.get("resume", False),
             run.get("restart", False),
         )
+        self.shareable: set[str] | None = None  # As the training corpus gives it.
         self.pretrained: WordVectors | None = None
         if "pretrained" in options:
             self.pretrained = _load_pretrained(options)

@@ -39,10 +39,13 @@ def read_vectors(
     name = os.fspath(path)
     with closing(_blocks(name)) as blocks:
         start = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
+        if b"\n" not in start:  # Excel and old Macs end a line with a carriage return alone.
+            start = start.replace(b"\r", b"\n")
+            blocks = (block.replace(b"\r", b"\n") for block in blocks)
         header = _HEADER.match(start)
         if header is None:
             table = VectorTable(name, _width_of_first_line(start, name), limit)
-            _read_text(itertools.chain([start], blocks), table, first_line=1)
+            _read_text(itertools.chain([start], blocks), table, 1, has_header=False)
             return table.finish()
         count, dim = map(int, header.groups())
         table = VectorTable(name, dim, limit)
@@ -50,7 +53,9 @@ def read_vectors(
         if _is_binary(start, dim, name):
             _read_binary(itertools.chain([start], blocks), table)
         else:
-            _read_text(itertools.chain([start], blocks), table, 1 + header[0].count(b"\n"))
+            _read_text(
+                itertools.chain([start], blocks), table, 1 + header[0].count(b"\n"), has_header=True
+            )
     if table.room and table.records != count:
         raise LexloomError(
             f"{name} is cut short or damaged: its first line promises {count:,} words, "
@@ -132,9 +137,11 @@ def _read_binary(blocks: Iterable[bytes], table: VectorTable) -> None:
         raise LexloomError(f"{table.name} is cut short or damaged after {table.records:,} words.")
 
 
-def _read_text(blocks: Iterable[bytes], table: VectorTable, first_line: int) -> None:
+def _read_text(
+    blocks: Iterable[bytes], table: VectorTable, first_line: int, has_header: bool
+) -> None:
     """A line is a word, then its numbers. Errors give the first one the number `first_line`."""
-    for lines in _whole_lines(blocks, table.name):
+    for lines in _whole_lines(blocks, table.name, has_header):
         try:
             table.add(*_parse_lines(list(filter(bytes.strip, lines))[: table.room], table.dim))
         except ValueError:
@@ -147,14 +154,32 @@ def _read_text(blocks: Iterable[bytes], table: VectorTable, first_line: int) -> 
         first_line += len(lines)
 
 
-def _whole_lines(blocks: Iterable[bytes], name: str) -> Iterator[list[bytes]]:
+def _whole_lines(blocks: Iterable[bytes], name: str, has_header: bool) -> Iterator[list[bytes]]:
     rest = b""
     for block in blocks:
         *lines, rest = (rest + block).split(b"\n")
         if len(rest) > BLOCK_SIZE:
             raise LexloomError(f"{name} is damaged: a line is longer than {BLOCK_SIZE:,} bytes.")
         yield lines
+    if rest[-1:].strip() and (has_header or _ends_short(rest)):
+        raise LexloomError(
+            f"{name} seems cut short: its last line stops at {_shown(rest.split()[-1])}, with no "
+            "line end. If that line is whole, add one."
+        )
     yield [rest]
+
+
+def _ends_short(line: bytes) -> bool:
+    """Whether the last number has the fewest decimals, or nothing to compare it with.
+
+    Tools that write a header end every line. Scripts that write none may leave the last one open.
+    """
+    decimals = [len(number.partition(b".")[2]) for number in line.split()[1:]]
+    return len(decimals) < 2 or decimals[-1] < min(decimals[:-1])
+
+
+def _shown(field: bytes) -> str:
+    return repr(field[:30].decode(errors="replace"))
 
 
 def _parse_lines(lines: list[bytes], dim: int) -> tuple[list[bytes], NDArray[np.float32]]:
@@ -185,7 +210,7 @@ def _fault_of(line: bytes, dim: int) -> str | None:
     except ValueError:
         odd = next(itertools.filterfalse(_is_number, fields[1:][-dim:]), None)
         if odd:
-            return f"{odd[:30].decode(errors='replace')!r} is not a number"
+            return f"{_shown(odd)} is not a number"
         return f"expected a word and {dim:,} numbers, found {len(fields):,} fields"
     return None
 

@@ -1,23 +1,29 @@
 """A table of word vectors: look-up, neighbours and analogies."""
 
 import difflib
+import numbers
 import os
+import reprlib
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lexloom.errors import LexloomError
-from lexloom.options import whole_number
+from lexloom.options import as_path, whole_number
 from lexloom.storage.loading import is_model_file, load
 from lexloom.text.folding import fold_word, foldable
+from lexloom.vectors.nearest import best_rows, distances, inverse_norms
+from lexloom.vectors.questions import read_questions
 from lexloom.vectors.reader import read_vectors
+from lexloom.vectors.scores import VectorScores, score_vectors
 from lexloom.vectors.writer import write_vectors
 
 Metric = Literal["cosine", "distance"]
+Term = str | ArrayLike  # A word or a vector.
 
 # Spellings are sought among this many of the commonest words, which keeps an error prompt.
 _SPELLING_CANDIDATES = 50_000
@@ -29,13 +35,16 @@ class WordVectors:
     """Words, commonest first, each with one row of a float32 matrix.
 
     With `metric="distance"`, similarity is 1 / (1 + Euclidean distance) and not the cosine,
-    which says little when there are only a few columns.
+    which says little when there are only a few columns. A single column always goes by distance.
 
     `axes` names the labels when the columns are evidence for labels: one name a column or, for a
     single column, the label that negative values favour and then the one that positive values do.
 
     `unseen` makes a row for each of a list of other words from their subwords: zeros if it cannot.
     """
+
+    # Which words a map may pick by itself. A model leaves out those of only one or two texts.
+    shareable: NDArray[np.bool_] | None = None
 
     def __init__(
         self,
@@ -51,7 +60,7 @@ class WordVectors:
         self._rows = _number_words(self.words)
         if metric not in ("cosine", "distance"):
             raise LexloomError(f"metric must be 'cosine' or 'distance', not {metric!r}.")
-        self.metric = metric
+        self.metric: Metric = metric if self.dim > 1 else "distance"
         self.axes = None if axes is None else [str(name) for name in axes]
         if self.axes is not None and len(self.axes) != max(self.dim, 2):
             raise LexloomError(f"axes needs {max(self.dim, 2)} names, but has {len(self.axes)}.")
@@ -86,9 +95,7 @@ class WordVectors:
         return self._find(word) is not None
 
     def __getitem__(self, word: str) -> NDArray[np.float32]:
-        if self.unseen and isinstance(word, str) and (vector := self.lookup([word])[0]).any():
-            return vector
-        return self.matrix[self.index(word)]
+        return self._vectors_of([word])[0]
 
     def __repr__(self) -> str:
         return f"WordVectors({len(self):,} words, dim={self.dim}, metric={self.metric!r})"
@@ -106,9 +113,13 @@ class WordVectors:
             hint += " Its characters are: Chinese, Japanese and Thai are read one at a time."
         raise LexloomError(f"{word!r} is not in the vocabulary of {len(self):,} words.{hint}")
 
+    def rows(self, words: Iterable[str]) -> NDArray[np.intp]:
+        """Each word's row, or -1."""
+        return np.array([-1 if (row := self._find(w)) is None else row for w in words], np.intp)
+
     def lookup(self, words: Sequence[str]) -> NDArray[np.float32]:
         """A row for each word: its own, or else one from its subwords, or else zeros."""
-        rows = np.array([-1 if (row := self._find(w)) is None else row for w in words], np.intp)
+        rows = self.rows(words)
         matrix, lacking = np.zeros((len(rows), self.dim), np.float32), np.flatnonzero(rows < 0)
         matrix[rows >= 0] = self.matrix[rows[rows >= 0]]
         if self.unseen and len(lacking):
@@ -119,27 +130,56 @@ class WordVectors:
         """A smaller table of these words, in this order."""
         if isinstance(words, str):
             raise LexloomError(f"Expected a list of words, not the one str {words!r}.")
-        rows = list(dict.fromkeys(map(self.index, words)))
-        chosen = [self.words[row] for row in rows]
-        return WordVectors(chosen, self.matrix[rows], metric=self.metric, axes=self.axes)
+        spelled = (word if (row := self._find(word)) is None else self.words[row] for word in words)
+        chosen = list(dict.fromkeys(spelled))
+        matrix = self._vectors_of(chosen)
+        table = WordVectors(chosen, matrix, metric=self.metric, axes=self.axes, unseen=self.unseen)
+        if self.shareable is not None:
+            table.shareable = np.append(self.shareable, True)[self.rows(chosen)]
+        return table
 
     def similarity(self, first: str, second: str) -> float:
         """How alike two words are: 1 at most."""
-        pair = self.select(sorted([first, second], key=self.index))
+        pair = self.select(sorted([first, second], key=str))
         return float(pair._similarities(pair.matrix[:1])[0, -1])
 
-    def most_similar(self, word: str, k: int = 10) -> list[tuple[str, float]]:
-        """The `k` nearest other words with their similarities, nearest first."""
-        row = self.index(word)
-        return self._nearest(self.matrix[row], k, {row})
+    def most_similar(
+        self,
+        word: Term | Sequence[Term] | None = None,
+        k: int = 10,
+        *,
+        positive: Term | Sequence[Term] = (),
+        negative: Term | Sequence[Term] = (),
+    ) -> list[tuple[str, float]]:
+        """The `k` words nearest to a word or a vector, with their similarities, nearest first.
+
+        With several, the query is the sum of `word` and `positive`, less that of `negative`.
+        The words in the query are left out of the answer.
+        """
+        added, taken = _terms(word) + _terms(positive), _terms(negative)
+        if not added + taken:
+            raise LexloomError("most_similar needs a word, a vector, or positive or negative ones.")
+        words = [term for term in added + taken if isinstance(term, str)]
+        query = self._sum_of(added) - self._sum_of(taken)
+        if self.metric == "distance":  # A place, where the cosine needs only a direction.
+            query /= max(len(added) - len(taken), 1)
+        scores = self._similarities(query[None])[0]
+        rows = best_rows(scores, whole_number("k", k), set(self.rows(words).tolist()))
+        return [(self.words[row], float(scores[row])) for row in rows]
 
     def analogy(self, a: str, b: str, c: str, k: int = 5) -> list[tuple[str, float]]:
         """Answers to "`a` is to `b` as `c` is to what?", best first and without those three."""
-        rows = [self.index(word) for word in (a, b, c)]
-        terms = self.matrix[rows]
-        if self.metric == "cosine":
-            terms = terms * self._inverse_norms[rows, None]
-        return self._nearest(terms[1] - terms[0] + terms[2], k, set(rows))
+        return self.most_similar(positive=[b, c], negative=[a], k=k)
+
+    def evaluate(
+        self, path: str | os.PathLike[str], *, candidates: int = 30_000, encoding: str | None = None
+    ) -> VectorScores:
+        """Score the table on a file of rated word pairs, or of analogy questions.
+
+        An analogy's answer is sought among the `candidates` commonest words.
+        """
+        questions = read_questions(as_path("path", path), encoding)
+        return score_vectors(self, questions, whole_number("candidates", candidates))
 
     def neighbours(self, k: int = 10) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
         """Every word's nearest other words: their rows and their similarities, each (words, k)."""
@@ -150,7 +190,7 @@ class WordVectors:
         for start in range(0, len(self), step):
             block = self._similarities(self.matrix[start : start + step])
             for row, scores in enumerate(block, start):
-                rows[row] = _best_rows(scores, k, {row})
+                rows[row] = best_rows(scores, k, {row})
                 similarities[row] = scores[rows[row]]
         return rows, similarities
 
@@ -173,22 +213,48 @@ class WordVectors:
 
     @cached_property
     def _inverse_norms(self) -> NDArray[np.float32]:
-        return _inverse_norms(self.matrix)
+        return inverse_norms(self.matrix)
 
     def _similarities(self, queries: NDArray[np.float32]) -> NDArray[np.float32]:
         """(queries, dim) to (queries, words)."""
         if self.metric == "distance":
-            return (1 / (1 + _distances(queries, self.matrix))).astype(np.float32)
-        cosines = (queries * _inverse_norms(queries)[:, None]) @ self.matrix.T
+            return (1 / (1 + distances(queries, self.matrix))).astype(np.float32)
+        cosines = (queries * inverse_norms(queries)[:, None]) @ self.matrix.T
         cosines *= self._inverse_norms
         return np.clip(cosines, -1, 1, out=cosines)
 
-    def _nearest(
-        self, query: NDArray[np.float32], k: int, excluded: set[int]
-    ) -> list[tuple[str, float]]:
-        scores = self._similarities(query[None])[0]
-        rows = _best_rows(scores, whole_number("k", k), excluded)
-        return [(self.words[row], float(scores[row])) for row in rows]
+    def _vectors_of(self, words: Sequence[str]) -> NDArray[np.float32]:
+        """As `lookup`, but a word that gets no vector is an error."""
+        matrix = self.lookup([word if isinstance(word, str) else "" for word in words])
+        for row in np.flatnonzero(~matrix.any(axis=1)).tolist():
+            self.index(words[row])
+        return matrix
+
+    def _sum_of(self, terms: list[Any]) -> NDArray[np.float32]:
+        total = np.zeros(self.dim, np.float32)
+        for term in terms:
+            row = self._vectors_of([term]) if isinstance(term, str) else self._checked_query(term)
+            total += row[0] * (inverse_norms(row) if self.metric == "cosine" else 1)
+        return total
+
+    def _checked_query(self, vector: ArrayLike) -> NDArray[np.float32]:
+        row = np.asarray(vector)
+        if row.dtype.kind not in "iuf" or row.shape != (self.dim,):
+            raise LexloomError(
+                f"Expected a word or a vector of {self.dim} numbers, "
+                f"not {reprlib.repr(vector)}, of shape {row.shape}."
+            )
+        return _checked_matrix(row[None], ["the query"])
+
+
+def _terms(given: Any) -> list[Any]:
+    """The words and vectors in one word, one vector, or a list or matrix of them."""
+    if given is None:
+        return []
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return [given]
+    terms = list(given)
+    return [np.array(terms)] if terms and isinstance(terms[0], numbers.Real) else terms
 
 
 def _checked_matrix(values: ArrayLike, words: list[str]) -> NDArray[np.float32]:
@@ -216,30 +282,3 @@ def _number_words(words: list[str]) -> dict[str, int]:
         repeated = next(word for row, word in enumerate(words) if rows[word] != row)
         raise LexloomError(f"The word {repeated!r} is listed more than once.")
     return rows
-
-
-def _inverse_norms(matrix: NDArray[np.float32]) -> NDArray[np.float32]:
-    """One over each row's length, and 0 for a zero row, which is then similar to nothing."""
-    norms = np.sqrt(np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64))
-    usable = norms > np.finfo(np.float32).tiny
-    return np.divide(1, norms, out=np.zeros_like(norms), where=usable).astype(np.float32)
-
-
-def _distances(queries: NDArray[np.float32], matrix: NDArray[np.float32]) -> NDArray[np.float64]:
-    # |a - b|² = |a|² + |b|² - 2ab is one matrix product, but it cancels too much for float32.
-    a, b = queries.astype(np.float64), matrix.astype(np.float64)
-    lengths = np.einsum("ij,ij->i", a, a)[:, None] + np.einsum("ij,ij->i", b, b)
-    squares = lengths - 2 * a @ b.T
-    squares[squares < 1e-14 * lengths] = 0  # Only rounding is left between equal vectors.
-    return np.sqrt(squares)
-
-
-def _best_rows(scores: NDArray[np.float32], k: int, excluded: set[int]) -> list[int]:
-    """The rows of the `k` highest scores. Among equals the commoner word comes first."""
-    wanted = min(k + len(excluded), len(scores))
-    # The best of a prefix bound the best of all from below, and one comparison then drops most.
-    sample = scores[: max(wanted, len(scores) // 16)]
-    rows = np.flatnonzero(scores >= np.partition(sample, -wanted)[-wanted])
-    rows = rows[scores[rows] >= np.partition(scores[rows], -wanted)[-wanted]]
-    ranked = rows[np.argsort(-scores[rows], kind="stable")[:wanted]]
-    return [row for row in ranked.tolist() if row not in excluded][:k]

@@ -90,8 +90,10 @@ def _write_projector(folder: Path, words: list[str], matrix: NDArray[np.float32]
         folder.mkdir(exist_ok=True)
     except OSError as error:
         raise LexloomError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-    if matrix.shape[1] == 1:  # The projector refuses a single column. Zeros change no distance.
-        matrix = np.pad(matrix, ((0, 0), (0, 1)))
+    if matrix.shape[1] == 1:
+        # The projector refuses a single column. A constant changes no distance, and ones keep its
+        # cosines apart, which zeros would all leave at 1 or -1.
+        matrix = np.pad(matrix, ((0, 0), (0, 1)), constant_values=1)
     # Nested, so that no file is replaced until all three are written.
     with (
         atomic_write(folder / "vectors.tsv") as vectors,

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 from lexloom.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from lexloom.viz.curves import plot_curves
-    from lexloom.viz.evaluation import plot_calibration, plot_confusion
+    from lexloom.viz.figures.curves import plot_curves
+    from lexloom.viz.figures.evaluation import plot_calibration, plot_confusion
+    from lexloom.viz.figures.word_map import plot_map
     from lexloom.viz.maps.layout import MapLayout, lay_out, project
     from lexloom.viz.maps.page import map_html
-    from lexloom.viz.maps.static import plot_map
     from lexloom.viz.report.page import report_html
     from lexloom.viz.saving import save_curves, save_figure, save_map, save_report
 
@@ -34,10 +34,10 @@ _MODULES = {
     "MapLayout": ".maps.layout",
     "lay_out": ".maps.layout",
     "map_html": ".maps.page",
-    "plot_calibration": ".evaluation",
-    "plot_confusion": ".evaluation",
-    "plot_curves": ".curves",
-    "plot_map": ".maps.static",
+    "plot_calibration": ".figures.evaluation",
+    "plot_confusion": ".figures.evaluation",
+    "plot_curves": ".figures.curves",
+    "plot_map": ".figures.word_map",
     "project": ".maps.layout",
     "report_html": ".report.page",
     "save_curves": ".saving",

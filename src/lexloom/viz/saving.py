@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from lexloom.models.protocols import Model
-    from lexloom.viz.curves import Models
+    from lexloom.viz.figures.curves import Models
     from lexloom.viz.maps.layout import Mappable, WordChoice
     from lexloom.viz.report.page import Texts, Windows
 
@@ -21,7 +21,7 @@ _FIGURE_FORMATS = ("png", "svg", "pdf")
 
 def save_figure(figure: "Figure", path: str | os.PathLike[str]) -> None:
     """Write a `.png`, `.svg` or `.pdf` file."""
-    from lexloom.viz.figures import render
+    from lexloom.viz.figures.drawing import render
 
     _write(path, render(figure, _format_of(path, _FIGURE_FORMATS)))
 
@@ -30,7 +30,7 @@ def save_curves(
     models: "Models", path: str | os.PathLike[str], *, title: str | None = None
 ) -> None:
     """Write the figure of `plot_curves`."""
-    from lexloom.viz.curves import plot_curves
+    from lexloom.viz.figures.curves import plot_curves
 
     save_figure(plot_curves(models, title=title), path)
 
@@ -49,7 +49,7 @@ def save_map(
 
         _write(path, map_html(source, words, title=title, seed=seed))
     else:
-        from lexloom.viz.maps.static import plot_map
+        from lexloom.viz.figures.word_map import plot_map
 
         save_figure(plot_map(source, words, title=title, seed=seed), path)
 

@@ -5,28 +5,29 @@ from typing import Any
 
 import click
 
-from lexloom.cli.opening import open_model
+from lexloom.cli.opening import open_model_or_vectors
 from lexloom.cli.parameters import (
     PATH,
     json_option,
-    model_argument,
     reader_options,
     threads_option,
+    vectors_argument,
 )
 from lexloom.cli.terminal import note, show, show_json, show_table
+from lexloom.cli.vector_scores import show_vector_scores, tests_vectors
 from lexloom.models.protocols import Labeller, WordPredictor
 
 _LISTED_LABELS = 10
 
 
 @click.command("eval")
-@model_argument
+@vectors_argument
 @click.argument("data", metavar="DATA...", nargs=-1, type=PATH)
 @json_option
 @threads_option
 @reader_options
 def command(
-    model_path: str,
+    source: str,
     data: tuple[str, ...],
     as_json: bool,
     threads: int | None,
@@ -35,10 +36,13 @@ def command(
     """Measure a model on test data.
 
     A classifier gets accuracy, scores for each label and its most confused pairs. A language
-    model gets perplexity, with and without unknown words.
+    model gets perplexity, with and without unknown words. Any model or vector file can be given
+    rated word pairs (tiger cat 7.35) or analogy questions (boy girl king queen).
     """
-    model, data = open_model(model_path, threads), data or ("-",)
-    if isinstance(model, Labeller):
+    model, data = open_model_or_vectors(source, threads), data or ("-",)
+    if tests_vectors(model, data, reading):
+        show_vector_scores(model, data, reading["encoding"], as_json)
+    elif isinstance(model, Labeller):
         scores = _score_classifier(model, data, reading)
         (show_json if as_json else _show_classifier)(scores)
     else:

@@ -2,7 +2,7 @@
 
 import click
 
-from lexloom.cli.opening import open_model, open_vectors
+from lexloom.cli.opening import open_model_or_vectors
 from lexloom.cli.parameters import COUNT, SEED, output_option, vectors_argument
 from lexloom.cli.terminal import note
 from lexloom.storage.atomic import check_output
@@ -26,13 +26,11 @@ def command(
     seed: int,
 ) -> None:
     """Draw a t-SNE map of words."""
-    from lexloom.storage.loading import is_model_file
     from lexloom.viz import save_map
 
     if count and chosen:
         raise click.UsageError("Give either --words N or --word, not both.")
     check_output(output, [source])
     # A classifier knows which label each word favours, and its bare vectors may not.
-    opened = open_model(source) if is_model_file(source) else open_vectors(source)
-    save_map(opened, output, chosen or count, title=title, seed=seed)
+    save_map(open_model_or_vectors(source), output, chosen or count, title=title, seed=seed)
     note(f"Wrote {output}.")

@@ -50,7 +50,12 @@ def command(
         windows = windows_over(data, model.vocabulary_, "the model")
     elif data:
         labelled = isinstance(model, Labeller)
-        stream = stream_dataset(data, purpose="labelled" if labelled else "text", **reading)
+        stream = stream_dataset(
+            data,
+            purpose="labelled" if labelled else "text",
+            preferred_columns=model.text_columns_,
+            **reading,
+        )
     title = title or Path(model_path).name.removesuffix(".lexloom")
     save_report(model, output, stream, title=title, windows=windows)
     if stream:

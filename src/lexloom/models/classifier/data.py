@@ -46,6 +46,7 @@ def prepare(run: Run, texts: Any, labels: Any, valid: Any, sample_weight: Any) -
     corpus = read_corpus(
         texts, run.tokenizer(), options["threads"], max_tokens=options["max_tokens"]
     )
+    run.shareable = corpus.shareable()
     count = len(corpus.offsets) - 1
     if not len(corpus.ids):
         cause = "every text is empty" if count else "the data is empty"

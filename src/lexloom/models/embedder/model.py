@@ -29,6 +29,7 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
         """Learn from texts, which are read once and not kept. `y` is for pipelines alone."""
         started = Run(self, texts, **run)
         corpus = read_corpus(texts, started.tokenizer(), started.options["threads"], line_end=True)
+        started.shareable = corpus.shareable()
         data: list[np.ndarray] = [corpus.ids, strings_array(corpus.words)]
         return self._train(started, SkipGramLearner(started, corpus), {"training data": data})
 

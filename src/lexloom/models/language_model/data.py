@@ -31,6 +31,7 @@ def from_texts(run: Run, texts: Any, valid: Any) -> TrainingData:
     tokenizer = run.tokenizer()
     lines = (line for batch in batches(texts, 2**18) for line in split_lines(batch, tokenizer)[0])
     corpus = read_corpus(lines, tokenizer, run.options["threads"], line_end=True)
+    run.shareable = corpus.shareable()
     if not len(corpus.ids):
         raise LexloomError("There is no text to train on: the data is empty.")
     run.default(**defaults.for_vocabulary(len(corpus.ids)))

@@ -1,1 +1,1 @@
-"""Maps of word vectors: their layout, as a figure and as a page."""
+"""Maps of word vectors: their layout, and the interactive page."""

@@ -79,12 +79,13 @@ def lay_out(source: Mappable, words: WordChoice, *, seed: int = 0) -> MapLayout:
     """Lay out the listed words, or that many: the commonest, or each label's strongest."""
     vectors = vectors_of(source)
     if isinstance(words, int | np.integer):
-        order = _strongest_first(vectors) if vectors.axes else np.arange(len(vectors))
+        order = shareable_rows(vectors)
+        order = order[_strongest_first(vectors.matrix[order])] if vectors.axes else order
         words = [vectors.words[row] for row in order[: whole_number("words", words)]]
     shown = vectors.select(words)
     coordinates = _place(vectors, shown, seed)
     if shown.axes:
-        return MapLayout(shown, coordinates, _favoured_labels(shown)[0], shown.axes)
+        return MapLayout(shown, coordinates, _favoured_labels(shown.matrix)[0], shown.axes)
     if isinstance(source, Labeller) and shown.dim > 1:
         labels = list(map(str, source.classes_))
         return MapLayout(shown, coordinates, _raised_labels(source, shown.words), labels)
@@ -98,6 +99,11 @@ def vectors_of(source: Mappable) -> WordVectors:
     return vectors
 
 
+def shareable_rows(vectors: WordVectors) -> NDArray[np.intp]:
+    shareable = vectors.shareable
+    return np.arange(len(vectors)) if shareable is None else np.flatnonzero(shareable)
+
+
 def _place(vectors: WordVectors, shown: WordVectors, seed: int) -> NDArray[np.float32]:
     if not 1 <= len(shown) <= MAX_WORDS:
         raise LexloomError(f"A map holds from one word to {MAX_WORDS:,}, not {len(shown):,}.")
@@ -105,16 +111,18 @@ def _place(vectors: WordVectors, shown: WordVectors, seed: int) -> NDArray[np.fl
         return tsne(shown, seed)
     # Each side's words are spread evenly from top to bottom, which leaves the most room to read.
     x, y = shown.matrix[:, 0], np.empty(len(shown), np.float32)
-    commonest_first = np.argsort([vectors.index(word) for word in shown.words])
+    commonest_first = np.argsort(
+        vectors.rows(shown.words) % (len(vectors) + 1)
+    )  # Unseen words last.
     for side in (x < 0, x >= 0):
         rows = commonest_first[side[commonest_first]]
         y[rows] = np.linspace(1, 0, len(rows) + 2)[1:-1]
     return np.column_stack([x, y])
 
 
-def _favoured_labels(vectors: WordVectors) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+def _favoured_labels(matrix: np.ndarray) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
     """Each word's label, and how far its evidence for that label stands above its average."""
-    evidence = vectors.matrix if vectors.dim > 1 else np.hstack([-vectors.matrix, vectors.matrix])
+    evidence = matrix if matrix.shape[1] > 1 else np.hstack([-matrix, matrix])
     strength = evidence.max(axis=1) - evidence.mean(axis=1)
     return np.where(np.ptp(evidence, axis=1) > 0, evidence.argmax(axis=1), -1), strength
 
@@ -130,9 +138,9 @@ def _raised_labels(model: Labeller, words: list[str]) -> NDArray[np.intp]:
     return np.concatenate(model.map_verdicts(words, raised))
 
 
-def _strongest_first(vectors: WordVectors) -> NDArray[np.intp]:
+def _strongest_first(matrix: np.ndarray) -> NDArray[np.intp]:
     """Every label's strongest word, then every label's second, so that none is crowded out."""
-    labels, strength = _favoured_labels(vectors)
+    labels, strength = _favoured_labels(matrix)
     rarity = (np.arange(len(labels)) + _EQUALLY_COMMON) ** _RARITY_POWER
     by_label = np.lexsort((-strength / rarity, labels))
     grouped = labels[by_label]

@@ -10,8 +10,8 @@ from lexloom.models.labelling.scores import ClassifierScores, Outcomes, evaluate
 from lexloom.models.protocols import Explainer, Labeller
 from lexloom.text.joining import join_tokens
 from lexloom.viz.confusion import confusion_of
-from lexloom.viz.evaluation import draw_calibration
-from lexloom.viz.figures import image_source
+from lexloom.viz.figures.drawing import image_source
+from lexloom.viz.figures.evaluation import draw_calibration
 from lexloom.viz.report.sample import Row, take_sample
 from lexloom.viz.report.shading import excerpt, pieces_of, with_shares
 from lexloom.viz.style import colour

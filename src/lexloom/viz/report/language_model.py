@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from lexloom.datasets.summary import counted
 from lexloom.models.protocols import WordPredictor
 from lexloom.text.joining import join_tokens
 from lexloom.text.vocabulary import LINE_END
+from lexloom.viz.maps.layout import shareable_rows
 from lexloom.viz.report.sample import Row, take_sample
 from lexloom.viz.report.shading import Piece, excerpt, pieces_of, with_scores
 
@@ -23,6 +25,7 @@ _BYTES_A_TOKEN = 4
 _RANKED_WINDOWS = 3000
 _SHOWN_LINES = 12
 _PROMPTS = 8
+_SUGGESTIONS = 5
 # A line of a word or two is extreme by chance, and would crowd out those that say something.
 _FEWEST_TOKENS = 4
 
@@ -103,23 +106,34 @@ def _line(model: WordPredictor, place: str, pieces: list[Piece], value: float) -
 
 def _writing(model: WordPredictor, openings: list[list[str]]) -> dict[str, Any]:
     """Suggestions and continuations, after openings from the data or else the model's own."""
+    vectors = model.vectors
+    private = set(vectors) - {vectors.words[row] for row in shareable_rows(vectors)}
+
+    def is_shown(token: str) -> bool:
+        # Generated text reads back as an unknown token where it runs two together.
+        return token not in private and (token in vectors or not any(w in token for w in private))
+
     if not openings:
         # A model trained on windows never saw a line begin, so it gets a word to start from.
         starts = [""] if LINE_END in model.vocabulary_ else model.vocabulary_[:50]
         written = (model.generate(starts[seed % len(starts)], 5, seed=seed) for seed in range(50))
-        openings = [model.tokenize(text) for text in written]
+        openings = [list(takewhile(is_shown, model.tokenize(text))) for text in written]
     prompts: dict[str, None] = {}
     for tokens in filter(None, openings):
         tokens = tokens[: min(3, max(len(tokens) - 1, 1))]
         spaced = " ".join(tokens)
         natural = join_tokens("", tokens)
         prompts[natural if model.tokenize(natural) == tokens else spaced] = None
-    chosen = list(prompts)[:_PROMPTS]
-    return {
-        "suggestions": [(prompt, model.suggest(prompt, k=5)) for prompt in chosen],
-        "generated": [
-            (prompt, model.generate(prompt, 24, seed=seed)[len(prompt) :])
-            for seed, prompt in enumerate(chosen)
-        ],
-        "line_end": LINE_END,
-    }
+    suggestions, generated = [], []
+    for seed, prompt in enumerate(list(prompts)[:_PROMPTS]):
+        likeliest = model.suggest(prompt, k=10 * _SUGGESTIONS)
+        suggestions.append(
+            (prompt, [one for one in likeliest if one[0] not in private][:_SUGGESTIONS])
+        )
+        # What follows a private word is likely to be the rest of its text.
+        words = model.tokenize(model.generate(prompt, 24, seed=seed)[len(prompt) :])
+        shown = list(takewhile(is_shown, words))
+        generated.append(
+            (prompt, join_tokens(prompt, shown + ["…"] * (shown != words))[len(prompt) :])
+        )
+    return {"suggestions": suggestions, "generated": generated, "line_end": LINE_END}

@@ -10,9 +10,9 @@ from lexloom.errors import LexloomError
 from lexloom.kinds import KINDS
 from lexloom.models.protocols import Labeller, Model, WordPredictor, require
 from lexloom.runtime.blas import single_threaded_blas
-from lexloom.viz.curves import MEASURES, plot_measure
-from lexloom.viz.figures import image_source
-from lexloom.viz.maps.layout import lay_out
+from lexloom.viz.figures.curves import MEASURES, plot_measure
+from lexloom.viz.figures.drawing import image_source
+from lexloom.viz.maps.layout import lay_out, shareable_rows
 from lexloom.viz.maps.page import map_data
 from lexloom.viz.pages import render_page
 from lexloom.viz.report import classifier, language_model
@@ -45,7 +45,7 @@ def report_html(
     history = info.get("history", [])
     measures = [name for name in MEASURES if any(one[name] is not None for one in history)]
     with single_threaded_blas():
-        layout = lay_out(model, _MAP_WORDS) if len(model.vectors) else None
+        layout = lay_out(model, _MAP_WORDS) if len(shareable_rows(model.vectors)) else None
     return render_page(
         template,
         title=title or f"Report on {noun}",

@@ -13,7 +13,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 
-from lexloom.viz.fonts import families_for
+from lexloom.viz.figures.fonts import families_for
 from lexloom.viz.style import MUTED, RULE
 
 _DPI = 150

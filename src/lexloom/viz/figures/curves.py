@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from lexloom.errors import LexloomError
-from lexloom.viz.figures import add_legend, literal_text, new_figure, soften
+from lexloom.viz.figures.drawing import add_legend, literal_text, new_figure, soften
 from lexloom.viz.style import INK, MUTED, RULE, colour, visible
 
 History = Sequence[Mapping[str, Any]]

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Affine2D
 
-from lexloom.viz.figures import add_legend, literal_text, new_figure, quiet_glyphs, soften
-from lexloom.viz.maps.labels import ADJACENT, DOT_RADIUS, place_labels, spread_dots
+from lexloom.viz.figures.drawing import add_legend, literal_text, new_figure, quiet_glyphs, soften
+from lexloom.viz.figures.placement import ADJACENT, DOT_RADIUS, place_labels, spread_dots
 from lexloom.viz.maps.layout import MapLayout, Mappable, WordChoice, lay_out, vectors_of
 from lexloom.viz.style import DISTINCT_COLOURS, INK, MUTED, RULE, colour, visible
 

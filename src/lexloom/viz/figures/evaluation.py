@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from lexloom.models.labelling.scores import evaluate_texts
 from lexloom.models.protocols import Labeller, require
 from lexloom.viz.confusion import confusion_of
-from lexloom.viz.figures import literal_text, new_figure, soften
+from lexloom.viz.figures.drawing import literal_text, new_figure, soften
 from lexloom.viz.style import INK, MUTED, RIGHT, RULE, WRONG, visible
 
 _LONGEST_LABEL = 32

@@ -1,0 +1,62 @@
+"""The part of `lexloom eval` that scores word vectors, of any model or file."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lexloom.cli.terminal import show_json, show_table
+from lexloom.errors import LexloomError
+from lexloom.models.protocols import Labeller, WordPredictor
+
+if TYPE_CHECKING:
+    from lexloom.vectors.scores import VectorScores
+
+_SAMPLE_LINES = 50
+
+
+def tests_vectors(model: object, paths: Sequence[str], reading: dict[str, Any]) -> bool:
+    """Whether the data is word pairs or analogies, and not the texts that the model could score."""
+    from lexloom.vectors.questions import read_questions
+
+    if not isinstance(model, Labeller | WordPredictor):
+        return True
+    if not Path(paths[0]).is_file() or reading["text_column"] or reading["label_column"]:
+        return False
+    try:
+        items, ratings, sections = read_questions(paths[0], reading["encoding"], _SAMPLE_LINES)
+    except LexloomError:
+        return False
+    if ratings is None:
+        return bool(sections[0])  # Lines of four words may well be text.
+    labels = set(map(str, model.classes_)) if isinstance(model, Labeller) else set()
+    are_labels = any(f"{rating:g}" in labels for rating in ratings)
+    are_words = sum(" " not in "".join(item) for item in items) > 0.8 * len(items)
+    return are_words and not (are_labels and all(rating.is_integer() for rating in ratings))
+
+
+def show_vector_scores(
+    source: Any, paths: Sequence[str], encoding: str | None, as_json: bool
+) -> None:
+    vectors = getattr(source, "vectors", source)
+    results = {path: vectors.evaluate(path, encoding=encoding) for path in paths}
+    if as_json:
+        fields = {path: asdict(scores) for path, scores in results.items()}
+        show_json(fields if len(paths) > 1 else fields[paths[0]])
+        return
+    rows = [["", "measure", "score", "covered", "of", "known words only", "items"]]
+    for path, scores in results.items():
+        rows.append(_row(path, scores))
+        rows += [_row(f"  {name}", section) for name, section in scores.sections.items()]
+    differ = any(scores.known != scores.covered for scores in results.values())
+    show_table(*((rows, "<<>>>>>") if differ else ([row[:5] for row in rows], "<<>>>")))
+
+
+def _row(name: str, scores: "VectorScores") -> list[str]:
+    measure, style = ("Spearman", ".3f") if scores.task == "pairs" else ("accuracy", ".1%")
+    score, known_score = (
+        "-" if value is None else format(value, style)
+        for value in (scores.score, scores.known_score)
+    )
+    counts = f"{scores.covered:,}", f"{scores.total:,}"
+    return [name, measure, score, *counts, known_score, f"{scores.known:,}"]
