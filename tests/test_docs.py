@@ -21,6 +21,8 @@ from xopen import xopen
 
 import lexloom
 from lexloom.cli.main import main
+from lexloom.kinds import KINDS
+from lexloom.options import rules
 from lexloom.text.tokenizer import Tokenizer
 from lexloom.training.run import RunOptions
 
@@ -132,7 +134,9 @@ def parameters(command):
 
 
 def test_every_option_is_documented():
-    options = lexloom.LanguageModel().get_params() | lexloom.TextClassifier().get_params()
+    options = {
+        name: 0 for kind in KINDS.values() if kind.command for name in rules(kind.options_class())
+    }
     assert options.keys() <= set(re.findall(r"^\| `(\w+)`", read("docs/training.md"), re.MULTILINE))
     flags = set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", "".join(map(read, RUNNABLE))))
     for parameter in parameters(main):
@@ -142,14 +146,14 @@ def test_every_option_is_documented():
 
 def test_every_public_name_is_in_the_python_reference(grammar_model, topic_model):
     names = {*lexloom.__all__, *RunOptions.__annotations__}
-    for model in (grammar_model, topic_model):
+    for model in (grammar_model, topic_model, lexloom.TextEmbedder()):
         names |= {name for name in dir(model) if name[0] != "_"} - model.get_params().keys()
     assert names <= set(re.findall(r"`(\w+)", read("docs/python.md")))
 
 
 def test_the_tokenizer_splits_as_its_rules_say():
-    rules = read("docs/model-file.md").partition("## Tokenizer rules")[2]
-    examples = re.findall(r"\| `([^`]+)` \| (`.+`) \|$", rules, re.MULTILINE)
+    section = read("docs/model-file.md").partition("## Tokenizer rules")[2]
+    examples = re.findall(r"\| `([^`]+)` \| (`.+`) \|$", section, re.MULTILINE)
     assert examples
     for text, tokens in examples:
         assert Tokenizer("unicode", True).split(text) == re.findall("`(.+?)`", tokens)

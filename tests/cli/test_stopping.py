@@ -1,6 +1,8 @@
 """Whatever stops a training command, no file is damaged and `--resume` gives the same bytes."""
 
 import random
+import resource
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -14,6 +16,7 @@ from lexloom.models.trainable import TrainableModel
 from lexloom.training.loop import Loop
 
 RUNS = {
+    "vectors": "train vectors lines.txt --dim 8 --epochs 6 --threads 1",
     "lm": "train lm lines.txt --dim 16 --hidden 32 --batch-size 32 --epochs 6 --threads 1",
     "classifier": "train classifier topics.csv --epochs 6 --threads 1",
 }
@@ -38,11 +41,13 @@ def signal_before(monkeypatch):
 
     # A shell starts background jobs with Ctrl-C ignored.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    on_hangup = signal.signal(signal.SIGHUP, signal.SIG_DFL)
     yield signal_before
     signal.signal(signal.SIGINT, previous)
+    signal.signal(signal.SIGHUP, on_hangup)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 @pytest.mark.parametrize("kind", RUNS)
 @pytest.mark.parametrize("options", ["", "--checkpoints ck"])
 def test_a_stopped_run_resumes_to_the_same_bytes(run, signal_before, kind, number, options):
@@ -108,6 +113,36 @@ def test_a_failed_save_keeps_the_partial_file(refused, monkeypatch, stopped):
     lexloom.load("m.partial")
 
 
+def test_under_nohup_a_hangup_stops_nothing(run, signal_before):
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    signal_before(Loop, "_take_chunk", signal.SIGHUP, call=3)
+    assert "Saved m" in run(f"{RUNS['lm']} -o m").stdout
+
+
+@pytest.mark.parametrize("kind", RUNS)
+def test_a_checkpoint_that_does_not_fit_never_costs_the_model(run, refused, kind):
+    run(f"{RUNS[kind]} -o unbroken")
+    size, limits = Path("unbroken").stat().st_size, resource.getrlimit(resource.RLIMIT_FSIZE)
+    try:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size + 100, limits[1]))
+        notes = run(f"{RUNS[kind]} -o m --checkpoints ck").stderr
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size // 2, limits[1]))
+        refusal = refused(f"{RUNS[kind]} -o other")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert notes.count("goes on without that checkpoint") == 1
+    assert Path("m").read_bytes() == Path("unbroken").read_bytes()
+    assert "Cannot write other: the model needs" in refusal and "epoch 1" not in refusal
+
+
+def test_on_a_disk_that_is_nearly_full_checkpoints_leave_room_for_the_model(run, monkeypatch):
+    run(f"{RUNS['lm']} -o unbroken")
+    usage = shutil.disk_usage(".")._replace(free=3 * Path("unbroken").stat().st_size)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
+    assert "no room for the model" in run(f"{RUNS['lm']} -o m --checkpoints ck").stderr
+    assert Path("m").exists() and not list(Path("ck").iterdir())
+
+
 def wait_for(process, opening):
     assert any(line.startswith(opening) for line in process.stderr)
 
@@ -126,7 +161,7 @@ def test_a_kill_at_any_moment_damages_nothing(run, start, seed):
     Path("lines.txt").write_text("\n".join(sentences(3000)))
     rows = map(",".join, zip(*topics(5000), strict=True))
     Path("topics.csv").write_text("\n".join(["text,label", *rows]))
-    line = list(RUNS.values())[seed % 2]
+    line = list(RUNS.values())[seed % len(RUNS)]
     options = "--checkpoints ck" if seed % 4 < 2 else ""
     run(f"{line} -o old --epochs 1")
     Path("m").write_bytes(Path("old").read_bytes())

@@ -1,9 +1,11 @@
 import copy
+import io
 import json
 import random
 import tracemalloc
 import zlib
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ from model_files import put_together, take_apart
 from numpy.testing import assert_allclose, assert_array_equal
 
 from lexloom import LexloomError, TextClassifier, WordVectors, load
+from lexloom.options import Options, checked, option
 from lexloom.storage.loading import read_info
 from lexloom.storage.model_file import FORMAT_VERSION, read_model, write_model
 
@@ -267,3 +270,36 @@ def test_a_claim_of_a_huge_array_is_refused_in_bounded_memory(path, name, array,
         assert tracemalloc.get_traced_memory()[1] < 2**24
     finally:
         tracemalloc.stop()
+
+
+def test_a_model_loads_from_bytes_and_from_an_open_file():
+    path = SAVED / "classifier.lexloom"
+    with path.open("rb") as file:
+        sources = [path.read_bytes(), bytearray(path.read_bytes()), file]
+        assert {load(source).fingerprint() for source in sources} == {load(path).fingerprint()}
+        assert not file.closed
+
+
+def test_wrong_bytes_get_a_short_message():
+    content = (SAVED / "classifier.lexloom").read_bytes()
+    for wrong in (bytes(10**6), content[:-1], io.StringIO("text"), ["x"] * 10**5):
+        with pytest.raises(LexloomError) as refusal:
+            load(wrong)
+        assert len(str(refusal.value)) < 120
+
+
+def test_nothing_is_written_if_safetensors_moves_the_checksums_place(path, monkeypatch):
+    save = safetensors.numpy.save
+    monkeypatch.setattr(safetensors.numpy, "save", lambda *a: save(*a).replace(b":{", b": {", 1))
+    with pytest.raises(LexloomError, match="lays out its header"):
+        write_model(path, {}, {"table": np.ones(3, "f")})
+    assert not path.exists()
+
+
+def test_an_option_that_a_file_lacks_has_the_value_that_its_declaration_implies():
+    @dataclass(kw_only=True)
+    class Later(Options):
+        classes: int | None = option(int, "", implied=1)
+        gated: bool = option(bool, "", True, implied=False)
+
+    assert checked(Later, {"threads": 2}) == {"threads": 2, "classes": 1, "gated": False}

@@ -4,7 +4,7 @@ import logging
 import numpy as np
 import pytest
 from corpora import sentences, tagged, topics
-from model_files import saved_bytes
+from model_files import saved_bytes, take_apart
 
 from lexloom import LanguageModel, LexloomError, TextClassifier, TextEmbedder, WordVectors, load
 from lexloom.models.language_model import defaults
@@ -181,3 +181,20 @@ def test_a_folder_that_cannot_be_made_is_refused_before_the_data_is_read(tmp_pat
     with pytest.raises(LexloomError, match="folder"):
         LanguageModel().fit(texts, checkpoints=tmp_path / "file" / "folder")
     assert list(texts) == ["a b"]
+
+
+@pytest.mark.parametrize("run", ["language model", "classifier", "embedder"])
+def test_a_checkpoint_holds_no_table_of_zeros(run, tmp_path):
+    fit(run, checkpoints=tmp_path)
+    arrays = take_apart((tmp_path / "epoch-002.lexloom").read_bytes())[1]
+    resumed = [values for name, values in arrays.items() if name.startswith("resume/")]
+    assert resumed and all(values.any() for values in resumed)
+
+
+def test_fit_saves_to_its_output_and_then_removes_the_partial_file(tmp_path):
+    paths = {"output": tmp_path / "model", "partial": tmp_path / "partial"}
+    with pytest.raises(KeyboardInterrupt):
+        fit("classifier", **paths, progress=interrupt_at(2))
+    model = fit("classifier", **paths, resume=True, quantize=True)
+    assert names(tmp_path) == ["model"]
+    assert paths["output"].read_bytes() == saved_bytes(model, quantize=True)

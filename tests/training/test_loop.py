@@ -1,15 +1,18 @@
 import signal
+import time
 
 import numpy as np
 import pytest
 from corpora import BASE, sentences, topics
 from model_files import layers_of, saved_bytes
+from numba.core import event
 from numpy.testing import assert_array_equal
 
-from lexloom import LanguageModel, LexloomError, TextClassifier, load
+from lexloom import LanguageModel, LexloomError, TextClassifier, TextEmbedder, load
 from lexloom.models.language_model import defaults
+from lexloom.signals import uninterrupted
+from lexloom.training import clock as training_clock
 from lexloom.training.loop import PATIENCE
-from lexloom.training.signals import uninterrupted
 
 SMALL = {"dim": 8, "hidden": 16, "batch_size": 16, "threads": 1}
 # The better a model learns the first, the worse it does on the second.
@@ -93,11 +96,30 @@ def test_a_time_limit_covers_the_classifiers_pass_over_held_out_rows(clock):
     assert 15 <= clock.now <= 25
 
 
-def test_a_generous_time_limit_adds_no_epochs_and_a_tiny_one_still_gives_a_model(clock):
+def test_a_generous_time_limit_adds_no_epochs(clock):
     assert len(TextClassifier(epochs=3, time_limit=1e6).fit(*BASE).history_) == 3
-    hurried = TextClassifier(time_limit=0.001).fit(*BASE)
-    assert hurried.steps_ >= 1 and len(hurried.history_) == 1
-    assert np.isfinite(hurried.predict_proba(["red"])).all()
+
+
+@pytest.mark.parametrize(
+    ("model", "data"),
+    [
+        (TextClassifier, topics(300)),
+        (LanguageModel, [sentences(300)]),
+        (TextEmbedder, [sentences(300)]),
+    ],
+    ids=["classifier", "language model", "embedder"],
+)
+def test_a_run_with_no_time_to_learn_is_an_error_and_leaves_nothing(clock, tmp_path, model, data):
+    with pytest.raises(LexloomError, match=r"time_limit=0.02 left no time to learn"):
+        model(time_limit=0.02).fit(*data, output=tmp_path / "m", checkpoints=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_clock_stands_still_while_numba_compiles():
+    started, real = training_clock.now(), time.monotonic()
+    with event.trigger_event("numba:compile"):
+        time.sleep(0.05)
+    assert training_clock.now() - started < time.monotonic() - real - 0.04
 
 
 @pytest.mark.parametrize("rate", [1e6, 1e12])

@@ -1,31 +1,26 @@
-"""Makes SIGTERM stop a command as Ctrl-C does, so that both get the same clean-up."""
+"""Makes SIGTERM and SIGHUP stop a command as Ctrl-C does, so that all get the same clean-up."""
 
 import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
+
+from lexloom.signals import STOP_SIGNALS, handled
 
 
-class _Terminated(KeyboardInterrupt):
-    pass
+class _Stopped(KeyboardInterrupt):
+    number = 0
 
 
-def _terminate(number: int, frame: object) -> None:
-    raise _Terminated
+def _stop(number: int, frame: object) -> None:
+    stopped = _Stopped()
+    stopped.number = number
+    raise stopped
 
 
-@contextmanager
-def sigterm_as_interrupt() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield  # Only the main thread may set a handler.
-        return
-    previous = signal.signal(signal.SIGTERM, _terminate)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+def signals_as_interrupts() -> AbstractContextManager[None]:
+    # A signal that is ignored, as under nohup, stays so.
+    return handled([n for n in STOP_SIGNALS if signal.getsignal(n) == signal.SIG_DFL], _stop)
 
 
 def exit_code(interrupt: KeyboardInterrupt) -> int:
     """128 plus the signal's number, as a shell reports it."""
-    return 128 + (signal.SIGTERM if isinstance(interrupt, _Terminated) else signal.SIGINT)
+    return 128 + getattr(interrupt, "number", signal.SIGINT)

@@ -13,8 +13,9 @@ from typing import Any
 
 import click
 
-from lexloom.cli.interrupts import exit_code, sigterm_as_interrupt
+from lexloom.cli.interrupts import exit_code, signals_as_interrupts
 from lexloom.cli.notes import library_notes
+from lexloom.cli.repeats import check_repeats
 from lexloom.cli.terminal import note, printable
 from lexloom.errors import LexloomError
 
@@ -42,15 +43,19 @@ class _Lexloom(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return (
-            import_module(f"lexloom.cli.commands.{cmd_name}").command
-            if cmd_name in COMMANDS
-            else None
-        )
+        if cmd_name not in COMMANDS:
+            return None
+        return import_module(f"lexloom.cli.commands.{cmd_name}").command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, arguments = super().resolve_command(ctx, args)
+        if not ctx.resilient_parsing:
+            check_repeats(command, arguments)
+        return name, command, arguments
 
     def invoke(self, ctx: click.Context) -> Any:
         _prepare_streams()
-        with _failures_as_messages(), sigterm_as_interrupt(), library_notes():
+        with _failures_as_messages(), signals_as_interrupts(), library_notes():
             return super().invoke(ctx)
 
 
@@ -105,4 +110,4 @@ def _drop_unwritten_output() -> None:
 )
 @click.version_option(package_name="lexloom")
 def main() -> None:
-    """Learn word embeddings from your own text, through a language model or a classifier."""
+    """Learn word embeddings from your own text, by skip-gram, a language model or a classifier."""

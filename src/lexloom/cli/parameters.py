@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from lexloom.cli.repeats import Setting
 from lexloom.datasets.formats.names import INPUT_FORMATS
 from lexloom.errors import LexloomError, Option
 from lexloom.options import Options, Rule, TrainingOptions, rules
@@ -82,9 +83,11 @@ def _model_option(field: dataclasses.Field[Any]) -> Decorator:
     if rule.kind is bool:
         return click.option(f"{name}/--no-{name[2:]}", **shared)
     if rule.choices:
-        return click.option(name, type=click.Choice(rule.choices), **shared)
+        return click.option(name, cls=Setting, type=click.Choice(rule.choices), **shared)
     special = {"pretrained": PATH, "class_weight": _ClassWeight()}
-    return click.option(name, type=special.get(field.name) or Checked(rule), **shared)
+    if field.name in special:
+        return click.option(name, type=special[field.name], **shared)
+    return click.option(name, cls=Setting, type=Checked(rule), **shared)
 
 
 def model_options(options: type[Options]) -> Decorator:

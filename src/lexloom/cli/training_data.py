@@ -39,7 +39,8 @@ def _fit_windows(model: Any, train: list[str], valid: list[str] | None, **run: A
         f"{', '.join(train)}, over a vocabulary of {len(vocabulary):,}."
     )
     if valid and held_out:
-        note(f"For validation: {counted(len(held_out[0]), 'window(s)')} from {valid[0]}.")
+        windows = counted(len(held_out[0]), "window(s)")
+        note(f"For validation: {windows} from {', '.join(valid)}.")
     model.fit_windows(inputs, targets, vocabulary, held_out, **run)
 
 
@@ -75,7 +76,7 @@ class _AnnouncedTexts:
 
     @property
     def text_columns(self) -> Sequence[str]:
-        return getattr(self._train.texts, "text_columns", ())
+        return self._train.texts.text_columns
 
     def __iter__(self) -> Iterator[str]:
         return chain(self._train.texts, self._announce())

@@ -18,7 +18,6 @@ from lexloom.storage.loading import is_model_file
 from lexloom.training.checkpoints import Destination
 from lexloom.training.progress import describe
 from lexloom.training.run import RunOptions
-from lexloom.training.signals import uninterrupted
 
 
 @dataclass
@@ -53,6 +52,8 @@ class TrainingRun:
     @property
     def fit_options(self) -> RunOptions:
         return RunOptions(
+            output=self.output,
+            quantize=self.quantize,
             checkpoints=self.checkpoints,
             partial=self._partial,
             resume=self.resume,
@@ -78,16 +79,11 @@ class TrainingRun:
         )
         for path in destination.saved():  # The run may replace or delete any of them.
             check_output(path, inputs)
-        earlier, finished = _last_checkpoint(destination), False
+        earlier = _last_checkpoint(destination)
         try:
             fit_files(model, self.files, self.reading, **self.fit_options)
-            with uninterrupted():
-                model.save(self.output, self.quantize)
-                if self._partial:
-                    self._partial.unlink(missing_ok=True)
-                finished = True
         except KeyboardInterrupt as interrupt:
-            if not finished:
+            if not hasattr(model, "history_"):  # Otherwise it came while the model was being saved.
                 interrupt.args = (self._what_was_kept(earlier, _last_checkpoint(destination)),)
                 raise
         remove_drafts(filter(None, [Path(self.output), destination.partial, *destination.saved()]))

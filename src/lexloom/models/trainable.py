@@ -2,33 +2,37 @@
 
 import dataclasses
 import os
-import time
 from collections.abc import Iterable
 from itertools import compress
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from lexloom.errors import NotFittedError
+from lexloom.errors import LexloomError, NotFittedError
 from lexloom.models.base import BaseModel
 from lexloom.options import Rule, as_path, checked
 from lexloom.runtime.blas import single_threaded_blas
+from lexloom.signals import uninterrupted
 from lexloom.storage.model_file import (
     FORMAT_VERSION,
     ModelFile,
     digest_of,
+    model_size,
     strings_array,
     write_model,
 )
+from lexloom.storage.room import room_at
 from lexloom.text.inputs import check_text
 from lexloom.text.tokenizer import TOKENIZER_VERSION, Tokenizer
 from lexloom.text.vocabulary import Vocabulary
+from lexloom.training import clock
 from lexloom.training.checkpoints import Checkpoints
 from lexloom.training.loop import Cursor, Learner, Loop
 from lexloom.training.run import Run
 from lexloom.vectors import WordVectors
 
 _HISTORY_KEYS = ("epoch", "loss", "accuracy", "valid_loss", "valid_accuracy")
+_AMPLE_BYTES = 2**30
 _ABOUT_ONE_RUN = ("pretrained", "freeze", "teacher", "threads")
 
 
@@ -153,15 +157,28 @@ class TrainableModel(BaseModel):
 
         if run.pretrained is not None:
             data["pretrained table"] = [run.pretrained.matrix, strings_array(run.pretrained.words)]
+        # Only where space is short is the file's size worked out, from the untrained model.
+        ample = _AMPLE_BYTES + 8 * sum(values.nbytes for values in learner.weights.values())
+        if run.output is not None and (room := room_at(run.output)) < ample:
+            size = model_size(*snapshot(Cursor())._contents(), self._QUANTIZED * run.quantize)
+            if room < size:
+                raise LexloomError(
+                    f"Cannot write {run.output}: the model needs about {size:,} bytes, and the "
+                    f"disk's free space or the limit on a file's size is {room:,}."
+                )
         checkpoints = Checkpoints(
             run.destination, run.given, data, lambda: snapshot(loop.cursor)._contents()
         )
         with single_threaded_blas(), run.watching() as watcher:
             loop = Loop(learner, checkpoints, watcher)
-            loop.run(time.monotonic() - run.started)
-            vars(self).update(vars(snapshot(loop.cursor)), _vectors=None)
-        if run.destination.folder and run.destination.partial:
-            run.destination.partial.unlink(missing_ok=True)
+            loop.run(clock.now() - run.started)
+            trained = snapshot(loop.cursor)
+        with uninterrupted():
+            vars(self).update(vars(trained), _vectors=None)
+            if run.output is not None:
+                self.save(run.output, run.quantize)
+            if run.destination.partial and (run.destination.folder or run.output is not None):
+                run.destination.partial.unlink(missing_ok=True)
         return self
 
     def _summary(self) -> dict[str, Any]:

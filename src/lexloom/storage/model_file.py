@@ -70,7 +70,21 @@ def write_model(
     arrays: Mapping[str, np.ndarray],
     quantized: Collection[str] = (),
 ) -> None:
-    """Write atomically. The `quantized` arrays take 8 bits a number, unless that saves nothing."""
+    content = _serialised(header, arrays, quantized)
+    with atomic_write(path) as file:
+        file.writelines([content[: _DIGEST.start], _checksum(content), content[_DIGEST.stop :]])
+
+
+def model_size(
+    header: Mapping[str, Any], arrays: Mapping[str, np.ndarray], quantized: Collection[str] = ()
+) -> int:
+    return len(_serialised(header, arrays, quantized))
+
+
+def _serialised(
+    header: Mapping[str, Any], arrays: Mapping[str, np.ndarray], quantized: Collection[str]
+) -> memoryview:
+    """With a blank checksum. The `quantized` arrays take 8 bits a number, if that saves space."""
     stored, packed = {}, {}
     for name, values in arrays.items():
         # safetensors would write a transposed view's memory as it lies.
@@ -85,11 +99,10 @@ def write_model(
     # safetensors promises its format, but not this order of keys, nor JSON without spaces.
     if content[8 : _DIGEST.stop] != _OPENING + _BLANK_DIGEST.encode():
         raise LexloomError(
-            f"Cannot write {path}: safetensors {safetensors.__version__} lays out its header in a "
-            "way that this lexloom does not know. Upgrade lexloom, or use an earlier safetensors."
+            f"safetensors {safetensors.__version__} lays out its header in a way that this lexloom "
+            "does not know, so nothing was saved. Upgrade lexloom, or use an earlier safetensors."
         )
-    with atomic_write(path) as file:
-        file.writelines([content[: _DIGEST.start], _checksum(content), content[_DIGEST.stop :]])
+    return content
 
 
 def begins_as_model(source: ModelSource) -> bool:

@@ -14,6 +14,7 @@ from lexloom.errors import LexloomError, Option
 from lexloom.options import Options, Rule, as_path, checked
 from lexloom.storage.atomic import check_output
 from lexloom.storage.model_file import RESUME, digest_of, read_model, write_model
+from lexloom.storage.room import free_space
 from lexloom.text.tokenizer import TOKENIZER_VERSION
 
 _log = logging.getLogger("lexloom")
@@ -88,22 +89,32 @@ class Checkpoints:
         export: Export,
     ) -> None:
         self.destination, self._options, self._export = destination, options, export
+        self._failed = False
         self._data = {name: digest_of(data[name]) for name in data} if destination.partial else {}
 
     def save(self, cursor: dict[str, Any], arrays: dict[str, np.ndarray], epoch: int = 0) -> None:
-        """Write the checkpoint of a finished `epoch`, or else the partial file."""
+        """Write a finished `epoch`, or else the partial file. A failure is only a warning."""
         folder, partial = self.destination.folder, self.destination.partial
         assert partial
         header, model = self._export()
+        model_bytes = sum(values.nbytes for values in model.values())
         zeros = [name for name, values in arrays.items() if not values.any()]
         run = {"cursor": cursor, "options": self._options, "data": self._data, "zeros": zeros}
         header["resume"] = run
         model |= {RESUME + name: values for name, values in arrays.items() if name not in zeros}
-        if folder and epoch:
-            write_model(folder / f"epoch-{epoch:03}.lexloom", header, model)
-            partial.unlink(missing_ok=True)
+        path = folder / f"epoch-{epoch:03}.lexloom" if folder and epoch else partial
+        try:
+            # The finished model, which is about as large as the one in here, must still fit.
+            if free_space(path) < 2 * model_bytes + sum(a.nbytes for a in arrays.values()):
+                raise LexloomError(f"Writing {path} would leave no room for the model.")
+            write_model(path, header, model)
+        except LexloomError as error:
+            if not self._failed:
+                _log.warning("%s Training goes on without that checkpoint.", error)
+            self._failed = True
         else:
-            write_model(partial, header, model)
+            if path != partial:
+                partial.unlink(missing_ok=True)
 
     def restore(self, arrays: dict[str, np.ndarray]) -> dict[str, Any] | None:
         """Fill `arrays` from the last checkpoint and return its cursor, when asked to resume."""

@@ -1,7 +1,6 @@
 """The training loop of every model. It moves in chunks, and can stop and resume between any two."""
 
 import math
-import time
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Protocol
@@ -9,13 +8,15 @@ from typing import Any, Protocol
 import numpy as np
 
 from lexloom.errors import LexloomError, Option
+from lexloom.signals import uninterrupted
+from lexloom.training import clock
 from lexloom.training.checkpoints import Checkpoints
 from lexloom.training.progress import Progress, Watcher
 from lexloom.training.schedule import Pace, Schedule
-from lexloom.training.signals import uninterrupted
 
 # Epochs with no better validation loss, after which a run of unstated length stops.
 PATIENCE = 3
+_FEWEST_STEPS = 10
 SECONDS_BETWEEN_SAVES = 60.0
 # What follows the last epoch cannot be saved midway, so more work than this is saved before it.
 _SECONDS_AT_RISK = 2.0
@@ -65,6 +66,7 @@ class Loop:
 
     def run(self, seconds_spent: float) -> None:
         """Train to the end. `seconds_spent`, on reading the data, count against a time limit."""
+        self._reading = seconds_spent
         if saved := self.checkpoints.restore(self._arrays()):
             self.cursor = Cursor(**saved)
         elif self.schedule.time_limit:
@@ -85,22 +87,34 @@ class Loop:
         self.learner.take_steps(cursor.step, np.zeros(0))  # Compiles, where Ctrl-C can stop it.
         if self.schedule.time_limit:
             self._validate()  # Its time must be known before the last one is due.
-        self._started = time.monotonic() - cursor.seconds - self._pace.epoch_end
-        last_save = time.monotonic()
+        self._started = clock.now() - cursor.seconds - self._pace.epoch_end
+        last_save = clock.now()
         while True:
             at_boundary = cursor.step % self.learner.steps_per_epoch == 0 or cursor.done >= 1
             if at_boundary and cursor.recorded_step < cursor.step:
                 self._end_epoch()
             if cursor.done >= 1:
-                at_risk = time.monotonic() - last_save > _SECONDS_AT_RISK
+                at_risk = clock.now() - last_save > _SECONDS_AT_RISK
                 if at_risk and destination.partial and not destination.folder:
                     self._save()
                 return
             self._take_chunk()
+            if cursor.done >= 1 and self.schedule.time_limit:
+                self._check_time_was_enough(self.schedule.time_limit)
             self._report(None)
-            if destination.partial and time.monotonic() - last_save > SECONDS_BETWEEN_SAVES:
+            if destination.partial and clock.now() - last_save > SECONDS_BETWEEN_SAVES:
                 self._save()
-                last_save = time.monotonic()
+                last_save = clock.now()
+
+    def _check_time_was_enough(self, limit: float) -> None:
+        steps, per_epoch = self.cursor.step, self.learner.steps_per_epoch
+        share = min(self.schedule.fewest_examples / self.learner.examples_per_epoch, 1)
+        if steps < min(max(share * per_epoch, _FEWEST_STEPS), self._total):
+            raise LexloomError(
+                Option("time_limit", limit),
+                f" left no time to learn. Reading the data took {self._reading:.1f} s, and then "
+                f"{steps:,} of {self._total:,} steps fitted in. Give a longer limit, or less data.",
+            )
 
     def _steps_left(self) -> int:
         steps = self._total - self.cursor.step
@@ -118,19 +132,19 @@ class Loop:
         else:
             shares = (cursor.step + np.arange(steps) + 0.5) / self._total
             done = (cursor.step + steps) / self._total
-        before = time.monotonic()
+        before = clock.now()
         with uninterrupted():
             self.learner.take_steps(cursor.step, self.schedule.rates(shares))
             self._check_size([self.learner.tally])
             cursor.step, cursor.done = cursor.step + steps, 1.0 if steps == left else done
-        self._pace.record(steps, time.monotonic() - before)
+        self._pace.record(steps, clock.now() - before)
         if self.schedule.time_limit:
-            cursor.seconds = time.monotonic() - self._started
+            cursor.seconds = clock.now() - self._started
 
     def _validate(self) -> tuple[float, float] | None:
-        before = time.monotonic()
+        before = clock.now()
         scores = self.learner.validate()
-        self._pace.epoch_end = time.monotonic() - before
+        self._pace.epoch_end = clock.now() - before
         return scores
 
     def _end_epoch(self) -> None:

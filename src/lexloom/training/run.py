@@ -1,14 +1,15 @@
 """One call of `fit`: its checked options, and the values that it works out for the open ones."""
 
 import os
-import time
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypedDict, Unpack
 
 from lexloom.errors import LexloomError, Option
 from lexloom.options import Options, as_path, checked, rules
 from lexloom.runtime.threads import available_cores
+from lexloom.storage.atomic import check_output
 from lexloom.text.tokenizer import TOKENIZER_VERSION, Tokenizer
+from lexloom.training import clock
 from lexloom.training.checkpoints import Destination
 from lexloom.training.progress import Watcher, progress_bar
 from lexloom.training.schedule import Schedule
@@ -18,6 +19,8 @@ from lexloom.vectors import WordVectors
 class RunOptions(TypedDict, total=False):
     """How a fit is run, as opposed to what it learns."""
 
+    output: str | os.PathLike[str] | None  # Checked before training, and saved to after it.
+    quantize: bool
     checkpoints: str | os.PathLike[str] | None  # A folder for a model after each epoch.
     partial: str | os.PathLike[str] | None  # Without that folder: one file, refreshed each minute.
     resume: bool
@@ -33,7 +36,7 @@ class Run:
             raise LexloomError(
                 f"fit takes no {min(unknown)}. Model options go to {type(model).__name__}(...)."
             )
-        self.started, self._texts = time.monotonic(), texts
+        self.started, self._texts = clock.now(), texts
         self.options = options = checked(type(model), vars(model))
         self._rules = rules(type(model))
         self.progress = run.get("progress") or False
@@ -41,6 +44,10 @@ class Run:
             raise LexloomError(
                 f"progress must be True, False or a function, not {self.progress!r}."
             )
+        self.output = None if run.get("output") is None else as_path("output", run["output"])
+        self.quantize = run.get("quantize", False)
+        if self.output is not None:
+            check_output(self.output)
         self.destination = Destination.prepare(
             run.get("checkpoints"),
             run.get("partial"),
@@ -78,7 +85,9 @@ class Run:
         columns = list(getattr(self._texts, "text_columns", ()))
         return [] if columns == ["text"] else columns
 
-    def schedule(self, warmup: float, keep_best: bool = True) -> Schedule:
+    def schedule(
+        self, warmup: float, keep_best: bool = True, fewest_examples: int = 1000
+    ) -> Schedule:
         options, plain = self.options, self.options.get("optimizer") == "sgd"
         return Schedule(
             epochs=options["epochs"],
@@ -88,6 +97,7 @@ class Run:
             keep_best=keep_best,
             stop_early=self.given["epochs"] is None,
             time_limit=options["time_limit"],
+            fewest_examples=fewest_examples,
         )
 
     def watching(self) -> AbstractContextManager[Watcher | None]:

@@ -16,6 +16,7 @@ class Schedule:
     keep_best: bool
     stop_early: bool
     time_limit: float | None
+    fewest_examples: int  # That a run must have time for, unless an epoch has fewer.
 
     def rates(self, shares: np.ndarray) -> np.ndarray:
         """The rates at these shares of the run."""

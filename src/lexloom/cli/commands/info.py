@@ -7,6 +7,7 @@ import click
 from lexloom.cli.parameters import json_option, model_argument
 from lexloom.cli.terminal import show, show_json, show_table
 from lexloom.errors import Option
+from lexloom.kinds import KINDS
 
 _LISTED_LABELS = 20
 
@@ -27,6 +28,8 @@ def command(model_path: str, as_json: bool) -> None:
     if labels := info.get("labels"):
         more = ", ..." if len(labels) > _LISTED_LABELS else ""
         show(f"Labels: {', '.join(map(str, labels[:_LISTED_LABELS]))}{more}")
+    if columns := info.get("text_columns"):
+        show(f"Text columns: {', '.join(columns)}")
     show(f"Epochs: {len(info['history']):,}, in {info['steps']:,} steps.")
     if info["history"]:
         show(f"Kept {describe(info['history'][info['best_epoch'] - 1])}.")
@@ -36,12 +39,12 @@ def command(model_path: str, as_json: bool) -> None:
 
 
 def describe_model(info: dict[str, Any]) -> str:
-    kind = info["kind"].replace("_", " ")
+    kind = KINDS[info["kind"]].noun
     if info.get("multi_label"):
-        kind = f"multi-label {kind}"
+        kind = f"a multi-label {kind.partition(' ')[2]}"
     labels = f"{len(info['labels']):,} labels, " if "labels" in info else ""
     sizes = f"{info['vocabulary_size']:,} words and {info['parameters']:,} parameters"
-    return f"a {kind} with {labels}{sizes}"
+    return f"{kind} with {labels}{sizes}"
 
 
 def _spelled(value: Any) -> str:

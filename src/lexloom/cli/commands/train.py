@@ -26,13 +26,16 @@ def _subcommand(kind: Kind) -> click.Command:
     def train(options: dict[str, Any], train: tuple[str, ...], **run: Any) -> None:
         from lexloom.cli.training_run import TrainingRun
 
-        files = {name: [path] for name in more_data if (path := run.pop(name)) is not None}
+        files = {name: list(paths) for name in more_data if (paths := run.pop(name))}
         TrainingRun({"train": list(train), **files}, **run).carry_out(kind.model_class()(**options))
 
     parameters = [
         click.argument("train", metavar="TRAIN...", nargs=-1, required=True, type=PATH),
         output_option("The model file to write."),
-        *(click.option(f"--{name}", type=PATH, help=_MORE_DATA[name]) for name in more_data),
+        *(
+            click.option(f"--{name}", type=PATH, multiple=True, help=_MORE_DATA[name])
+            for name in more_data
+        ),
         click.option(
             "--checkpoints", metavar="DIR", type=PATH, help="Keep a model of each epoch here."
         ),

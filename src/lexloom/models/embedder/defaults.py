@@ -11,6 +11,7 @@ NOISE_WEIGHT = 5.0  # What they weigh together, beside a word's neighbours: word
 SPREAD = 0.05  # Of the vectors at the start. Much less, and the first epoch is spent growing them.
 # Fewer words than this give no vectors at all, and fewer than the second only rough ones.
 FEWEST_TOKENS, ROUGH_TOKENS = 50, 20_000
+LOOKS_A_WORD = 20  # A run with time for fewer tokens than this for each word learns nothing.
 SECONDS_A_NUMBER = 3e-7  # That a modest core takes to finish the table, after the last epoch.
 
 _COMMON_SHARE = 1e-4  # Words commoner than this are subsampled, as in word2vec.

@@ -51,7 +51,7 @@ class SkipGramLearner:
         )
         self._work = Shards.allocate(self.table, stream, settings, self._shards)
 
-        self.schedule = run.schedule(warmup=0)
+        self.schedule = run.schedule(warmup=0, fewest_examples=defaults.LOOKS_A_WORD * len(keep))
         self.steps_per_epoch = -(-stream.segments // (self._shards * settings.segments_a_shard))
         self.examples_per_epoch = int(corpus.counts.sum())
         self.weights, self.tally = {"table": self.table}, self._work.tally

@@ -1,0 +1,12 @@
+"""The clock that a time limit runs on. It stands still while Numba compiles."""
+
+import time
+
+from numba.core import event
+
+_compiling = event.TimingListener()
+event.register("numba:compile", _compiling)
+
+
+def now() -> float:
+    return time.monotonic() - (_compiling.duration if _compiling.done else 0)
