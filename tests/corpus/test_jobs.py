@@ -84,7 +84,7 @@ def test_a_least_probability_replaces_being_the_likeliest(topic_model, tmp_path)
 
 @pytest.mark.parametrize("least", [None, 0])
 def test_a_text_with_no_known_word_never_passes(topic_model, tmp_path, least):
-    texts, every = ["", "  ", "zzz", "breadd", "bread"] * 30, topic_model.classes_
+    texts, every = ["", "  ", "zzz", "?", "bread"] * 30, topic_model.classes_
     assert kept(topic_model, tmp_path, texts, label=every, min_probability=least) == ["bread"] * 30
 
 

@@ -18,8 +18,7 @@ from lexloom.models.protocols import Result, Verdicts
 from lexloom.models.trainable import TrainableModel
 from lexloom.options import whole_number
 from lexloom.storage.model_file import ModelFile
-from lexloom.text.features import Bags
-from lexloom.text.inputs import as_list, check_text
+from lexloom.text.inputs import as_list, check_text, map_stretches
 from lexloom.text.vocabulary import Vocabulary
 from lexloom.training.run import Run, RunOptions
 from lexloom.vectors import WordVectors
@@ -72,13 +71,9 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel):
         return self._fitted.calibration.threshold if self.multi_label_ else None
 
     def map_verdicts(self, texts: Iterable[str], use: Callable[[Verdicts], Result]) -> list[Result]:
-        self._require_fitted()
-
-        def judge(bags: Bags) -> Result:
-            known = bags.known_words
-            return use(Verdicts(self._predictor.probabilities(bags), known, known > 0))
-
-        return self._predictor.map(as_list(texts, "texts"), self.threads, judge)
+        width, verdicts = len(self.classes_), self._predictor.verdicts
+        texts = as_list(texts, "texts")
+        return map_stretches(texts, self.threads, lambda part: use(verdicts(part)), width)
 
     def _probabilities_of(self, text: str) -> np.ndarray:
         return self._predictor.probabilities_of(text)
@@ -88,12 +83,13 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel):
         network, word_vectors = self._fitted.network, self._fitted.word_vectors
         table = network.rows if word_vectors is None else word_vectors
 
-        def pooled(bags: Bags) -> np.ndarray:
+        def pooled(part: list[str]) -> np.ndarray:
+            bags = self._fitted.features.of_texts(part)
             out = np.empty((len(bags.missing), table.shape[1]), np.float32)
             all_pooled(network, table, bags, out)
             return out
 
-        parts = self._predictor.map(as_list(texts, "texts"), self.threads, pooled)
+        parts = map_stretches(as_list(texts, "texts"), self.threads, pooled, table.shape[1])
         return np.concatenate([table[:0], *parts])
 
     def explain(self, text: str, label: Label | None = None) -> list[tuple[str, float]]:

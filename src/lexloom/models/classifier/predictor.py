@@ -1,6 +1,7 @@
 """Runs a trained classifier over texts: many on all threads, or one in microseconds."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,12 @@ from numpy import float32
 
 from lexloom.models.classifier.calibration import Calibration, to_probabilities
 from lexloom.models.classifier.fitted import Fitted
+from lexloom.models.classifier.judging import Judge
 from lexloom.models.classifier.network import BagNetwork, all_logits
-from lexloom.models.protocols import Result
+from lexloom.models.protocols import Verdicts
 from lexloom.runtime.kernel import bound, kernel
 from lexloom.runtime.vector import copy
 from lexloom.text.features import Bags
-from lexloom.text.inputs import map_stretches
 from lexloom.text.tokenizer import encode
 
 _SHORT_TEXT = 2**13  # Bytes, up to which a single text is read into buffers that are kept.
@@ -27,12 +28,13 @@ class Predictor:
     def __reduce__(self) -> Any:
         return Predictor, (self.fitted,)
 
-    def map(
-        self, texts: list[str], threads: int | None, use: Callable[[Bags], Result]
-    ) -> list[Result]:
-        """`use` the bags of the texts, a stretch at a time and in order."""
-        features, width = self.fitted.features, len(self.fitted.classes)
-        return map_stretches(texts, threads, lambda part: use(features.of_texts(part)), width)
+    @cached_property
+    def _judge(self) -> Judge:
+        return Judge(self.fitted.features)
+
+    def verdicts(self, texts: list[str]) -> Verdicts:
+        bags = self.fitted.features.of_texts(texts)
+        return Verdicts(self.probabilities(bags), bags.known_words, self._judge(texts, bags))
 
     def probabilities(self, bags: Bags) -> np.ndarray:
         out = np.empty((len(bags.missing), len(self.fitted.classes)), float32)
