@@ -80,6 +80,13 @@ def test_csv_keeps_its_delimiter_line_ends_and_mark(tmp_path):
     assert predict(path, tmp_path / "out.csv").read_bytes() == expected.encode()
 
 
+@pytest.mark.parametrize("last", [(10.0, "10"), (float("nan"), "")])
+def test_numbers_in_csv_are_as_a_person_would_type_them(tmp_path, last):
+    values = [1.0, 100, -0.25, 10**30, 1.05, last[0]]
+    writer.write_table(tmp_path / "out.csv", {"n": values})
+    assert first_cells(tmp_path / "out.csv") == ["1", "100", "-0.25", str(10**30), "1.05", last[1]]
+
+
 def test_parquet_keeps_its_types(tmp_path):
     table = pyarrow.table({"n": pyarrow.array([1], pyarrow.int8()), "text": [""], "l": [[1.5]]})
     pyarrow.parquet.write_table(table, tmp_path / "in.parquet")

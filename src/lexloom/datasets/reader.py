@@ -10,7 +10,7 @@ from lexloom.datasets.formats.json_lines import read_json_lines
 from lexloom.datasets.formats.parquet import read_parquet
 from lexloom.datasets.formats.plain_text import read_documents, read_lines
 from lexloom.datasets.formats.xlsx import read_xlsx
-from lexloom.datasets.recognition import recognise
+from lexloom.datasets.recognition import Recogniser
 from lexloom.datasets.records import Batch, Findings, ReadOptions, Source
 from lexloom.datasets.streams import not_text, open_bytes, peek
 from lexloom.datasets.values import SURROGATE
@@ -36,20 +36,21 @@ def read_batches(
 
 def _read(sources: Sequence[Source], options: ReadOptions, findings: Findings) -> Iterator[Batch]:
     cells = CellReader(options, findings)
+    recogniser = Recogniser(options)
     for name, group in groupby(sources, lambda source: source.format):
         if name == "documents":
             yield from read_documents(list(group), cells)
         else:
             for source in group:
-                yield from _read_file(source, cells)
+                yield from _read_file(source, cells, recogniser)
 
 
-def _read_file(source: Source, cells: CellReader) -> Iterator[Batch]:
+def _read_file(source: Source, cells: CellReader, recogniser: Recogniser) -> Iterator[Batch]:
     with open_bytes(source) as stream:
         name = source.format
         if name == "text" and not cells.options.input_format and not stream.isatty():
             head, stream = peek(stream, source)
-            name = recognise(head, cells.options)
+            name = recogniser.format_of(head)
         try:
             yield from _READERS[name](stream, replace(source, format=name), cells)
         except LexloomError as error:

@@ -18,6 +18,21 @@ _BINARY = {b"PAR1\x15": "parquet", b"PK\x03\x04": "xlsx"}
 # Without a known header, it takes this many different rows of one width to make a table.
 _FEWEST_ROWS = {"\t": 3}
 _FEWEST_OTHER_ROWS = 5
+# Looking for rows takes longer than reading a small file, so it ends after this many without any.
+_MOST_PLAIN_FILES = 100
+
+
+class Recogniser:
+    def __init__(self, options: ReadOptions) -> None:
+        self._options, self._plain_in_a_row = options, 0
+
+    def format_of(self, head: bytes) -> str:
+        """The format of the next file, which starts with `head`."""
+        name = marked_format(head, self._options) or "text"
+        if name == "text" and self._plain_in_a_row < _MOST_PLAIN_FILES:
+            name = _delimited_format(_decoded(head, self._options), self._options)
+        self._plain_in_a_row = self._plain_in_a_row + 1 if name == "text" else 0
+        return name
 
 
 def marked_format(head: bytes, options: ReadOptions) -> str | None:
@@ -28,11 +43,7 @@ def marked_format(head: bytes, options: ReadOptions) -> str | None:
     return "jsonl" if _JSON.match(_decoded(head, options)) else None
 
 
-def recognise(head: bytes, options: ReadOptions) -> str:
-    """The format of a file that starts with `head`."""
-    if name := marked_format(head, options):
-        return name
-    text = _decoded(head, options)
+def _delimited_format(text: str, options: ReadOptions) -> str:
     if PREFIX in text:
         return "text"
     lines = io.StringIO(text, newline="").readlines()

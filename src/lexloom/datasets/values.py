@@ -7,12 +7,15 @@ from collections.abc import Sequence
 from itertools import repeat
 from typing import Any
 
+import msgspec
+
 # How Python holds bytes that are not UTF-8, in a file or in its name.
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 # A spreadsheet runs a cell that starts like this, unless it is a number. An apostrophe prevents it.
 _NUMBER = r"[-+](?:\d[\d.,]*+|\.\d++)(?:[eE][-+]?\d++)?%?"
 _FORMULA = rf"(?!\s*+{_NUMBER}\s*+\Z)(?:[\t\r]|\s*+[-=+@＝＋－＠])"
+_MAYBE_FORMULA = re.compile(r"\0['\s=+\-@＝＋－＠]")
 _LIVE = re.compile(_FORMULA)
 _ESCAPED = re.compile(f"'++{_FORMULA}")
 _LIVE_OR_ESCAPED = re.compile(f"'*+{_FORMULA}")
@@ -35,7 +38,13 @@ def cell_text(value: Any) -> str:
 
 
 def cell_texts(cells: Sequence[Any]) -> Sequence[str]:
-    return list(map(cell_text, cells)) if set(map(type, cells)) - {str} else cells
+    kinds = set(map(type, cells))
+    if kinds <= {str}:
+        return cells
+    # Printing numbers is most of the work of writing scores, and msgspec does it ten times faster.
+    if kinds <= {int, float} and "null" not in (numbers := msgspec.json.encode(cells).decode()):
+        return (numbers[1:-1] + ",").replace(".0,", ",").split(",")[:-1]
+    return list(map(cell_text, cells))
 
 
 def escape_formulas(cells: Sequence[str], *, from_csv: bool) -> tuple[Sequence[str], int]:
@@ -43,6 +52,8 @@ def escape_formulas(cells: Sequence[str], *, from_csv: bool) -> tuple[Sequence[s
 
     A text that only looks escaped gets one too, so that it reads back. `from_csv`, it is escaped.
     """
+    if not _MAYBE_FORMULA.search("\0" + "\0".join(cells)):
+        return cells, 0
     found = list(map((_LIVE if from_csv else _LIVE_OR_ESCAPED).match, cells))
     if count := len(found) - found.count(None):
         cells = ["'" + cell if match else cell for cell, match in zip(cells, found, strict=True)]
