@@ -1,0 +1,121 @@
+"""Word vectors on default settings, beside fastText's skip-gram and tuned gensim.
+
+python benchmarks/embedder.py DATA [--only PART...] [--sets NAME...]
+"""
+
+import re
+import statistics
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from measuring import LEXLOOM, parse_arguments, print_table, run_command, timed
+
+import lexloom
+from lexloom import WordVectors
+
+PAIRS = ("wordsim353.tsv", "men3000.tsv", "simlex999.txt")
+THREADS = 2
+
+
+def files_of(data, name):
+    return sorted(path.resolve() for path in (data / name).iterdir())
+
+
+def train(files, folder, *options):
+    """The whole command's seconds, CPU seconds and peak bytes."""
+    return run_command([LEXLOOM, "train", "vectors", *files, "-o", "ours", *options], folder)
+
+
+def warm_up(data, folder):
+    train([(data / "ptb/valid.txt").resolve()], folder, "--epochs", 1)
+
+
+def fit_ours(files, folder):
+    seconds = train(files, folder, "--threads", THREADS)[0]
+    return lexloom.load(folder / "ours").vectors, seconds, (folder / "ours").stat().st_size
+
+
+def fit_fasttext(files, folder):
+    import fasttext
+
+    def fit():
+        model = fasttext.train_unsupervised(str(folder / "words.txt"), thread=THREADS, verbose=0)
+        model.save_model(str(folder / "peer"))
+        return model
+
+    def rows(words):
+        return np.array([model.get_word_vector(word) for word in words])
+
+    model, seconds = timed(fit)
+    vectors = WordVectors(model.words, rows(model.words), unseen=rows)
+    return vectors, seconds, (folder / "peer").stat().st_size
+
+
+def fit_gensim(files, folder):
+    from gensim.models import Word2Vec
+
+    def fit():
+        tuned = {"epochs": 15, "window": 10, "negative": 10, "sample": 1e-4, "alpha": 0.05}
+        model = Word2Vec(corpus_file=str(folder / "words.txt"), workers=THREADS, **tuned)
+        model.wv.save(str(folder / "peer"))
+        return model.wv
+
+    keyed, seconds = timed(fit)
+    return WordVectors(keyed.index_to_key, keyed.vectors), seconds, (folder / "peer").stat().st_size
+
+
+FITS = {"lexloom": fit_ours, "fastText": fit_fasttext, "gensim": fit_gensim}
+
+
+def against_peers(data, names):
+    """The peers are handed lower-cased words with no punctuation, which is not timed."""
+    for name in names:
+        files, rows = files_of(data, name), []
+        with tempfile.TemporaryDirectory() as folder, Path(folder, "words.txt").open("w") as file:
+            for text in lexloom.read_dataset(files, purpose="text").texts:
+                words = re.findall(r"\w+(?:'\w+)*", text.lower().replace("<br />", " "))
+                print(*words, file=file, flush=True)
+            warm_up(data, folder)
+            for tool, fit in FITS.items():
+                vectors, seconds, size = fit(files, Path(folder))
+                pairs = [vectors.evaluate(data / "similarity" / one) for one in PAIRS]
+                questions = vectors.evaluate(data / "similarity/questions-words.txt")
+                scores = [
+                    *(one.known_score for one in pairs),
+                    statistics.mean(one.known_score for one in pairs),
+                    statistics.mean(one.score for one in pairs),
+                    questions.known_score,
+                ]
+                rows.append([tool, *(f"{s:.3f}" for s in scores), seconds, f"{size / 1e6:.0f}"])
+        header = [name, "WordSim-353", "MEN", "SimLex-999", "Mean", "With unseen words"]
+        header += ["Analogies", "Seconds", "Times ours", "File MB"]
+        ours = rows[0][-2]
+        print_table(
+            "Beside the peers",
+            header,
+            ([*row[:-2], f"{row[-2]:.1f}", f"{row[-2] / ours:.1f}x", row[-1]] for row in rows),
+        )
+
+
+def scaling(data, names):
+    """Ten times the text is the same files ten times, with ten times the `min_count`."""
+    files = files_of(data, names[0])
+    runs = {
+        "1 thread": [*files, "--threads", 1],
+        "2 threads": [*files, "--threads", 2],
+        "2 threads, ten times the text": [*files * 10, "--threads", 2, "--min-count", 50],
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        warm_up(data, folder)
+        results = {name: train(arguments, folder) for name, arguments in runs.items()}
+    rows = ([name, f"{s:.1f}", f"{peak / 1e6:,.0f}"] for name, (s, _, peak) in results.items())
+    print_table("Threads and growth", [names[0], "Seconds", "Peak MB"], rows)
+
+
+PARTS = {"peers": against_peers, "scaling": scaling}
+
+if __name__ == "__main__":
+    arguments = parse_arguments(__doc__, PARTS, sets=["imdb", "r52"])
+    for part in arguments.only:
+        PARTS[part](arguments.data, arguments.sets)
