@@ -1,15 +1,16 @@
-"""Rewrite the small models in tests/saved_models, and the predictions expected of them.
+"""Write small models of the present format to tests/saved_models, with what they predict.
 
-They prove that files already in users' hands still load and predict the same. Once a format is
-released, add models for the next one beside these and do not rewrite them.
+They prove that files already in users' hands still load and predict the same. So never run this
+once the format is released.
 """
 
 import json
 from pathlib import Path
 
-from lexloom import LanguageModel, TextClassifier, load
+from lexloom import LanguageModel, TextClassifier, TextEmbedder, load
+from lexloom.storage.model_file import FORMAT_VERSION
 
-FOLDER = Path(__file__).parents[1] / "tests" / "saved_models"
+FOLDER = Path(__file__).parents[1] / "tests" / "saved_models" / f"format_{FORMAT_VERSION}"
 TEXTS = ["Warm bread, please!", "café and cheese", "don't kick the ball", "a late goal", "下雨了"]
 LABELS = ["food", "food", "sport", "sport", "weather"]
 PROBES = ["warm cheese", "Don’t kick", "goals and breads", "下雨", "cafe\u0301 zzz", ""]
@@ -34,6 +35,13 @@ def train():
     yield "multi_label_8_bit", TextClassifier(threads=1).fit(TEXTS, tags), True
     textbook = TextClassifier(dim=4, pooling="sum", subwords=False, threads=1)
     yield "two_labels", textbook.fit(TEXTS, [1, 1, 0, 0, 0]), False
+    yield "embedder", TextEmbedder(dim=4, threads=1).fit([*TEXTS, "warmer breads"] * 9), False
+
+
+def answers(model, text):
+    if isinstance(model, TextEmbedder):
+        return list(enumerate(model.embed([text])[0].tolist()))
+    return (model.classify if isinstance(model, TextClassifier) else model.suggest)(text, k=2)
 
 
 def main():
@@ -43,9 +51,8 @@ def main():
         path = FOLDER / f"{name}.lexloom"
         model.save(path, quantize=quantize)
         model = load(path)
-        predict = model.classify if isinstance(model, TextClassifier) else model.suggest
         for text in PROBES:
-            predictions = [(answer, round(chance, 6)) for answer, chance in predict(text, k=2)]
+            predictions = [(answer, round(value, 6)) for answer, value in answers(model, text)]
             lines.append({"model": path.name, "text": text, "predictions": predictions})
     content = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
     (FOLDER / "expected.jsonl").write_text(content, encoding="utf-8")

@@ -1,12 +1,14 @@
+import re
 from pathlib import Path
 
 from lexloom.cli.demo_data import manual_sentences
 
 
-def test_the_demo_trains_both_models_and_writes_its_files(run):
+def test_the_demo_trains_each_model_and_writes_its_files(run):
     shown = run("demo --threads 1").stdout
     assert "held-out sentences" in shown and "10 of 10 right on its training data" in shown
     assert "lexloom train lm" in shown
+    assert re.search(r"dictonary \(never seen\) .*dictionary", shown)
     files = list(Path("lexloom-demo").iterdir())
     assert {"report.html", "map.png", "curves.png"} <= {file.name for file in files}
     assert all(str(file) in shown for file in files)

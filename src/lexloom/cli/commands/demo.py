@@ -1,4 +1,4 @@
-"""`lexloom demo`: both models, from text to report, with nothing to download."""
+"""`lexloom demo`: all three models, from text to report, with nothing to download."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,20 +14,23 @@ from lexloom.errors import LexloomError
 from lexloom.storage.atomic import check_output
 
 if TYPE_CHECKING:
-    from lexloom import LanguageModel, TextClassifier
+    from lexloom import LanguageModel, TextClassifier, TextEmbedder
 
+_WORDS = ("exception", "integer", "loop", "dictonary")
 _PROMPTS = ("if an exception is", "the return value", "a class")
 _NEW_PHRASES = ("great work", "poor", "nice effort", "not done")
 _MAP_WORDS = 150
 _FILES = {
     "report.html": "open this one first: an interactive map, curves and samples",
-    "map.png": "the language model's commonest words",
-    "curves.png": "its loss and accuracy by epoch",
+    "map.png": "the commonest words, placed by their vectors",
+    "curves.png": "the language model's loss and accuracy by epoch",
     "classifier-curves.png": "the same for the classifier",
+    "vectors.lexloom": "the word vectors",
     "lm.lexloom": "the language model",
     "classifier.lexloom": "the classifier",
 }
 _OWN_FILES = (
+    "lexloom train vectors corpus.txt -o vectors.lexloom",
     "lexloom train lm corpus.txt -o lm.lexloom",
     "lexloom train classifier reviews.csv -o classifier.lexloom",
 )
@@ -43,18 +46,21 @@ _OWN_FILES = (
 )
 @threads_option
 def command(output: str, threads: int | None) -> None:
-    """Train both models on built-in text, and show the results."""
+    """Train each kind of model on built-in text, and show the results."""
     folder = _prepare(Path(output))
     announce_compiling()
     training, held_out = manual_sentences()
-    note(f"Training a language model on {len(training):,} sentences of Python's manual.")
+    note(f"Learning word vectors from {len(training):,} sentences of Python's manual.")
+    embedder = lexloom.TextEmbedder(threads=threads).fit(training)
+    _show_neighbours(embedder)
+    note("Training a language model on the same sentences.")
     model = lexloom.LanguageModel(threads=threads).fit(training, progress=True)
     _show_language_model(model, held_out)
     classifier = lexloom.TextClassifier(threads=threads).fit(list(PHRASES), list(PHRASES.values()))
     _show_classifier(classifier)
 
     note("Drawing the map, the curves and the report.")
-    _write_files(folder, model, classifier, held_out)
+    _write_files(folder, embedder, model, classifier, held_out)
     show("Files")
     show_table([("", folder / name, purpose) for name, purpose in _FILES.items()], "<<<")
     show()
@@ -70,6 +76,16 @@ def _prepare(folder: Path) -> Path:
     for name in _FILES:
         check_output(folder / name)
     return folder
+
+
+def _show_neighbours(embedder: "TextEmbedder") -> None:
+    vectors, rows = embedder.vectors, []
+    for word in _WORDS:
+        nearest = ", ".join(other for other, _ in vectors.most_similar(word, 5))
+        rows.append(("", word if word in vectors else f"{word} (never seen)", nearest))
+    show("Word vectors: each word's nearest neighbours")
+    show_table(rows, "<<<")
+    show()
 
 
 def _show_language_model(model: "LanguageModel", held_out: list[str]) -> None:
@@ -103,14 +119,19 @@ def _show_classifier(model: "TextClassifier") -> None:
 
 
 def _write_files(
-    folder: Path, model: "LanguageModel", classifier: "TextClassifier", held_out: list[str]
+    folder: Path,
+    embedder: "TextEmbedder",
+    model: "LanguageModel",
+    classifier: "TextClassifier",
+    held_out: list[str],
 ) -> None:
     from lexloom import viz
 
     title = "A language model of Python's manual"
+    embedder.save(folder / "vectors.lexloom")
     model.save(folder / "lm.lexloom")
     classifier.save(folder / "classifier.lexloom")
-    viz.save_map(model, folder / "map.png", _MAP_WORDS, title=title)
+    viz.save_map(embedder, folder / "map.png", _MAP_WORDS, title="The words of Python's manual")
     viz.save_curves(model, folder / "curves.png", title=title)
     viz.save_curves(
         classifier, folder / "classifier-curves.png", title="A classifier of ten phrases"
