@@ -40,7 +40,7 @@ def test_a_mistake_has_its_line_in_the_file_whatever_was_skipped_before_it(repor
     (tmp_path / "test.csv").write_text(rows)
     columns = ("--text-column", "words", "--label-column", "tag")
     page, notes = report("topics.lexloom", "test.csv", *columns)
-    assert places(page) == ["line 6"] and "Scored on 2 texts" in page
+    assert places(page) == ["test.csv, line 6"] and "Scored on 2 texts" in page
     assert "1 row without text, 1 row without a label" in notes
 
 
@@ -55,7 +55,7 @@ def test_among_several_files_a_mistake_names_its_own(report, tmp_path):
 
 def test_a_language_model_reads_standard_input(report):
     page, _ = report("grammar.lexloom", "-", input="he may see two boats .\n\nboats he\n")
-    assert places(page) == ["line 1", "line 3"]
+    assert places(page) == ["Standard input, line 1", "Standard input, line 3"]
 
 
 def test_windows_are_data_for_a_language_model_only(report):

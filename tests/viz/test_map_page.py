@@ -117,6 +117,32 @@ def test_labels_are_listed_and_named_on_the_axis(open_page):
     assert listed(page) == ["good"]
 
 
+def test_zooming_out_puts_the_whole_map_back_in_its_frame(open_page, html):
+    page = open_page(html)
+    view(page, "zoomBy(8, 0, 0)")
+    view(page, "zoomBy(0.01)")
+    assert view(page, "camera") == {"x": 0.5, "y": 0.5, "zoom": 1}
+    canvas, buttons = (page.locator(name).bounding_box() for name in ("canvas", ".map-zoom"))
+    assert buttons["x"] >= canvas["x"] + canvas["width"]
+
+
+def test_a_list_is_one_stop_for_tab_and_says_when_it_is_cut(open_page, html):
+    page = open_page(html)
+    page.fill("input", "w")
+    assert "200 words, of which the first 50" in page.text_content(".map-panel .note")
+    page.focus(".map-back")
+    for key in ("Tab", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    assert page.text_content("h2") == "w1"
+    assert page.locator(".map-panel li button:not([tabindex='-1'])").count() == 1
+
+
+def test_a_phrase_that_is_not_on_the_map_finds_its_words(open_page, html):
+    page = open_page(html)
+    page.fill("input", "york 猫狗")
+    assert listed(page) == ["york", "猫"]
+
+
 def test_a_single_word_makes_a_page(open_page):
     page = open_page(map_html(VECTORS, 1))
     page.fill("input", "york")

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from corpora import CLASSIC_CLASSIFIER, PHRASES, sentences, tagged, topics
 
-from lexloom import LanguageModel, LexloomError, TextClassifier
-from lexloom.viz import report_html, save_report
+from lexloom import LanguageModel, LexloomError, TextClassifier, TextEmbedder
+from lexloom.viz import plot_map, report_html, save_report
 
 MARKUP = ["</script>", "<img/src=x/onerror=alert(1)>", "a<b&c", "<!--", '"onclick="alert(1)', "猫"]
 
@@ -63,7 +63,7 @@ def test_hundreds_of_labels_are_cut_down_and_the_page_says_so(open_page, many_la
 def test_labels_can_be_sorted_and_filtered(open_page, many_labels):
     page = open_page(many_labels)
     page.click("#labels button:text-is('Label')")
-    assert texts_of(page, ".labels tbody th")[:2] == ["label_1", "label_2"]
+    assert texts_of(page, ".labels tbody th:visible")[:2] == ["label_1", "label_2"]
     for _ in range(2):
         page.click("#labels button:text-is('F1')")
     assert texts_of(page, ".labels .f1")[0] == "100.0%"
@@ -71,6 +71,94 @@ def test_labels_can_be_sorted_and_filtered(open_page, many_labels):
     assert texts_of(page, ".labels tbody th:visible") == ["label_123"]
     page.fill("#mistakes .filter", "no such text")
     assert page.locator("#mistakes .no-match").is_visible()
+
+
+def test_the_table_says_what_a_label_is_taken_for_and_explains_its_scores(open_page, topic_model):
+    page = open_page(report_html(topic_model, *mislabelled()))
+    assert texts_of(page, ".labels tr:has(th bdi:text('food')) .taken") == ["weather 1"]
+    assert texts_of(page, "#labels header b") == ["Precision", "recall", "F1"]
+
+
+def test_filters_find_rows_past_those_that_are_shown(open_page, topic_model, many_labels):
+    page = open_page(many_labels)
+    assert page.locator(".labels tbody tr:visible").count() == 200
+    page.fill("#labels .filter", "label 99")
+    assert texts_of(page, ".labels tbody th:visible")[0] == "label_99"
+    page.fill("#labels .filter", "label")
+    assert page.locator(".labels tbody tr:visible").count() == 250
+    page = open_page(report_html(topic_model, ["rain cloud"] * 120 + ["rain qq"], ["food"] * 121))
+    assert page.locator("#mistakes li:visible").count() == 100
+    page.fill("#mistakes .filter", "texts[119]")
+    assert page.locator("#mistakes li.brief:visible").count() == 1
+
+
+def test_keys_reach_every_cell_and_the_names_stay_in_view(open_page, many_labels):
+    page = open_page(many_labels, height=600)
+    page.focus(".confusion .scroll")
+    for key in ["ArrowDown"] * 90 + ["ArrowRight"]:
+        page.keyboard.press(key)
+    given, predicted = texts_of(page, ".confusion tbody th")[-1], texts_of(page, ".confusion th")[1]
+    assert texts_of(page, ".reading")[0].startswith(f"Given {given}, predicted {predicted}:")
+    for part in ("td.pointed", "thead .pointed", ".reading"):
+        box = page.locator(f".confusion {part}").bounding_box()
+        assert 0 <= box["y"] <= 600 - box["height"] + 1
+
+
+def test_labels_that_begin_alike_are_told_apart_in_a_small_matrix(open_page):
+    labels = [f"card_payment_{end}" for end in ("fee", "wrong_rate", "not_recognised", "late")]
+    page = open_page(report_html(TextClassifier(threads=1).fit(labels, labels), labels, labels))
+    names = page.locator(".confusion th bdi")
+    assert set(names.all_text_contents()) == set(labels)
+    assert names.evaluate_all("(all) => all.every((one) => one.scrollWidth <= one.clientWidth)")
+
+
+def test_a_row_of_the_matrix_holds_all_the_texts_of_its_label(open_page, tag_model):
+    texts, labels = tagged(60, seed=1)
+    page = open_page(report_html(tag_model, texts, labels))
+    page.locator(".confusion tbody td").first.hover()
+    label = texts_of(page, ".confusion tbody th")[0]
+    assert texts_of(page, ".reading")[0].endswith(f" of {sum(label in one for one in labels)}")
+    assert texts_of(page, ".confusion thead th")[-1] == "another of its labels"
+
+
+def test_the_map_lets_the_page_scroll_until_it_is_clicked(open_page, topic_model):
+    page, zoom = (
+        open_page(report_html(topic_model)),
+        "document.querySelector('.word-map').view.camera.zoom",
+    )
+    page.evaluate("scrollTo(0, 200)")
+    page.locator("canvas").hover()
+    page.mouse.wheel(0, -100)
+    page.wait_for_function("() => scrollY < 200")
+    assert page.evaluate(zoom) == 1
+    assert page.evaluate("document.querySelector('canvas').style.touchAction") == "pan-y"
+    page.locator("canvas").click()
+    page.mouse.wheel(0, -100)
+    page.wait_for_function(f"() => {zoom} > 1")
+
+
+def test_an_embedder_shows_the_neighbours_of_common_words(open_page):
+    model = TextEmbedder(epochs=2, threads=1).fit(sentences(300))
+    page = open_page(report_html(model), width=360)
+    word = texts_of(page, ".neighbours b")[0]
+    assert texts_of(page, ".neighbours .chip")[0] == model.vectors.most_similar(word)[0][0]
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    with pytest.raises(LexloomError, match="takes no data"):
+        report_html(model, ["he may"])
+
+
+def test_a_textbook_classifier_keeps_its_label_colours():
+    model = TextClassifier(**CLASSIC_CLASSIFIER, threads=1).fit(*PHRASES)
+    assert [text.get_text() for text in plot_map(model).legends[0].texts] == [
+        "negative",
+        "positive",
+    ]
+    assert "Colours show the label" in report_html(model)
+
+
+def test_an_early_stop_is_explained(topic_model, monkeypatch):
+    monkeypatch.setitem(topic_model.options_, "epochs", 999)
+    assert "Up to 999 were planned" in report_html(topic_model)
 
 
 def test_nothing_is_wider_than_a_phone(open_page, many_labels, grammar_model):

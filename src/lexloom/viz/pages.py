@@ -22,6 +22,7 @@ def _environment() -> jinja2.Environment:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.filters |= {
         "chance": lambda log: f"probability {math.exp(log):.2g}",
+        "brief": _brief,
         "counted": counted,
         "number": _number,
         "percent": "{:.1%}".format,
@@ -33,6 +34,11 @@ def _environment() -> jinja2.Environment:
 def _number(value: float) -> str:
     """A count in full, and any other number to about three figures."""
     return f"{value:,.0f}" if isinstance(value, int) or 100 <= value < 1e9 else f"{value:#.3g}"
+
+
+def _brief(count: int) -> str:
+    size, letter = (1e9, "B") if count >= 999_500_000 else (1e6, "M")
+    return f"{count / size:.3g}{letter}" if count >= 1e6 else f"{count:,}"
 
 
 def render_page(template: str, **values: Any) -> str:

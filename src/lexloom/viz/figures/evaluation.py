@@ -12,7 +12,7 @@ from lexloom.models.labelling.scores import evaluate_texts
 from lexloom.models.protocols import Labeller, require
 from lexloom.viz.confusion import confusion_of
 from lexloom.viz.figures.drawing import literal_text, new_figure, soften
-from lexloom.viz.style import INK, MUTED, RIGHT, RULE, WRONG, visible
+from lexloom.viz.style import INK, MUTED, RIGHT, RULE, WRONG
 
 _LONGEST_LABEL = 32
 _INCHES_A_LETTER = 0.075
@@ -22,8 +22,8 @@ def plot_confusion(model: Labeller, texts: Iterable[str], labels: Iterable[Any])
     """Given labels down, the model's likeliest across, and confused labels next to each other."""
     _, outcomes = evaluate_texts(require(model, Labeller, "plot_confusion"), texts, labels)
     confusion = confusion_of(outcomes)
-    names = [visible(label, _LONGEST_LABEL) for label in confusion.labels]
-    across = [*names, f"{confusion.left_out:,} others"] if confusion.left_out else names
+    across = confusion.short_names(_LONGEST_LABEL)
+    names = across[: len(confusion.labels)]
     text = literal_text(names)
     cell = float(np.clip(5 / len(names), 0.17, 1))
     margin = 0.7 + _INCHES_A_LETTER * max(map(len, across))
@@ -33,8 +33,7 @@ def plot_confusion(model: Labeller, texts: Iterable[str], labels: Iterable[Any])
     axes = figure.add_axes((start, start, extent, extent))
 
     shades = confusion.shades
-    diagonal = np.eye(len(names), len(across), dtype=np.bool_)
-    inks = np.where(diagonal[..., None], to_rgb(RIGHT), to_rgb(WRONG))
+    inks = np.where(confusion.right[..., None], to_rgb(RIGHT), to_rgb(WRONG))
     axes.imshow(1 - shades[..., None] * (1 - inks), interpolation="none")
     style: dict[str, Any] = {"ha": "center", "va": "center", "size": min(32 * cell, 11)}
     for row, column in np.argwhere(confusion.counts).tolist():

@@ -1,5 +1,6 @@
 """What the report says about a classifier."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -21,8 +22,10 @@ _MOST_BYTES = 40_000_000
 # Rows times labels.
 _MOST_PROBABILITIES = 50_000_000
 # Finding a label's strongest features takes a pass over the whole table.
-_MOST_LABELS = 200
-_MOST_MISTAKES = 100
+_EXPLAINED_LABELS = 200
+_SHADED_MISTAKES = 100
+# Labels and mistakes past those are on the page in brief, for its filters to find.
+_MOST_LISTED = 5000
 
 
 def describe(model: Labeller, rows: Iterable[Row] | None) -> dict[str, Any]:
@@ -33,23 +36,24 @@ def describe(model: Labeller, rows: Iterable[Row] | None) -> dict[str, Any]:
         "explained": isinstance(model, Explainer),
     }
     if rows is None:
-        return values | {"data": None, "labels": _labels(model, None)}
+        return values | {"data": None, "labels": _labels(model, {}, {})}
     most_rows = min(_MOST_ROWS, _MOST_PROBABILITIES // len(model.classes_))
     sample = take_sample(rows, most_rows, _MOST_BYTES)
     texts, labels = sample.texts, [row.label for row in sample.rows]
     scores, outcomes = evaluate_texts(model, texts, labels)
-    wrong = np.flatnonzero(~outcomes.right)
+    wrong = np.flatnonzero(~outcomes.right & ~outcomes.exact)
     wrong = wrong[np.argsort(-outcomes.confidence[wrong], kind="stable")].tolist()
     return values | {
         "data": sample.describe(),
         "scores": scores,
         "cautions": _cautions(scores),
-        "labels": _labels(model, scores),
+        "labels": _labels(model, scores.per_label, _taken_for(outcomes)),
         "confusion": confusion_of(outcomes),
         "calibration": image_source(draw_calibration(scores.calibration)),
         "mistake_count": len(wrong),
         "mistakes": [
-            _mistake(model, outcomes, at, sample.rows[at]) for at in wrong[:_MOST_MISTAKES]
+            _mistake(model, outcomes, at, sample.rows[at], shaded=rank < _SHADED_MISTAKES)
+            for rank, at in enumerate(wrong[:_MOST_LISTED])
         ],
     }
 
@@ -66,24 +70,41 @@ def _cautions(scores: ClassifierScores) -> list[str]:
     return cautions
 
 
-def _labels(model: Labeller, scores: ClassifierScores | None) -> list[dict[str, Any]]:
+def _labels(
+    model: Labeller, measured: dict[Any, dict[str, Any]], taken_for: dict[Any, Counter[Any]]
+) -> list[dict[str, Any]]:
     """Weakest first if there are scores. Of too many labels, those with the most texts stay."""
     numbers = {label: number for number, label in enumerate(model.classes_.tolist())}
-    measured = scores.per_label if scores else {}
     labels = list(numbers | measured)
     labels.sort(key=lambda label: -measured[label]["support"] if label in measured else 1)
-    labels = labels[:_MOST_LABELS]
+    labels, common = labels[:_MOST_LISTED], set(labels[:_EXPLAINED_LABELS])
     labels.sort(key=lambda label: measured[label]["f1"] if label in measured else 2)
     count = 20 if len(labels) <= 10 else 6
     return [
         {
             "name": label,
             "colour": colour(numbers.get(label, -1)),
+            "known": label in numbers,
+            "brief": label not in common,
             "scores": measured.get(label),
-            "features": _features(model, label, count) if label in numbers else None,
+            "taken_for": taken_for[label].most_common(2) if label in taken_for else [],
+            "features": _features(model, label, count)
+            if label in numbers and label in common
+            else [],
         }
         for label in labels
     ]
+
+
+def _taken_for(outcomes: Outcomes) -> dict[Any, Counter[Any]]:
+    """For each label, what the model predicts for those of its texts that it gets wrong."""
+    truth, taken_for = outcomes.truth, defaultdict[Any, Counter[Any]](Counter)
+    wrong = ~outcomes.right[truth.owners]
+    for given, predicted in zip(
+        truth.ids[wrong], outcomes.predicted[truth.owners[wrong]], strict=True
+    ):
+        taken_for[truth.classes[given]][truth.classes[predicted]] += 1
+    return taken_for
 
 
 def _features(model: Labeller, label: Any, count: int) -> list[tuple[str, float]]:
@@ -96,21 +117,29 @@ def _features(model: Labeller, label: Any, count: int) -> list[tuple[str, float]
     ]
 
 
-def _mistake(model: Labeller, outcomes: Outcomes, at: int, row: Row) -> dict[str, Any]:
+def _mistake(
+    model: Labeller, outcomes: Outcomes, at: int, row: Row, shaded: bool
+) -> dict[str, Any]:
     classes, offsets = outcomes.truth.classes, outcomes.truth.offsets
-    given = outcomes.truth.ids[offsets[at] : offsets[at + 1]].tolist()
-    predicted, pieces = classes[outcomes.predicted[at]], pieces_of(model, row.text)
-    if isinstance(model, Explainer):
-        shares = model.explain(row.text, predicted)
-        # Between exclusive labels, a word that speaks for both explains nothing of the mistake.
-        if not model.multi_label_ and len(given) == 1 and given[0] < len(model.classes_):
-            shares += [(name, -share) for name, share in model.explain(row.text, classes[given[0]])]
-        read = slice(model.info()["options"]["max_tokens"])
-        pieces[read] = with_shares(pieces[read], shares)
+    given = [classes[label] for label in outcomes.truth.ids[offsets[at] : offsets[at + 1]]]
+    predicted = classes[outcomes.predicted[at]]
     return {
         "place": row.place,
-        "given": [classes[label] for label in given],
+        "given": given,
         "predicted": predicted,
         "confidence": float(outcomes.confidence[at]),
-        "text": excerpt(pieces),
+        "opening": " ".join(row.text[:1000].split()),
+        "shaded": _shaded(model, row.text, predicted, given) if shaded else None,
     }
+
+
+def _shaded(model: Labeller, text: str, predicted: Any, given: list[Any]) -> dict[str, Any]:
+    pieces = pieces_of(model, text)
+    if isinstance(model, Explainer):
+        shares = model.explain(text, predicted)
+        # Between exclusive labels, a word that speaks for both explains nothing of the mistake.
+        if not model.multi_label_ and len(given) == 1 and given[0] in model.classes_.tolist():
+            shares += [(name, -share) for name, share in model.explain(text, given[0])]
+        read = slice(model.info()["options"]["max_tokens"])
+        pieces[read] = with_shares(model, pieces[read], shares)
+    return excerpt(pieces)

@@ -15,7 +15,7 @@ from lexloom.viz.figures.drawing import image_source
 from lexloom.viz.maps.layout import lay_out, shareable_rows
 from lexloom.viz.maps.page import map_data
 from lexloom.viz.pages import render_page
-from lexloom.viz.report import classifier, language_model
+from lexloom.viz.report import classifier, language_model, neighbours
 from lexloom.viz.report.sample import rows_of
 
 # Fewer than on a map of its own: t-SNE takes most of a report's time.
@@ -43,7 +43,6 @@ def report_html(
     info, noun = model.info(), KINDS[model.kind].noun
     template, values = _findings(model, texts, labels, windows)
     history = info.get("history", [])
-    measures = [name for name in MEASURES if any(one[name] is not None for one in history)]
     with single_threaded_blas():
         layout = lay_out(model, _MAP_WORDS) if len(shareable_rows(model.vectors)) else None
     return render_page(
@@ -52,7 +51,7 @@ def report_html(
         noun=noun,
         info=info,
         kept=history[info["best_epoch"] - 1] if history else None,
-        curves={name: image_source(plot_measure(history, name)) for name in measures},
+        curves={name: image_source(plot_measure(history, name)) for name in MEASURES if history},
         map=layout and map_data(layout),
         **values,
     )
@@ -76,4 +75,4 @@ def _findings(
         return "report_language_model.html", language_model.describe(model, rows)
     if rows is not None:
         raise LexloomError("This model scores no texts, so its report takes no data.")
-    return "report.html", {"data": None}
+    return "report_vectors.html", neighbours.describe(model.vectors)

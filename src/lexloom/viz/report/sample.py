@@ -64,8 +64,8 @@ def rows_of(texts: Iterable[str] | DatasetStream, labels: Any, *, labelled: bool
 
 def _rows_of_files(stream: DatasetStream) -> Iterator[Row]:
     for record in stream.records():
-        file = f"{record.source.relative}, " if len(stream.sources) > 1 else ""
-        yield Row(f"{file}{record.unit} {record.number}", record.text, record.label)
+        file = record.source.relative if record.source.path else record.source.name
+        yield Row(f"{file}, {record.unit} {record.number}", record.text, record.label)
 
 
 def _size(row: Row) -> int:

@@ -3,7 +3,6 @@
 import functools
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,17 +36,18 @@ def pieces_of(model: Model, text: str) -> list[Piece]:
     return pieces
 
 
-def with_shares(pieces: list[Piece], shares: Iterable[tuple[str, float]]) -> list[Piece]:
+def with_shares(model: Model, pieces: list[Piece], shares: list[tuple[str, float]]) -> list[Piece]:
     """Divide each word's or phrase's share evenly among the tokens that make it up."""
-    shares = list(shares)
-    tokens, values = [piece.token for piece in pieces], [0.0] * len(pieces)
-    places = defaultdict[str, list[int]](list)
-    for size in {name.count(" ") + 1 for name, _ in shares}:
+    tokens, values = tuple(piece.token for piece in pieces), [0.0] * len(pieces)
+    # A phrase of a script that is written without spaces has none in its name.
+    phrases = [(tuple(model.tokenize(name)), share) for name, share in shares]
+    places = defaultdict[tuple[str, ...], list[int]](list)
+    for size in {len(phrase) for phrase, _ in phrases}:
         for start in range(len(tokens) - size + 1):
-            places[" ".join(tokens[start : start + size])] += range(start, start + size)
-    for name, share in shares:
-        for place in places[name]:
-            values[place] += share / len(places[name])
+            places[tokens[start : start + size]] += range(start, start + size)
+    for phrase, share in phrases:
+        for place in places[phrase]:
+            values[place] += share / len(places[phrase])
     return [piece._replace(value=value) for piece, value in zip(pieces, values, strict=True)]
 
 

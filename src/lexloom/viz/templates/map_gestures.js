@@ -41,8 +41,10 @@ function followGestures(root, view, pick) {
   canvas.addEventListener("pointerleave", () => view.hover(-1));
 
   canvas.addEventListener("wheel", (event) => {
-    // With nothing left to zoom out of, the wheel scrolls the page that holds the map.
-    if (event.deltaY > 0 && view.camera.zoom === 1 && !event.ctrlKey) return;
+    // The wheel scrolls the page, unless the map was clicked and has zoom to give.
+    const pageScrolls = document.documentElement.scrollHeight > innerHeight;
+    const zoomedOut = event.deltaY > 0 && view.camera.zoom === 1;
+    if (pageScrolls && !event.ctrlKey && (zoomedOut || document.activeElement !== canvas)) return;
     event.preventDefault();
     // A trackpad's pinch arrives as small steps with Ctrl held. Some browsers count in lines.
     const rate = event.deltaMode ? 0.05 : event.ctrlKey ? 0.01 : 0.002;

@@ -3,7 +3,8 @@
 const LONGEST_LIST = 50;
 
 const fold = (text) => text.toLowerCase().normalize("NFC");
-const countOf = (words) => `${words.length.toLocaleString("en")} word${words.length === 1 ? "" : "s"}`;
+const countOf = (words) => `${words.length.toLocaleString("en")} word${words.length === 1 ? "" : "s"}`
+  + (words.length > LONGEST_LIST ? `, of which the first ${LONGEST_LIST} are listed` : "");
 
 // A cluster's commonest words are often marks and particles, which say little about it.
 function examplesOf(words) {
@@ -29,6 +30,13 @@ class MapPanel {
       this.select(-1);
       view.showAll();
     });
+    // The list is one stop for Tab, and the arrow keys move within it.
+    this.element.querySelector("ol").addEventListener("keydown", (event) => {
+      const side = { ArrowUp: "previousElementSibling", ArrowDown: "nextElementSibling" }[event.key];
+      if (!side) return;
+      event.preventDefault();
+      event.target.closest("li")[side]?.firstChild.focus();
+    });
     this.showGroups();
   }
 
@@ -42,7 +50,11 @@ class MapPanel {
       const at = text.indexOf(query);
       if (at >= 0) tiers[this.map.words[word] === typed ? 0 : text === query ? 1 : at ? 3 : 2].push(word);
     });
-    return tiers.flat();
+    const found = tiers.flat();
+    if (found.length) return found;
+    // Failing that, the words of a phrase, or the characters of a script that has no spaces.
+    const parts = query.match(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|[^\s\p{sc=Han}]+/gu);
+    return [...new Set(parts)].map((part) => this.folded.indexOf(part)).filter((word) => word >= 0);
   }
 
   search() {
@@ -82,7 +94,7 @@ class MapPanel {
       });
     });
     this.view.mark([]);
-    const hint = "Click a word for its nearest neighbours. Drag to move; scroll or pinch to zoom.";
+    const hint = "Click a word for its nearest neighbours. Pinch, or click and scroll, to zoom; then drag to move.";
     this.show(labels.length ? "Labels" : "Clusters", hint, rows);
     this.back.hidden = true;
   }
@@ -103,6 +115,7 @@ class MapPanel {
     // A long label breaks after an underscore, and not in the middle of a word.
     for (const part of name.split(/(?<=_)/)) text.append(part, document.createElement("wbr"));
     number.textContent = figure;
+    button.tabIndex = -1;
     button.append(dot, text, number);
     button.addEventListener("click", action);
     item.append(button);
@@ -115,6 +128,7 @@ class MapPanel {
     this.element.querySelector("h2").textContent = heading;
     this.element.querySelector(".note").textContent = note;
     list.replaceChildren(...rows);
+    if (rows.length) rows[0].firstChild.tabIndex = 0;
     this.element.scrollTop = 0;
     this.back.hidden = false;
     this.view.hover(-1);

@@ -10,6 +10,13 @@ const CELL = 4;
 const AREA_A_LABEL = 2400;
 const GREY = "#667085";
 
+// Keeps the map in its frame. The closer the zoom, the nearer the middle an edge may come.
+function framed({ x, y, zoom }) {
+  const edge = 0.5 / zoom ** 2;
+  const within = (value) => Math.min(Math.max(value, edge), 1 - edge);
+  return { x: within(x), y: within(y), zoom };
+}
+
 class MapView {
   constructor(canvas, map) {
     this.canvas = canvas;
@@ -53,10 +60,9 @@ class MapView {
   colour(word) { return this.map.colours[this.map.groups[word]] ?? GREY; }
 
   pan(right, down) {
-    const within = (value) => Math.min(Math.max(value, 0), 1);
+    const { x, y, zoom } = this.camera;
     this.flight = null;
-    this.camera.x = within(this.camera.x - right / this.scaleX);
-    this.camera.y = within(this.camera.y - down / this.scaleY);
+    this.camera = framed({ x: x - right / this.scaleX, y: y - down / this.scaleY, zoom });
     this.redraw();
   }
 
@@ -83,7 +89,7 @@ class MapView {
       centre >= 0 ? values[centre] : quantile(words.map((word) => values[word]), 0.5));
     const gaps = words.map((word) => Math.max(Math.abs(this.map.x[word] - x), Math.abs(this.map.y[word] - y)));
     const zoom = Math.min(0.35 / quantile(gaps, 0.8), Math.sqrt(this.map.words.length) / 4);
-    if (zoom > 1) this.flyTo({ x, y, zoom });
+    if (zoom > 1) this.flyTo(framed({ x, y, zoom }));
     else this.showAll();
   }
 
@@ -132,6 +138,8 @@ class MapView {
 
   draw() {
     const { context, map } = this;
+    // While the whole map shows there is nothing to move, so a swipe scrolls the page.
+    this.canvas.style.touchAction = this.camera.zoom > 1 ? "none" : "pan-y";
     context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     context.clearRect(0, 0, this.width, this.height);
     if (map.zero !== null) {

@@ -1,0 +1,28 @@
+"""What the report says about a model that has only its vectors to show."""
+
+from typing import Any
+
+import numpy as np
+
+from lexloom.vectors import WordVectors
+from lexloom.viz.maps.layout import shareable_rows
+
+_SHOWN_WORDS = 24
+_NEIGHBOURS = 8
+# Neighbours come from the commonest words, which a reader can judge.
+_CANDIDATES = 10_000
+# The words to show are spread over these ranks. Those before are mostly grammar.
+_FIRST_RANK, _LAST_RANK = 100, 2000
+
+
+def describe(vectors: WordVectors) -> dict[str, Any]:
+    """The values of `report_vectors.html`."""
+    common = vectors.select(vectors.words[row] for row in shareable_rows(vectors)[:_CANDIDATES])
+    words = [word for word in common.words[:_LAST_RANK] if word[:1].isalpha()] or common.words
+    ranks = np.geomspace(min(_FIRST_RANK, len(words) // 10) + 1, len(words) + 1, _SHOWN_WORDS + 1)
+    shown = [word for rank in np.unique(ranks[:-1].astype(int)) for word in words[rank - 1 : rank]]
+    return {
+        "data": None,
+        "dim": vectors.dim,
+        "neighbours": {word: common.most_similar(word, _NEIGHBOURS) for word in shown},
+    }
