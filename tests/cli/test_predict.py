@@ -126,3 +126,13 @@ def test_predict_and_score_read_a_nested_folder_alike(run, subfolder, count):
     assert Path("predicted.jsonl").read_text() == Path("scored.jsonl").read_text()
     assert Path("scored.jsonl").read_text().count("\n") == count
     assert run("predict topics in").stdout.count("\n") == count
+
+
+@pytest.mark.parametrize("k", ["", "-k 2"])
+def test_no_threshold_lets_punctuation_through(run, k):
+    Path("marks.txt").write_text("__label__a red , !\n__label__b blue\n" * 20)
+    run("train classifier marks.txt -o marks")
+    texts = "Привет, мир!\n!\n"
+    lines = run(f"predict marks --threshold 0 {k}", input=texts).stdout.splitlines()
+    assert lines == ["(no label)\t(no known word)"] * 2
+    assert "2 nothing known" in run("filter marks -o kept.txt --label a", input=texts).stderr

@@ -132,6 +132,15 @@ def test_a_bad_record_on_a_worker_is_reported_as_here(scheduler, topic_model, sh
     assert "oops" in options["bad_records"].read_text()
 
 
+@pytest.mark.usefixtures("workers")
+def test_a_worker_with_another_version_is_refused(
+    scheduler, topic_model, shards, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("lexloom.corpus.cluster.version", lambda name: "0.0.1")
+    with pytest.raises(LexloomError, match=r"Install this version .* not 0\.0\.1"):
+        score_corpus(topic_model, shards, tmp_path / "out", scheduler=scheduler)
+
+
 def test_a_scheduler_that_does_not_answer_is_named(topic_model, shards, tmp_path):
     impatient = {"distributed.comm.timeouts.connect": "0.2s"}
     with socket.socket() as deaf, pytest.importorskip("dask").config.set(impatient):

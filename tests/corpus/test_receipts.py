@@ -126,3 +126,11 @@ def test_a_skipped_shard_still_says_how_it_was_read(run, shards):
     )
     assert again.layouts == first.layouts and "text" in again.summary()
     assert again.dropped_by_reason == first.dropped_by_reason
+
+
+def test_bad_records_of_an_earlier_run_do_not_stay_in_the_output(run, shards, out, tmp_path):
+    write(shards / "b.jsonl", "secret\n")
+    run(bad_records=tmp_path / "bad.jsonl")
+    write(shards / "b.jsonl", "")
+    run()
+    assert b"secret" not in b"".join(contents(out).values())

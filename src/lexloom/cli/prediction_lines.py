@@ -39,7 +39,9 @@ def prediction_lines(
 
     def lines(verdicts: Verdicts) -> list[str]:
         rankings = _rankings(labeller, verdicts, k, threshold)
-        return list(map(functools.partial(line, "label"), rankings, verdicts.known_words.tolist()))
+        # The count includes punctuation, which must not spare a text its flag.
+        known = verdicts.known_words if as_json else verdicts.known_words * verdicts.judged
+        return list(map(functools.partial(line, "label"), rankings, known.tolist()))
 
     return lambda texts: chain.from_iterable(labeller.map_verdicts(texts, lines))
 

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from importlib.metadata import version
 from threading import Event
 from typing import Any
 
@@ -28,10 +29,10 @@ class _StepOnWorker(distributed.WorkerPlugin):
     """
 
     def __init__(self, step: Step) -> None:
-        self.step = step
+        self.step, self.version = step, version("lexloom")
 
     def setup(self, worker: Any) -> None:
-        self.stop = Event()
+        self.stop, self.own_version = Event(), version("lexloom")
 
     def teardown(self, worker: Any) -> None:
         self.stop.set()
@@ -39,6 +40,8 @@ class _StepOnWorker(distributed.WorkerPlugin):
 
 def _run_on_worker(shard: Shard, plugin: str) -> CorpusCounts:
     held: Any = distributed.get_worker().plugins[plugin]
+    if held.own_version != held.version:  # It might give other results, without any error.
+        raise ImportError(f"one has {held.own_version}, not {held.version}")
     return run_shard(held.step, shard, held.stop)
 
 

@@ -111,5 +111,7 @@ def run_shard(
             counts.escaped_cells = written.escaped
     counts += CorpusCounts.of(findings)
     if shard.receipt:
+        if not shard.bad_records:  # An earlier run's would stay hidden in the output.
+            shard.receipt.bad_records.unlink(missing_ok=True)
         shard.receipt.write(counts)
     return counts
