@@ -205,10 +205,10 @@ def test_records_are_the_kept_rows_with_their_places(tmp_path):
     files = [write(tmp_path / f"folder/{label}/1.txt", "w") for label in "ab"]
     stream = stream_dataset([table, array, tmp_path / "folder"], purpose="labelled")
     assert [(source.path, *rest) for source, *rest in stream.records()] == [
-        (table, "line", 2, "two\nlines", "a"),
-        (table, "line", 6, "y", "b"),
-        (array, "record", 2, "z", ("a", "b")),
-        (files[0], "line", 1, "w", "a"),
-        (files[1], "line", 1, "w", "b"),
+        (table, "line", 2, "two\nlines", "a", 2),
+        (table, "line", 6, "y", "b", 5),
+        (array, "record", 2, "z", ("a", "b"), None),
+        (files[0], "line", 1, "w", "a", None),
+        (files[1], "line", 1, "w", "b", None),
     ]
     assert stream.skipped == {"rows without text": 2, "rows without a label": 1}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, repeat
 from typing import Any, NamedTuple, cast
 
+from lexloom.datasets.formats.delimited import with_rows
 from lexloom.datasets.reader import read_batches
 from lexloom.datasets.records import (
     Batch,
@@ -33,6 +34,8 @@ class Record(NamedTuple):
     number: int
     text: str
     label: RecordLabels
+    # In CSV and TSV, where a cell may have several lines: the row that a spreadsheet shows.
+    row: int | None
 
 
 class Texts(list[str]):
@@ -75,13 +78,13 @@ class DatasetStream:
 
     def batches(self) -> Iterator[Batch]:
         """Yield every record, blank ones too, with what it takes to write it back."""
-        for batch in read_batches(self.sources, self.options, self.findings):
+        for batch in self._read():
             self.rows += len(batch.texts)
             yield batch
 
     def records(self) -> Iterator[Record]:
         """Yield what `texts` and `labels` would hold, with the place of each. Nothing is kept."""
-        for batch in self._kept():
+        for batch in self._kept(with_rows(self._read())):
             yield from map(
                 Record,
                 batch.documents or repeat(batch.source),
@@ -89,32 +92,33 @@ class DatasetStream:
                 batch.numbers,
                 batch.texts,
                 batch.labels or repeat(None),
+                batch.rows or repeat(None),
             )
 
     def _texts(self) -> Iterator[Sequence[str]]:
-        for batch in self._kept():
+        for batch in self._kept(self._read()):
             self.labels += batch.labels or ()
             yield batch.texts
         if self._has_lists:
             self.labels[:] = [[one] if isinstance(one, str) else list(one) for one in self.labels]
 
-    def _kept(self) -> Iterator[Batch]:
-        if self.options.purpose == "predict":
-            yield from self.batches()
-            return
-        batches: Iterable[Batch] = read_batches(self.sources, self.options, self.findings)
+    def _read(self) -> Iterator[Batch]:
+        return read_batches(self.sources, self.options, self.findings)
+
+    def _kept(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        skips = self.options.purpose != "predict"
         labelled = self.options.purpose == "labelled"
         if self.options.purpose == "auto":
             # The first label may be on the last line, so this purpose cannot stream.
             batches = [batch.without_fields() for batch in batches]
             labelled = any(any(batch.labels or ()) for batch in batches)
         for batch in batches:
-            if not all(batch.texts) or any(map(str.isspace, batch.texts)):
+            if skips and (not all(batch.texts) or any(map(str.isspace, batch.texts))):
                 batch = self._skip(batch, [not t.strip() for t in batch.texts], _TEXTLESS)
             batch = self._labelled(batch) if labelled else replace(batch, labels=None)
             self.rows += len(batch.texts)
             yield batch
-        if not self.rows:
+        if skips and not self.rows:
             raise self._nothing_read()
 
     def _labelled(self, batch: Batch) -> Batch:

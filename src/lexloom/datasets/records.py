@@ -173,6 +173,8 @@ class Batch:
     unit: str | None = None
     # Where each record is a whole file: those files. `source` is the first of them.
     documents: list[Source] | None = None
+    # From CSV and TSV, on request: the row on which a spreadsheet shows each record.
+    rows: list[int] | None = None
 
     def without_fields(self) -> "Batch":
         """Let go of all that only writing the records back needs."""
@@ -201,6 +203,7 @@ class Batch:
             lines=kept(self.lines),
             arrow=self.arrow and _filtered(self.arrow, flags),
             documents=kept(self.documents),
+            rows=kept(self.rows),
         )
 
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
-from operator import itemgetter
+from itertools import accumulate, chain
+from operator import itemgetter, sub
 from types import SimpleNamespace
 from typing import BinaryIO
 
@@ -70,6 +70,23 @@ def read_delimited(stream: BinaryIO, source: Source, cells: CellReader) -> Itera
         table = partial(Table, layout.names, columns, layout.has_header)
         batch = Batch(source, block.numbers, table, lines=block.lines, style=style)
         yield cells.fill(batch, layout, partial(_column, block.rows))
+
+
+def with_rows(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """A record's row is its line, less the line breaks inside the records above it."""
+    source, breaks = None, 0
+    for batch in batches:
+        if batch.style:
+            if batch.source is not source:
+                source, breaks = batch.source, _inner_breaks(batch.style.header_line)
+            *above, breaks = accumulate(map(_inner_breaks, batch.lines), initial=breaks)
+            batch.rows = list(map(sub, batch.numbers, above))
+        yield batch
+
+
+def _inner_breaks(record: str) -> int:
+    record = record.rstrip("\r\n")
+    return record.count("\n") + record.count("\r") - record.count("\r\n")
 
 
 def _column(rows: list[list[str]], index: int) -> Sequence[str]:
