@@ -46,10 +46,10 @@ def test_a_piped_table_takes_the_text_column_beside_a_named_one(run, mail):
 
 
 @pytest.mark.parametrize("suffix", TABLES)
-def test_commands_chain_through_pipes_with_no_flags(run, mail, suffix):
+def test_commands_chain_through_pipes_with_no_flags(run, mail, suffix, capfdbinary):
     path = write_table(Path(f"in.{suffix}"), ["subject", "body", "label"], MAIL)
-    kept = run("filter m --label a -o -", input=path.read_bytes()).stdout_bytes
-    run("score m -o out.txt", input=kept)
+    run("filter m --label a -o -", input=path.read_bytes())
+    run("score m -o out.txt", input=capfdbinary.readouterr().out)
     assert read_dataset("out.txt", label_column="predicted_label").labels == ["a"] * 20
 
 
@@ -57,5 +57,6 @@ def test_nested_fields_are_read_remembered_and_added_to(run):
     rows = [({"text": text}, {"label": label}) for text, _, label in MAIL]
     write_table(Path("a.jsonl"), ["doc", "meta"], rows)
     run("train classifier a.jsonl -o m --text-column doc.text --label-column meta.label")
-    first = json.loads(run("score m a.jsonl -o - --into meta").stdout.splitlines()[0])
+    run("score m a.jsonl -o out.jsonl --into meta")
+    first = json.loads(Path("out.jsonl").read_text().splitlines()[0])
     assert first["meta"].items() >= {"label": "a", "predicted_label": "a"}.items()

@@ -87,6 +87,18 @@ def test_numbers_in_csv_are_as_a_person_would_type_them(tmp_path, last):
     assert first_cells(tmp_path / "out.csv") == ["1", "100", "-0.25", str(10**30), "1.05", last[1]]
 
 
+def test_a_last_line_without_an_end_has_its_say_in_the_header(tmp_path):
+    path = write(tmp_path / "in.jsonl", '{"text": "x"}\n{"text": "y", "id": 2}')
+    assert predict(path, tmp_path / "out.csv").read_text().startswith("text,id,")
+
+
+@pytest.mark.parametrize("metas", [[{"a": {}}], [{"a": 1}, {"a": "x"}]])
+def test_objects_that_parquet_cannot_hold_are_refused(tmp_path, metas):
+    path = write_table(tmp_path / "in.jsonl", ["text", "meta"], [("x", meta) for meta in metas])
+    with pytest.raises(LexloomError, match="Write JSON Lines"):
+        predict(path, tmp_path / "out.parquet", into="meta")
+
+
 def test_parquet_keeps_its_types(tmp_path):
     table = pyarrow.table({"n": pyarrow.array([1], pyarrow.int8()), "text": [""], "l": [[1.5]]})
     pyarrow.parquet.write_table(table, tmp_path / "in.parquet")

@@ -5,7 +5,7 @@ import re
 import sys
 import unicodedata
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import compress
 from typing import Any
@@ -34,10 +34,6 @@ _FLAGS = {
 }
 
 
-class _UnreadableError(Exception):
-    """Says what is wrong with a cell, for the caller to add its place."""
-
-
 class LabelReader:
     """Turns cells into labels. Each distinct cell is cleaned once, and its label is shared."""
 
@@ -45,28 +41,28 @@ class LabelReader:
         self._separator, self._findings = separator, findings
         self._labels: dict[_Parts, RecordLabels] = {"": None}
         self._names: set[str] = set()
-        # The length of every cell's list of 0 and 1, or 0 if cells hold names. Their start decides.
+        # The length of every cell's list of 0 and 1, or 0 if cells hold names. The first decide.
         self._flag_count: int | None = None
 
     def read(self, cells: Sequence[Any], blame: Blame) -> list[RecordLabels]:
-        keys, cell = cells, None
-        try:
-            if set(map(type, cells)) - {str}:
-                keys = [_flat(cell := value) for value in cells]
-            new = {key: self._split(cell := key) for key in self._unread(keys)}
-            if new and self._flag_count is None:
-                self._flag_count = _flag_count(list(new.values()))
-            for cell, parts in new.items():
-                self._labels[cell] = self._clean(parts)
-        except _UnreadableError as error:
-            raise blame(keys.index(cell), str(error)) from None
-        return list(map(self._labels.__getitem__, keys))
+        def each(step: Callable[[Any], Any], some: Sequence[Any]) -> Iterator[Any]:
+            """A step says what is wrong with a cell, and its place is added here."""
+            for cell in some:
+                try:
+                    yield step(cell)
+                except (ValueError, RecursionError) as error:
+                    raise blame(cells.index(cell), str(error)) from None
+
+        if set(map(type, cells)) - {str}:
+            cells = list(each(_flat, cells))
+        new = [cell for cell in dict.fromkeys(cells) if cell not in self._labels]
+        if new and self._flag_count is None:
+            self._flag_count = _flag_count(list(each(self._split, new)))
+        self._labels.update(zip(new, each(self._clean, new), strict=True))
+        return list(map(self._labels.__getitem__, cells))
 
     def has_read(self, cell: str) -> bool:
         return bool(cell) and cell in self._labels
-
-    def _unread(self, keys: Sequence[_Parts]) -> list[_Parts]:
-        return [key for key in dict.fromkeys(keys) if key not in self._labels]
 
     def _split(self, cell: _Parts) -> _Parts:
         if isinstance(cell, str):
@@ -84,6 +80,7 @@ class LabelReader:
         return cell
 
     def _clean(self, cell: _Parts) -> RecordLabels:
+        cell = self._split(cell)
         parts = (cell,) if isinstance(cell, str) else cell
         if self._flag_count and any(parts):
             parts = self._flagged(parts)
@@ -94,7 +91,7 @@ class LabelReader:
         names = tuple(dict.fromkeys(sys.intern(name.strip()) for name in cleaned if name.strip()))
         self._names.update(names)
         if len(self._names) > limits.MAX_LABELS:
-            raise _UnreadableError(
+            raise ValueError(
                 f"there are more than {limits.MAX_LABELS:,} different labels, which is the limit. "
                 "If these are ids or texts, choose another --label-column. "
                 "If a cell holds several labels, give --label-separator."
@@ -106,7 +103,7 @@ class LabelReader:
     def _flagged(self, parts: tuple[str, ...]) -> tuple[str, ...]:
         flags = list(map(_flag, parts))
         if None in flags or len(flags) != self._flag_count:
-            raise _UnreadableError(
+            raise ValueError(
                 f"the labels above are lists of {self._flag_count} zeros and ones, "
                 f"but this one is {quote(', '.join(parts))}."
             )
@@ -148,27 +145,29 @@ def _refuse_scores(parts: tuple[str, ...]) -> None:
     if len(parts) > 1 and all(_NUMBER.fullmatch(part.strip()) for part in parts):
         numbers = list(map(float, parts))
         if len(set(parts)) < len(parts) or any(0 < number < 1 for number in numbers):
-            raise _UnreadableError(
+            raise ValueError(
                 f"the label {quote(', '.join(parts))} looks like votes or scores. A list must hold "
                 "the labels' names, or in every row a 0 or 1 for each label."
             )
 
 
 def _flat(cell: Any) -> _Parts:
+    if isinstance(cell, str):
+        return cell
     if isinstance(cell, dict):
         flags = [_flag(cell_text(value) or "0") for value in cell.values()]
         if list(cell) == ["choices"]:  # From Label Studio.
             return _flat(cell["choices"])
         # As spaCy has them. One number by itself may be anything.
-        if None not in flags and (len(cell) != 1 or isinstance(*cell.values(), bool)):  # type: ignore[call-arg]
+        if None not in flags and (len(cell) != 1 or bool in map(type, cell.values())):
             return tuple(compress(map(str, cell), flags))
-        raise _UnreadableError(
+        raise ValueError(
             f"the label is an object, {quote(cell_text(cell))}. Choose another --label-column. "
             "In JSON Lines and Parquet, a name such as meta.label chooses a field inside it."
         )
     items = cell if isinstance(cell, list | tuple) else [cell]
     if any(isinstance(item, list | tuple | dict | bytes) for item in items):
-        raise _UnreadableError(
+        raise ValueError(
             f"the label {quote(cell_text(cell))} is neither a name nor a list of names. "
             "Choose another --label-column."
         )
@@ -189,7 +188,7 @@ def _parsed(text: str) -> Any:
             warnings.catch_warnings(action="ignore"),  # About unknown escapes.
         ):
             return parse(text)
-    raise _UnreadableError(
+    raise ValueError(
         f"the label {quote(text)} looks like a list or an object, but is not a valid one. "
         "Choose another --label-column."
     )

@@ -45,6 +45,8 @@ class ReadOptions:
     preferred_columns: Sequence[str] = ()
 
     def __post_init__(self) -> None:
+        for name in ("text_column", "label_column", "preferred_columns"):
+            object.__setattr__(self, name, _several(getattr(self, name)))
         if self.purpose not in get_args(Purpose):
             raise LexloomError(f"purpose must be one of {', '.join(get_args(Purpose))}.")
         if self.label_separator == "":
@@ -60,14 +62,17 @@ class ReadOptions:
 
     def chosen(self, role: str) -> tuple[str | int, ...]:
         """The columns that were chosen for the `text` or the `label`."""
-        choice = self.text_column if role == "text" else self.label_column
-        if isinstance(choice, str) or not isinstance(choice, Iterable):
-            return () if choice is None else (choice,)
-        return tuple(choice)
+        return _several(self.text_column if role == "text" else self.label_column)
 
     @property
     def wants_labels(self) -> bool:
         return self.purpose in ("auto", "labelled")
+
+
+def _several(choice: Any) -> tuple[Any, ...]:
+    if isinstance(choice, str | bytes) or not isinstance(choice, Iterable):
+        return () if choice is None else (choice,)
+    return tuple(choice)
 
 
 @dataclass(frozen=True)

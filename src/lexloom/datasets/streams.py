@@ -100,6 +100,7 @@ class Lines:
         self.encoding = options.encoding or "utf-8"
         self.byte_order_mark = False
         self._number = 1
+        self._has_ended = False
 
     def __iter__(self) -> Iterator[tuple[range, list[str]]]:
         for numbers, raw in self.encoded():
@@ -139,6 +140,8 @@ class Lines:
             # A final CR may be half of a CRLF.
             end = chunk.rfind(b"\n") + 1
             end = max(end, chunk.rfind(b"\r", end, -1) + 1)
+            if self._has_ended:  # A last line without an end stays with the lines above it.
+                end = len(chunk)
             if end or (pending and pending[-1].endswith(b"\r")):
                 yield b"".join([*pending, memoryview(chunk)[:end]])
                 pending, characters = [], 0
@@ -169,6 +172,7 @@ class Lines:
         while chunk:
             with reading(self.source):
                 chunk = read(self._chunk_bytes)
+            self._has_ended = read == self._stream.read and len(chunk) < self._chunk_bytes
             yield chunk
 
     def _undecodable(self, number: int) -> LexloomError:

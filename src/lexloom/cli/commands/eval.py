@@ -55,7 +55,9 @@ def _score_classifier(
 ) -> dict[str, Any]:
     from lexloom.datasets.dataset import stream_dataset
 
-    stream = stream_dataset(data, purpose="labelled", **reading)
+    stream = stream_dataset(
+        data, purpose="labelled", preferred_columns=model.text_columns_, **reading
+    )
     texts = list(stream.texts)
     note(stream.summary())
     scores = asdict(model.evaluate(texts, stream.labels))
@@ -71,7 +73,7 @@ def _score_language_model(
     if are_windows(data):
         inputs, targets = windows_over(data, model.vocabulary_, "the model")
         return asdict(model.evaluate_windows(inputs, targets)) | {"skipped": {}}
-    stream = stream_dataset(data, purpose="text", **reading)
+    stream = stream_dataset(data, purpose="text", preferred_columns=model.text_columns_, **reading)
     scores = asdict(model.evaluate(stream.texts))
     note(stream.summary())
     return scores | {"skipped": stream.skipped}

@@ -17,6 +17,7 @@ from lexloom.datasets.values import cell_text
 _BATCH_ROWS = 2048
 # Readers slow down on many small row groups, so batches are gathered to about this size.
 _ROW_GROUP_BYTES = 2**25
+_ADVICE = "Write JSON Lines instead."
 _TYPE_NAMES = {str: "string", float: "float64", int: "int64", bool: "bool"}
 
 _arrow = partial(import_extra, "pyarrow", "parquet")
@@ -128,7 +129,10 @@ class ParquetSink(Sink):
             tables = [table for table, _ in self._waiting]
             fields = [_common_field(tables, index) for index in range(tables[0].num_columns)]
             schema = self._arrow.schema(fields, tables[0].schema.metadata)
-            self._writer = _parquet().ParquetWriter(self.file, schema)
+            try:
+                self._writer = _parquet().ParquetWriter(self.file, schema)
+            except NotImplementedError as error:  # As for an object that never has a field.
+                raise self._waiting[0][1].error(None, f"{error} {_ADVICE}") from error
         tables = [self._conformed(*waiting) for waiting in self._waiting]
         self._waiting, self._waiting_bytes = [], 0
         self._writer.write_table(self._arrow.Table.from_batches(tables))
@@ -141,7 +145,7 @@ class ParquetSink(Sink):
                 raise source.error(
                     None,
                     f"the column {quote(field.name)} began as {field.type}, which cannot hold its "
-                    f"later values of type {column.type}. Write JSON Lines instead.",
+                    f"later values of type {column.type}. {_ADVICE}",
                 )
         return self._arrow.RecordBatch.from_arrays(arrays, schema=schema)
 
@@ -156,6 +160,9 @@ class ParquetSink(Sink):
             if kinds and (kinds <= {int, float} or kinds == {bool} or name == target):
                 with suppress(self._arrow.ArrowException, OverflowError):
                     array = self._arrow.array(values)
+            if array is None and name == target and kinds == {dict}:
+                problem = f"the objects in {quote(name)} do not fit one Parquet type."
+                raise batch.source.error(None, f"{problem} {_ADVICE}")
             arrays.append(_as_text(values) if array is None else array)
         return self._arrow.RecordBatch.from_arrays(arrays, names)
 
