@@ -1,9 +1,10 @@
-"""Time loading a large text vector file, and finding neighbours in it, against gensim.
+"""Time loading, writing, searching and scoring a large text vector file, against gensim.
 
     python benchmarks/vectors.py DATA
 
-DATA holds vectors/glove.6B.50d.top20k.txt.gz. Its lines are repeated under new words to reach
-the size of the whole GloVe 6B table, so the numbers are printed as the real tool prints them.
+DATA holds similarity/questions-words.txt and vectors/glove.6B.50d.top20k.txt.gz. The latter's
+lines are repeated under new words to reach the size of the whole GloVe 6B table, so the numbers
+are printed as the real tool prints them.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 from gensim.models import KeyedVectors
@@ -46,9 +48,7 @@ def load_seconds(setup: str, path: Path) -> float:
     return float(subprocess.run(command, check=True, capture_output=True).stdout)
 
 
-def query_milliseconds(vectors: WordVectors) -> dict[str, float]:
-    keyed = KeyedVectors(vectors.dim)
-    keyed.add_vectors(vectors.words, vectors.matrix)
+def query_milliseconds(vectors: WordVectors, keyed: KeyedVectors) -> dict[str, float]:
     times: dict[str, list[float]] = {"lexloom": [], "gensim": []}
     for word in np.random.default_rng(0).choice(vectors.words[:20_000], QUERIES).tolist():
         for name, table in (("lexloom", vectors), ("gensim", keyed)):
@@ -69,13 +69,26 @@ def main() -> None:
         path = Path(folder) / "vectors.txt"
         write_large_file(options.data / "vectors/glove.6B.50d.top20k.txt.gz", path, options.words)
         vectors = WordVectors.load(path)  # Also fills the disk's cache.
+        keyed = KeyedVectors(vectors.dim)
+        keyed.add_vectors(vectors.words, vectors.matrix)
         loads = {
             name: statistics.median(load_seconds(setup, path) for _ in range(options.repeats))
             for name, setup in LOADERS.items()
         }
+        writes = {
+            "lexloom": timeit(lambda: vectors.save(path), number=1),
+            "gensim": timeit(lambda: keyed.save_word2vec_format(str(path)), number=1),
+        }
+    questions = options.data / "similarity/questions-words.txt"
+    analogies = {
+        "lexloom": timeit(lambda: vectors.evaluate(questions), number=1),
+        "gensim": timeit(lambda: keyed.evaluate_word_analogies(questions, 30_000), number=1),
+    }
+    rows = {"Load, s": loads, "Write, s": writes, "Analogy questions, s": analogies}
+    rows["`most_similar`, ms"] = query_milliseconds(vectors, keyed)
     print(f"{len(vectors):,} words of {vectors.dim} numbers\n")
     print("| | lexloom | gensim | Speed-up |\n|---|---|---|---|")
-    for title, row in (("Load, s", loads), ("`most_similar`, ms", query_milliseconds(vectors))):
+    for title, row in rows.items():
         ours, theirs = row["lexloom"], row["gensim"]
         print(f"| {title} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.1f}x |")
 

@@ -35,12 +35,12 @@ def test_a_model_alone_is_titled_by_its_file(report):
     assert "<h1>Mine</h1>" in report("grammar.lexloom", "--title", "Mine")[0]
 
 
-def test_a_mistake_has_its_line_in_the_file_whatever_was_skipped_before_it(report, tmp_path):
+def test_a_mistake_has_its_spreadsheet_row_whatever_was_skipped_before_it(report, tmp_path):
     rows = 'words,tag\n"bread\nsoup",food\n,food\ngoal,\nrain frost,sport\n'
     (tmp_path / "test.csv").write_text(rows)
     columns = ("--text-column", "words", "--label-column", "tag")
     page, notes = report("topics.lexloom", "test.csv", *columns)
-    assert places(page) == ["test.csv, line 6"] and "Scored on 2 texts" in page
+    assert places(page) == ["test.csv, row 5"] and "Scored on 2 texts" in page
     assert "1 row without text, 1 row without a label" in notes
 
 

@@ -13,6 +13,7 @@ from model_files import saved_bytes
 from numpy.testing import assert_allclose, assert_array_equal
 
 from lexloom import LanguageModel, LexloomError, TextClassifier, load
+from lexloom.models.protocols import Labeller
 
 TEXTS = [*topics(10, seed=1)[0], *sentences(10, seed=1), "", "cheeses 猫"]
 SMALL = {"dim": 16, "hidden": 32, "epochs": 2, "batch_size": 96}
@@ -210,3 +211,8 @@ def test_a_forked_child_predicts_and_trains_after_its_parent_used_threads(kind):
     process.start()
     process.join(120)
     assert process.exitcode == 0
+
+
+def test_asking_what_a_model_can_do_builds_no_vectors(topic_model, monkeypatch):
+    monkeypatch.setattr(topic_model, "_vectors", None)
+    assert isinstance(topic_model, Labeller) and topic_model._vectors is None

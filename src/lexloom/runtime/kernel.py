@@ -69,7 +69,7 @@ def _file_name(function: Any, source: int, *target: Any) -> str:
 def _compile(function: Function, **options: Any) -> Function:
     # A callee left as a call exists in two builds that round differently: a process that has
     # just compiled it runs one, and a process that loads the cache runs the other.
-    options |= KERNEL_OPTIONS | {"forceinline": True}
+    options = KERNEL_OPTIONS | {"forceinline": True} | options
     compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options)(function)
     if compiled is function:
         raise LexloomError("lexloom cannot run without Numba's compiler. Unset NUMBA_DISABLE_JIT.")
@@ -87,6 +87,11 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a small step into the kernels that call it. Python cannot call it."""
     return _compile(function, **INLINE_OPTIONS)
+
+
+def subroutine(function: Function) -> Function:
+    """A long loop over integers that stays a call, and so has all the registers to itself."""
+    return _compile(function, forceinline=False)
 
 
 def section(function: Function) -> Function:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from lexloom.runtime.kernel import as_int64, inline, kernel
+from lexloom.runtime.kernel import as_int64, inline, kernel, subroutine
 from lexloom.text.characters import (
     ACCENT,
     ANGLE,
@@ -260,7 +260,7 @@ def _add_special(tokens: Tokens, at: _Cursor, table: np.ndarray, entry: int, aft
     return at
 
 
-@kernel
+@subroutine
 def split_into(
     data: np.ndarray, position: int, stop: int, table: np.ndarray, tokens: Tokens, count: int
 ) -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lexloom.errors import LexloomError
-from lexloom.storage.atomic import atomic_write, check_output
+from lexloom.storage.atomic import atomic_write, check_output, is_stream
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -66,7 +66,8 @@ def save_report(
     """Write the page of `report_html` to an `.html` file."""
     from lexloom.viz.report.page import report_html
 
-    _format_of(path, ("html", "htm"))
+    if not is_stream(path):
+        _format_of(path, ("html", "htm"))
     check_output(path)
     _write(path, report_html(model, texts, labels, title=title, windows=windows))
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lexloom.errors import LexloomError
-from lexloom.models.protocols import Labeller, Verdicts
+from lexloom.models.protocols import Explainer, HasVectors, Labeller, Verdicts
 from lexloom.options import whole_number
+from lexloom.text.joining import close_up
 from lexloom.vectors import WordVectors
 from lexloom.viz.maps.tsne import tsne
 
@@ -22,11 +23,8 @@ _CLUSTERED_WORDS = 2000
 # strength is divided by this power of its rank, and the commonest few count as equally common.
 _RARITY_POWER = 0.3
 _EQUALLY_COMMON = 100
-
-
-class HasVectors(Protocol):
-    @property
-    def vectors(self) -> WordVectors: ...
+# Finding a label's phrases takes a pass over the whole table.
+_MOST_LABELS_FOR_PHRASES = 200
 
 
 Mappable = WordVectors | HasVectors
@@ -79,6 +77,8 @@ def lay_out(source: Mappable, words: WordChoice, *, seed: int = 0) -> MapLayout:
     """Lay out the listed words, or that many: the commonest, or each label's strongest."""
     vectors = vectors_of(source)
     if isinstance(words, int | np.integer):
+        if isinstance(source, Explainer) and vectors.axes:
+            vectors = _with_phrases(source, vectors, whole_number("words", words))
         order = shareable_rows(vectors)
         order = order[_strongest_first(vectors.matrix[order])] if vectors.axes else order
         words = [vectors.words[row] for row in order[: whole_number("words", words)]]
@@ -92,7 +92,7 @@ def lay_out(source: Mappable, words: WordChoice, *, seed: int = 0) -> MapLayout:
     return MapLayout(shown, coordinates, _clusters(coordinates))
 
 
-def vectors_of(source: Mappable) -> WordVectors:
+def vectors_of(source: object) -> WordVectors:
     vectors = source if isinstance(source, WordVectors) else getattr(source, "vectors", None)
     if not isinstance(vectors, WordVectors):
         raise LexloomError(f"A map needs a model or WordVectors, not {type(source).__name__}.")
@@ -102,6 +102,22 @@ def vectors_of(source: Mappable) -> WordVectors:
 def shareable_rows(vectors: WordVectors) -> NDArray[np.intp]:
     shareable = vectors.shareable
     return np.arange(len(vectors)) if shareable is None else np.flatnonzero(shareable)
+
+
+def _with_phrases(model: Explainer, vectors: WordVectors, count: int) -> WordVectors:
+    """Where tokens are single characters, as in Chinese, the words are the model's phrases."""
+    labels = vectors.axes or []
+    common = " ".join(vectors.words[:_EQUALLY_COMMON])
+    if close_up(common) == common or len(labels) > _MOST_LABELS_FOR_PHRASES:
+        return vectors
+    k = max(count // len(labels), 20)
+    names = {name: None for label in labels for name, _ in model.top_features(label, k)}
+    phrases = [name for name in names if " " not in name and name not in vectors]
+    # A phrase is no commoner than its rarest character.
+    ranks = {vectors.words[row]: row for row in shareable_rows(vectors).tolist()}
+    for phrase in compress(phrases, map(np.any, vectors.lookup(phrases))):
+        ranks[phrase] = int(vectors.rows(phrase).max())
+    return vectors.select(sorted(ranks, key=ranks.__getitem__))
 
 
 def _place(vectors: WordVectors, shown: WordVectors, seed: int) -> NDArray[np.float32]:

@@ -140,6 +140,7 @@ def _shaded(model: Labeller, text: str, predicted: Any, given: list[Any]) -> dic
         # Between exclusive labels, a word that speaks for both explains nothing of the mistake.
         if not model.multi_label_ and len(given) == 1 and given[0] in model.classes_.tolist():
             shares += [(name, -share) for name, share in model.explain(text, given[0])]
-        read = slice(model.info()["options"]["max_tokens"])
-        pieces[read] = with_shares(model, pieces[read], shares)
+        options = model.info()["options"]
+        read = slice(options["max_tokens"])
+        pieces[read] = with_shares(pieces[read], shares, options["ngrams"])
     return excerpt(pieces)

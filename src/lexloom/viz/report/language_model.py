@@ -12,7 +12,7 @@ from lexloom.datasets.summary import counted
 from lexloom.models.protocols import WordPredictor
 from lexloom.text.joining import join_tokens
 from lexloom.text.vocabulary import LINE_END
-from lexloom.viz.maps.layout import shareable_rows
+from lexloom.viz.maps.layout import shareable_rows, vectors_of
 from lexloom.viz.report.sample import Row, take_sample
 from lexloom.viz.report.shading import Piece, excerpt, pieces_of, with_scores
 
@@ -106,7 +106,7 @@ def _line(model: WordPredictor, place: str, pieces: list[Piece], value: float) -
 
 def _writing(model: WordPredictor, openings: list[list[str]]) -> dict[str, Any]:
     """Suggestions and continuations, after openings from the data or else the model's own."""
-    vectors = model.vectors
+    vectors = vectors_of(model)
     private = set(vectors) - {vectors.words[row] for row in shareable_rows(vectors)}
 
     def is_shown(token: str) -> bool:

@@ -1,18 +1,18 @@
 """Puts the report together: the parts that all models share, and those for what one can do."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from numpy.typing import ArrayLike
 
 from lexloom.datasets.dataset import DatasetStream
 from lexloom.errors import LexloomError
 from lexloom.kinds import KINDS
-from lexloom.models.protocols import Labeller, Model, WordPredictor, require
+from lexloom.models.protocols import HasVectors, Labeller, Model, WordPredictor, require
 from lexloom.runtime.blas import single_threaded_blas
 from lexloom.viz.figures.curves import MEASURES, plot_measure
 from lexloom.viz.figures.drawing import image_source
-from lexloom.viz.maps.layout import lay_out, shareable_rows
+from lexloom.viz.maps.layout import lay_out, shareable_rows, vectors_of
 from lexloom.viz.maps.page import map_data
 from lexloom.viz.pages import render_page
 from lexloom.viz.report import classifier, language_model, neighbours
@@ -43,8 +43,9 @@ def report_html(
     info, noun = model.info(), KINDS[model.kind].noun
     template, values = _findings(model, texts, labels, windows)
     history = info.get("history", [])
+    has_words = len(shareable_rows(vectors_of(model)))
     with single_threaded_blas():
-        layout = lay_out(model, _MAP_WORDS) if len(shareable_rows(model.vectors)) else None
+        layout = lay_out(cast(HasVectors, model), _MAP_WORDS) if has_words else None
     return render_page(
         template,
         title=title or f"Report on {noun}",
@@ -75,4 +76,4 @@ def _findings(
         return "report_language_model.html", language_model.describe(model, rows)
     if rows is not None:
         raise LexloomError("This model scores no texts, so its report takes no data.")
-    return "report_vectors.html", neighbours.describe(model.vectors)
+    return "report_vectors.html", neighbours.describe(vectors_of(model))

@@ -65,7 +65,8 @@ def rows_of(texts: Iterable[str] | DatasetStream, labels: Any, *, labelled: bool
 def _rows_of_files(stream: DatasetStream) -> Iterator[Row]:
     for record in stream.records():
         file = record.source.relative if record.source.path else record.source.name
-        yield Row(f"{file}, {record.unit} {record.number}", record.text, record.label)
+        place = f"row {record.row}" if record.row else f"{record.unit} {record.number}"
+        yield Row(f"{file}, {place}", record.text, record.label)
 
 
 def _size(row: Row) -> int:

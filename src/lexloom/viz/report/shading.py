@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lexloom.models.protocols import Model
+from lexloom.text.joining import close_up
 from lexloom.text.vocabulary import LINE_END
 from lexloom.viz.style import visible
 
@@ -24,9 +25,13 @@ class Piece(NamedTuple):
 
 
 def pieces_of(model: Model, text: str) -> list[Piece]:
-    tokenize, pieces = functools.cache(model.tokenize), []
+    tokenize, pieces = functools.cache(model.tokenize), list[Piece]()
+    expected = tokenize(text)
     for chunk in unicodedata.normalize("NFC", text).split():
-        tokens, at = tokenize(chunk), 0
+        # Most chunks are simply the next token, and need no call of their own.
+        tokens, at = expected[len(pieces) : len(pieces) + 1], 0
+        if tokens != [chunk.lower()]:
+            tokens = tokenize(chunk)
         # Spelling swaps characters one for one, unless it drops some. Then tokens stand for it.
         if sum(map(len, tokens)) != len(chunk):
             chunk = "".join(tokens)
@@ -36,18 +41,18 @@ def pieces_of(model: Model, text: str) -> list[Piece]:
     return pieces
 
 
-def with_shares(model: Model, pieces: list[Piece], shares: list[tuple[str, float]]) -> list[Piece]:
-    """Divide each word's or phrase's share evenly among the tokens that make it up."""
-    tokens, values = tuple(piece.token for piece in pieces), [0.0] * len(pieces)
-    # A phrase of a script that is written without spaces has none in its name.
-    phrases = [(tuple(model.tokenize(name)), share) for name, share in shares]
-    places = defaultdict[tuple[str, ...], list[int]](list)
-    for size in {len(phrase) for phrase, _ in phrases}:
+def with_shares(pieces: list[Piece], shares: list[tuple[str, float]], longest: int) -> list[Piece]:
+    """Divide each word's or phrase's share evenly among its tokens, `longest` at most."""
+    tokens, values = [piece.token for piece in pieces], [0.0] * len(pieces)
+    places = defaultdict[str, list[int]](list)
+    for size in range(1, longest + 1):
         for start in range(len(tokens) - size + 1):
-            places[tokens[start : start + size]] += range(start, start + size)
-    for phrase, share in phrases:
-        for place in places[phrase]:
-            values[place] += share / len(places[phrase])
+            phrase = " ".join(tokens[start : start + size])
+            for name in {phrase, phrase if phrase.isascii() else close_up(phrase)}:
+                places[name] += range(start, start + size)
+    for name, share in shares:
+        for place in places[name]:
+            values[place] += share / len(places[name])
     return [piece._replace(value=value) for piece, value in zip(pieces, values, strict=True)]
 
 
