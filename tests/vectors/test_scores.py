@@ -72,7 +72,7 @@ def test_analogies_among_the_commonest_words_score_as_in_gensim(evaluate, keyed,
     asked = (np.random.default_rng(seed).permutation(VECTORS.words)[:4] for seed in range(2000))
     scores = evaluate(": all\n" + "\n".join(map(" ".join, asked)), candidates=25)
     score, sections = keyed.evaluate_word_analogies(tmp_path / "test", restrict_vocab=25)
-    assert 0 < scores.known_score == score and scores.covered > scores.known
+    assert 0 < scores.score == scores.known_score == score
     assert scores.known == len(sections[-1]["correct"] + sections[-1]["incorrect"])
 
 
@@ -84,6 +84,8 @@ def test_subwords_cover_unseen_words_and_known_ones_are_scored_beside(evaluate):
     scores = evaluate("a b 5\na c 4\naa a 1\nzz a 3\n", vectors)
     assert (scores.covered, scores.known, scores.total) == (3, 2, 4)
     assert (scores.score, scores.known_score) == pytest.approx((-0.5, 1))
+    scores = evaluate("aa a b c\na b c aa\n", vectors)
+    assert (scores.score, scores.covered, scores.known) == (1, 1, 0)
 
 
 @pytest.mark.parametrize("content", ["x y 1\nw1 w2 3\n", "word1,word2,word3,word4\np,q,r,s\n"])

@@ -44,7 +44,8 @@ def score_vectors(vectors: "WordVectors", questions: Questions, candidates: int)
     ratings = None if questions.ratings is None else np.array(questions.ratings)
     if ratings is None:
         is_candidate = ((rows >= 0) & (rows < candidates))[items]
-        covered, known = covered & is_candidate[:, 3], is_candidate.all(axis=1)
+        known = is_candidate.all(axis=1)
+        covered = covered & is_candidate[:, 3] if vectors.unseen else known
         results = np.zeros(len(items))
         answers = _answers(vectors, candidates, matrix, rows, items[covered, :3])
         results[covered] = answers == rows[items[covered, 3]]
