@@ -1,14 +1,19 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST := $(VENV)/lowest
+PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: $(VENV)/product.stamp
 	$(BIN)/lexloom demo
 
 test: $(VENV)/dev.stamp
-	$(BIN)/python -m pytest
+	$(BIN)/python $(PYTEST)
+
+test-lowest: $(LOWEST)/dev.stamp
+	$(LOWEST)/bin/python $(PYTEST)
 
 lint: $(VENV)/dev.stamp
 	$(BIN)/ruff check .
@@ -30,3 +35,11 @@ $(VENV)/product.stamp: pyproject.toml $(VENV)/created.stamp
 $(VENV)/dev.stamp: pyproject.toml $(VENV)/created.stamp
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	@touch $@ $(VENV)/product.stamp
+
+# Holds each dependency at the lowest version that pyproject.toml allows. Those versions have
+# wheels for Python 3.11 and 3.12.
+$(LOWEST)/dev.stamp: pyproject.toml $(VENV)/created.stamp
+	$(PYTHON) -m venv --clear $(LOWEST)
+	grep -oE '[[:alnum:]._-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(LOWEST)/floors.txt
+	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/floors.txt --editable '.[dev]'
+	@touch $@
