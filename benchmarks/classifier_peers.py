@@ -37,7 +37,7 @@ def precision_at_1(predicted, labels):
     )
 
 
-def fit_fasttext(name, train, folder):
+def fit_fasttext(name, train, folder, **changes):
     """The model, and the seconds that it took from a shuffled file of normalised text."""
     labels = _as_lists(train.labels)
     lines = [
@@ -48,7 +48,9 @@ def fit_fasttext(name, train, folder):
     path = folder / "fasttext.txt"
     path.write_text("".join(lines))
     width = 64 if len({label for own in labels for label in own}) >= 10 else 16
-    options = {"epoch": 25, "lr": 0.5, "wordNgrams": 2, "dim": width} | TUNING.get(name, {})
+    options = (
+        {"epoch": 25, "lr": 0.5, "wordNgrams": 2, "dim": width} | TUNING.get(name, {}) | changes
+    )
     return timed(fasttext.train_supervised, str(path), thread=THREADS, verbose=0, **options)
 
 

@@ -30,5 +30,6 @@ KINDS = {
         Kind("language_model", "LanguageModel", "a language model", command="lm"),
         Kind("classifier", "TextClassifier", "a classifier", command="classifier"),
         Kind("embedder", "TextEmbedder", "an embedder", command="vectors"),
+        Kind("fasttext", "FastTextModel", "a fastText model", signature=b"\xba\x16\x4f\x2f"),
     ]
 }

@@ -13,8 +13,9 @@ from pathlib import Path
 import pytest
 from corpus_files import contents
 from dataset_files import write
+from fasttext_files import trained
 
-from lexloom import LexloomError, filter_corpus, score_corpus
+from lexloom import LexloomError, filter_corpus, load, score_corpus
 
 distributed = pytest.importorskip("distributed")
 # Even without a dashboard each process has an HTTP server, on every interface unless told.
@@ -95,7 +96,8 @@ def test_a_cluster_writes_what_this_machine_does(
     scheduler, topic_model, grammar_model, shards, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    for name, model in {"labels": topic_model, "perplexity": grammar_model}.items():
+    models = {"labels": topic_model, "perplexity": grammar_model, "ftz": load(trained("pruned")[1])}
+    for name, model in models.items():
         counts = score_corpus(model, shards.name, f"{name}-here")
         assert score_corpus(model, shards.name, f"{name}-there", scheduler=scheduler) == counts
         assert contents(Path(f"{name}-there")) == contents(Path(f"{name}-here"))

@@ -24,7 +24,7 @@ _LOOKALIKES = {
     rb"(?i)\s*<(!doctype|html|head|body|\?xml|!--)": "a web page, perhaps from a failed download",
     rb"version https://git-lfs": "a Git LFS pointer. Run `git lfs pull` to fetch the file",
     rb"PK\x03\x04": "a zip archive. Unpack it first",
-    rb"\xba\x16\x4f\x2f": "a fastText model. Use the .vec file that comes with it",
+    rb"\xba\x16\x4f\x2f": "a fastText model, compressed or in a pipe. Unpack it into a file first",
     rb"\x80[\x02-\x05]": "a pickle. If gensim wrote it, convert it with save_word2vec_format",
     rb"\xff\xfe|\xfe\xff": "UTF-16 text. Save it as UTF-8",
 }

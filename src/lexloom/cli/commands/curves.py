@@ -23,6 +23,6 @@ def command(paths: tuple[str, ...], output: str, title: str | None) -> None:
     short = [Path(path).name.removesuffix(".lexloom") for path in paths]
     names = short if len(set(short)) == len(paths) else paths
     # The history is in the header, so no model needs loading.
-    histories = [SimpleNamespace(history_=read_info(path)["history"]) for path in paths]
+    histories = [SimpleNamespace(history_=read_info(path).get("history")) for path in paths]
     save_curves(dict(zip(names, histories, strict=True)), output, title=title)
     note(f"Wrote {output}.")

@@ -30,8 +30,9 @@ def command(model_path: str, as_json: bool) -> None:
         show(f"Labels: {', '.join(map(str, labels[:_LISTED_LABELS]))}{more}")
     if columns := info.get("text_columns"):
         show(f"Text columns: {', '.join(columns)}")
-    show(f"Epochs: {len(info['history']):,}, in {info['steps']:,} steps.")
-    if info["history"]:
+    if "history" in info:
+        show(f"Epochs: {len(info['history']):,}, in {info['steps']:,} steps.")
+    if info.get("history"):
         show(f"Kept {describe(info['history'][info['best_epoch'] - 1])}.")
     show()
     options = info["options"].items()

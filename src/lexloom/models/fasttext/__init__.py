@@ -1,0 +1,1 @@
+"""Predicts with the `.bin` and `.ftz` files that fastText writes."""

@@ -1,0 +1,120 @@
+"""From a text's vector to its labels' probabilities, for each of fastText's losses."""
+
+import math
+from functools import partial
+
+import numpy as np
+from numpy import float32, uint64
+
+from lexloom.models.fasttext.file import FastTextFile, check_finite
+from lexloom.models.fasttext.matrices import decoded
+from lexloom.nn.softmax import exponentiate
+from lexloom.runtime.intrinsics import use_widest_vectors
+from lexloom.runtime.kernel import kernel
+from lexloom.runtime.lanes import LANES, load, multiply_add, repeat, store
+from lexloom.runtime.vector import ONE, ZERO, largest, sigmoid
+
+# fastText's sigmoid is a table, in steps too coarse to ignore. It adds 1e-5 to what it reports.
+_REACH, _STEPS_A_UNIT = float32(8), float32(32)
+_STEPS = 1 / (1 + np.exp(-np.arange(-_REACH, _REACH, 1 / _STEPS_A_UNIT)))
+_SIGMOIDS = np.array([1e-5, *(_STEPS + 1e-5), 1], float32)
+_JUST_UNDER_ONE = np.nextafter(ONE, ZERO)
+
+
+class OutputLayer:
+    def __init__(self, file: FastTextFile, columns: np.ndarray) -> None:
+        """The file's label i gets the column `columns[i]`."""
+        self._name, self._columns = file.name, columns
+        self._weights = decoded(file.output).values.T.copy()  # (dim, labels)
+        self._loss = _softmax if file.settings.loss == "softmax" else _sigmoids
+        if file.settings.loss == "hs":
+            self._loss = partial(_walk_tree, huffman_tree(file.label_counts))
+
+    def probabilities(self, vectors: np.ndarray) -> np.ndarray:
+        logits = np.empty((len(vectors), len(self._columns)), float32)
+        _multiply(vectors, self._weights, logits)
+        check_finite(self._name, logits)
+        self._loss(logits, self._columns, np.empty(2 * len(self._columns), float32))
+        return logits
+
+
+def huffman_tree(label_counts: list[int]) -> np.ndarray:
+    """The two children of each inner node. Nodes are numbered from the labels on, the root last."""
+    counts, children = list(label_counts), []
+    leaf, inner = len(counts) - 1, len(counts)
+    for _ in range(2 * len(label_counts) - 2):
+        if leaf >= 0 and (inner == len(counts) or counts[leaf] < counts[inner]):
+            children.append(leaf)
+            leaf -= 1
+        else:
+            children.append(inner)
+            inner += 1
+        if len(children) % 2 == 0:
+            counts.append(counts[children[-1]] + counts[children[-2]])
+    return np.array(children, np.uint32).reshape(-1, 2)
+
+
+@kernel
+def _multiply(vectors: np.ndarray, weights: np.ndarray, logits: np.ndarray) -> None:
+    use_widest_vectors()
+    dim, labels = weights.shape
+    for first in range(0, labels, LANES):
+        left = labels - first
+        for text in range(len(vectors)):
+            total = repeat(ZERO)
+            for row in range(dim):
+                values = load(weights, row * labels + first, left)
+                total = multiply_add(values, repeat(vectors[text, row]), total)
+            store(logits, text * labels + first, left, total)
+
+
+# Each of these turns logits, in the file's order, into probabilities in the order of `columns`.
+# `scratch` has room for two numbers a label.
+
+
+@kernel
+def _softmax(logits: np.ndarray, columns: np.ndarray, scratch: np.ndarray) -> None:
+    values = scratch[: len(columns)]
+    for text in range(len(logits)):
+        row = logits[text]
+        for label, column in enumerate(columns):
+            values[column] = row[label]
+        scale = ONE / exponentiate(values, largest(values))
+        for column in range(len(row)):
+            row[column] = values[column] * scale
+
+
+@kernel
+def _sigmoids(logits: np.ndarray, columns: np.ndarray, scratch: np.ndarray) -> None:
+    values = scratch[: len(columns)]
+    for text in range(len(logits)):
+        row = logits[text]
+        for label in range(len(row)):
+            steps = min(max((row[label] + _REACH) * _STEPS_A_UNIT, -ONE), float32(len(_STEPS)))
+            values[label] = _SIGMOIDS[uint64(math.floor(steps) + 1)]
+        # The steps make ties common. fastText gives them to the last label, so the others yield.
+        top, scale = largest(values), ONE
+        for label in range(len(row) - 1, -1, -1):
+            row[columns[label]] = values[label]
+            if values[label] == top:
+                row[columns[label]], scale = top * scale, _JUST_UNDER_ONE
+
+
+@kernel
+def _walk_tree(
+    children: np.ndarray, logits: np.ndarray, columns: np.ndarray, reach: np.ndarray
+) -> None:
+    """An inner node's logit is for its second child. `reach` is each node's probability."""
+    use_widest_vectors()
+    labels = len(columns)
+    for text in range(len(logits)):
+        row = logits[text]
+        for node in range(labels):
+            row[node] = sigmoid(row[node])
+        reach[2 * labels - 2] = ONE
+        for node in range(labels - 2, -1, -1):
+            here, second = reach[uint64(labels + node)], row[uint64(node)]
+            reach[children[uint64(node), 0]] = here * (ONE - second)
+            reach[children[uint64(node), 1]] = here * second
+        for label, column in enumerate(columns):
+            row[column] = reach[label]

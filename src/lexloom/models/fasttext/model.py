@@ -1,0 +1,147 @@
+"""A fastText file as a model: word vectors, and for a supervised one, labels too."""
+
+import hashlib
+import math
+import os
+import re
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from lexloom.models.base import BaseModel
+from lexloom.models.fasttext.bags import LABEL_PREFIX, TOKEN
+from lexloom.models.fasttext.file import FastTextFile, damaged, read_file
+from lexloom.models.fasttext.losses import OutputLayer
+from lexloom.models.fasttext.matrices import Quantised
+from lexloom.models.fasttext.spans import END
+from lexloom.models.fasttext.table import Table
+from lexloom.models.fasttext.vectors import FastTextVectors
+from lexloom.models.labelling.model import LabellingModel
+from lexloom.models.protocols import Result, Verdicts
+from lexloom.storage.model_source import ModelSource
+from lexloom.text.inputs import as_list, check_text, map_stretches
+
+# A file does not record its labels' prefix. One of the user's own looks like "__tag__" or "#".
+_OWN_PREFIX = re.compile(r"[\W_]*[^\W_]+[\W_]+|[\W_]*")
+_THRESHOLD = 0.5
+
+
+class FastTextModel(BaseModel):
+    """A skip-gram or CBOW model. `lexloom.load` makes it."""
+
+    kind = "fasttext"
+
+    def __init__(self, file: FastTextFile, threads: int | None = None) -> None:
+        self._file, self.threads = file, threads
+
+    @staticmethod
+    def from_source(source: ModelSource) -> "FastTextModel":
+        file = read_file(source.name, source.array())
+        return (FastTextClassifier if file.settings.model == "supervised" else FastTextModel)(file)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._file, self.threads)
+
+    @cached_property
+    def _table(self) -> Table:
+        return Table(self._file)
+
+    def tokenize(self, text: str) -> list[str]:
+        """The words that fastText reads: split at ASCII spaces, without labels, up to any </s>."""
+        tokens = [*TOKEN.findall(check_text(text)), END]
+        read = tokens[: tokens.index(END)]
+        return [token for token in read if not token.startswith(LABEL_PREFIX)]
+
+    def embed(self, texts: Iterable[str]) -> np.ndarray:
+        """A row for each text, as fastText's `get_sentence_vector` gives."""
+        dim = self._file.settings.dim
+        parts = map_stretches(as_list(texts, "texts"), self.threads, self._embed, dim)
+        return np.concatenate([np.zeros((0, dim), np.float32), *parts])
+
+    def _embed(self, texts: list[str]) -> np.ndarray:
+        """The mean of the words' unit vectors."""
+        split = list(map(TOKEN.findall, texts))
+        numbers = {word: number for number, word in enumerate(set(chain.from_iterable(split)))}
+        vectors = self._table.of_words(list(numbers))
+        norms = np.linalg.norm(vectors, axis=1)
+        out = np.zeros((len(texts), vectors.shape[1]), np.float32)
+        for row, words in zip(out, split, strict=True):
+            ids, counts = np.unique(np.fromiter(map(numbers.get, words), int), return_counts=True)
+            ids, counts = ids[norms[ids] > 0], counts[norms[ids] > 0]
+            row[:] = np.einsum("i,ij", counts / norms[ids] / max(counts.sum(), 1), vectors[ids])
+        return out
+
+    def info(self) -> dict[str, Any]:
+        file = self._file
+        return {
+            "format_version": file.version,
+            "kind": self.kind,
+            "vocabulary_size": file.word_count,
+            "parameters": math.prod(file.input.shape) + math.prod(file.output.shape),
+            "options": file.settings._asdict() | {"quantize": isinstance(file.input, Quantised)},
+        }
+
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self._file.content.data).hexdigest()
+
+    def _word_vectors(self) -> FastTextVectors:
+        return FastTextVectors(self._table, self.threads)
+
+    def _summary(self) -> dict[str, Any]:
+        info = self.info()
+        return {name: info.get(name) for name in ("labels", "vocabulary_size")} | info["options"]
+
+
+class FastTextClassifier(FastTextModel, LabellingModel):
+    """A supervised model. It is multi-label if it was trained with the one-vs-all loss."""
+
+    @cached_property
+    def _labels(self) -> tuple[np.ndarray, np.ndarray]:
+        """The labels in sorted order, and the place there of each of the file's."""
+        names = self._file.entries.take(slice(self._file.word_count, None)).words()
+        classes, columns = np.unique(np.array(_without_prefix(names), object), return_inverse=True)
+        if len(classes) < len(names):
+            raise damaged(self._file.name, "its dictionary lists a label twice")
+        return classes, columns
+
+    @cached_property
+    def _output(self) -> OutputLayer:
+        _, columns = self._labels
+        return OutputLayer(self._file, columns.astype(np.uint32))
+
+    @property
+    def classes_(self) -> np.ndarray:
+        classes, _ = self._labels
+        return classes
+
+    @property
+    def multi_label_(self) -> bool:
+        return self._file.settings.loss == "ova"
+
+    @property
+    def threshold_(self) -> float | None:
+        return _THRESHOLD if self.multi_label_ else None
+
+    def map_verdicts(self, texts: Iterable[str], use: Callable[[Verdicts], Result]) -> list[Result]:
+        def judge(stretch: list[str]) -> Result:
+            vectors, known_words, judged = self._table.of_texts(stretch)
+            return use(Verdicts(self._output.probabilities(vectors), known_words, judged))
+
+        width = max(len(self.classes_), self._file.settings.dim)
+        return map_stretches(as_list(texts, "texts"), self.threads, judge, width)
+
+    def _embed(self, texts: list[str]) -> np.ndarray:
+        return self._table.of_texts(texts).vectors
+
+    def info(self) -> dict[str, Any]:
+        return super().info() | {"labels": self.classes_.tolist(), "multi_label": self.multi_label_}
+
+
+def _without_prefix(labels: list[str]) -> list[str]:
+    prefix, shared = LABEL_PREFIX, os.path.commonprefix(labels)  # noqa: RUF071
+    if not shared.startswith(prefix):
+        prefix = _OWN_PREFIX.findall(shared)[0]
+    return [label.removeprefix(prefix) or label for label in labels]

@@ -1,0 +1,74 @@
+"""The vector of a word or a text: the mean of its rows of the input matrix."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lexloom.models.fasttext.bags import bags_of_texts
+from lexloom.models.fasttext.file import FastTextFile, check_finite
+from lexloom.models.fasttext.hashing import Dictionary
+from lexloom.models.fasttext.matrices import Dense, Quantised, RowLists, decoded
+from lexloom.models.fasttext.pruning import KeptRows, prune
+from lexloom.models.fasttext.spans import Spans
+
+_MOST_DECODED = 2**24  # Numbers, up to which a quantised matrix is decoded once and for all.
+_MOST_SUMMED = 2**21  # Numbers, in the commonest words' ready sums.
+
+
+class Reading(NamedTuple):
+    vectors: np.ndarray
+    known_words: np.ndarray
+    judged: np.ndarray
+
+
+class Table:
+    def __init__(self, file: FastTextFile) -> None:
+        self.file, self._dictionary, self._matrix = file, Dictionary.of_file(file), file.input
+        if isinstance(file.input, Quantised) and math.prod(file.input.shape) <= _MOST_DECODED:
+            self._matrix = decoded(file.input)
+        self._kept = None
+        if file.kept_buckets is not None:
+            self._kept = KeptRows.of_buckets(file.kept_buckets, file.word_count)
+
+    def __reduce__(self) -> tuple[type, tuple[FastTextFile]]:
+        return Table, (self.file,)
+
+    def of_words(self, words: Sequence[str]) -> np.ndarray:
+        """Zeros for a word that has no row."""
+        return self.of_spans(Spans.of_texts(words))
+
+    def of_spans(self, spans: Spans) -> np.ndarray:
+        return self._means(*self._sums(self._dictionary.rows_of(spans)))
+
+    def of_texts(self, texts: Sequence[str]) -> Reading:
+        ready, ready_sizes = self._common_words
+        bags = bags_of_texts(self._dictionary, len(ready_sizes.values), texts)
+        sums, sizes = self._sums(bags.others)
+        sums += ready.sums(bags.common_words)
+        sizes += ready_sizes.sums(bags.common_words)
+        # The text's end always gives one row. A pruned model may have dropped all the others.
+        judged = bags.has_letters & (sizes[:, 0] > 1)
+        return Reading(self._means(sums, sizes), bags.known_words, judged)
+
+    @cached_property
+    def _common_words(self) -> tuple[Dense, Dense]:
+        """The sum and the number of each one's rows, so that its subwords are hashed only once."""
+        count = min(self.file.word_count, _MOST_SUMMED // self.file.settings.dim)
+        lists = self._dictionary.rows_of(self.file.entries.take(slice(count)))
+        sums, sizes = self._sums(lists)
+        sums.flags.writeable = sizes.flags.writeable = False  # The type of a matrix in a file.
+        return Dense(sums), Dense(sizes)
+
+    def _sums(self, lists: RowLists) -> tuple[np.ndarray, np.ndarray]:
+        if self._kept:
+            prune(self._kept, lists)
+        sizes = lists.offsets[1:] - lists.offsets[:-1]
+        return self._matrix.sums(lists), sizes.astype(np.float32)[:, None]
+
+    def _means(self, sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        check_finite(self.file.name, sums)
+        sums *= 1 / np.maximum(sizes, 1)
+        return sums
