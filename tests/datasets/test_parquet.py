@@ -86,3 +86,10 @@ def test_a_file_in_the_same_partition_does_not_repeat_its_columns(tmp_path):
     add_fields(tmp_path / "in", tmp_path / "out/year=1/a.parquet", {"n": int}, lambda _: [[7]])
     table = pyarrow.parquet.read_table(tmp_path / "out")
     assert table.to_pylist() == [{"text": "x", "n": 7, "year": 1}]
+
+
+def test_a_partition_column_that_the_file_holds_too_stays_in_it(tmp_path):
+    save(tmp_path / "in/year=1/a.parquet", text=["x"], year=[1])
+    output = save(tmp_path / "out/year=1/a.parquet", text=["old"])
+    add_fields(tmp_path / "in", output, {}, lambda _: [])
+    assert pyarrow.parquet.read_schema(output).names == ["text", "year"]

@@ -72,6 +72,11 @@ def test_an_unclear_table_is_refused_with_the_way_to_read_it_as_lines(pipe, cont
     assert read_dataset(pipe(content), input_format="text").texts == content.splitlines()
 
 
+def test_label_tokens_mean_lines_unless_they_stand_under_a_header(pipe):
+    assert pairs(pipe("__label__a\treview\n__label__b\tx\n" * 3))[0] == ("review", "a")
+    assert pairs(pipe("text,label\nx,__label__a\n")) == [("x", "__label__a")]
+
+
 def test_one_column_is_a_table_only_under_the_expected_name(pipe):
     assert read_dataset(pipe('text\n"a, b"\n')).texts == ["a, b"]
     assert read_dataset(pipe("Satz\nrot\n"), preferred_columns=["Satz"]).texts == ["rot"]

@@ -250,3 +250,9 @@ def test_documents_in_one_file_stay_apart(tmp_path):
         write(tmp_path / f"in/{label}/1.txt", "two\nlines")
     add_fields(tmp_path / "in", tmp_path / "out", {}, lambda _: [])
     assert read_dataset(tmp_path / "out").texts == ["two\nlines"] * 2
+
+
+def test_a_table_is_not_cut_down_to_join_plain_text(tmp_path):
+    paths = [write(tmp_path / "a.txt", "x\n"), write(tmp_path / "b.csv", "id,text\n1,y\n")]
+    with pytest.raises(LexloomError, match="Write JSON Lines"):
+        add_fields(paths, tmp_path / "out", {}, lambda _: [])

@@ -44,13 +44,13 @@ def marked_format(head: bytes, options: ReadOptions) -> str | None:
 
 
 def _delimited_format(text: str, options: ReadOptions) -> str:
-    if PREFIX in text:
-        return "text"
     lines = io.StringIO(text, newline="").readlines()
     dialect = find_dialect(lines, DELIMITERS, options)
     rows = sample_rows(lines, dialect)
     index, score = named_row(rows, options)
     header, *below = rows[index:]
+    if PREFIX in text and (index or not score or PREFIX in "".join(header)):
+        return "text"
     if len(below) > 1 and not text.endswith(("\n", "\r")):
         below.pop()  # It may be cut short.
     if sum(bool(cell.strip()) for cell in header) < 2:

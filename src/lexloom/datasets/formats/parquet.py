@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO, get_args
 
@@ -29,6 +30,8 @@ def read_parquet(stream: BinaryIO, source: Source, cells: CellReader) -> Iterato
     with reading(source, "Parquet"):
         file = _parquet().ParquetFile(seekable(stream), page_checksum_verification=True)
         stored = file.schema_arrow
+        missing = tuple(pair for pair in source.partition if pair[0] not in stored.names)
+        source = replace(source, partition=missing)
         empty = _partitioned(arrow.RecordBatch.from_pylist([], stored), source)
         names, paths = _paths(empty.schema)
         layout = find_layout(names, source, options)

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 from lexloom import limits
 from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import quote
+from lexloom.datasets.formats.names import TABLE_FORMATS
 from lexloom.datasets.formats.sink import Sink
 from lexloom.datasets.records import (
     Batch,
@@ -83,6 +84,10 @@ class TextSink(Sink):
     """For records with no fields added, as plain text has no place for them."""
 
     def write(self, batch: Batch, added: Columns) -> None:
+        if batch.source.format in TABLE_FORMATS:
+            raise batch.source.error(
+                None, "its columns do not fit the plain text before it. Write JSON Lines instead."
+            )
         lines = batch.lines if batch.source.format == "text" else map("{}\n".format, batch.texts)
         self.put_lines(map(str.encode, lines))
 
