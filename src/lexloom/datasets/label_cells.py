@@ -184,7 +184,9 @@ def _parsed(text: str) -> Any:
     """The value that JSON or Python would spell like this. No code is run."""
     for parse in (msgspec.json.decode, ast.literal_eval) if len(text) <= _LONGEST_OBJECT else ():
         with (
-            suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError),
+            suppress(
+                msgspec.DecodeError, ValueError, TypeError, SyntaxError, RecursionError, MemoryError
+            ),
             warnings.catch_warnings(action="ignore"),  # About unknown escapes.
         ):
             return parse(text)

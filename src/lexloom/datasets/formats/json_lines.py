@@ -25,7 +25,7 @@ from lexloom.datasets.values import cell_text
 
 _ADVICE = 'Each line must be one object, such as {"text": "good", "label": "yes"}.'
 _ARRAY_BATCH = 4096
-_FAULTS = (ValueError, RecursionError)
+_FAULTS = (msgspec.DecodeError, ValueError, RecursionError)
 # Python's json module writes two things that stricter parsers refuse: NaN and Infinity, and half
 # of a character, as in a post that was cut inside an emoji. The first group is to be passed over.
 _NOT_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity')
