@@ -65,3 +65,11 @@ def test_a_file_is_a_source_of_vectors(run):
 )
 def test_what_a_model_cannot_do_is_refused(refused, line):
     assert "is a fastText model" in refused(line)
+
+
+def test_a_report_has_the_parts_that_the_model_can_fill(run):
+    run("report labels.ftz data.jsonl -o labels.html")
+    run("report words.bin -o words.html")
+    labels, words = (Path(name).read_text("utf-8") for name in ("labels.html", "words.html"))
+    assert 'id="confusion"' in labels and 'id="neighbours"' in words
+    assert "Strongest features" not in labels and 'id="training"' not in labels + words

@@ -76,9 +76,10 @@ def _labels(
     """Weakest first if there are scores. Of too many labels, those with the most texts stay."""
     numbers = {label: number for number, label in enumerate(model.classes_.tolist())}
     labels = list(numbers | measured)
-    labels.sort(key=lambda label: -measured[label]["support"] if label in measured else 1)
+    support = {label: scores["support"] for label, scores in measured.items()}
+    labels.sort(key=lambda label: -support.get(label, -1))
     labels, common = labels[:_MOST_LISTED], set(labels[:_EXPLAINED_LABELS])
-    labels.sort(key=lambda label: measured[label]["f1"] if label in measured else 2)
+    labels.sort(key=lambda label: measured[label]["f1"] if support.get(label) else 2)
     count = 20 if len(labels) <= 10 else 6
     return [
         {
