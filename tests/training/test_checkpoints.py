@@ -198,3 +198,9 @@ def test_fit_saves_to_its_output_and_then_removes_the_partial_file(tmp_path):
     model = fit("classifier", **paths, resume=True, quantize=True)
     assert names(tmp_path) == ["model"]
     assert paths["output"].read_bytes() == saved_bytes(model, quantize=True)
+
+
+def test_resume_refuses_a_checkpoint_of_another_kind_of_model(tmp_path):
+    fit("embedder", checkpoints=tmp_path)
+    with pytest.raises(LexloomError, match="holds an embedder, and not a language model"):
+        fit("language model", checkpoints=tmp_path, resume=True)

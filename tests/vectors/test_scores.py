@@ -109,3 +109,9 @@ def test_too_little_coverage_gives_no_score(evaluate, content):
 def test_a_bad_file_is_refused_with_its_line(evaluate, content, message):
     with pytest.raises(LexloomError, match=message):
         evaluate(content)
+
+
+def test_a_missing_rating_is_blamed_on_its_own_line(tmp_path):
+    (path := tmp_path / "pairs.csv").write_text("word1,word2,score\na,b,1\nb,c,2\na,c,NA\nc,a,3\n")
+    with pytest.raises(LexloomError, match="line 4"):
+        WordVectors("abc", np.eye(3)).evaluate(path)

@@ -40,7 +40,7 @@ def filtering_step(
     low = _limit(model, WordPredictor, "min_perplexity", min_perplexity, Rule(float, low=1))
     high = _limit(model, WordPredictor, "max_perplexity", max_perplexity, Rule(float, low or 1))
     if not isinstance(model, WordPredictor):
-        labeller = require(model, Labeller, "Filtering")
+        labeller = require(model, Labeller, "Filtering without a language model")
         if not columns:
             raise LexloomError("A classifier filters by ", Option("label"), ".")
         # The top share goes by the label's probability, whichever label is the likeliest.

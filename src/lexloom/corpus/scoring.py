@@ -40,7 +40,8 @@ def scoring_step(model: Model, threshold: float | None, label: Labels, prefix: s
     if isinstance(model, WordPredictor) and threshold is None:
         fields: dict[str, Any] = {f"{prefix}perplexity": float}
         return ModelStep(partial(_with_perplexity, model), ["score"], fields=fields)
-    labeller = require(model, Labeller, "Scoring" if threshold is None else Option("threshold"))
+    needed_by = "Scoring without a language model" if threshold is None else Option("threshold")
+    labeller = require(model, Labeller, needed_by)
     if threshold is not None:
         threshold = Rule(float, 0, 1).check("threshold", threshold)
     if len(columns) > 1:

@@ -1,5 +1,6 @@
-"""One vector for each text, as a weighted mean of its words' vectors."""
+"""One vector for each text, from a weighted sum of its words' vectors."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,7 @@ from lexloom.text.tokenizer import Tokenizer
 
 # All of a text is read, and a repeated word counts by the log of its count.
 READING = {"max_tokens": None, "pooling": "weighted"}
+_PUNCTUATION = {"Pc", "Pd", "Ps", "Pe", "Pi", "Pf", "Po", "Sm", "Sc", "Sk"}
 _NO_NGRAMS = np.zeros((0, 0), np.int32)
 
 
@@ -39,14 +41,15 @@ class TextVectors:
 
     @cached_property
     def _weighted(self) -> np.ndarray:
-        """Rarer words weigh more, and what all texts share is taken out.
+        """Rarer words weigh more, punctuation nothing, and what all texts share is taken out.
 
         By Zipf's law, a word's rank stands for its frequency, and the rank's log for its idf.
         """
         ranks = np.arange(2, len(self.table) + 2, dtype=np.float32)
         rows, weights = unit_rows(self.table), np.log(ranks)
-        centre = np.average(rows, axis=0, weights=weights / ranks) * (len(rows) > 1)
-        rows = (rows - centre) * weights[:, None]
+        rows -= np.average(rows, axis=0, weights=weights / ranks)
+        rows *= weights[:, None]
+        rows[list(map(_is_punctuation, self.features.vocabulary.words))] = 0
         if self.subword_table is None:
             return rows
         return np.concatenate([rows, self.subword_table * weights[-1]])
@@ -68,6 +71,11 @@ class TextVectors:
 
         parts = map_stretches(as_list(texts, "texts"), threads, count)
         return np.concatenate([np.zeros(0, np.int32), *parts])
+
+
+def _is_punctuation(word: str) -> bool:
+    """Emoji and other pictures are not."""
+    return all(unicodedata.category(mark) in _PUNCTUATION for mark in word)
 
 
 @kernel

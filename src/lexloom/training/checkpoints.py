@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from lexloom.errors import LexloomError, Option
-from lexloom.options import Options, Rule, as_path, checked
+from lexloom.kinds import KINDS
+from lexloom.options import Rule, as_path, checked
 from lexloom.storage.atomic import check_output
 from lexloom.storage.model_file import RESUME, digest_of, read_model, write_model
 from lexloom.storage.room import free_space
@@ -69,15 +70,17 @@ class Destination:
         epochs.sort(key=lambda path: (len(path.name), path.name))
         return epochs + ([self.partial] if self.partial and self.partial.exists() else [])
 
-    def earlier_choices(self, options: type[Options]) -> tuple[dict[str, Any], int] | None:
+    def earlier_choices(self, kind: str) -> tuple[dict[str, Any], int] | None:
         """The options and the tokenizer's version of the run that is resumed, if one is."""
         if not (self.resume and (saved := self.saved())):
             return None
         with read_model(saved[-1]) as file:
+            if (found := file.header["info"]["kind"]) != kind:
+                raise ValueError(f"it holds {KINDS[found].noun}, and not {KINDS[kind].noun}")
             version = Rule(int, 1, TOKENIZER_VERSION).check(
                 "tokenizer_version", file.header["tokenizer_version"]
             )
-            return checked(options, file.header["info"]["options"]), version
+            return checked(KINDS[kind].options_class(), file.header["info"]["options"]), version
 
 
 class Checkpoints:

@@ -194,7 +194,7 @@ class Loop:
             rate = self.schedule.learning_rate
             raise LexloomError(
                 f"Training diverged: the learning rate {rate:g} is too large for this data. ",
-                *("Try ", Option("learning_rate", float(f"{rate / 10:g}")), "."),
+                *("Lower ", Option("learning_rate"), " to a tenth or less."),
             )
 
     def _report(self, record: dict[str, Any] | None) -> None:

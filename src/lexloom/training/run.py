@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypedDict, Unpack
 
 from lexloom.errors import LexloomError, Option
-from lexloom.options import Options, as_path, checked, rules
+from lexloom.options import as_path, checked, rules
 from lexloom.runtime.threads import available_cores
 from lexloom.storage.atomic import check_output
 from lexloom.text.tokenizer import TOKENIZER_VERSION, Tokenizer
@@ -31,7 +31,7 @@ class RunOptions(TypedDict, total=False):
 class Run:
     """`options` starts as the user gave it, and gains the worked-out values."""
 
-    def __init__(self, model: Options, texts: Any, **run: Unpack[RunOptions]) -> None:
+    def __init__(self, model: Any, texts: Any, **run: Unpack[RunOptions]) -> None:
         if unknown := run.keys() - RunOptions.__annotations__.keys():
             raise LexloomError(
                 f"fit takes no {min(unknown)}. Model options go to {type(model).__name__}(...)."
@@ -62,7 +62,7 @@ class Run:
         options["threads"] = options["threads"] or available_cores()
         self.given = dict(options)
         # A resumed run keeps what its start worked out, even if a release has changed the rules.
-        earlier = self.destination.earlier_choices(type(model))
+        earlier = self.destination.earlier_choices(model.kind)
         self._earlier_options, self._tokenizer_version = earlier or ({}, TOKENIZER_VERSION)
 
     def default(self, **values: Any) -> None:

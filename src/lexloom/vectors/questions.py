@@ -40,7 +40,8 @@ def read_questions(
     # The first row may be a header, so the next few tell the layout.
     sample = [row.cells for row in rows[1:6] or rows]
     width = min(map(len, sample))
-    numeric = [all(_rating(cells[at]) is not None for cells in sample) for at in range(width)]
+    columns = [[_rating(cells[at]) is not None for cells in sample] for at in range(width)]
+    numeric = [2 * sum(column) >= len(column) for column in columns]
     first = int(width > 3 and numeric[0])  # pandas and R begin each row with its number.
     rated = next((at for at in range(first + 2, width) if numeric[at]), None)
     items, ratings, sections = [], [], []

@@ -244,6 +244,8 @@ class WordVectors:
                 f"Expected a word or a vector of {self.dim} numbers, "
                 f"not {reprlib.repr(vector)}, of shape {row.shape}."
             )
+        if self.metric == "cosine" and not row.any():
+            raise LexloomError("The query is all zeros, as for a text with nothing known in it.")
         return _checked_matrix(row[None], ["the query"])
 
 

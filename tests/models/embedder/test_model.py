@@ -60,6 +60,18 @@ def test_an_unseen_word_gets_a_vector_from_its_subwords_also_after_saving(model,
     assert load(saved_bytes(model, quantize=True)).vectors[word] @ vectors[word] > 0.99
 
 
+@pytest.mark.parametrize("typed", ["braed", "Berad", "brread", "buter", "buttar", "cluod"])
+def test_a_word_with_one_slip_lies_nearest_to_the_word_that_was_meant(model, typed):
+    meant = {"b": "butter" if "t" in typed else "bread", "c": "cloud"}[typed[0].lower()]
+    assert model.vectors.most_similar(typed, 1)[0][0] == meant
+
+
+@pytest.mark.parametrize("options", [{"dim": 1}, {"max_vocab": 2}, {"min_count": 400}], ids=str)
+def test_options_that_leave_nothing_to_learn_are_refused(options):
+    with pytest.raises(LexloomError, match=min(options)):
+        TextEmbedder(**options).fit(corpus()[0])
+
+
 def test_a_word_with_no_known_subword_has_no_vector(model):
     with pytest.raises(LexloomError, match="not in the vocabulary"):
         model.vectors["qqzzxx"]
@@ -85,6 +97,8 @@ def test_texts_on_one_topic_embed_alike_whatever_they_are_batched_with(model):
 
 def test_a_text_with_nothing_known_embeds_as_zeros(model):
     assert_array_equal(model.embed(["", " ", "qqzzxx", "下雨"]), np.zeros((4, 16)))
+    punctuated = TextEmbedder(epochs=1).fit([f"{text}, ok?!" for text in corpus()[0]])
+    assert not punctuated.embed(["Привет, как дела?", "!"]).any()
     assert model.embed([]).shape == (0, 16)
     assert model.known_words(["the bakers bread", ""]).tolist() == [2, 0]
 
@@ -126,12 +140,12 @@ def test_a_few_pages_train_with_a_word_of_warning(caplog):
     [
         (["a b c"] * 20_000, {}),
         ([" ".join(corpus()[0])], {"window": 100}),
-        (corpus()[0], {"max_vocab": 1}),
-        (corpus()[0], {"dim": 1, "window": 1}),
+        (corpus()[0], {"max_vocab": 3}),
+        (corpus()[0], {"dim": 2, "window": 1}),
         (["今天下雨了，我们在家看电影。", "明天天气很好，我们去公园。"] * 9, {}),
         (["영화가 정말 재미있다", "영화는 너무 재미없다", "배우가 연기를 잘한다"] * 9, {}),
     ],
-    ids=["three words", "one line", "one word", "narrow", "Chinese", "Korean"],
+    ids=["three words", "one line", "three kept", "narrow", "Chinese", "Korean"],
 )
 def test_odd_corpora_give_finite_vectors(texts, options):
     model = load(saved_bytes(TextEmbedder(**options).fit(texts)))

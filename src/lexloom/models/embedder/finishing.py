@@ -24,8 +24,8 @@ _RIDGE = 3.0
 _TRUSTED_COUNT = 10  # A word seen this often has half the say of a common one.
 _ITERATIONS = 6  # Of conjugate gradients. More change no score.
 _COLUMNS = 25  # Solved together, which bounds the memory.
-# A rare word's vector is this much its subwords', and one seen so many times half as much.
-_SUBWORD_SHARE, _HALF_SHARE_COUNT = 0.7, 100_000
+_SUBWORD_SHARE = 0.7  # How far a rare word moves towards the sum of its subwords.
+_HALF_SHARE_COUNT = 50_000  # A word seen this often moves half as far.
 
 
 def finished(
@@ -33,21 +33,27 @@ def finished(
     words: list[str],
     counts: np.ndarray,
     tokenizer: Tokenizer,
-    subword_lengths: tuple[int, int],
+    subword_lengths: tuple[int, int] | None,
     threads: int,
 ) -> TextVectors:
-    subwords = _shared_subwords(spell(words, tokenizer), subword_lengths, threads)
-    features = word_features(tokenizer, words, subwords, subword_lengths[0])
     vectors = _evened(vectors)
-    tables = _with_subwords(vectors, counts, features, threads) if len(subwords) else [vectors]
-    # The file holds 16 bits a number, and a loaded model must give the same vectors.
-    rounded = (table.astype(np.float16).astype(float32) for table in tables)
-    return TextVectors(features, *rounded)
+    if subword_lengths:
+        subwords = _shared_subwords(spell(words, tokenizer), subword_lengths, threads)
+        if len(subwords):
+            features = word_features(tokenizer, words, subwords, subword_lengths[0])
+            tables = _with_subwords(vectors, counts, features, threads)
+            return TextVectors(features, *map(_rounded, tables))
+    return TextVectors(word_features(tokenizer, words), _rounded(vectors))
+
+
+def _rounded(table: np.ndarray) -> np.ndarray:
+    """The file holds 16 bits a number, and a loaded model must give the same vectors."""
+    return table.astype(np.float16).astype(float32)
 
 
 def _evened(vectors: np.ndarray) -> np.ndarray:
     """Unit vectors about their mean, with the strongest directions turned down."""
-    rows = unit_rows(vectors - vectors.mean(axis=0) * (len(vectors) > 1))
+    rows = unit_rows(vectors - vectors.mean(axis=0))
     variances, directions = np.linalg.eigh((rows.T @ rows).astype(np.float64))
     scales = (np.maximum(variances, 0) + variances.mean() / 100) ** -_WHITENING
     return unit_rows(rows @ (directions * scales @ directions.T).astype(float32))

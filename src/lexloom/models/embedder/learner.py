@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 
-from lexloom.errors import LexloomError
+from lexloom.errors import LexloomError, Option
 from lexloom.models.embedder import defaults
 from lexloom.models.embedder.finishing import finished
 from lexloom.models.embedder.network import BIAS_SCALE
@@ -20,6 +20,7 @@ _SEGMENT_TOKENS = 48
 _LONGEST_SEGMENT = 1024
 # A shard's noise words come from its other segments, and its rows should stay in cache.
 _FEWEST_SEGMENTS, _MOST_SEGMENTS = 4, 16
+_FEWEST_WORDS = 3
 _STEPS_AN_EPOCH = 50  # A small corpus takes fewer segments at a time, to get about this many.
 
 
@@ -32,6 +33,14 @@ class SkipGramLearner:
         self._result: TextVectors | None = None
         self.counts = corpus.counts[corpus.counts >= options["min_count"]][: options["max_vocab"]]
         check_words_left(len(self.counts), options["min_count"])
+        if len(self.counts) < _FEWEST_WORDS:
+            raise LexloomError(
+                f"There is too little to learn vectors from: only {len(self.counts)} different "
+                "words are kept. Add text, or change ",
+                *(Option("min_count"), " or ", Option("max_vocab"), "."),
+            )
+        if options["dim"] < 2:
+            raise LexloomError(Option("dim"), " must be at least 2, for words to have directions.")
         check_size(len(self.counts) * options["dim"])
         self.table = _initial_table(len(self.counts), options["dim"], options["seed"])
 
@@ -78,7 +87,7 @@ class SkipGramLearner:
         """The model's tables. A checkpoint after the last step has made them already."""
         if self._result is None:
             words, tokenizer = self.corpus.words[: len(self.counts)], self.corpus.tokenizer
-            lengths = defaults.subword_lengths(self.corpus) if self._options["subwords"] else (1, 0)
+            lengths = defaults.subword_lengths(self.corpus) if self._options["subwords"] else None
             vectors, threads = self.table[:, :-2], self._options["threads"]
             self._result = finished(vectors, words, self.counts, tokenizer, lengths, threads)
         return self._result
@@ -88,7 +97,7 @@ def _check_amount(corpus: Corpus) -> None:
     tokens, lines = int(corpus.counts.sum()), len(corpus.offsets) - 1
     if not tokens:
         raise LexloomError("There is no text to train on: the data is empty.")
-    if tokens < defaults.FEWEST_TOKENS or len(corpus.words) < 3:
+    if tokens < defaults.FEWEST_TOKENS or len(corpus.words) < _FEWEST_WORDS:
         raise LexloomError(
             f"There is too little text to learn vectors from: {tokens:,} words, "
             f"{len(corpus.words):,} of them different. Give a few pages at least."

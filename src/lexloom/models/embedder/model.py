@@ -8,6 +8,7 @@ import numpy as np
 
 from lexloom.models.embedder.learner import SkipGramLearner
 from lexloom.models.embedder.options import TextEmbedderOptions
+from lexloom.models.embedder.typos import UnseenWords
 from lexloom.models.feature_file import export_features, restore_features
 from lexloom.models.text_vectors import READING, TextVectors
 from lexloom.models.trainable import TrainableModel
@@ -69,7 +70,7 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
 
     def _word_vectors(self) -> WordVectors:
         features, table = self._text_vectors.features, self._text_vectors.table
-        unseen = self._text_vectors.embed if self.options_["subwords"] else None
+        unseen = UnseenWords(self._text_vectors) if self.options_["subwords"] else None
         return WordVectors(features.vocabulary.words, table, unseen=unseen)
 
     def _describe(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ word2vec keeps one table for centres and another for partners. One table for bot
 in half the time, and moving only the centres is enough, as every word gets its turn as one.
 
 A row is a vector, its bias and a constant. A partner has the last two swapped, so that one
-product gives a whole score.
+product gives a whole score. steps.py looks the rows up, and moves each centre against its gradient.
 """
 
 import math
@@ -19,9 +19,9 @@ from numpy import float32
 
 from lexloom.nn.softmax import CORRECT, LOSS, SEEN
 from lexloom.runtime.blas import matmul, matmul_bt
-from lexloom.runtime.intrinsics import larger, use_widest_vectors
+from lexloom.runtime.intrinsics import use_widest_vectors
 from lexloom.runtime.kernel import inline, kernel
-from lexloom.runtime.vector import ZERO, copy, sigmoid
+from lexloom.runtime.vector import ONE, ZERO, copy, sigmoid
 
 BIAS_SCALE = float32(0.55)  # The constant. Biases learn at its square times the vectors' rate.
 
@@ -39,10 +39,10 @@ def forward(centres: np.ndarray, partners: np.ndarray, scores: np.ndarray) -> No
 
 
 @kernel
-def loss(scores: np.ndarray, weights: np.ndarray, even: float, tally: np.ndarray) -> None:
+def loss(scores: np.ndarray, weights: np.ndarray, chance_score: float, tally: np.ndarray) -> None:
     """weights (B, P) are positive for a neighbour, negative for a noise word, or else zero.
 
-    `even` is the score of a partner that is as likely beside the centre as anywhere else.
+    `chance_score` is the score of a partner that is as likely beside the centre as anywhere else.
     """
     for centre in range(len(scores)):
         for partner in range(scores.shape[1]):
@@ -51,8 +51,8 @@ def loss(scores: np.ndarray, weights: np.ndarray, even: float, tally: np.ndarray
                 wrong_way = -score if weight > 0 else score
                 tally[LOSS] += abs(weight) * (max(wrong_way, 0) + math.log1p(math.exp(-abs(score))))
                 # Neighbours and noise words each make up half of the accuracy.
-                share = weight if weight > 0 else -weight * math.exp(even)
-                tally[CORRECT] += share / 2 * ((score > even) == (weight > 0))
+                share = weight if weight > 0 else -weight * math.exp(chance_score)
+                tally[CORRECT] += share / 2 * ((score > chance_score) == (weight > 0))
                 tally[SEEN] += max(weight, 0)
 
 
@@ -64,5 +64,6 @@ def backward(
     use_widest_vectors()
     for pair in range(scores.size):
         weight = weights.flat[pair]
-        scores.flat[pair] = abs(weight) * sigmoid(scores.flat[pair]) - larger(weight, ZERO)
+        is_neighbour = ONE if weight > ZERO else ZERO
+        scores.flat[pair] = abs(weight) * (sigmoid(scores.flat[pair]) - is_neighbour)
     matmul(scores, partners, dcentres)

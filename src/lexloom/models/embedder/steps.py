@@ -24,7 +24,7 @@ _MOST_STEPS = float32(2)  # However often a step holds a word, it moves by this 
 
 
 class Stream(NamedTuple):
-    """A negative id ends a line. One past `keep` is a word too rare to learn."""
+    """A negative id ends a line. Ids from `len(keep)` up are words too rare to learn."""
 
     ids: np.ndarray
     keep: np.ndarray  # Each word's probability of surviving subsampling.
