@@ -88,7 +88,7 @@ def test_a_line_from_a_pipe_is_delivered_before_the_pipe_closes(tmp_path):
 
     typist = threading.Thread(target=type_one_line, daemon=True)
     typist.start()
-    texts = stream_dataset(pipe, purpose="predict").texts
+    texts = stream_dataset(pipe, purpose="predict", interactive=True).texts
     assert next(texts) == "hi"
     received.set()
     typist.join()

@@ -1,6 +1,9 @@
 import gzip
 import io
+import os
 import sys
+import threading
+import time
 
 import pytest
 from dataset_files import TABLES, add_fields, pairs, refusal, write, write_table
@@ -39,6 +42,8 @@ def test_a_piped_table_keeps_its_format_on_the_way_out(tmp_path, pipe, suffix):
     [
         '\ufeff\n[\n  {\n  "text": "x y", "label": "a"}]',
         "Export of March\n\ntext;label\nx y;a\nz;b\nw;b\n",
+        "text, label\nx y, a\nz, b\n",
+        "v1,v2,,\na,x y,,\nb,some more,,\na,and more,,\n",
         "sep=;\ntext;label\nx y;a\nz;b\nw;b\n",
         "a\tx y\nb\tsome more\na\tand more\n",
         "x y,a\nsome more,b\nand more,a\nthe fourth,b\nthe fifth,a\n",
@@ -60,13 +65,28 @@ def test_tables_are_recognised_as_people_save_them(pipe, content):
         ["text"],
         ["text", "with a comma, unquoted"],
         ["PAR1 is a receptor"],
+        ["hello,world"],
+        ["Question, please?", "Yes, go on", "What, again?"],
+        ["Review, again", "That is my motto.", "Well, it was"],
+        ["content,marketing,seo", "I like this blog", "more words, here"],
+        [f"2024-01-01 12:00:0{number},123 INFO started" for number in range(9)],
+        [f"it cost {number},000 dollars" for number in range(1, 9)],
     ],
 )
 def test_prose_stays_lines(pipe, lines):
     assert read_dataset(pipe("\n".join(lines))).texts == lines
 
 
-@pytest.mark.parametrize("content", ['{"a": 1, "b": 2}\n', "a\tb\tc\nd\te\tf\ng\th\ti\n"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"a": 1, "b": 2}\n',
+        "a\tb\tc\nd\te\tf\ng\th\ti\n",
+        "v1,v2\n",
+        "id,Satz\nx,rot und reif\n",
+        "text,label\nred, ripe,a\nblue, high,b\n",
+    ],
+)
 def test_an_unclear_table_is_refused_with_the_way_to_read_it_as_lines(pipe, content):
     assert "--input-format text" in refusal(pipe(content))
     assert read_dataset(pipe(content), input_format="text").texts == content.splitlines()
@@ -81,6 +101,35 @@ def test_one_column_is_a_table_only_under_the_expected_name(pipe):
     assert read_dataset(pipe('text\n"a, b"\n')).texts == ["a, b"]
     assert read_dataset(pipe("Satz\nrot\n"), preferred_columns=["Satz"]).texts == ["rot"]
     assert read_dataset(pipe("review\nrot\n")).texts == ["review", "rot"]
+
+
+@pytest.mark.parametrize(
+    ("header", "column"), [("text", None), ("id,text", None), ("Satz", "Satz")]
+)
+def test_a_header_alone_is_no_record(pipe, header, column):
+    assert read_dataset(pipe(f"{header}\n"), purpose="predict", text_column=column).texts == []
+
+
+def test_a_table_is_recognised_after_any_number_of_plain_files(tmp_path):
+    for number in range(150):
+        write(tmp_path / f"{number}.txt", "some prose\n")
+    write(tmp_path / "last.txt", "id,text\n1,a cell\n")
+    assert read_dataset(tmp_path).texts == ["some prose"] * 150 + ["a cell"]
+
+
+def test_a_table_is_recognised_however_slowly_it_comes(monkeypatch):
+    reading, writing = os.pipe()
+
+    def drip():
+        with os.fdopen(writing, "wb", buffering=0) as file:
+            for line in [b"a\tx y\n", b"b\tsome more\n", b"a\tand more\n"]:
+                file.write(line)
+                time.sleep(0.02)
+
+    with os.fdopen(reading) as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        threading.Thread(target=drip).start()
+        assert pairs("-") == [("x y", "a"), ("some more", "b"), ("and more", "a")]
 
 
 def test_json_under_a_code_fence_is_not_taken_for_prose(pipe):

@@ -7,7 +7,8 @@ from lexloom import limits
 from lexloom.datasets.columns import Layout
 from lexloom.datasets.label_cells import LabelReader, read_flags
 from lexloom.datasets.records import Batch, Findings, ReadOptions
-from lexloom.datasets.values import cell_text
+from lexloom.datasets.streams import not_text
+from lexloom.datasets.values import SURROGATE, cell_text
 
 _NOT_TEXT: dict[type, str] = {
     dict: "an object, not a string. Choose a field in it, as in --text-column doc.text.",
@@ -44,6 +45,17 @@ class CellReader:
             record = batch.lines[index].decode() if batch.lines else texts[index]
             self.findings.reject(batch.source, batch.numbers[index], problem, record, batch.unit)
         return batch.select([at not in problems for at in range(len(texts))]) if problems else batch
+
+    def decodable(self, batch: Batch, records: list[str]) -> Batch:
+        """Set aside the `records` in which surrogates stand for bytes that are not text."""
+        if not self.findings.set_aside or all(map(str.isascii, records)):
+            return batch
+        keep = [not SURROGATE.search(record) for record in records]
+        problem = not_text(self.options.encoding)
+        for number, record, good in zip(batch.numbers, records, keep, strict=True):
+            if not good:
+                self.findings.reject(batch.source, number, problem, record)
+        return batch.select(keep)
 
 
 def _texts(cells: Sequence[Any], problems: dict[int, str]) -> Any:

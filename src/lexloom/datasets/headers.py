@@ -44,6 +44,16 @@ def filled_width(row: Sequence[str]) -> int:
     return max((index for index, cell in enumerate(row, 1) if cell.strip()), default=0)
 
 
+def is_numbered(row: Sequence[str]) -> bool:
+    """Say whether the cells are names that a program counted off: 0, 1 in pandas, V1, V2 in R."""
+    names = list(row[: filled_width(row)])
+    stem = row[0].rstrip("01")
+    counted = [f"{stem}{number}" for number in range(len(names) + 1)]
+    if not stem:
+        return names == counted[:-1]
+    return stem.isidentifier() and len(names) > 1 and names in (counted[:-1], counted[1:])
+
+
 def named_row(rows: Rows, options: ReadOptions) -> tuple[int, int]:
     """Return the row that best names the columns and its score, or the first filled row and 0."""
     filled = [index for index, row in enumerate(rows) if not is_blank(row)][:_MAX_TITLE_ROWS]
@@ -113,7 +123,7 @@ def _recurs(rows: Rows, index: int, column: int) -> bool:
 
 def _stands_out(first: list[str], below: Rows) -> bool | None:
     """Say whether a row of unknown words is a header, or None if nothing shows it."""
-    if first == [str(index) for index in range(len(first))]:  # As pandas names columns.
+    if is_numbered(first):
         return True
     verdicts = set()
     for column, cell in enumerate(first if len(first) > 1 else ()):

@@ -10,10 +10,10 @@ from lexloom.datasets.formats.json_lines import read_json_lines
 from lexloom.datasets.formats.parquet import read_parquet
 from lexloom.datasets.formats.plain_text import read_documents, read_lines
 from lexloom.datasets.formats.xlsx import read_xlsx
-from lexloom.datasets.recognition import Recogniser
+from lexloom.datasets.headers import SAMPLE_ROWS
+from lexloom.datasets.recognition import recognised_format
 from lexloom.datasets.records import Batch, Findings, ReadOptions, Source
-from lexloom.datasets.streams import not_text, open_bytes, peek
-from lexloom.datasets.values import SURROGATE
+from lexloom.datasets.streams import open_bytes, peek
 from lexloom.errors import LexloomError
 
 _READERS = {
@@ -30,27 +30,21 @@ def read_batches(
     sources: Sequence[Source], options: ReadOptions, findings: Findings
 ) -> Iterator[Batch]:
     """Yield every record in order. A table with no rows gives one empty batch, for its columns."""
-    for batch in _read(sources, options, findings):
-        yield _decodable(batch, options, findings) if findings.undecodable else batch
-
-
-def _read(sources: Sequence[Source], options: ReadOptions, findings: Findings) -> Iterator[Batch]:
     cells = CellReader(options, findings)
-    recogniser = Recogniser(options)
     for name, group in groupby(sources, lambda source: source.format):
         if name == "documents":
             yield from read_documents(list(group), cells)
         else:
             for source in group:
-                yield from _read_file(source, cells, recogniser)
+                yield from _read_file(source, cells)
 
 
-def _read_file(source: Source, cells: CellReader, recogniser: Recogniser) -> Iterator[Batch]:
+def _read_file(source: Source, cells: CellReader) -> Iterator[Batch]:
+    options, name = cells.options, source.format
     with open_bytes(source) as stream:
-        name = source.format
-        if name == "text" and not cells.options.input_format and not stream.isatty():
-            head, stream = peek(stream, source)
-            name = recogniser.format_of(head)
+        if name == "text" and not options.input_format and not stream.isatty():
+            head, stream = peek(stream, source, lines=1 if options.interactive else SAMPLE_ROWS)
+            name = recognised_format(head, options)
         try:
             yield from _READERS[name](stream, replace(source, format=name), cells)
         except LexloomError as error:
@@ -60,14 +54,3 @@ def _read_file(source: Source, cells: CellReader, recogniser: Recogniser) -> Ite
                 f"{error} It was read as {name}, which it looks like. "
                 "For one text on each line, give --input-format text."
             ) from error
-
-
-def _decodable(batch: Batch, options: ReadOptions, findings: Findings) -> Batch:
-    """Set aside whole records, since in CSV a bad line may be only a part of one."""
-    if not batch.lines or batch.source.format == "jsonl":
-        return batch
-    keep = [not SURROGATE.search(line) for line in batch.lines]
-    for number, line, good in zip(batch.numbers, batch.lines, keep, strict=True):
-        if not good:
-            findings.reject(batch.source, number, not_text(options.encoding), line)
-    return batch.select(keep)

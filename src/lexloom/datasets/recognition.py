@@ -3,11 +3,13 @@
 import io
 import re
 from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
 
 from lexloom.datasets.columns import chosen_names
 from lexloom.datasets.formats.csv_rows import DELIMITERS, Dialect, find_dialect, sample_rows
 from lexloom.datasets.formats.plain_text import PREFIX
-from lexloom.datasets.headers import filled_width, named_row
+from lexloom.datasets.headers import SAMPLE_ROWS, Rows, filled_width, is_numbered, named_row
 from lexloom.datasets.records import ReadOptions
 from lexloom.datasets.streams import BYTE_ORDER_MARK
 
@@ -15,24 +17,15 @@ from lexloom.datasets.streams import BYTE_ORDER_MARK
 _JSON = re.compile(r'\s*+(?:(?://|#|```).*+\s*+)*+(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*+"\s*:')
 # Parquet's mark and then its first page or its footer; a zip archive.
 _BINARY = {b"PAR1\x15": "parquet", b"PK\x03\x04": "xlsx"}
-# Without a known header, it takes this many different rows of one width to make a table.
-_FEWEST_ROWS = {"\t": 3}
-_FEWEST_OTHER_ROWS = 5
-# Looking for rows takes longer than reading a small file, so it ends after this many without any.
-_MOST_PLAIN_FILES = 100
+# A delimiter as only tables have it. In prose a space follows, or it is in a number such as 1,000.
+_TIGHT = r"{0}(?![\s{0}]|$|(?<=\d.)\d\d\d\b)"
+# A row of names, which unlike a sentence has no punctuation but its delimiters.
+_NAMES = re.compile(rf'[\w\s"{DELIMITERS}-]*')
 
 
-class Recogniser:
-    def __init__(self, options: ReadOptions) -> None:
-        self._options, self._plain_in_a_row = options, 0
-
-    def format_of(self, head: bytes) -> str:
-        """The format of the next file, which starts with `head`."""
-        name = marked_format(head, self._options) or "text"
-        if name == "text" and self._plain_in_a_row < _MOST_PLAIN_FILES:
-            name = _delimited_format(_decoded(head, self._options), self._options)
-        self._plain_in_a_row = self._plain_in_a_row + 1 if name == "text" else 0
-        return name
+def recognised_format(head: bytes, options: ReadOptions) -> str:
+    """The format of a file that starts with `head`."""
+    return marked_format(head, options) or _delimited_format(_decoded(head, options), options)
 
 
 def marked_format(head: bytes, options: ReadOptions) -> str | None:
@@ -44,8 +37,16 @@ def marked_format(head: bytes, options: ReadOptions) -> str | None:
 
 
 def _delimited_format(text: str, options: ReadOptions) -> str:
-    lines = io.StringIO(text, newline="").readlines()
-    dialect = find_dialect(lines, DELIMITERS, options)
+    lines = list(islice(io.StringIO(text, newline=""), SAMPLE_ROWS))
+    text = "".join(lines)
+    if _is_one_column(lines, options):
+        return "csv"
+    # Parsing takes longer than reading a small file, and most prose needs none.
+    names = lines[0] if lines and _NAMES.fullmatch(lines[0]) else ""
+    likely = [mark for mark in DELIMITERS if mark in names or _has_tight(mark, text)]
+    if not likely:
+        return "text"
+    dialect = find_dialect(lines, "".join(likely), options)
     rows = sample_rows(lines, dialect)
     index, score = named_row(rows, options)
     header, *below = rows[index:]
@@ -54,30 +55,60 @@ def _delimited_format(text: str, options: ReadOptions) -> str:
     if len(below) > 1 and not text.endswith(("\n", "\r")):
         below.pop()  # It may be cut short.
     if sum(bool(cell.strip()) for cell in header) < 2:
-        return "csv" if _is_one_column(lines, options) else "text"
-
-    # Spare delimiters may end the header, the rows or both.
-    widths = Counter(len(row) for row in below if filled_width(row) <= len(header) and len(row) > 1)
-    even = max(widths.values(), default=0) / len(below) if below else 1
-    if score:
-        # Prose may have a word such as "question" between its commas too.
-        is_table = even >= 0.5 and (len(below) >= 2 or not (index or dialect.spaced))
+        is_table = False
+    elif score:
+        is_table = _bears_out(header, below, dialect, is_first=not index)
     else:
-        # In prose, a space follows each comma.
-        tight = {tuple(row) for row in rows if not all(cell[:1] in " " for cell in row[1:])}
-        fewest = _FEWEST_ROWS.get(dialect.delimiter, _FEWEST_OTHER_ROWS)
-        if options.text_column or options.label_column or options.header is not None:
-            fewest = 1
-        enough = max(fewest, 0.8 * len(set(map(tuple, rows))))
-        is_table = even >= 0.95 and not dialect.spaced and len(tight) >= enough
+        is_table = _is_grid(header, below, dialect, options)
     return "text" if not is_table else "tsv" if dialect.delimiter == "\t" else "csv"
+
+
+def _bears_out(header: list[str], rows: Rows, dialect: Dialect, is_first: bool) -> bool:
+    """Say whether a row with a known name heads a table. Prose has words like "question" too."""
+    if dialect.spaced:
+        is_names = bool(_NAMES.fullmatch("".join(header)))
+        return is_names and len(rows) >= 2 and _evenness(header, rows) >= 0.95
+    if not is_first:
+        return len(rows) >= 2 and _evenness(header, rows) >= 0.5
+    return sum(len(row) == len(header) or _is_tight(row) for row in rows) >= len(rows) / 2
+
+
+def _is_grid(first: list[str], rows: Rows, dialect: Dialect, options: ReadOptions) -> bool:
+    """With no known name, it takes enough different rows of one width."""
+    chosen = options.text_column or options.label_column or options.header is not None
+    if chosen or is_numbered(first):
+        fewest = 1
+    elif all(cell.isascii() and cell.isidentifier() for cell in first):
+        fewest = 2
+    else:
+        fewest = 3 if dialect.delimiter == "\t" else 5
+    different = set(map(tuple, [first, *rows]))
+    enough = sum(map(_is_tight, different)) >= max(fewest, 0.8 * len(different))
+    return enough and not dialect.spaced and _evenness(first, rows) >= 0.95
+
+
+def _evenness(header: list[str], rows: Rows) -> float:
+    """The share of rows that have the commonest width. Spare delimiters may end any of them."""
+    widths = Counter(len(row) for row in rows if filled_width(row) <= len(header) and len(row) > 1)
+    return max(widths.values(), default=0) / len(rows) if rows else 1
+
+
+def _is_tight(row: Sequence[str]) -> bool:
+    return _has_tight("\0", "\0".join(row))
+
+
+def _has_tight(delimiter: str, text: str) -> bool:
+    return bool(re.search(_TIGHT.format(re.escape(delimiter)), text))
 
 
 def _is_one_column(lines: list[str], options: ReadOptions) -> bool:
     """Only the very name that is expected shows that, above rows with their commas in quotes."""
     names = chosen_names("text", options) or ["text", *options.preferred_columns]
-    header, *below = sample_rows(lines, Dialect(","))
-    return header[0] in names and set(map(len, [header, *below])) == {1} and bool(below)
+    # A lone line is a header only if it has ended, and nobody is waiting for its answer.
+    is_header = len(lines) > 1 or (not options.interactive and "".join(lines).endswith("\n"))
+    if not is_header or lines[0].strip('"\r\n') not in names:
+        return False
+    return set(map(len, sample_rows(lines, Dialect(",")))) == {1}
 
 
 def _decoded(head: bytes, options: ReadOptions) -> str:

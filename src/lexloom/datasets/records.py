@@ -43,6 +43,8 @@ class ReadOptions:
     encoding: str | None = None
     header: bool | None = None
     preferred_columns: Sequence[str] = ()
+    # Whether a pipe's first line must get its answer before the next one comes.
+    interactive: bool = False
 
     def __post_init__(self) -> None:
         for name in ("text_column", "label_column", "preferred_columns"):
@@ -115,8 +117,6 @@ class Findings:
     layouts: dict[str, None] = field(default_factory=dict)
     # Takes the source, number, problem and text of a bad record, so that reading can go on.
     set_aside: Callable[[Source, int, str, str], None] | None = None
-    # Whether bytes that are not text have been let through, for their records to be set aside.
-    undecodable: bool = False
 
     def reject(
         self, source: Source, number: int, problem: str, record: str, unit: str | None = None
@@ -169,7 +169,7 @@ class Batch:
     # None when there are no labels, or none were asked for.
     labels: list[RecordLabels] | None = None
     # In the formats made of lines: each record exactly as it was written, with its line end.
-    # JSON is parsed from bytes, and the others from strings.
+    # These are strings from CSV and TSV, and otherwise UTF-8.
     lines: Any = None
     style: CsvStyle | None = None
     # From Parquet: the pyarrow.RecordBatch, which keeps the types of the columns.

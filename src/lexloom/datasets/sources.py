@@ -122,7 +122,7 @@ def _is_about_the_data(name: Path, found: str, formats: set[str | None]) -> bool
 
 def _holds_a_table(source: Source, options: ReadOptions) -> bool:
     with open_bytes(source) as stream:
-        return marked_format(peek(stream, source)[0], options) is not None
+        return marked_format(peek(stream, source, lines=1)[0], options) is not None
 
 
 def _partitions(names: Iterable[Path]) -> dict[Path, tuple[tuple[str, str | int | None], ...]]:

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, cast
 
 from lexloom import limits
 from lexloom.datasets.compression import decompressed, stream_of
-from lexloom.datasets.records import Findings, ReadOptions, Source
+from lexloom.datasets.records import ReadOptions, Source
 from lexloom.errors import LexloomError
 
 # A few thousand short records: the cost of a batch vanishes, and its rows stay in the cache.
@@ -52,12 +52,12 @@ def open_bytes(source: Source) -> Iterator[Any]:
         yield stream
 
 
-def peek(stream: Any, source: Source) -> tuple[bytes, Any]:
-    """The first lines, or as many as a pipe has ready, and a stream that starts with them."""
+def peek(stream: Any, source: Source, lines: int) -> tuple[bytes, Any]:
+    """The first bytes, and a stream that starts with them. A pipe is awaited for so many lines."""
     with reading(source):
         head = more = _read_method(stream, source)(_HEAD_BYTES)
-        while more and len(head) < _HEAD_BYTES and b"\n" not in head and b"\r" not in head:
-            head += (more := stream.read1(_HEAD_BYTES))
+        while more and len(head) < _HEAD_BYTES and max(map(head.count, b"\r\n")) < lines:
+            head += (more := stream.read1(_HEAD_BYTES - len(head)))
         if _is_plain_file(stream):
             stream.seek(-len(head), io.SEEK_CUR)
             return head, stream
@@ -84,37 +84,25 @@ def too_long(source: Source, number: int | None, hint: str = "") -> LexloomError
 
 
 class Lines:
-    """Iterates over batches of (line numbers, lines). Lines keep their LF, CRLF or CR."""
+    """A file's lines, a batch at a time with their numbers. They keep their LF, CRLF or CR."""
 
     def __init__(
         self,
         stream: BinaryIO,
         source: Source,
         options: ReadOptions,
-        findings: Findings,
         chunk_bytes: int = 0,
     ) -> None:
         self._chunk_bytes = chunk_bytes or CHUNK_BYTES
-        self._stream, self._findings = stream, findings
+        self._stream = stream
         self.source = source
         self.encoding = options.encoding or "utf-8"
         self.byte_order_mark = False
         self._number = 1
         self._has_ended = False
 
-    def __iter__(self) -> Iterator[tuple[range, list[str]]]:
-        for numbers, raw in self.encoded():
-            try:
-                lines = list(map(bytes.decode, raw))
-            except UnicodeDecodeError as error:
-                if self._findings.set_aside is None:
-                    raise self._undecodable(numbers[raw.index(error.object)]) from error
-                self._findings.undecodable = True
-                lines = [line.decode(errors="surrogateescape") for line in raw]
-            yield numbers, lines
-
-    def encoded(self) -> Iterator[tuple[range, list[bytes]]]:
-        """The same batches, in UTF-8 that has yet to be checked."""
+    def __iter__(self) -> Iterator[tuple[range, list[bytes]]]:
+        """The lines are in UTF-8 that has yet to be checked."""
         for block in self._blocks():
             if self._number == 1:
                 # UTF-16 without a mark can be valid UTF-8, with a NUL beside each letter.
@@ -131,6 +119,15 @@ class Lines:
             self._number += len(lines)
             if lines:
                 yield range(self._number - len(lines), self._number), lines
+
+    def decoded(self, numbers: range, lines: list[bytes], lenient: bool = False) -> list[str]:
+        """If `lenient`, bytes that are not text become surrogates, and are no error."""
+        try:
+            return list(map(bytes.decode, lines))
+        except UnicodeDecodeError as error:
+            if not lenient:
+                raise self._undecodable(numbers[lines.index(error.object)]) from error
+        return [line.decode(errors="surrogateescape") for line in lines]
 
     def _blocks(self) -> Iterator[bytes]:
         """Yield whole lines."""

@@ -83,7 +83,8 @@ def check_output(path: AnyPath, inputs: Iterable[AnyPath] = ()) -> None:
         if any(os.path.samestat(existing, other) for other in _files_of(source)):
             name = "standard input" if source == "-" else f"the input {source}"
             harm = "overwrite" if _descriptor(path) is None else "add to"
-            raise LexloomError(f"Writing {path} would {harm} {name}. Choose another output.")
+            output = "to standard output" if _descriptor(path) == 1 else path
+            raise LexloomError(f"Writing {output} would {harm} {name}. Choose another output.")
 
 
 def refuse_inside(output: Path, inputs: list[str]) -> None:

@@ -93,7 +93,7 @@ def _batches(model: Any, inputs: list[str], reading: dict[str, Any]) -> Iterator
     from lexloom.datasets.reader import read_batches
     from lexloom.datasets.summary import describe, describe_skipped
 
-    sources, options, findings = plan_reading(model, inputs, reading)
+    sources, options, findings = plan_reading(model, inputs, reading | {"interactive": True})
     check_output(STANDARD_OUTPUT, inputs)  # After `>> INPUT`, the results would be read for ever.
     if "-" in inputs and sys.stdin.isatty():
         note("Type one text on each line. Ctrl-D ends.")

@@ -45,7 +45,7 @@ _SEP_LINE = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 
 def read_delimited(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
     options, findings = cells.options, cells.findings
-    file = Lines(stream, source, options, findings, _CHUNK_BYTES)
+    file = Lines(stream, source, options, _CHUNK_BYTES)
     dialect, blocks = _open_blocks(file, options, findings)
     head = Block()
     for block in blocks:
@@ -69,7 +69,7 @@ def read_delimited(stream: BinaryIO, source: Source, cells: CellReader) -> Itera
         columns = partial(transpose, block.rows, len(layout.names))
         table = partial(Table, layout.names, columns, layout.has_header)
         batch = Batch(source, block.numbers, table, lines=block.lines, style=style)
-        yield cells.fill(batch, layout, partial(_column, block.rows))
+        yield cells.decodable(cells.fill(batch, layout, partial(_column, block.rows)), block.lines)
 
 
 def with_rows(batches: Iterator[Batch]) -> Iterator[Batch]:
@@ -96,7 +96,8 @@ def _column(rows: list[list[str]], index: int) -> Sequence[str]:
 def _open_blocks(
     file: Lines, options: ReadOptions, findings: Findings
 ) -> tuple[Dialect, Iterator[Block]]:
-    chunks = ((numbers.start, lines) for numbers, lines in file)
+    lenient = findings.set_aside is not None
+    chunks = ((numbers.start, file.decoded(numbers, lines, lenient)) for numbers, lines in file)
     number, sample = 1, []
     for _, lines in chunks:
         sample += lines

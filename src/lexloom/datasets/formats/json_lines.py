@@ -38,7 +38,7 @@ _encode = msgspec.json.Encoder(enc_hook=cell_text).encode
 
 def read_json_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
     reader = _Reader(source, cells)
-    blocks = Lines(stream, source, cells.options, cells.findings).encoded()
+    blocks = iter(Lines(stream, source, cells.options))
     for numbers, lines in blocks:
         if (start := next(filterfalse(bytes.isspace, lines), None)) is None:
             continue

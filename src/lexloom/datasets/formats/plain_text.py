@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
-from operator import contains
 from typing import Any, BinaryIO
 
 from lexloom import limits
@@ -15,7 +14,6 @@ from lexloom.datasets.records import (
     Batch,
     Blame,
     Columns,
-    Findings,
     ReadOptions,
     Source,
     Table,
@@ -37,11 +35,15 @@ def read_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[
     options = cells.options
     seen: set[str] = set()
     has_tokens = False
-    for numbers, lines in Lines(stream, source, options, cells.findings):
-        texts = list(map(str.rstrip, lines, repeat("\r\n")))
-        batch = Batch(source, numbers, _table(text=texts), texts, lines=lines)
-        labels = None
-        if any(map(contains, texts, repeat(PREFIX))):
+    file = Lines(stream, source, options)
+    for numbers, lines in file:
+        records = file.decoded(numbers, lines, lenient=cells.findings.set_aside is not None)
+        texts = list(map(str.rstrip, records, repeat("\r\n")))
+        batch = cells.decodable(Batch(source, numbers, _table(), texts, lines=lines), records)
+        texts, labels = batch.texts, None
+        batch.table = _table(text=texts)
+        # The search for one byte is far quicker, and most texts lack it.
+        if b"_" in (block := b"".join(lines)) and PREFIX.encode() in block:
             labels = _take_labels(texts)
             has_tokens |= 1 in numbers and any(labels)
             _check_labels(labels, seen, options, batch.blame)
@@ -88,8 +90,7 @@ class TextSink(Sink):
             raise batch.source.error(
                 None, "its columns do not fit the plain text before it. Write JSON Lines instead."
             )
-        lines = batch.lines if batch.source.format == "text" else map("{}\n".format, batch.texts)
-        self.put_lines(map(str.encode, lines))
+        self.put_lines(batch.lines or (f"{text}\n".encode() for text in batch.texts))
 
 
 def _table(**columns: list[Any]) -> Callable[[], Table]:
@@ -99,8 +100,9 @@ def _table(**columns: list[Any]) -> Callable[[], Table]:
 def _document(source: Source, options: ReadOptions) -> str:
     pieces, size = [], 0
     with open_bytes(source) as stream:
-        for _, lines in Lines(stream, source, options, Findings()):
-            pieces.append("".join(lines))
+        file = Lines(stream, source, options)
+        for numbers, lines in file:
+            pieces.append("".join(file.decoded(numbers, lines)))
             size += len(pieces[-1])
             if size > limits.MAX_RECORD_LENGTH:
                 hint = " For one text on each line, give --input-format text."
