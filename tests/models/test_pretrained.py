@@ -94,3 +94,32 @@ def test_unusable_vectors_are_refused(vectors, tmp_path):
         LanguageModel(pretrained=vectors).fit(sentences(5))
     with pytest.raises(LexloomError, match="absent"):
         TextClassifier(pretrained=tmp_path / "absent.txt").fit(*DATA)
+
+
+def test_vectors_count_as_far_as_validation_bears_them_out():
+    def data(count, seed):
+        chance = np.random.default_rng(seed)
+        labels = chance.integers(2, size=count)
+        owners = np.where(
+            chance.random((count, 12)) < 0.5, labels[:, None], chance.integers(2, size=(count, 12))
+        )
+        rows = 2 * chance.integers(400, size=owners.shape) + owners
+        return [" ".join(f"w{word}" for word in row) for row in rows], labels
+
+    words, noise = (
+        [f"w{word}" for word in range(800)],
+        np.random.default_rng(0).normal(size=(800, 20)),
+    )
+    telling = noise + 2 * np.outer(np.arange(800) % 2, np.eye(20)[0])
+    plain, useless, useful = (
+        np.mean(
+            [
+                TextClassifier(pretrained=start, subwords=False)
+                .fit(*data(100, seed))
+                .score(*data(2000, 9))
+                for seed in range(4)
+            ]
+        )
+        for start in (None, WordVectors(words, noise), WordVectors(words, telling))
+    )
+    assert useless > plain - 0.005 and useful > plain + 0.04

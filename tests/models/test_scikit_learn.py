@@ -3,9 +3,11 @@ import sys
 
 import numpy as np
 import pytest
+import sklearn
 from corpora import topics
 from joblib.externals.loky import get_reusable_executor
 from sklearn.base import clone, is_classifier
+from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -68,3 +70,36 @@ assert "sklearn" not in sys.modules
 """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_score_takes_sample_weights():
+    model = TextClassifier().fit(["red", "sky"], ["a", "b"])
+    assert model.score(["red", "sky", "sky"], ["a", "b", "a"], sample_weight=[1, 2, 5]) == 3 / 8
+
+
+def test_weights_are_routed_through_pipelines_and_searches_as_requested():
+    texts, labels, weights = ["red"] * 40, ["a"] * 30 + ["b"] * 10, [1] * 30 + [30] * 10
+    with sklearn.config_context(enable_metadata_routing=True):
+        plain = make_pipeline(TextClassifier()).fit(texts, labels)
+        assert plain.score(texts, labels) == 0.75
+        with pytest.raises(UnsetMetadataPassedError):
+            plain.fit(texts, labels, sample_weight=weights)
+        asking = TextClassifier().set_fit_request(sample_weight=True)
+        pipeline = make_pipeline(asking.set_score_request(sample_weight=True))
+        scores = cross_val_score(
+            pipeline, texts, labels, cv=2, error_score="raise", params={"sample_weight": weights}
+        )
+    assert scores.tolist() == pytest.approx([300 / 330] * 2)
+
+
+@pytest.mark.parametrize(
+    "class_weight", [{0.0: 1, 1.0: 30}, {np.float64(1): 30}, {0: 1, 1: 30, 2: 5}]
+)
+def test_class_weights_may_have_float_keys_and_a_class_that_a_fold_lacks(class_weight):
+    model = TextClassifier(class_weight=class_weight).fit(["red"] * 40, [0.0] * 30 + [1.0] * 10)
+    assert model.predict(["red"]).tolist() == [1]
+
+
+def test_an_unfitted_model_has_no_learned_attributes():
+    names = "classes_", "multi_label_", "threshold_", "floor_", "vectors"
+    assert not any(hasattr(TextClassifier(), name) for name in names)

@@ -21,7 +21,7 @@ def _from_format_1(header: Header, arrays: Arrays) -> None:
     header["info"]["text_columns"] = []
     if header["info"]["kind"] == "classifier":
         model = header["model"]
-        model["missing_squared_weight"] = model["missing_mass"]
+        model |= {"missing_squared_weight": model["missing_mass"], "floor": 0.0}
         # An array that a model had no use for was stored with no rows.
         ranks = {"evidence": 2, "table": 2, "output": 2, "word_vectors": 2, "confidence": 1}
         found = {name: (len(a), a.ndim, a.dtype.kind) for name in ranks for a in [arrays[name]]}

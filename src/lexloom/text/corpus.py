@@ -2,7 +2,7 @@
 
 from array import array
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import compress, islice
 from typing import Any
 
@@ -20,7 +20,7 @@ from lexloom.text.vocabulary import spell
 _BATCH_CHARACTERS = 2**18
 _BLOCK = 2**20
 # In a set this large, what fewer texts hold says more about their writers than about the set.
-_LARGE_SET, _FEWEST_HOLDERS = 500, 3
+_LARGE_SET, FEWEST_HOLDERS = 500, 3
 
 
 @dataclass
@@ -33,6 +33,10 @@ class Corpus:
     counts: np.ndarray
     tokenizer: Tokenizer
 
+    @cached_property
+    def spellings(self) -> Tokens:
+        return spell(self.words, self.tokenizer)
+
     def shareable(self) -> set[str] | None:
         """The words that a page or a figure may show unasked, or None for all."""
         if len(self.offsets) - 1 < _LARGE_SET:
@@ -40,7 +44,7 @@ class Corpus:
         # The last row takes the line ends.
         holders = np.zeros((len(self.words) + 1, 2), np.int64)
         _count_holders(self.ids, self.offsets, holders)
-        return set(compress(self.words, (holders[:-1, 0] >= _FEWEST_HOLDERS).tolist()))
+        return set(compress(self.words, (holders[:-1, 0] >= FEWEST_HOLDERS).tolist()))
 
 
 def read_corpus(

@@ -18,7 +18,7 @@ from lexloom.text.index import find, prefetch_slot
 from lexloom.text.joining import close_up
 from lexloom.text.ngrams import WINDOW, NgramIndex, find_ngrams, index_ngrams
 from lexloom.text.tokenizer import Tokenizer, Tokens, encode_all, split_into
-from lexloom.text.vocabulary import Vocabulary, spell
+from lexloom.text.vocabulary import Vocabulary
 
 _TASK_TOKENS = 2**16
 
@@ -103,7 +103,8 @@ class Features:
     def of_corpus(self, corpus: Corpus, threads: int) -> Bags:
         """The bags of the corpus whose commonest words are this vocabulary."""
         spelled = self._lookup.subwords.longest  # Even if none got a row, they are looked up.
-        rare = spell(corpus.words[len(self.vocabulary) :] if spelled else [], self.tokenizer)
+        characters, starts, keys = corpus.spellings
+        rare = Tokens(characters, starts[len(self.vocabulary) :], keys[len(self.vocabulary) :])
         sizes = np.concatenate([np.zeros(len(self.vocabulary), np.int32), np.diff(rare.starts)])
 
         def collect(span: tuple[int, int]) -> Bags:

@@ -4,7 +4,6 @@ import numpy as np
 
 from lexloom.text.corpus import Corpus
 from lexloom.text.ngrams import Sequences, count_ngrams
-from lexloom.text.vocabulary import spell
 
 # Subwords are commoner than words, and would take nearly all of a small budget.
 _SURE_WORDS = 10_000
@@ -23,7 +22,7 @@ def select_features(
     """The commonest `max_rows` features: words, phrases and subwords, each commonest first."""
     ones = np.ones(len(corpus.offsets) - 1, np.int64)
     texts = Sequences(corpus.ids, corpus.offsets[:-1], corpus.offsets[1:], ones)
-    characters, starts, _ = spell(corpus.words if subword_lengths[1] else [], corpus.tokenizer)
+    characters, starts, _ = corpus.spellings
     spellings = Sequences(characters, starts[:-1], starts[1:] + 1, corpus.counts)
     phrases, phrase_counts = count_ngrams(texts, 2, ngrams, min_count, threads)
     subwords, subword_counts = count_ngrams(spellings, *subword_lengths, min_count, threads)

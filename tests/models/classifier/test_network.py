@@ -115,7 +115,7 @@ def test_the_default_update_with_its_margin_and_skipping_equals_the_reference(ta
         options = PLAIN | network | {"pooling": "weighted", "epochs": 20, "learning_rate": 3}
         both, sgd = Comparison(*TASKS[task], **options), Optimizer("sgd", 3)
         for batch in batches(18, 1, 20):
-            both.step(sgd, batch, slow=defaults.SLOW_OUTPUT, **loss)
+            both.step(sgd, batch, slow=defaults.SLOW_LAYERS, **loss)
         return both
 
     loss = {"margin": defaults.MARGIN, "negligible": defaults.NEGLIGIBLE_GRADIENT}
@@ -141,7 +141,7 @@ def test_dropout_hides_the_same_words_forward_and_backward():
 @pytest.mark.parametrize("task", TASKS)
 def test_folding_subwords_into_words_leaves_the_validation_loss_as_it_was(pooling, task):
     texts, labels = TASKS[task]
-    valid = [f"{text} cheeses rainy zzz" for text in texts], labels
+    valid = [f"{text} cheeses rainy zzz".replace(" ", " zz ") for text in texts], labels
     model = TextClassifier(pooling=pooling, subwords=True, ngrams=2, epochs=2)
     model.fit(texts, labels, valid=valid)
     record, scores = model.history_[model.best_epoch_ - 1], model.evaluate(*valid)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lexloom.models.labelling.labels import Labels
 from lexloom.text.corpus import Corpus
 from lexloom.text.tokenizer import stands_alone
 
@@ -12,22 +13,29 @@ MISSING_WEIGHT = 0.5  # Beside a word seen once. Unknown features thin out the k
 MARGIN = 8.0  # Up to 14 does as well; with none, skewed labels lose a point.
 GAIN = 0.4  # Turns logits learned with that margin into probabilities, when none are held out.
 NEGLIGIBLE_GRADIENT = 0.02  # Skipping smaller ones saves most updates and costs no accuracy.
-SLOW_OUTPUT = 0.01  # Every text moves the output layer and the bias, so each moves them little.
-WIDEST_EVIDENCE = 4096  # With more labels than this, a narrower table and an output layer.
+SLOW_LAYERS = 0.01  # Every text moves the output layer and the bias, so each moves them little.
+WIDEST_EVIDENCE = 512  # With more labels than this, the evidence is sparse.
+WIDEST_SUMMED_EVIDENCE = 4096  # AdamW and decay need full rows: past this, an output layer.
+NARROW_WIDTH = 256  # Of the word vectors, where there are too many labels for a column each.
+# The most labels in a sparse row. What has met more says little about any, and would cost most.
+LABELS_A_WORD, LABELS_A_SUBWORD = 256, 16
 # Held-out texts are learned at this multiple of their share of the usual rate. Any faster, and
 # they would unsettle what far more texts have agreed on.
 CATCH_UP = 6
+FEWEST_VALIDATED = 20  # With fewer distinct texts of repeated labels, folds tell nothing.
 
 
 class Shape(NamedTuple):
     texts: int
     tokens: int
     units: int
+    main_labels: int  # The fewest that cover nearly all texts, so that a stray one does not count.
+    multi_label: bool
     unspaced: float  # Share of tokens that are one character of a script written without spaces.
     syllabic: float  # Share of tokens in Hangul, each character of which is a whole syllable.
 
     @classmethod
-    def of(cls, corpus: Corpus, units: int) -> "Shape":
+    def of(cls, corpus: Corpus, labels: Labels) -> "Shape":
         common = slice(1000)
         words, counts = corpus.words[common], corpus.counts[common]
         first = np.array([ord(word[0]) for word in words])
@@ -35,8 +43,12 @@ class Shape(NamedTuple):
         total = max(counts[letters].sum(), 1)
         unspaced = counts[letters & stands_alone(first)].sum() / total
         syllabic = counts[(first >= 0xAC00) & (first <= 0xD7A3)].sum() / total
+        sizes, classes = np.sort(np.bincount(labels.ids))[::-1], len(labels.classes)
+        main_labels = int(sizes.cumsum().searchsorted(0.99 * len(labels.ids))) + 1
+        units = 1 if classes == 2 and not labels.listed else classes
+        task = units, main_labels, labels.listed
         return cls(
-            len(corpus.offsets) - 1, len(corpus.ids), units, float(unspaced), float(syllabic)
+            len(corpus.offsets) - 1, len(corpus.ids), *task, float(unspaced), float(syllabic)
         )
 
 
@@ -59,22 +71,17 @@ def unevenness(shape: Shape) -> tuple[float, float]:
     """How much more a feature that names a label weighs, and how many texts' worth of the usual
     label frequencies its counts start from. One text in two has either of two labels by chance.
     """
-    return (8.0, 2.0) if shape.units == 1 else (20.0, 0.4)
+    return (8.0, 2.0) if shape.main_labels <= 2 else (20.0, 0.4)
 
 
 def phrase_weight(shape: Shape) -> float:
     """Many labels are usually topics, which single words give away. Few hang more on wording."""
-    return 0.9 if shape.units < 10 else 0.7
+    return 0.9 if shape.main_labels < 10 else 0.7
 
 
 def subword_weight(shape: Shape) -> float:
     """Subwords count for more where most words are rare: in little text, or with many endings."""
     return 0.6 if shape.tokens < 30_000 or shape.syllabic > 0.5 else 0.35
-
-
-def pretrained_rate(shape: Shape) -> float:
-    """The fewer the texts, the more is learned through pretrained vectors and not word by word."""
-    return min(2.0, 400 / shape.texts)
 
 
 def max_rows(shape: Shape, width: int) -> int:
@@ -84,14 +91,28 @@ def max_rows(shape: Shape, width: int) -> int:
 
 def valid_fraction(shape: Shape) -> float:
     """Enough texts to calibrate the probabilities on. They are learned from at the end."""
-    if shape.texts < 200:
-        return 0.0
-    return round(min(0.1, max(500, min(shape.texts / 60, 3000)) / shape.texts), 8)
+    if shape.texts < 3000:
+        return 0.0  # A tenth would be too few, so these are cross-validated.
+    fewest = 1000 if shape.multi_label else 500
+    return round(min(0.1, max(fewest, min(shape.texts / 60, 3000)) / shape.texts), 8)
+
+
+def folds(shape: Shape) -> int:
+    """The fewer the texts, the more it shows that a fold's network has not had them all."""
+    return 10 if shape.texts <= 500 else 5
+
+
+def floor(threshold: float, unlabelled: int, texts: int) -> float:
+    """The fewer training texts have no label, the surer the model must be to give none."""
+    is_stray = unlabelled == 1 and texts > 100
+    return 0.0 if is_stray else min(threshold, 10 * unlabelled / texts)
 
 
 def for_training(options: dict[str, Any], shape: Shape) -> dict[str, Any]:
     epochs = int(np.clip(round(1000 / shape.texts**0.5), 4, 10))
-    common = {"weight_decay": 0.0, "dropout": 0.15 if options["pooling"] == "weighted" else 0.0}
+    # A text's one topic among many shows in several of its words, so more of them can be hidden.
+    dropout = 0.25 if shape.main_labels >= 10 and not shape.multi_label else 0.15
+    common = {"weight_decay": 0.0, "dropout": dropout if options["pooling"] == "weighted" else 0.0}
     if options["optimizer"] == "auto":
         return common | {"batch_size": 1, "learning_rate": 30 / epochs, "epochs": epochs}
     # These start slower, so small data needs more passes.

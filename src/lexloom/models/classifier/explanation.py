@@ -18,7 +18,7 @@ def _direction(fitted: Fitted, label: int) -> np.ndarray:
     The score is the label's log odds or, under a softmax, its logit less the mean of all logits.
     """
     network = fitted.network
-    if len(network.bias) == 1:
+    if len(network.bias) < len(fitted.classes):
         return np.array([fitted.calibration.gain if label else -fitted.calibration.gain])
     direction = (np.arange(len(network.bias)) == label).astype(float)
     return fitted.calibration.gain * (
@@ -31,11 +31,17 @@ def _score(fitted: Fitted, label: int, evidence: float) -> float:
     return float(calibrated(fitted.calibration, np.float32(score / fitted.calibration.gain)))
 
 
-def _evidence(fitted: Fitted, rows: np.ndarray | slice, label: int) -> np.ndarray:
-    direction, dense = _direction(fitted, label), fitted.network.dense
-    return fitted.network.rows[rows] @ (dense.output @ direction if dense else direction).astype(
-        "f"
-    )
+def _evidence(fitted: Fitted, rows: np.ndarray, label: int) -> np.ndarray:
+    network, direction = fitted.network, _direction(fitted, label).astype(np.float32)
+    total = np.zeros(len(rows), np.float32)
+    if network.evidence is not None:
+        total += network.evidence[rows] @ direction
+    if network.sparse:
+        total += network.sparse.matrix(len(direction))[rows] @ direction
+    if dense := network.dense:
+        within = rows < len(dense.table)
+        total[within] += dense.table[rows[within]] @ (dense.output @ direction)
+    return total
 
 
 def shares(
@@ -69,12 +75,17 @@ def baseline(fitted: Fitted, label: int) -> float:
     return _score(fitted, label, 0.0)
 
 
-def strongest(fitted: Fitted, label: int, k: int) -> list[tuple[str, float]]:
+def strongest(
+    fitted: Fitted, label: int, k: int, shareable_words: np.ndarray | None
+) -> list[tuple[str, float]]:
     """The words and phrases that add most to a label's score, wherever they stand."""
     features = fitted.features
-    evidence = _evidence(fitted, slice(features.first_subword), label)
+    rows = np.arange(features.first_subword)
+    if shareable_words is not None and fitted.shareable_phrases is not None:
+        rows = rows[np.r_[shareable_words, fitted.shareable_phrases]]
+    evidence = _evidence(fitted, rows, label)
     if fitted.confidence is not None:
-        evidence *= fitted.confidence / TYPICAL_LENGTH
-    top = np.argpartition(-evidence, min(k, len(evidence) - 1))[:k]
+        evidence *= fitted.confidence[rows] / TYPICAL_LENGTH
+    top = np.argpartition(-evidence, k)[:k] if k < len(rows) else np.arange(len(rows))
     top = top[np.lexsort([top, -evidence[top]])]
-    return [(features.name(row), float(evidence[row])) for row in top.tolist()]
+    return [(features.name(int(rows[at])), float(evidence[at])) for at in top]

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32
 
+from lexloom.models.classifier import defaults
 from lexloom.models.classifier.calibration import Calibration
-from lexloom.models.classifier.learner import BagLearner
+from lexloom.models.classifier.learning.extra_words import with_pretrained_words
+from lexloom.models.classifier.learning.learner import BagLearner
 from lexloom.models.classifier.network import BagNetwork
-from lexloom.models.classifier.transfer import with_pretrained_words
 from lexloom.models.labelling.labels import Label
-from lexloom.nn.pooling import folded
+from lexloom.nn.pooling import WEIGHTED, folded
+from lexloom.text.corpus import FEWEST_HOLDERS
 from lexloom.text.features import Features
 
 
@@ -25,31 +27,56 @@ class Fitted(NamedTuple):
     prior: np.ndarray
     word_vectors: np.ndarray | None  # Only where they are not the network's own rows.
     confidence: np.ndarray | None  # In each word's and phrase's row. It plays no part in labels.
+    shareable_phrases: np.ndarray | None  # Whether enough texts hold each for a list to show it.
 
     @classmethod
     def of(cls, learner: BagLearner) -> "Fitted":
-        data, network, calibration = learner.data, learner.network, learner.calibration()
-        features, labels, word_vectors, confidence = data.features, data.labels, None, None
-        subwords = data.examples.subwords, data.examples.subword_offsets
+        calibration = learner.calibration()
+        data, network, counts = learner.data, learner.trainer.network, learner.trainer.counts
+        features, labels, subwords = data.features, data.labels, data.subwords
+        holders = counts.texts[len(features.vocabulary) : features.first_subword]
+        word_vectors = confidence = None
         if learner.pretrained:
             features, network, word_vectors = with_pretrained_words(learner)
             subwords = features.subwords_of(features.vocabulary.spellings)
-        elif learner.counts:
-            confidence = _rounded(learner.counts.confidence())
-        evidence, dense = network.evidence, network.dense
-        # What is saved in 16 bits is rounded here, so that a loaded model predicts the same.
-        weights = _rounded(np.sqrt(folded(network.squared_weights[:, None], *subwords)[:, 0]))
+        elif network.pooling == WEIGHTED:
+            confidence = _rounded(counts.confidence())
+        network = _with_subwords_folded(network, *subwords)
         network = network._replace(
-            evidence=None if evidence is None else _rounded(folded(evidence, *subwords)),
-            dense=dense and dense._replace(table=folded(dense.table, *subwords)),
-            bias=network.bias + float32(calibration.shift / calibration.gain),
-            squared_weights=weights**2,
+            bias=network.bias + float32(calibration.shift / calibration.gain)
         )
         weights = data.examples.weights
         prior = np.bincount(labels.ids, weights[labels.owners]) / weights.sum(dtype=float)
         prior = np.minimum(prior, 1) if labels.listed else prior / prior.sum()
-        decision = labels.listed, calibration._replace(shift=0.0), prior.astype(float32)
-        return cls(features, network, labels.classes, *decision, word_vectors, confidence)
+        unlabelled = int(np.count_nonzero(weights[np.diff(labels.offsets) == 0]))
+        floor = defaults.floor(calibration.threshold, unlabelled, int(np.count_nonzero(weights)))
+        return cls(
+            features,
+            network,
+            labels.classes,
+            labels.listed,
+            calibration._replace(shift=0.0, floor=floor),
+            prior.astype(float32),
+            word_vectors,
+            confidence,
+            holders >= FEWEST_HOLDERS,
+        )
+
+
+def _with_subwords_folded(network: BagNetwork, rows: np.ndarray, offsets: np.ndarray) -> BagNetwork:
+    """What is saved in 16 bits is rounded too, so that a loaded model predicts the same."""
+    evidence, sparse, dense = network.evidence, network.sparse, network.dense
+    if evidence is not None:
+        evidence = _rounded(folded(evidence, rows, offsets))
+    elif sparse:
+        sparse = sparse.folded(rows, offsets, len(network.bias))
+        _rounded(sparse.values)
+    elif dense:
+        dense = dense._replace(table=folded(dense.table, rows, offsets))
+    weights = _rounded(np.sqrt(folded(network.squared_weights[:, None], rows, offsets)[:, 0]))
+    return network._replace(
+        evidence=evidence, sparse=sparse, dense=dense, squared_weights=weights**2
+    )
 
 
 def fits_16_bits(values: np.ndarray) -> bool:

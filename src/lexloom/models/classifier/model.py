@@ -6,12 +6,15 @@ from typing import Any, ClassVar, Self, Unpack, cast
 
 import numpy as np
 
-from lexloom.models.classifier import data, defaults, explanation, saving
+from lexloom.models.classifier import explanation, saving, vectors
 from lexloom.models.classifier.fitted import Fitted
-from lexloom.models.classifier.learner import BagLearner
+from lexloom.models.classifier.learning import data
+from lexloom.models.classifier.learning.learner import BagLearner
+from lexloom.models.classifier.learning.splits import split
 from lexloom.models.classifier.network import all_pooled
 from lexloom.models.classifier.options import TextClassifierOptions
 from lexloom.models.classifier.predictor import Predictor
+from lexloom.models.classifier.scikit_learn import ScikitLearnClassifier
 from lexloom.models.labelling.labels import Label
 from lexloom.models.labelling.model import LabellingModel
 from lexloom.models.protocols import Result, Verdicts
@@ -23,17 +26,20 @@ from lexloom.text.vocabulary import Vocabulary
 from lexloom.training.run import Run, RunOptions
 from lexloom.vectors import WordVectors
 
-# With fewer columns of evidence than this, words that favour one label all point the same way.
-_FEWEST_FOR_COSINE = 10
-
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel):
+class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, ScikitLearnClassifier):
     """Gives texts their labels, from pooled vectors of their words and n-grams."""
 
     kind: ClassVar[str] = "classifier"
-    _QUANTIZED: ClassVar[tuple[str, ...]] = ("evidence", "table", "word_vectors", "confidence")
-    _classes = None
+    _QUANTIZED: ClassVar[tuple[str, ...]] = (
+        "evidence",
+        "sparse_values",
+        "table",
+        "word_vectors",
+        "confidence",
+    )
+    _classes = _pooled_table = None
 
     def fit(
         self,
@@ -48,7 +54,9 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel):
         The texts are read once, to their end, before the labels are looked at, and are not kept.
         """
         started = Run(self, texts, **run)
-        prepared = data.prepare(started, texts, labels, valid, sample_weight)
+        corpus, known, weights = data.read(started, texts, labels, sample_weight)
+        started.shareable = corpus.shareable()
+        prepared = split(started, corpus, data.prepare(started, corpus, known, weights), valid)
         return self._train(started, BagLearner(started, prepared), prepared.identity())
 
     @property
@@ -70,6 +78,10 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel):
     def threshold_(self) -> float | None:
         return self._fitted.calibration.threshold if self.multi_label_ else None
 
+    @property
+    def floor_(self) -> float:
+        return self._fitted.calibration.floor
+
     def map_verdicts(self, texts: Iterable[str], use: Callable[[Verdicts], Result]) -> list[Result]:
         width, verdicts = len(self.classes_), self._predictor.verdicts
         texts = as_list(texts, "texts")
@@ -80,8 +92,7 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel):
 
     def embed(self, texts: Iterable[str]) -> np.ndarray:
         """Each text's pooled vector, as wide as `vectors`."""
-        network, word_vectors = self._fitted.network, self._fitted.word_vectors
-        table = network.rows if word_vectors is None else word_vectors
+        network, table = self._fitted.network, self._table()
 
         def pooled(part: list[str]) -> np.ndarray:
             bags = self._fitted.features.of_texts(part)
@@ -109,38 +120,24 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel):
 
     def top_features(self, label: Label, k: int = 10) -> list[tuple[str, float]]:
         """The words and phrases that speak most for a label, with their evidence."""
-        return explanation.strongest(self._fitted, self.label_index(label), whole_number("k", k))
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
-
-        return Tags(
-            estimator_type="classifier",
-            target_tags=TargetTags(required=True),
-            classifier_tags=ClassifierTags(),
-            input_tags=InputTags(two_d_array=False, one_d_array=True, string=True),
-        )
+        number, k = self.label_index(label), whole_number("k", k)
+        return explanation.strongest(self._fitted, number, k, self._shareable)
 
     def _vocabulary(self) -> Vocabulary:
         return self._fitted.features.vocabulary
 
+    def _table(self) -> np.ndarray:
+        if self._pooled_table is None:
+            self._pooled_table = vectors.table_of(self._fitted)
+        return self._pooled_table
+
     def _word_vectors(self) -> WordVectors:
-        fitted = self._fitted
-        words, network = fitted.features.vocabulary.words, fitted.network
-        if fitted.word_vectors is not None:
-            return WordVectors(words, fitted.word_vectors)
-        # A table that starts at zero holds nothing but evidence, however wide it is.
-        few = self.options_["pooling"] == "weighted" and len(network.bias) < _FEWEST_FOR_COSINE
-        axes = None if network.dense else fitted.classes
-        rows = network.rows[: len(words)].copy()
-        if fitted.confidence is not None:
-            typical = np.float32(defaults.GAIN / explanation.TYPICAL_LENGTH)
-            rows *= fitted.confidence[: len(words), None] * typical
-        return WordVectors(words, rows, metric="distance" if few else "cosine", axes=axes)
+        return vectors.word_vectors(self._fitted, self._table())
 
     def _describe(self) -> dict[str, Any]:
         fitted, network = self._fitted, self._fitted.network
-        layers = network.evidence, *(network.dense or ()), network.bias, fitted.word_vectors
+        rows = network.sparse.values if network.sparse else network.evidence
+        layers = rows, *(network.dense or ()), network.bias, fitted.word_vectors
         return {
             "parameters": sum(layer.size for layer in layers if layer is not None),
             "vocabulary_size": len(fitted.features.vocabulary),
@@ -160,5 +157,5 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel):
 
     def _use(self, fitted: Fitted) -> None:
         plain = all(isinstance(label, int) and abs(label) < 2**63 for label in fitted.classes)
-        self._predictor = Predictor(fitted)
+        self._predictor, self._pooled_table = Predictor(fitted), None
         self._classes = np.array(fitted.classes, None if plain else object)

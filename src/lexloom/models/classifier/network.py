@@ -6,7 +6,8 @@ F: features, D: width of the table, K: output units, of which two labels need on
 
 The textbook network is the last term, the dense part. Where the table is as wide as there are
 units, an output layer adds nothing, so the rows are each feature's evidence for the labels.
-A part that a network lacks is None, and Numba compiles its term away.
+With thousands of labels, the evidence is kept sparse. A part that a network lacks is None, and
+Numba compiles its term away.
 """
 
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32
 
+from lexloom.models.classifier.sparse import SparseEvidence, pool_sparse
 from lexloom.nn.pooling import pool, scale_for, total_of
 from lexloom.runtime.intrinsics import use_widest_vectors
 from lexloom.runtime.kernel import kernel
@@ -28,6 +30,7 @@ class Dense(NamedTuple):
 
 class BagNetwork(NamedTuple):
     evidence: np.ndarray | None  # (F, K)
+    sparse: SparseEvidence | None
     dense: Dense | None
     bias: np.ndarray  # (K,)
     squared_weights: np.ndarray  # (F,)
@@ -37,7 +40,7 @@ class BagNetwork(NamedTuple):
 
     @property
     def rows(self) -> np.ndarray:
-        """The table that has a row for every feature."""
+        """The table that has a row for every feature, in a network that is not sparse."""
         if self.evidence is not None:
             return self.evidence
         assert self.dense
@@ -56,6 +59,7 @@ def bag_scale(network: BagNetwork, rows: np.ndarray, missing: int) -> float32:
 @kernel
 def forward(
     evidence: np.ndarray | None,
+    sparse: SparseEvidence | None,
     dense: Dense | None,
     rows: np.ndarray,
     scale: float32,
@@ -68,6 +72,8 @@ def forward(
         fill(logits, ZERO)
     if evidence is not None:
         pool(evidence, rows, scale, logits)
+    if sparse is not None:
+        pool_sparse(sparse, rows, scale, logits)
     if dense is not None:
         pool(dense.table, rows, scale, pooled)
         for column in range(len(pooled)):
@@ -81,7 +87,7 @@ def all_logits(network: BagNetwork, bags: Bags, pooled: np.ndarray, logits: np.n
         bag = bags.rows[bags.offsets[text] : bags.offsets[text + 1]]
         out, scale = logits[text][-len(network.bias) :], bag_scale(network, bag, bags.missing[text])
         logits[text, 0] = 0
-        forward(network.evidence, network.dense, bag, scale, pooled, out)
+        forward(network.evidence, network.sparse, network.dense, bag, scale, pooled, out)
         add_scaled(network.bias, ONE, out)
 
 

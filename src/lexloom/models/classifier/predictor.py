@@ -91,7 +91,7 @@ def _probabilities(
 ) -> None:
     """A row of `out` for each text, with a column for each label. An empty bag gets the prior."""
     all_logits(network, bags, pooled, out)
-    to_probabilities(network, calibration, out)
+    to_probabilities(calibration, network.independent and len(network.bias) == out.shape[1], out)
     for text in range(len(out)):
         if bags.offsets[text] == bags.offsets[text + 1]:
             copy(prior, out[text])

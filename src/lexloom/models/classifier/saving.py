@@ -9,28 +9,33 @@ from numpy import float32
 from lexloom.models.classifier.calibration import Calibration
 from lexloom.models.classifier.fitted import Fitted, fits_16_bits
 from lexloom.models.classifier.network import BagNetwork, Dense
+from lexloom.models.classifier.sparse import SparseEvidence
 from lexloom.models.feature_file import export_features, restore_features
 from lexloom.nn.pooling import POOLINGS
 from lexloom.options import Rule
 from lexloom.storage.model_file import ModelFile
 from lexloom.text.tokenizer import Tokenizer
 
-_IN_16_BITS = ("weights", "evidence", "confidence")
+_IN_16_BITS = ("weights", "evidence", "sparse_values", "confidence")
 _CALIBRATION = {
     "gain": Rule(float, 0, 1e30),
     "knee": Rule(float, -1e30, 1e30),
     "bend": Rule(float, -1, 1e30),
     "threshold": Rule(float, 0, 1),
+    "floor": Rule(float, 0, 1),
 }
 
 
 def export(fitted: Fitted) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     (header, arrays), network = export_features(fitted.features), fitted.network
+    sparse, shareable = network.sparse._asdict() if network.sparse else {}, fitted.shareable_phrases
     optional = {
         "evidence": network.evidence,
+        **{f"sparse_{name}": values for name, values in sparse.items()},
         **(network.dense._asdict() if network.dense else {}),
         "word_vectors": fitted.word_vectors,
         "confidence": fitted.confidence,
+        "shareable_phrases": None if shareable is None else np.packbits(shareable),
     }
     parts = {name: values for name, values in optional.items() if values is not None}
     header |= {
@@ -57,21 +62,29 @@ def restore(file: ModelFile, options: Mapping[str, Any], tokenizer: Tokenizer) -
     if (
         type(classes) is not list
         or set(map(type, classes)) not in ({str}, {int}, {bool})
-        or len(set(classes)) < max(len(classes), 2)
+        or len(set(classes)) < max(len(classes), 1 if multi_label else 2)
     ):
         raise ValueError("its labels are not two or more different ones of one type")
 
+    parts = set(header["parts"])
+
     def part(name: str, *shape: int | None) -> np.ndarray | None:
-        return file.array(name, float32, *shape) if name in header["parts"] else None
+        return file.array(name, float32, *shape) if name in parts else None
 
     units = 1 if len(classes) == 2 and not multi_label else len(classes)
-    evidence, dense = part("evidence", len(features), units), None
-    if evidence is None or {"table", "output"} & set(header["parts"]):
+    evidence, dense, shareable = part("evidence", len(features), units), None, None
+    sparse = _sparse(file, len(features), units) if "sparse_values" in parts else None
+    if {"table", "output"} & parts or (evidence is None and not sparse):
+        rows = len(features.vocabulary) if sparse else len(features)
         output = file.array("output", float32, None, units)
-        dense = Dense(file.array("table", float32, len(features), len(output)), output)
+        dense = Dense(file.array("table", float32, rows, len(output)), output)
+    if "shareable_phrases" in parts:
+        bits = file.array("shareable_phrases", np.uint8, (len(features.phrases) + 7) // 8)
+        shareable = np.unpackbits(bits, count=len(features.phrases)).view(np.bool_)
     missing = Rule(float, 0, 1e30).check("missing_squared_weight", header["missing_squared_weight"])
     network = BagNetwork(
         evidence,
+        sparse,
         dense,
         file.array("bias", float32, units),
         file.array("weights", float32, len(features)) ** 2,
@@ -88,4 +101,13 @@ def restore(file: ModelFile, options: Mapping[str, Any], tokenizer: Tokenizer) -
         file.array("prior", float32, len(classes)),
         part("word_vectors", len(features.vocabulary), None),
         part("confidence", features.first_subword),
+        shareable,
     )
+
+
+def _sparse(file: ModelFile, rows: int, units: int) -> SparseEvidence:
+    offsets = file.array("sparse_offsets", np.int64, rows + 1)
+    labels = file.array("sparse_labels", np.int32, offsets[-1])
+    if offsets[0] or (offsets[1:] < offsets[:-1]).any() or ((labels < 0) | (labels >= units)).any():
+        raise ValueError("its sparse evidence is out of range")
+    return SparseEvidence(offsets, labels, file.array("sparse_values", float32, len(labels)))

@@ -23,6 +23,8 @@ def choose(model: Labeller, verdicts: Verdicts, threshold: float | None = None) 
         return passed if model.multi_label_ else passed & likeliest
     if model.threshold_ is None:
         return likeliest
+    if model.floor_:
+        likeliest &= passes(verdicts, model.floor_)
     return likeliest | passes(verdicts, model.threshold_)
 
 

@@ -14,6 +14,7 @@ from lexloom.text.inputs import as_list
 
 Label = str | int | bool
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
+_RARE = 30
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,23 @@ class Labels:
     def owners(self) -> np.ndarray:
         """The text that each of `ids` belongs to."""
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+
+    @property
+    def rare(self) -> np.ndarray:
+        """Whether each label has so few texts, beside the commonest, that it may be drowned out."""
+        counts = np.bincount(self.ids, minlength=len(self.classes))
+        return counts * _RARE < counts.max()
+
+    def of_texts(self, chosen: np.ndarray) -> "Labels":
+        return Labels(self.classes, *pick(self.ids, self.offsets, chosen), self.listed)
+
+    def with_none(self) -> "Labels":
+        """With one more label, for the texts that have none, if there are such."""
+        empty = np.diff(self.offsets) == 0
+        if not empty.any():
+            return self
+        ids = np.insert(self.ids, self.offsets[:-1][empty], len(self.classes))
+        return Labels([*self.classes, ""], ids, self.offsets + np.r_[0, empty.cumsum()], True)
 
     def texts_by_label(self, chosen: np.ndarray) -> list[np.ndarray]:
         """For each label, those of the chosen texts that have it."""
@@ -58,6 +76,15 @@ class Labels:
         numbers |= {str(label): number for number, label in enumerate(new, len(classes))}
         ids = np.array([numbers[str(label)] for label in self.classes], np.int32)[self.ids]
         return Labels([*classes, *new], ids, self.offsets, self.listed)
+
+
+def pick(
+    values: np.ndarray, offsets: np.ndarray, chosen: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The chosen lists of a ragged array, as values and offsets."""
+    sizes = offsets[chosen + 1] - offsets[chosen]
+    picked = np.r_[0, sizes.cumsum()]
+    return values[np.repeat(offsets[chosen] - picked[:-1], sizes) + np.arange(picked[-1])], picked
 
 
 def listing(labels: Sequence[Label]) -> str:
@@ -125,19 +152,20 @@ def _indicator_error() -> LexloomError:
     )
 
 
+def sample_weights(sample_weight: Any, texts: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(texts)
+    values, rule = as_list(sample_weight, "sample_weight"), Rule(float)
+    if len(values) != texts:
+        raise LexloomError(f"There are {texts:,} texts but {len(values):,} sample weights.")
+    numbers = (one + 0 if type(one) is bool else one for one in values)
+    return np.array([rule.check(f"sample_weight[{at}]", one) for at, one in enumerate(numbers)])
+
+
 def example_weights(labels: Labels, class_weight: Any, sample_weight: Any) -> np.ndarray:
     """Each text's weight, scaled so that those that count average 1."""
     texts = len(labels.offsets) - 1
-    weights = np.ones(texts)
-    if sample_weight is not None:
-        values = as_list(sample_weight, "sample_weight")
-        if len(values) != texts:
-            raise LexloomError(f"There are {texts:,} texts but {len(values):,} sample weights.")
-        rule = Rule(float)
-        weights[:] = [
-            rule.check(f"sample_weight[{at}]", one + 0 if type(one) is bool else one)
-            for at, one in enumerate(values)
-        ]
+    weights = sample_weights(sample_weight, texts)
     if class_weight is not None:
         sizes = np.diff(labels.offsets)
         totals = np.bincount(labels.owners, _class_weights(labels, class_weight)[labels.ids], texts)
@@ -155,12 +183,20 @@ def _class_weights(labels: Labels, class_weight: Any) -> np.ndarray:
             Option("class_weight"),
             f" must be 'balanced' or a weight for each label, not {class_weight!r}.",
         )
-    weights = dict.fromkeys(map(str, labels.classes), 1.0)
-    for label, weight in class_weight.items():
-        if str(label) not in weights:
-            known = listing(labels.classes)
-            raise LexloomError(
-                Option("class_weight"), f" names {label!r}, which is not a label ({known})."
-            )
-        weights[str(label)] = Rule(float).check(f"class_weight[{label!r}]", weight)
-    return np.array(list(weights.values()))
+    weights, names = named_weights(labels, class_weight), list(map(str, labels.classes))
+    # As in scikit-learn, a name may be spare once every label has a weight: a fold can lack one.
+    if (spare := weights.keys() - names) and not weights.keys() >= set(names):
+        known = listing(labels.classes)
+        raise LexloomError(
+            Option("class_weight"), f" names {min(spare)!r}, which is not a label ({known})."
+        )
+    return np.array([weights.get(name, 1.0) for name in names])
+
+
+def named_weights(labels: Labels, class_weight: Mapping[Any, Any]) -> dict[str, float]:
+    """Checked weights, by the labels' text forms. The keys 1.0 and "1" both name the label 1."""
+    own = {label: label for label in labels.classes}
+    return {
+        str(own.get(key, key)): Rule(float).check(f"class_weight[{key!r}]", weight)
+        for key, weight in class_weight.items()
+    }

@@ -9,7 +9,7 @@ import numpy as np
 from lexloom.errors import LexloomError
 from lexloom.models.base import BaseModel
 from lexloom.models.labelling.decisions import one_label, several_labels
-from lexloom.models.labelling.labels import Label, listing
+from lexloom.models.labelling.labels import Label, listing, sample_weights
 from lexloom.models.labelling.scores import ClassifierScores, evaluate_texts
 from lexloom.models.protocols import Result, Verdicts
 from lexloom.options import Rule, whole_number
@@ -31,6 +31,11 @@ class LabellingModel(BaseModel):
     def threshold_(self) -> float | None:
         """The probability from which a multi-label `predict` gives a label. Otherwise None."""
         raise NotImplementedError
+
+    @property
+    def floor_(self) -> float:
+        """Below this a multi-label `predict` gives no label at all, not even the likeliest."""
+        return 0.0
 
     def map_verdicts(self, texts: Iterable[str], use: Callable[[Verdicts], Result]) -> list[Result]:
         """Check the texts, and `use` their verdicts a block at a time, on all threads."""
@@ -55,7 +60,7 @@ class LabellingModel(BaseModel):
         """An array of labels, with None where the likeliest does not pass `threshold`.
 
         A multi-label model gives a list for each text, likeliest first. Without `threshold`, that
-        is the likeliest label and any other that reaches `threshold_`.
+        is the likeliest label, unless it is below `floor_`, and any that reaches `threshold_`.
         """
         if threshold is not None:
             threshold = Rule(float, 0, 1).check("threshold", threshold)
@@ -91,6 +96,14 @@ class LabellingModel(BaseModel):
         scores, _ = evaluate_texts(self, texts, labels)
         return scores
 
-    def score(self, texts: Iterable[str], labels: Iterable[Any]) -> float:
+    def score(
+        self,
+        texts: Iterable[str],
+        labels: Iterable[Any],
+        sample_weight: Iterable[float] | None = None,
+    ) -> float:
         """The accuracy."""
-        return self.evaluate(texts, labels).accuracy
+        _, outcomes = evaluate_texts(self, texts, labels)
+        if not (weights := sample_weights(sample_weight, len(outcomes.exact))).any():
+            raise LexloomError("Every text has the weight 0, so there is nothing to score.")
+        return float(np.average(outcomes.exact, weights=weights))

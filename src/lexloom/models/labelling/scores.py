@@ -26,7 +26,7 @@ class ClassifierScores:
 
     examples: int
     accuracy: float
-    precision_at_1: float
+    precision_at_1: float  # Over the texts that have a label.
     macro_f1: float
     micro_f1: float
     log_loss: float  # Over the labels that the model has.
@@ -84,9 +84,9 @@ def evaluate_texts(
     scores = ClassifierScores(
         examples=len(texts),
         accuracy=float(outcomes.exact.mean()),
-        precision_at_1=float(outcomes.right.mean()),
-        macro_f1=float(f1[present].mean()),
-        micro_f1=float(2 * hits.sum() / (support.sum() + predicted.sum())),
+        precision_at_1=float(outcomes.right.sum() / max(np.count_nonzero(sizes), 1)),
+        macro_f1=float(f1[present].mean()) if present else 1.0,
+        micro_f1=float(2 * hits.sum() / (support.sum() + predicted.sum())) if present else 1.0,
         log_loss=loss / max(scored, 1),
         calibration_error=sum(gaps) / len(texts),
         unseen_labels={classes[label]: int(support[label]) for label in range(known, size)},

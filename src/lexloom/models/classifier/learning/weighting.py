@@ -4,8 +4,9 @@ import numpy as np
 from numpy import float32, uint64
 
 from lexloom.models.classifier import defaults
-from lexloom.models.classifier.data import TrainingData
-from lexloom.models.classifier.examples import LabelledBags, gather, prefetch_examples
+from lexloom.models.classifier.learning.data import TrainingData
+from lexloom.models.classifier.learning.examples import LabelledBags, gather, prefetch_examples
+from lexloom.runtime.intrinsics import BLOCK
 from lexloom.runtime.kernel import kernel
 from lexloom.runtime.threads import spans
 from lexloom.runtime.vector import ZERO
@@ -16,23 +17,30 @@ _DOUBT = 20.0  # Texts that it takes before a word's own labels count for more t
 class FeatureCounts:
     """For each feature, the texts that hold it: in all, and with each label that it has met."""
 
-    def __init__(self, data: TrainingData, longest: int) -> None:
+    def __init__(self, data: TrainingData) -> None:
         self._data, self._texts, size = data, 0, len(data.features)
+        longest = data.sizes.max() + BLOCK
         self._bag, self._met = np.empty(longest, np.int32), np.empty(size + 1, np.int32)
         self._tally, self._visits = np.zeros((size, 2), np.int32), 0
         self._all = np.zeros((2, 0), np.int32)
-        self._by_label = [self._all] * len(data.labels.classes)
+        # Having no label is counted as one more label.
+        self._labels = data.labels.with_none()
+        self._label_counts = np.bincount(self._labels.ids)
+        self.by_label = [self._all] * len(self._label_counts)  # Each has rows, then counts.
 
     def add(self, chosen: np.ndarray) -> None:
-        labels, self._texts = self._data.labels, self._texts + len(chosen)
-        self._by_label = list(map(self._count, labels.texts_by_label(chosen), self._by_label))
-        self.rows, self.counts = np.concatenate(self._by_label, axis=1)
-        self.sizes = [pairs.shape[1] for pairs in self._by_label]
-        self._labelled = np.bincount(self.rows, self.counts, len(self._tally)).astype(float32)
-        self.texts = self._labelled
+        labels, self._texts = self._labels, self._texts + len(chosen)
+        self.by_label = list(map(self._count, labels.texts_by_label(chosen), self.by_label))
+        self.texts = self._labelled = self._summed(self.by_label)
         if labels.listed:  # A text has then been counted once for each of its labels.
-            rows, counts = self._all = self._count(chosen, self._all)
-            self.texts = np.bincount(rows, counts, len(self._tally)).astype(float32)
+            self._all = self._count(chosen, self._all)
+            self.texts = self._summed([self._all])
+
+    def _summed(self, lists: list[np.ndarray]) -> np.ndarray:
+        totals = np.zeros(len(self._tally), np.int32)
+        for rows, counts in lists:
+            np.add.at(totals, rows, counts)
+        return totals.astype(float32)
 
     def _count(self, chosen: np.ndarray, earlier: np.ndarray) -> np.ndarray:
         """The `earlier` rows and their counts, with the chosen examples added."""
@@ -47,12 +55,16 @@ class FeatureCounts:
         counts, self._tally[rows, 0] = self._tally[rows, 0], 0
         return np.stack([rows, counts])
 
+    def idf(self) -> np.ndarray:
+        return np.log(float32(1 + self._texts) / (self.texts + 1)) + 1
+
     def squared_weights(self) -> tuple[np.ndarray, float32]:
         """Each feature's, and that of a feature which has no row."""
         features, shape = self._data.features, self._data.shape
-        idf = np.log(float32(1 + self._texts) / (self.texts + 1)) + 1
         boost, smoothing = defaults.unevenness(shape)
-        weights = idf ** float32(defaults.IDF_POWER) * (1 + boost * self._unevenness(smoothing))
+        weights = self.idf() ** float32(defaults.IDF_POWER) * (
+            1 + boost * self._unevenness(smoothing)
+        )
         missing = (np.log(1 + self._texts) + 1) ** defaults.IDF_POWER * defaults.MISSING_WEIGHT
         weights[len(features.vocabulary) : features.first_subword] *= defaults.phrase_weight(shape)
         weights[features.first_subword :] *= defaults.subword_weight(shape)
@@ -74,13 +86,15 @@ class FeatureCounts:
 
         It is the root of its labels' Kullback-Leibler divergence from the prior, over the entropy.
         """
-        prior = (np.bincount(self._data.labels.ids) / len(self._data.labels.ids)).astype(float32)
-        totals, expected = self._labelled + smoothing, np.repeat(prior, self.sizes)
+        prior = (self._label_counts / self._label_counts.sum()).astype(float32)
+        totals = self._labelled + smoothing
         # Every label that a feature never met has the same ratio to its prior.
         unmet = smoothing / totals * np.log(smoothing / totals)
-        shares = (self.counts.astype(float32) + smoothing * expected) / totals.take(self.rows)
-        terms = shares * np.log(shares / expected) - expected * unmet.take(self.rows)
-        divergence = unmet + np.bincount(self.rows, terms, len(totals)).astype(float32)
+        divergence = unmet.copy()
+        for (rows, counts), expected in zip(self.by_label, prior, strict=True):
+            shares = (counts.astype(float32) + smoothing * expected) / totals.take(rows)
+            terms = shares * np.log(shares / expected) - expected * unmet.take(rows)
+            np.add.at(divergence, rows, terms)
         return np.sqrt(np.maximum(divergence, 0) / -(prior * np.log(prior)).sum())
 
 

@@ -26,16 +26,21 @@ class LabelledBags(NamedTuple):
 
 
 @kernel
-def measure(
-    network: BagNetwork, examples: LabelledBags, missing: np.ndarray, sizes: np.ndarray
-) -> None:
-    """Fill in each example's scale and number of rows. The weights have subwords folded in."""
+def measure(network: BagNetwork, examples: LabelledBags, missing: np.ndarray) -> None:
+    """Fill in each example's scale. The network's weights have subwords folded in."""
+    for example in range(len(missing)):
+        bag = examples.rows[examples.offsets[example] : examples.offsets[example + 1]]
+        examples.scales[example] = bag_scale(network, bag, missing[example])
+
+
+@kernel
+def count_rows(examples: LabelledBags, sizes: np.ndarray) -> None:
+    """How many rows `gather` finds for each example."""
     words = len(examples.subword_offsets) - 1
     for example in range(len(sizes)):
         bag = examples.rows[examples.offsets[example] : examples.offsets[example + 1]]
-        examples.scales[example] = bag_scale(network, bag, missing[example])
         size = len(bag)
-        for row in bag:
+        for row in bag if len(examples.subwords) else bag[:0]:
             if row < words:
                 size += examples.subword_offsets[row + 1] - examples.subword_offsets[row]
         sizes[example] = size

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, float64, int64, uint64
 
-from lexloom.models.classifier.examples import LabelledBags, gather, prefetch_examples
+from lexloom.models.classifier.learning.examples import LabelledBags, gather, prefetch_examples
 from lexloom.models.classifier.network import BagNetwork, Dense, forward
 from lexloom.models.classifier.sigmoid import apply_sigmoid, tally_sigmoid_loss
+from lexloom.models.classifier.sparse import SparseEvidence, pool_sparse_backward
 from lexloom.nn.optimizers import MOMENTUM, Rows, Step, factors, update, update_rare_row
 from lexloom.nn.pooling import pool_backward
 from lexloom.nn.softmax import softmax_loss
@@ -26,8 +27,7 @@ class Settings(NamedTuple):
     margin: float32  # The loss is taken as if the true labels' logits were this much smaller.
     reported_gain: float32  # Logits are scaled by this for the tally, which ignores the margin.
     negligible: float32  # A logit's gradient counts as zero below this.
-    output_rate: float  # Of the output layer and the bias, beside the table's.
-    bias_rate: float
+    layer_rate: float  # Of the output layer and the bias, beside the table's.
     row_rates: np.ndarray
 
 
@@ -79,33 +79,38 @@ def _loss(network: BagNetwork, settings: Settings, targets: np.ndarray, work: Wo
 
 
 @inline
-def _backward(
-    evidence: np.ndarray | None, dense: Dense | None, work: Workspace, dpooled: np.ndarray
-) -> None:
-    """`dpooled` is for the rows that learn: the evidence if there is any, and else the table."""
+def _backward(dense: Dense | None, work: Workspace, dpooled: np.ndarray) -> None:
     dlogits = work.logits
     add_scaled(dlogits, ONE, work.bias.gradient)
+    if dense is None:
+        copy(dlogits, dpooled)
     if dense is not None:
         doutput = as_matrix(work.output.gradient, len(dense.output), len(dlogits))
         for column in range(len(dense.output)):
             add_scaled(dlogits, work.pooled[column], doutput[column])
-            if evidence is None:
-                dpooled[column] = dot(dense.output[column], dlogits)
-    if evidence is not None:
-        copy(dlogits, dpooled)
+            dpooled[column] = dot(dense.output[column], dlogits)
 
 
 @inline
 def _update_rows(
-    table: np.ndarray, sums: Rows | None, rates: np.ndarray, step: Step, work: Workspace, size: int
+    table: np.ndarray | None,
+    sparse: SparseEvidence | None,
+    sums: Rows | None,
+    rates: np.ndarray,
+    step: Step,
+    work: Workspace,
+    size: int,
 ) -> None:
-    """Plain steps go straight into the table. Others need each row's gradient in `sums` first."""
+    """Plain steps go straight into the rows. Others need each row's gradient in `sums` first."""
     for index in range(size):
         rows, scale = work.rows[work.ends[index] : work.ends[index + 1]], work.scales[index]
-        if sums is None:
-            pool_backward(rows, rates, scale * float32(-step.rate), work.dpooled[index], table)
+        dpooled, down = work.dpooled[index], scale * float32(-step.rate)
+        if table is not None:
+            pool_backward(rows, rates, down, dpooled, table)
+        if sparse is not None:
+            pool_sparse_backward(rows, rates, down, dpooled, sparse)
         if sums is not None:
-            pool_backward(rows, rates, scale, work.dpooled[index], sums.gradient)
+            pool_backward(rows, rates, scale, dpooled, sums.gradient)
     if sums is not None:
         for row in work.rows[: work.ends[size]]:
             if sums.last_step[row] < step.number and rates[row] > ZERO:
@@ -145,7 +150,7 @@ def _shuffle(chosen: np.ndarray, start: int, seed: int, epoch: int, order: np.nd
 def run_steps(
     network: BagNetwork,
     dense: Dense | None,
-    table: np.ndarray,
+    table: np.ndarray | None,
     sums: Rows | None,
     examples: LabelledBags,
     order: np.ndarray,
@@ -154,7 +159,7 @@ def run_steps(
     first_step: int,
     rates: np.ndarray,
 ) -> None:
-    """Take a step for each rate. `dense` is the network's, and `table` the rows that learn."""
+    """Take a step for each rate. `dense` is the network's, and plain steps go into `table`."""
     use_widest_vectors()
     for offset in range(len(rates)):
         key = random_bits(~uint64(settings.seed), first_step + offset)
@@ -166,21 +171,23 @@ def run_steps(
             scale = examples.scales[example] / (ONE - settings.dropout)
             first, last = examples.target_offsets[example], examples.target_offsets[example + 1]
             dlogits = work.logits
-            forward(network.evidence, dense, rows[:count], scale, work.pooled, dlogits)
+            forward(
+                network.evidence, network.sparse, dense, rows[:count], scale, work.pooled, dlogits
+            )
             _loss(network, settings, examples.targets[first:last], work)
             for unit in range(len(dlogits)):
                 counts = abs(dlogits[unit]) >= settings.negligible
                 dlogits[unit] *= examples.weights[example] if counts else ZERO
             if settings.negligible and not dot(dlogits, dlogits):
                 continue
-            _backward(network.evidence, dense, work, work.dpooled[size])
+            _backward(dense, work, work.dpooled[size])
             work.ends[size + 1], work.scales[size] = work.ends[size] + count, scale
             size += 1
         if size:
             number = first_step + offset + 1
             step = Step(settings.adaptive, number, rates[offset], settings.weight_decay)
-            _update_rows(table, sums, settings.row_rates, step, work, size)
-            _update_layer(network.bias, work.bias, step, settings.bias_rate, 0.0)
+            _update_rows(table, network.sparse, sums, settings.row_rates, step, work, size)
+            _update_layer(network.bias, work.bias, step, settings.layer_rate, 0.0)
             if dense is not None:
                 output = as_matrix(dense.output, 1, dense.output.size)[0]
-                _update_layer(output, work.output, step, settings.output_rate, step.weight_decay)
+                _update_layer(output, work.output, step, settings.layer_rate, step.weight_decay)

@@ -1,0 +1,1 @@
+"""How a classifier is trained: its data, its steps, and its validation."""

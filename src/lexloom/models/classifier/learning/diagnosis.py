@@ -1,0 +1,49 @@
+"""Tells the user what a good-looking accuracy can hide."""
+
+import logging
+
+import numpy as np
+
+from lexloom.models.classifier.learning.splits import FEW_RARE
+from lexloom.models.classifier.learning.validation import Assessment
+from lexloom.models.labelling.labels import Labels, listing
+
+_log = logging.getLogger("lexloom")
+_STANDARD_ERRORS = 2.33  # Guessing gets this far ahead of its expected score once in 100 times.
+_ENOUGH_TRIES = 3  # Validation texts of a label. Fewer may all be missed by chance.
+
+
+def warn_of_weaknesses(assessment: Assessment, labels: Labels) -> None:
+    if np.count_nonzero(assessment.given) > 1 and not _beats_guessing(assessment):
+        commonest = assessment.given.argmax()
+        _log.warning(
+            f"Validation accuracy is {assessment.accuracy:.1%}, which is no better than guessing "
+            "may get: "
+            f"{assessment.given[commonest] / len(assessment.right):.1%} of those texts have the "
+            f"label {labels.classes[commonest]!r}. Check that the text and label columns are the "
+            "right ones, or add examples."
+        )
+    # Where rare labels are few, validation has had some of each that could spare any.
+    tries = np.where(labels.rare, int(labels.rare.sum() > FEW_RARE), _ENOUGH_TRIES)
+    tried = assessment.given >= tries
+    if len(missed := np.flatnonzero(tried & (assessment.predicted == 0))):
+        missed = missed[np.argsort(-assessment.given[missed], kind="stable")]
+        names = listing([labels.classes[label] for label in missed.tolist()])
+        remedy = (
+            "predict with a lower threshold"
+            if labels.listed
+            else 'train with --class-weight balanced (in Python, class_weight="balanced")'
+        )
+        _log.warning(
+            f"In validation the model never predicted {len(missed):,} of its "
+            f"{len(labels.classes):,} labels ({names}). Add examples of them, or {remedy}."
+        )
+
+
+def _beats_guessing(assessment: Assessment) -> bool:
+    """Whether its answers are right more often than they would be shuffled, by Cohen's kappa."""
+    texts = max(len(assessment.right), 1)
+    answers, given = assessment.likeliest / texts, assessment.given / texts
+    chance = answers @ given
+    variance = max(chance + chance**2 - (answers * given) @ (answers + given), 0) / texts
+    return bool(assessment.accuracy > chance + _STANDARD_ERRORS * variance**0.5 + 1e-9)

@@ -1,0 +1,103 @@
+"""Decides what a classifier is validated on: given texts, held-out ones, or each fold in turn."""
+
+import logging
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lexloom.errors import LexloomError
+from lexloom.models.classifier import defaults
+from lexloom.models.classifier.learning.data import TrainingData
+from lexloom.models.classifier.learning.validation import Validation
+from lexloom.models.labelling.labels import read_labels
+from lexloom.text.corpus import Corpus, read_corpus
+from lexloom.text.features import join_bags
+from lexloom.text.inputs import as_list, map_stretches
+from lexloom.training.holdout import also_in, deal_folds, hold_out
+from lexloom.training.run import Run
+
+_log = logging.getLogger("lexloom")
+_TRIES = 3  # Texts of each rare label that are held out, to see whether it is ever predicted.
+FEW_RARE = 4  # With more rare labels than this, doing so would skew the scores.
+
+
+def split(run: Run, corpus: Corpus, data: TrainingData, valid: Any) -> TrainingData:
+    if valid is not None and (validation := _given(run, corpus, data, valid)):
+        run.options["valid_fraction"] = 0.0
+        return data._replace(valid=validation)
+    run.default(valid_fraction=defaults.valid_fraction(data.shape))
+    if run.options["valid_fraction"]:
+        return _with_held_out(run, corpus, data)
+    if run.given["valid_fraction"] is not None:
+        return data
+    folds = into_folds(corpus, data, defaults.folds(data.shape), run.options["seed"])
+    testable = sum(np.sum(f.valid.labels.ids < len(data.labels.classes)) for f in folds if f.valid)
+    return data._replace(folds=folds if testable >= defaults.FEWEST_VALIDATED else ())
+
+
+def _given(run: Run, corpus: Corpus, data: TrainingData, valid: Any) -> Validation | None:
+    if not isinstance(valid, tuple | list) or len(valid) != 2 or isinstance(valid[0], str):
+        raise LexloomError("valid must be a pair: (texts, labels).")
+    threads = run.options["threads"]
+    texts = as_list(valid[0], "texts")
+    own = read_corpus(texts, corpus.tokenizer, threads, max_tokens=run.options["max_tokens"])
+    if not texts:
+        raise LexloomError("The validation data is empty.")
+    labels = read_labels(valid[1], len(texts)).matched_to(data.labels.classes)
+    if not data.labels.listed and (np.diff(labels.offsets) != 1).any():
+        raise LexloomError("Each training text has one label, so each validation text needs one.")
+    if (seen := also_in(corpus, own)).any():
+        instead = " Validation falls back on the training data." if seen.all() else ""
+        _log.warning(
+            f"{seen.sum():,} of the {len(texts):,} validation texts are also in the training data, "
+            f"or nearly so, and are left out of the validation scores.{instead}"
+        )
+    # Shuffled, since calibration reads only the start and files are often sorted by label.
+    order = np.random.default_rng(0).permutation(len(texts))
+    if not len(order := order[~seen[order]]):
+        return None
+    bags = join_bags(map_stretches(texts, threads, data.features.of_texts))
+    labels, ones = replace(labels, listed=data.labels.listed), np.ones(len(texts), np.float32)
+    return Validation.of(order, bags, labels, ones, data.subwords)
+
+
+def _with_held_out(run: Run, corpus: Corpus, data: TrainingData) -> TrainingData:
+    labels, weights, seed = data.labels, data.examples.weights, run.options["seed"]
+    # Each label's first text stays, so that every label is learned from the start.
+    firsts = labels.owners[np.unique(labels.ids, return_index=True)[1]]
+    keep = np.r_[firsts, np.flatnonzero(weights == 0)]
+    tries = np.zeros(0, np.int64)
+    if 0 < labels.rare.sum() <= FEW_RARE:
+        random, texts = np.random.default_rng(seed), labels.texts_by_label(data.train)
+        rare = (random.permutation(texts[label]) for label in np.flatnonzero(labels.rare))
+        tries = np.concatenate([own[: min(_TRIES, len(own) // 3)] for own in rare])
+    fraction = run.options["valid_fraction"]
+    distinct, held_out = hold_out(corpus, np.ones(len(weights)), fraction, seed, keep, tries)
+    if not len(distinct):
+        return data
+    return data._replace(
+        train=np.setdiff1d(data.train, held_out, assume_unique=True),
+        held_out=held_out,
+        valid=Validation.of(distinct, data.bags, labels, weights, data.subwords),
+    )
+
+
+def into_folds(
+    corpus: Corpus, data: TrainingData, count: int, seed: int
+) -> tuple[TrainingData, ...]:
+    """The data once for each fold, which is left out of training to validate on."""
+    labels, train = data.labels, data.train
+    strata = np.full(len(corpus.offsets) - 1, -1)
+    strata[labels.owners] = labels.ids
+    fold_of, scored = deal_folds(corpus, train, strata, count, seed)
+    folds = []
+    for fold in np.unique(fold_of):
+        if len(rest := train[fold_of != fold]):
+            # A label that the rest lacks is to this fold what a new label is to the model.
+            learned = np.isin(labels.ids, labels.ids[np.isin(labels.owners, rest)])
+            known = replace(labels, ids=np.where(learned, labels.ids, len(labels.classes)))
+            chosen = train[(fold_of == fold) & scored]
+            valid = Validation.of(chosen, data.bags, known, data.examples.weights, data.subwords)
+            folds.append(data._replace(train=rest, valid=valid))
+    return tuple(folds)
