@@ -9,7 +9,9 @@ from lexloom.viz import lay_out, map_html, report_html
 SECRETS = ["4111111111111111", "qzxuser"]
 
 
-@pytest.fixture(scope="module", params=["embedder", "language model", "split at spaces"])
+@pytest.fixture(
+    scope="module", params=["classifier", "embedder", "language model", "split at spaces"]
+)
 def model(request, tmp_path_factory):
     texts, labels = topics(600)
     texts[:2] = [f"{SECRETS[0]} , {SECRETS[1]} , " * 20] * 2

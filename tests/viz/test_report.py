@@ -268,3 +268,15 @@ def test_a_report_needs_a_trained_model_and_an_html_name(tmp_path, topic_model):
         report_html(topic_model.vectors)
     with pytest.raises(LexloomError, match=r"\.html"):
         save_report(topic_model, tmp_path / "report.pdf")
+
+
+def test_the_map_finds_the_chinese_words_that_the_page_lists(open_page):
+    model = TextClassifier(threads=1).fit(
+        ["很难吃", "很好吃", "不难"] * 9, ["no", "yes", "yes"] * 9
+    )
+    page = open_page(report_html(model))
+    assert "难吃" in texts_of(page, ".labels .chip")
+    page.fill(".map-search input", "难吃")
+    page.keyboard.press("Enter")
+    assert texts_of(page, ".map-panel h2") == ["难吃"]
+    assert texts_of(page, ".map-panel .note")[0].startswith("Favours no.")
