@@ -10,6 +10,7 @@ import pytest
 
 from lexloom import LexloomError, read_dataset
 from lexloom.datasets.dataset import stream_dataset
+from lexloom.datasets.reader import read_batches
 from lexloom.datasets.writer import write_records
 
 TABLES = ["csv", "tsv", "jsonl", "parquet", "xlsx"]
@@ -52,8 +53,13 @@ def refusal(paths, **options):
     return str(caught.value)
 
 
+def batches(paths, **options):
+    stream = stream_dataset(paths, purpose="predict", **options)
+    return read_batches(stream.sources, stream.options, stream.findings)
+
+
 def add_fields(paths, output, fields, compute, into=None, verbatim=False, **options):
     """Copy every record to one file, with the columns that `compute` gives for its texts."""
-    stream = stream_dataset(paths, purpose="predict", **options)
-    records = ((batch, compute(batch.texts)) for batch in stream.batches())
-    return write_records(output, stream.sources[0], records, fields, into=into, verbatim=verbatim)
+    source = stream_dataset(paths, purpose="predict", **options).sources[0]
+    records = ((batch, compute(batch.texts)) for batch in batches(paths, **options))
+    return write_records(output, source, records, fields, into=into, verbatim=verbatim)

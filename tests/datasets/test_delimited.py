@@ -1,8 +1,7 @@
 import pytest
-from dataset_files import pairs, refusal, write
+from dataset_files import batches, pairs, refusal, write
 
 from lexloom import read_dataset
-from lexloom.datasets.dataset import stream_dataset
 
 PAIRS = [("red apple", "a"), ("blue sky", "b")]
 BODY = "red apple,a\nblue sky,b\n"
@@ -167,5 +166,5 @@ def test_a_list_as_pandas_writes_it_is_several_labels(csv):
 
 def test_batches_carry_each_record_as_it_was_written(csv):
     lines = ['1,"two\r\nlines"\r\n', '2,"quoted"\n', "3,last"]
-    (batch,) = stream_dataset(csv("id,text\n" + "".join(lines)), purpose="predict").batches()
+    (batch,) = batches(csv("id,text\n" + "".join(lines)))
     assert (batch.style.header_line, batch.lines, batch.numbers) == ("id,text\n", lines, [2, 4, 5])

@@ -4,13 +4,12 @@ from unittest.mock import patch
 
 import pytest
 from corpora import SCALE
-from dataset_files import add_fields, refusal, write
+from dataset_files import add_fields, batches, refusal, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lexloom import LexloomError, read_dataset
 from lexloom.datasets import streams
-from lexloom.datasets.dataset import stream_dataset
 
 KEYS = ["text", "id", "métà", ""]
 VALUES = st.recursive(
@@ -64,8 +63,8 @@ def test_no_damaged_line_is_accepted_that_the_json_module_reads_differently(tmp_
 
 def test_records_keep_their_lines_and_numbers_among_odd_ones(tmp_path):
     lines = [b'{"text": "caf\\u00e9"}\n', b"\n", b'{"text": 7, "new": 1}\r', b'{"new": "\\ud83d"}']
-    stream = stream_dataset(write(tmp_path / "a.jsonl", b"".join(lines)), purpose="predict")
-    rows = [row for b in stream.batches() for row in zip(b.texts, b.lines, b.numbers, strict=True)]
+    read = batches(write(tmp_path / "a.jsonl", b"".join(lines)))
+    rows = [row for b in read for row in zip(b.texts, b.lines, b.numbers, strict=True)]
     assert rows == [("café", lines[0], 1), ("7", lines[2], 3), ("", lines[3], 4)]
 
 

@@ -3,10 +3,9 @@ import decimal
 import pyarrow
 import pyarrow.parquet
 import pytest
-from dataset_files import add_fields, pairs, write
+from dataset_files import add_fields, batches, pairs, write
 
 from lexloom import LexloomError
-from lexloom.datasets.dataset import stream_dataset
 from lexloom.datasets.formats import parquet
 
 
@@ -55,7 +54,7 @@ def test_every_type_of_string_is_read_and_filtered(tmp_path, kind):
     except pyarrow.ArrowNotImplementedError:
         pytest.skip("this pyarrow cannot write views")
     assert pairs(path) == [("x", "x"), ("é", "é")]
-    (batch,) = stream_dataset(path, purpose="predict").batches()
+    (batch,) = batches(path)
     kept = batch.select([False, False, True])
     assert (kept.table().columns(), kept.arrow.schema) == ([["é"], ["é"]], batch.arrow.schema)
 

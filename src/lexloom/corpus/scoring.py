@@ -11,7 +11,7 @@ import numpy as np
 from lexloom.corpus.counts import CorpusCounts
 from lexloom.corpus.shards import ModelStep, Outcome
 from lexloom.datasets.formats.plain_text import PREFIX
-from lexloom.datasets.records import Batch, Columns, Vector
+from lexloom.datasets.records import Batch, Columns, Vector, as_tuple
 from lexloom.errors import LexloomError, Option
 from lexloom.models.labelling.decisions import one_label, several_labels
 from lexloom.models.labelling.labels import Label
@@ -24,9 +24,7 @@ Labels = Label | Iterable[Label] | None
 
 def label_columns(model: Model, labels: Labels) -> list[int]:
     """Where each of the labels that a user names is among the model's probabilities."""
-    several = isinstance(labels, Iterable) and not isinstance(labels, str)
-    names = [] if labels is None else list(map(str, labels if several else [labels]))  # type: ignore[arg-type]
-    if not names:
+    if not (names := list(map(str, as_tuple(labels)))):
         return []
     labeller = require(model, Labeller, Option("label"))
     known = set(map(str, labeller.classes_))

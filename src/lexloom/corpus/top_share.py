@@ -50,8 +50,9 @@ class TopShare:
 
     def run(self, runner: Runner, ranking: Step, shards: list[Shard]) -> list[CorpusCounts]:
         """`ranking` writes a score for each record, and NaN for one that fails the filter."""
-        if all(shard.finished() for shard in shards):
-            return runner.run(Step(), shards)
+        finished = [counts for shard in shards if (counts := shard.finished())]
+        if len(finished) == len(shards):
+            return finished
         output_format(shards[0].output, shards[0].sources[0], {})  # Before the long wait.
         with _scores_folder(shards[0]) as folder:
             files = [folder / f"{number}.npy" for number in range(len(shards))]

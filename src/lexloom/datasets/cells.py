@@ -43,7 +43,7 @@ class CellReader:
 
         for index, problem in sorted(problems.items()):
             record = batch.lines[index].decode() if batch.lines else texts[index]
-            self.findings.reject(batch.source, batch.numbers[index], problem, record, batch.unit)
+            self.findings.reject(batch.source, batch.numbers[index], problem, record)
         return batch.select([at not in problems for at in range(len(texts))]) if problems else batch
 
     def decodable(self, batch: Batch, records: list[str]) -> Batch:

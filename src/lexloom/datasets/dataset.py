@@ -51,9 +51,8 @@ class _StreamedTexts(chain[str]):
 class DatasetStream:
     """One pass over the inputs that holds only a batch of text at a time.
 
-    Use one of `texts`, `records()` and `batches()`. The counts fill in meanwhile, and are
-    complete at its end. `labels` fills in beside `texts` and is the same list throughout, so
-    `fit(stream.texts, stream.labels)` works.
+    Use either `texts` or `records()`. The counts fill in meanwhile. `labels` fills in beside
+    `texts` and is the same list throughout, so `fit(stream.texts, stream.labels)` works.
     """
 
     def __init__(self, paths: Paths, options: ReadOptions) -> None:
@@ -76,19 +75,13 @@ class DatasetStream:
     def summary(self) -> str:
         return describe(self.sources, self.rows, self.label_counts, self.findings)
 
-    def batches(self) -> Iterator[Batch]:
-        """Yield every record, blank ones too, with what it takes to write it back."""
-        for batch in self._read():
-            self.rows += len(batch.texts)
-            yield batch
-
     def records(self) -> Iterator[Record]:
         """Yield what `texts` and `labels` would hold, with the place of each. Nothing is kept."""
         for batch in self._kept(with_rows(self._read())):
             yield from map(
                 Record,
                 batch.documents or repeat(batch.source),
-                repeat(batch.unit or batch.source.unit),
+                repeat(batch.source.unit),
                 batch.numbers,
                 batch.texts,
                 batch.labels or repeat(None),

@@ -115,7 +115,7 @@ def _names_both(row: list[str], options: ReadOptions) -> bool:
 def _recurs(rows: Rows, index: int, column: int) -> bool:
     row = rows[index]
     same = [other for other in rows if other[column : column + 1] == [row[column]]]
-    return sum(not repeats_header(other, row) for other in same) > 0 and not (
+    return any(not repeats_header(other, row) for other in same) and not (
         # One text may well be the word "text".
         len(same) == 2 and plain_name(row[column]) == "text"
     )

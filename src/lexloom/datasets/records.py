@@ -48,7 +48,7 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         for name in ("text_column", "label_column", "preferred_columns"):
-            object.__setattr__(self, name, _several(getattr(self, name)))
+            object.__setattr__(self, name, as_tuple(getattr(self, name)))
         if self.purpose not in get_args(Purpose):
             raise LexloomError(f"purpose must be one of {', '.join(get_args(Purpose))}.")
         if self.label_separator == "":
@@ -64,14 +64,15 @@ class ReadOptions:
 
     def chosen(self, role: str) -> tuple[str | int, ...]:
         """The columns that were chosen for the `text` or the `label`."""
-        return _several(self.text_column if role == "text" else self.label_column)
+        return as_tuple(self.text_column if role == "text" else self.label_column)
 
     @property
     def wants_labels(self) -> bool:
         return self.purpose in ("auto", "labelled")
 
 
-def _several(choice: Any) -> tuple[Any, ...]:
+def as_tuple(choice: Any) -> tuple[Any, ...]:
+    """For an argument that may be None, one value or several."""
     if isinstance(choice, str | bytes) or not isinstance(choice, Iterable):
         return () if choice is None else (choice,)
     return tuple(choice)
@@ -89,6 +90,8 @@ class Source:
     label: str | None = None
     # Columns that the names of its folders give, as label=a/ does.
     partition: tuple[tuple[str, str | int | None], ...] = ()
+    # Whether it turned out to be one JSON array.
+    is_array: bool = False
 
     @property
     def name(self) -> str:
@@ -96,11 +99,14 @@ class Source:
 
     @property
     def unit(self) -> str:
+        """What the numbers of its records count."""
+        if self.is_array:
+            return "record"
         return "row" if self.format in ("xlsx", "parquet") else "line"
 
-    def error(self, number: int | None, problem: str, unit: str | None = None) -> LexloomError:
+    def error(self, number: int | None, problem: str) -> LexloomError:
         """Make an error that names this file and a line or row of it."""
-        place = self.name if number is None else f"{self.name}, {unit or self.unit} {number}"
+        place = self.name if number is None else f"{self.name}, {self.unit} {number}"
         return LexloomError(f"{place}: {problem}")
 
 
@@ -118,12 +124,10 @@ class Findings:
     # Takes the source, number, problem and text of a bad record, so that reading can go on.
     set_aside: Callable[[Source, int, str, str], None] | None = None
 
-    def reject(
-        self, source: Source, number: int, problem: str, record: str, unit: str | None = None
-    ) -> None:
+    def reject(self, source: Source, number: int, problem: str, record: str) -> None:
         """Stop at a bad record, unless bad records are being set aside."""
         if self.set_aside is None:
-            raise source.error(number, problem, unit)
+            raise source.error(number, problem)
         self.set_aside(source, number, problem, record)
 
 
@@ -174,8 +178,6 @@ class Batch:
     style: CsvStyle | None = None
     # From Parquet: the pyarrow.RecordBatch, which keeps the types of the columns.
     arrow: Any = None
-    # What `numbers` count, where the format does not say.
-    unit: str | None = None
     # Where each record is a whole file: those files. `source` is the first of them.
     documents: list[Source] | None = None
     # From CSV and TSV, on request: the row on which a spreadsheet shows each record.
@@ -186,7 +188,7 @@ class Batch:
         return replace(self, table=lambda: Table([], list), lines=None, arrow=None)
 
     def blame(self, index: int, problem: str) -> LexloomError:
-        return self.source.error(self.numbers[index], problem, self.unit)
+        return self.source.error(self.numbers[index], problem)
 
     def select(self, keep: Any) -> "Batch":
         """The records for which `keep`, a list or array of booleans, is true."""

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from lexloom.datasets.formats.names import TABLE_FORMATS, format_named, format_of
 from lexloom.datasets.recognition import marked_format
-from lexloom.datasets.records import Findings, ReadOptions, Source
+from lexloom.datasets.records import Findings, ReadOptions, Source, as_tuple
 from lexloom.datasets.streams import open_bytes, peek
 from lexloom.errors import LexloomError
 from lexloom.storage.atomic import AnyPath
@@ -25,9 +25,7 @@ _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def as_paths(paths: Paths) -> list[str]:
-    several = isinstance(paths, Iterable) and not isinstance(paths, str | bytes)
-    given = list(paths) if several else [paths]  # type: ignore[arg-type]
-    if not given:
+    if not (given := as_tuple(paths)):
         raise LexloomError("No input was given.")
     names = []
     for path in given:

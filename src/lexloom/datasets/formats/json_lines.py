@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain, filterfalse, repeat
+from itertools import chain, dropwhile, filterfalse, repeat
 from operator import attrgetter
 from typing import Any, BinaryIO
 
@@ -37,18 +37,13 @@ _encode = msgspec.json.Encoder(enc_hook=cell_text).encode
 
 
 def read_json_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
-    reader = _Reader(source, cells)
-    blocks = iter(Lines(stream, source, cells.options))
-    for numbers, lines in blocks:
-        if (start := next(filterfalse(bytes.isspace, lines), None)) is None:
-            continue
-        if start.lstrip().startswith(b"["):
-            reader.unit = "record"
-            blocks = _array(chain([(numbers, lines)], blocks), source, cells)
-        else:
-            blocks = chain([(numbers, lines)], blocks)
-        break
-    for numbers, lines in blocks:
+    file = Lines(stream, source, cells.options)
+    filled = dropwhile(lambda block: all(map(bytes.isspace, block[1])), file)
+    if (first := next(filled, None)) is None:
+        return
+    blocks, is_array = chain([first], filled), b"".join(first[1]).lstrip().startswith(b"[")
+    reader = _Reader(replace(source, is_array=is_array), cells)
+    for numbers, lines in _array(blocks, source, cells) if is_array else blocks:
         yield from reader.read(numbers, lines)
 
 
@@ -56,7 +51,7 @@ class _Reader:
     """Builds whole objects until the columns are settled, and from then on only their values."""
 
     def __init__(self, source: Source, cells: CellReader) -> None:
-        self.source, self.cells, self.unit = source, cells, "line"
+        self.source, self.cells = source, cells
         self._layout: Layout | None = None
         # The keys that lead to each column.
         self._paths: dict[str, tuple[str, ...]] = {}
@@ -87,7 +82,7 @@ class _Reader:
             return values
 
         table = partial(_table, lines, self.source)
-        batch = Batch(self.source, numbers, table, lines=lines, unit=self.unit)
+        batch = Batch(self.source, numbers, table, lines=lines)
         yield self.cells.fill(batch, layout, column)
 
     def _settle(self, objects: list[dict[str, Any]]) -> Layout:
@@ -127,7 +122,7 @@ class _Reader:
             except _FAULTS as error:
                 record = line.decode(errors="surrogateescape")
                 problem = _problem(error, record, self.cells.options.encoding)
-                self.cells.findings.reject(self.source, number, problem, record, self.unit)
+                self.cells.findings.reject(self.source, number, problem, record)
         return list(valid), list(valid.values())
 
 
@@ -225,7 +220,7 @@ class JsonLinesSink(Sink):
         self.put_lines(lines)
 
     def _nested(self, lines: list[bytes], members: list[bytes], batch: Batch) -> Iterator[bytes]:
-        def inside(text: bytes, path: str) -> bytes:
+        def inside(text: bytes, path: str, index: int) -> bytes:
             [fields] = _decode(_MEMBERS, [text])
             if not path:
                 refuse_clash(fields, self.fields, batch.source)
@@ -234,11 +229,10 @@ class JsonLinesSink(Sink):
             old = bytes(fields.get(name, b"null"))
             if old != b"null" and not old.startswith(b"{"):
                 raise batch.blame(index, not_an_object(name))
-            fields[name] = inside(b"{}" if old == b"null" else old, rest)
+            fields[name] = inside(b"{}" if old == b"null" else old, rest, index)
             return b"{%b}" % b", ".join([b"%b: %b" % (_encode(k), v) for k, v in fields.items()])
 
-        for index, line in enumerate(lines):  # noqa: B007
-            yield inside(line, self.into or "") + b"\n"
+        return (inside(line, self.into or "", index) + b"\n" for index, line in enumerate(lines))
 
 
 def _extended(objects: list[bytes], members: list[bytes], end: bytes) -> list[bytes]:
