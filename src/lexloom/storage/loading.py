@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from lexloom.kinds import KINDS, Kind
-from lexloom.storage.model_file import begins_as_model, read_model
+from lexloom.storage.model_file import begins_as_model, read_model, refusing
 from lexloom.storage.model_source import Loadable, ModelSource, open_source
 
 
@@ -20,7 +20,9 @@ def load(path: Loadable) -> Any:
             name = file.header["info"]["kind"]
             if name not in KINDS or KINDS[name].signature:
                 raise ValueError(f"its kind is {name!r}")
-            return KINDS[name].model_class()._from_file(file)
+        model_class = KINDS[name].model_class()  # A failure to import is no fault of the file's.
+        with refusing(source.name):
+            return model_class._from_file(file)
 
 
 def read_info(path: Loadable) -> dict[str, Any]:

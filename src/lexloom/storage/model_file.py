@@ -122,7 +122,7 @@ def read_model(given: Loadable) -> Iterator[ModelFile]:
         content = source.content()
     if _checksum(memoryview(content)) != content[_DIGEST]:
         raise LexloomError(f"{path} is damaged or cut short: its checksum does not match.")
-    with _refusing(path):
+    with refusing(path):
         table = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
         header = json.loads(table["__metadata__"]["lexloom"])
         newer = header["format_version"] > FORMAT_VERSION
@@ -131,7 +131,7 @@ def read_model(given: Loadable) -> Iterator[ModelFile]:
             f"{path} has the newer format {header['format_version']}, and this lexloom reads "
             f"up to {FORMAT_VERSION}. Upgrade lexloom to open it."
         )
-    with _refusing(path):
+    with refusing(path):
         arrays = safetensors.numpy.load(content)
         migrate(header, arrays)
         yield ModelFile(header, arrays)
@@ -146,7 +146,8 @@ def digest_of(arrays: Iterable[np.ndarray]) -> str:
 
 
 @contextmanager
-def _refusing(path: str | os.PathLike[str]) -> Iterator[None]:
+def refusing(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Blame the file for whatever the block finds wrong."""
     try:
         yield
     except (
