@@ -14,11 +14,20 @@ TEXTS = ["Warm bread, please!", "café and cheese", "don't kick the ball", "a la
 LABELS = ["food", "food", "sport", "sport", "weather"]
 
 
+def awkward_data():
+    """Near copies, a rare label and an outsize row, all of which later releases treat apart."""
+    texts = [" ".join(f"w{(row * step) % 23}" for step in (1, 2, 3, 5)) for row in range(230)]
+    texts = [f"{text} {'!' * (row % 7)} n{row % 9}" for row, text in enumerate(texts)]
+    labels = ["rare" if row % 77 == 0 else "ab"[row % 23 % 2] for row in range(230)]
+    return [*texts, "w1 w2 " * 400], [*labels, "a"]
+
+
 @pytest.mark.parametrize("name", RUNS)
 def test_a_format_1_checkpoint_opens_and_resumes_as_its_run_would_have_gone_on(name, tmp_path):
     stopped, partial = load(SAVED / name), shutil.copy(SAVED / name, tmp_path)
     assert len(stopped.history_) == 3
-    data = [TEXTS, LABELS] if stopped.kind == "classifier" else [TEXTS]
+    texts, labels = awkward_data() if name.startswith("awkward") else (TEXTS, LABELS)
+    data = [texts, labels] if stopped.kind == "classifier" else [texts]
     model = type(stopped)(**RUNS[name]["options"]).fit(*data, partial=partial, resume=True)
     losses = [record["loss"] for record in model.history_]
     assert losses == pytest.approx(RUNS[name]["losses"], rel=1e-3)

@@ -37,6 +37,11 @@ class Corpus:
     def spellings(self) -> Tokens:
         return spell(self.words, self.tokenizer)
 
+    @property
+    def began_in_format_1(self) -> bool:
+        """Whether a checkpoint of that format is resumed, whose data must be split as it was."""
+        return self.tokenizer.version == 1
+
     def shareable(self) -> set[str] | None:
         """The words that a page or a figure may show unasked, or None for all."""
         if len(self.offsets) - 1 < _LARGE_SET:

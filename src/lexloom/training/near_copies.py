@@ -43,6 +43,8 @@ class Texts(NamedTuple):
     def of(cls, corpus: Corpus, judged_by: "Texts | None" = None) -> "Texts":
         """Which words are common is taken from `judged_by`, for texts to be compared with those."""
         keys = corpus.spellings.keys << uint64(1)
+        if corpus.began_in_format_1:  # With every word common, only exact copies are found.
+            return cls(corpus.ids, corpus.offsets, np.append(keys | uint64(1), uint64(0)))
         if judged_by:
             keys |= np.isin(keys | uint64(1), judged_by.keys[judged_by.keys & uint64(1) > 0])
         else:
