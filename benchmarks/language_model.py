@@ -8,13 +8,11 @@ Compiling is left out of everyone's time.
 import itertools
 import os
 import statistics
-import tempfile
 from pathlib import Path
 
 import numpy as np
 from measuring import (
     data_file,
-    fastest,
     in_new_process,
     parse_arguments,
     peak_bytes,
@@ -24,8 +22,6 @@ from measuring import (
 
 from lexloom import LanguageModel, WordVectors, read_dataset
 from lexloom.datasets.dataset import stream_dataset
-from lexloom.models.language_model.defaults import SAMPLES
-from lexloom.models.language_model.output import Sampler
 from lexloom.text.tokenizer import Tokenizer
 
 PTB = {"tokenizer": "whitespace", "min_count": 1}
@@ -42,55 +38,13 @@ def compile_kernels():
     model.suggest("a")
 
 
-def product_rate():
-    """Operations a second in large float32 matrix products, on all cores."""
-    from scipy.linalg.blas import sgemm
-
-    square = np.ones((3072, 3072), np.float32, order="F")
-    return 2 * len(square) ** 3 / fastest([lambda: sgemm(1, square, square)], 7)[0]
-
-
-def forward_operations(options, scored_words):
-    inputs = options["dim"] * (options["context"] + 2)
-    return 2 * ((inputs + options["dim"]) * options["hidden"] + options["dim"] * scored_words)
-
-
-def scored_in_training(model, lines):
-    """The expected number of words that one thread scores at a step."""
-    ids = {word: number for number, word in enumerate(model.vocabulary_)}
-    counts = np.bincount([ids[word] for line in lines for word in [*line.split(), "</s>"]])
-    targets = model.options_["batch_size"] / THREADS
-    return np.exp(Sampler.of_counts(counts, SAMPLES, targets).log_probability).sum(), counts.sum()
-
-
 def quality(data):
     train, valid, test = (ptb(data, split) for split in ("train", "valid", "test"))
-    model, seconds = timed(LanguageModel(**PTB).fit, train, valid)
-    scores, options, rate = model.evaluate(test), model.options_, product_rate()
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(Path(folder, "model"))
-        size = Path(folder, "model").stat().st_size
-    scored, tokens = scored_in_training(model, train)
-    training = 3 * forward_operations(options, scored) * tokens * len(model.history_) / seconds
-    [scoring_seconds] = fastest([lambda: model.evaluate(test)], 3)
-    scoring = forward_operations(options, len(model.vocabulary_)) * scores.tokens / scoring_seconds
-    suggest = statistics.median(timed(model.suggest, line[:40])[1] for line in test[:500])
-    quick, quick_seconds = timed(LanguageModel(**PTB, time_limit=30).fit, train, valid)
-    rows = [
-        ["Test perplexity", f"{scores.perplexity:.1f} over {scores.tokens:,} tokens"],
-        ["Vocabulary", f"{len(model.vocabulary_):,}"],
-        ["Time to train", f"{seconds:.0f} s"],
-        ["File", f"{size / 1e6:.1f} MB"],
-        ["With a 30 s limit", f"{quick.evaluate(test).perplexity:.1f}, in {quick_seconds:.1f} s"],
-        ["One suggest call", f"{1000 * suggest:.2f} ms"],
-        ["Matrix-product rate", f"{rate / 1e9:.0f} GFLOP/s"],
-        [
-            "Scoring",
-            f"{scores.tokens / scoring_seconds:,.0f} words a second, {scoring / rate:.0%} of it",
-        ],
-        ["Training", f"{training / rate:.0%} of it"],
-    ]
-    print_table("Penn Treebank", ["", "Measured"], rows)
+    rows = []
+    for name, limit in (("Defaults", None), ("With a 30 s limit", 30)):
+        model, seconds = timed(LanguageModel(**PTB, time_limit=limit).fit, train, valid)
+        rows.append([name, f"{model.evaluate(test).perplexity:.1f}", f"{seconds:.0f}"])
+    print_table("Penn Treebank", ["", "Test perplexity", "Seconds to train"], rows)
 
 
 def race(data):

@@ -1,4 +1,7 @@
-"""lexloom's default network, sampled softmax and schedule, written in PyTorch."""
+"""lexloom's network and schedule in PyTorch, with ReLU and a sampled softmax.
+
+That softmax is one product for a batch, which suits PyTorch better than one for each word class.
+"""
 
 import numpy as np
 import torch
@@ -6,8 +9,20 @@ from classic_peers import schedule
 from measuring import timed
 from torch.nn import functional
 
-from lexloom.models.language_model import defaults, layers
-from lexloom.models.language_model.output import Sampler
+from lexloom.models.language_model import layers
+
+SAMPLES = 512
+
+
+def sampler(counts, batch):
+    """Words in every sample, the others' summed probabilities, and the log of being scored."""
+    weights, drawn = (counts + 1.0) ** 0.75, np.zeros(len(counts))
+    for _ in range(20):  # Probabilities stop at 1, and what they cannot take goes to the others.
+        free = drawn < 1
+        drawn[free] = weights[free] * (SAMPLES - (~free).sum()) / weights[free].sum()
+        drawn = np.minimum(drawn, 1)
+    certain, absent = np.argmax(drawn < 1), (1 - drawn) * (1 - counts / counts.sum()) ** batch
+    return np.arange(certain), drawn[certain:].cumsum(), np.log1p(-absent).astype(np.float32)
 
 
 def contexts_and_targets(lines, words, span):
@@ -29,15 +44,11 @@ def validation_perplexity(train_lines, valid_lines, words, options):
     pools = torch.tensor(layers.pools(options["context"], options["memory"]))
     contexts, targets = contexts_and_targets(train_lines, words, pools.shape[1])
     counts, batch = np.bincount(targets, minlength=len(words)), options["batch_size"]
-    start = layers.initial_layers(options, counts, None)
+    start = layers.initial_layers(options | {"word_classes": 1}, counts, 0 * counts, None)
     start["table"] = np.pad(start["table"], ((0, 1), (0, 0)))
     weights = {name: torch.tensor(values, requires_grad=True) for name, values in start.items()}
     table, bias = weights["table"], weights["output_bias"]
-    sampler = Sampler.of_counts(counts, defaults.SAMPLES, batch / options["threads"])
-    log_probability = torch.tensor(
-        Sampler.of_counts(counts, defaults.SAMPLES, batch).log_probability
-    )
-    cumulative, certain = torch.tensor(sampler.cumulative), torch.arange(sampler.certain)
+    certain, cumulative, log_probability = map(torch.tensor, sampler(counts, batch))
 
     def queries(context, rows, dropout):
         """`context` indexes `rows`, whose last is padding. Pools read only a line's real words."""

@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
+from lexloom.storage.model_file import read_model
+
 
 def saved_bytes(model, **options):
     with tempfile.TemporaryDirectory() as folder:
@@ -27,6 +29,12 @@ def put_together(header, arrays):
     arrays = {name: np.ascontiguousarray(values) for name, values in arrays.items()}
     before, after = safetensors.numpy.save(arrays, {"lexloom": text}).split(blank.encode(), 1)
     return before + hashlib.sha256(before + after).hexdigest().encode() + after
+
+
+def classes_of(model):
+    """A language model's class for each word."""
+    with read_model(saved_bytes(model)) as file:
+        return file.array("word_classes", np.int32, None)
 
 
 def layers_of(model):

@@ -11,6 +11,7 @@ from lexloom.runtime.randomness import shuffled
 # Each activation, and its slope in terms of its output.
 ACTIVATIONS = {
     "relu": (lambda z: np.maximum(z, 0), lambda y: y > 0),
+    "squared_relu": (lambda z: np.maximum(z, 0) ** 2, lambda y: 2 * np.sqrt(y)),
     "sigmoid": (lambda z: np.exp(-np.logaddexp(0, -z)), lambda y: y * (1 - y)),
     "tanh": (np.tanh, lambda y: 1 - y**2),
 }
@@ -37,45 +38,72 @@ def count_matrix(lists, columns):
 
 
 class NextWordNetwork:
-    """Contexts list the nearest word first, with -1 for none. `masks` are dropout's factors."""
+    """Contexts list the nearest word first, with -1 for none. `masks` are dropout's factors.
 
-    def __init__(self, activation, pools, masks=(1, 1)):
+    `classes` has each word's class. If they are `shared`, a class's row adds to its words' vectors.
+    """
+
+    def __init__(self, activation, pools, masks=(1, 1), classes=None, shared=False, sparsity=0):
         self.activate, self.slope = ACTIVATIONS[activation]
         self.pools, self.masks = np.asarray(pools, float), masks
+        self.classes, self.shared = classes, shared
+        self.sparsity, self.root = (
+            sparsity * ("relu" in activation),
+            0.5 + (activation == "relu") / 2,
+        )
 
     def _mixing(self, layers):
         """How much of each context word goes into each stretch of the hidden layer's input."""
         stretches = len(layers["hidden_weights"]) // layers["table"].shape[1]
         return np.vstack([np.eye(stretches - len(self.pools), self.pools.shape[1]), self.pools])
 
+    def vectors(self, layers):
+        return layers["table"] + (layers["class_rows"][self.classes] if self.shared else 0)
+
     def forward(self, layers, contexts):
-        vectors = layers["table"][contexts] * (contexts >= 0)[..., None]
+        """Each layer's values. The last are the logs of p(class) and p(word | class), summed."""
+        vectors = self.vectors(layers)[contexts] * (contexts >= 0)[..., None]
         x = (self._mixing(layers) @ vectors).reshape(len(contexts), -1) * self.masks[0]
         active = self.activate(x @ layers["hidden_weights"] + layers["hidden_bias"])
         hidden = active * self.masks[1]
         query = hidden @ layers["projection"] if "projection" in layers else hidden
         logits = query @ layers.get("output", layers["table"]).T + layers["output_bias"]
+        if self.classes is None:
+            return x, active, hidden, query, log_softmax(logits)
+        of_class = log_softmax(query @ layers["class_rows"].T + layers["class_bias"])
+        for group in set(self.classes):
+            words = self.classes == group
+            logits[:, words] = of_class[:, [group]] + log_softmax(logits[:, words])
         return x, active, hidden, query, logits
 
-    def gradients(self, layers, contexts, targets, shift=0):
+    def gradients(self, layers, contexts, targets):
         """The loss and each layer's gradient. `targets` has a list for each context."""
-        x, active, hidden, query, logits = self.forward(layers, contexts)
-        loss, dlogits = softmax_loss(logits + shift, count_matrix(targets, logits.shape[1]))
+        x, active, hidden, query, logs = self.forward(layers, contexts)
+        counts = count_matrix(targets, logs.shape[1])
+        classes = np.zeros(logs.shape[1], int) if self.classes is None else self.classes
+        membership = np.eye(classes.max() + 1)[classes]
+        of_class, class_counts = np.exp(logs) @ membership, counts @ membership
+        dlogits = np.exp(logs) * (class_counts / of_class)[:, classes] - counts
         d = {"table": np.zeros_like(layers["table"]), "output_bias": dlogits.sum(axis=0)}
+        rows = "output" if "output" in layers else "table"
+        d[rows], dquery = dlogits.T @ query, dlogits @ layers[rows]
+        if self.classes is not None:
+            dclasses = of_class * counts.sum(axis=1, keepdims=True) - class_counts
+            d["class_rows"], d["class_bias"] = dclasses.T @ query, dclasses.sum(axis=0)
+            dquery += dclasses @ layers["class_rows"]
+        dhidden = dquery
         if "projection" in layers:
-            dquery = dlogits @ layers["table"]
-            d["table"] += dlogits.T @ query
-            d["projection"] = hidden.T @ dquery
-            dhidden = dquery @ layers["projection"].T
-        else:
-            d["output"] = dlogits.T @ query
-            dhidden = dlogits @ layers["output"]
-        dhidden = dhidden * self.masks[1] * self.slope(active)
+            d["projection"], dhidden = hidden.T @ dquery, dquery @ layers["projection"].T
+        penalty = self.sparsity * (hidden > 0)
+        dhidden = dhidden * self.masks[1] * self.slope(active) + penalty
         d["hidden_weights"], d["hidden_bias"] = x.T @ dhidden, dhidden.sum(axis=0)
         dx = dhidden @ layers["hidden_weights"].T * self.masks[0]
         dvectors = self._mixing(layers).T @ dx.reshape(len(x), -1, layers["table"].shape[1])
-        np.add.at(d["table"], contexts[contexts >= 0], dvectors[contexts >= 0])
-        return loss, d
+        words, dvectors = contexts[contexts >= 0], dvectors[contexts >= 0]
+        np.add.at(d["table"], words, dvectors)
+        if self.shared:
+            np.add.at(d["class_rows"], classes[words], dvectors)
+        return (penalty * np.abs(active) ** self.root).sum() - (counts * logs).sum(), d
 
 
 def pooling_matrix(bags, pooling, squared_weights):

@@ -14,7 +14,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from text_reference import odd_text
 
 from lexloom import LanguageModel, LexloomError, TextClassifier, WordVectors, load
-from lexloom.models.language_model import defaults
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -32,8 +31,10 @@ SHARED = {
     "seed": [1, 2**63 - 1],
 }
 VOCABULARY = {"min_count": [1, 2, 5], "max_vocab": [1, 3, 20]}
-WINDOWS = SHARED | {"activation": ["sigmoid", "tanh"], "tied": [False]}
+WINDOWS = SHARED | {"activation": ["relu", "sigmoid", "tanh"], "tied": [False]}
+WINDOWS |= {"word_classes": [2, 2, 3, 7], "sparsity": [0, 1]}
 LANGUAGE_MODEL = WINDOWS | VOCABULARY | {"context": [1, 2, 70], "memory": [0, 1e-9, 0.5, 1]}
+LANGUAGE_MODEL |= {"ngrams": [2, 8]}
 CLASSIFIER = SHARED | VOCABULARY | {"ngrams": [1, 3, 8], "subwords": [False, True]}
 CLASSIFIER |= {"pooling": ["mean", "sum"], "max_tokens": [1, 3], "class_weight": ["balanced"]}
 
@@ -115,13 +116,12 @@ def check_language_model(model, texts):
 
 @pytest.mark.parametrize("fit", [fit_classifier, fit_language_model, fit_windows])
 @pytest.mark.parametrize("batch", range(SCALE))
-def test_random_options_on_odd_texts(fit, batch, tmp_path, monkeypatch):
+def test_random_options_on_odd_texts(fit, batch, tmp_path):
     check = check_classifier if fit is fit_classifier else check_language_model
     path, trained = tmp_path / "model.lexloom", 0
     for seed in range(40 * batch, 40 * (batch + 1)):
         print("seed", seed)
         chance = random.Random(seed)
-        monkeypatch.setattr(defaults, "SAMPLES", chance.choice([1, 8, 1000]))
         try:
             model = fit(chance)
         except LexloomError:

@@ -24,15 +24,20 @@ def assert_gradients_are_slopes(layers, loss_and_gradients, step=1e-6):
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize("tied", [False, True])
 @pytest.mark.parametrize("memory_and_dropout", [False, True])
-def test_next_word_gradients(activation, tied, memory_and_dropout):
+@pytest.mark.parametrize("classes", [None, np.array([0, 2, 1, 2, 0])], ids=["plain", "classes"])
+def test_next_word_gradients(activation, tied, memory_and_dropout, classes):
     random = np.random.default_rng(0)
     pools = np.array([[0.8, 0.5, 0.3, 0.2]]) if memory_and_dropout else np.zeros((0, 2))
     inputs = 2 * (2 + len(pools))
     shapes = {"table": (5, 2), "hidden_weights": (inputs, 4), "hidden_bias": 4, "output_bias": 5}
     shapes |= {"projection": (4, 2)} if tied else {"output": (5, 4)}
+    extras = {}
+    if classes is not None:
+        shapes |= {"class_rows": (3, 2 if tied else 4), "class_bias": 3}
+        extras = {"classes": classes, "shared": tied, "sparsity": 0.1}
     layers = {name: random.normal(0, 0.7, shape) for name, shape in shapes.items()}
     masks = [random.choice([0, 1.5, 1.5], (4, width)) for width in (inputs, 4)]
-    network = NextWordNetwork(activation, pools, masks if memory_and_dropout else (1, 1))
+    network = NextWordNetwork(activation, pools, masks if memory_and_dropout else (1, 1), **extras)
     contexts = np.array([[0, 1, 2, 3], [4, 4, 0, -1], [2, -1, -1, -1], [3, 0, 3, 1]])
     contexts, targets = contexts[:, : pools.shape[1]], [[1], [0, 0, 3], [4], [2, 1]]
     assert_gradients_are_slopes(layers, lambda: network.gradients(layers, contexts, targets))

@@ -31,3 +31,15 @@ def test_a_format_1_checkpoint_opens_and_resumes_as_its_run_would_have_gone_on(n
     model = type(stopped)(**RUNS[name]["options"]).fit(*data, partial=partial, resume=True)
     losses = [record["loss"] for record in model.history_]
     assert losses == pytest.approx(RUNS[name]["losses"], rel=1e-3)
+
+
+@pytest.mark.parametrize("activation", [None, "relu"])
+def test_a_format_1_run_with_a_sampled_softmax_resumes_with_the_full_one(activation, tmp_path):
+    """It was stopped after the first of three epochs. The release ended it at 3.081."""
+    lines = [f"the w{word} of w{(word + 1) % 600}" for word in range(600)] * 2
+    options = {"dim": 4, "hidden": 4, "epochs": 3, "threads": 1, "activation": activation}
+    partial = shutil.copy(SAVED / "sampled.partial", tmp_path)
+    stopped = load(partial)
+    model = type(stopped)(**options).fit(lines, partial=partial, resume=True)
+    assert (model.options_["word_classes"], model.history_[:1]) == (1, stopped.history_)
+    assert model.history_[-1]["valid_loss"] == pytest.approx(3.081, rel=0.02)

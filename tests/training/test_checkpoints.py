@@ -13,7 +13,8 @@ SMALL = {"dim": 8, "hidden": 16, "batch_size": 64, "threads": 2, "dropout": 0.1}
 VECTORS = WordVectors(["bread", "goal", "rain", "he", "snow"], np.eye(5, 8))
 RUNS = {
     "language model": (LanguageModel, SMALL | {"valid_fraction": 0.1}, [sentences(60)]),
-    "sampled softmax": (LanguageModel, SMALL | {"tied": False}, [sentences(60)]),
+    "untied": (LanguageModel, SMALL | {"tied": False}, [sentences(60)]),
+    "word classes": (LanguageModel, SMALL | {"word_classes": 6, "ngrams": 3}, [sentences(60)]),
     "best epoch first": (LanguageModel, SMALL, [["a b c d"] * 100, ["d c b a"]]),
     "embedder": (TextEmbedder, {"dim": 8}, [sentences(300)]),
     "classifier": (TextClassifier, {"valid_fraction": 0.2}, topics(80)),
@@ -65,8 +66,8 @@ def test_each_epoch_leaves_a_checkpoint_that_is_a_model(run, tmp_path):
     ids=str,
 )
 def test_an_interrupted_run_resumes_to_the_same_bytes(run, options, tmp_path, monkeypatch, clock):
-    if run == "sampled softmax":
-        monkeypatch.setattr(defaults, "SAMPLES", 10)
+    if run == "word classes":
+        monkeypatch.setattr(defaults, "STEADY_ROWS", 10)
     reports = []
     unbroken = saved_bytes(fit(run, options, progress=reports.append))
     epoch_end = next(at for at, report in enumerate(reports, 1) if report.record)

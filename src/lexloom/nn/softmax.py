@@ -37,20 +37,28 @@ def exponentiate(logits: np.ndarray, top: float32) -> float32:
 
 
 @kernel
-def softmax_loss(
-    logits: np.ndarray, bias: np.ndarray, targets: np.ndarray, tally: np.ndarray
-) -> None:
-    """Tally the loss of one example with one or more targets. Its logits become its gradient."""
+def cross_entropy(logits: np.ndarray, top: float32, targets: np.ndarray) -> float:
+    """The loss of one example with one or more targets. Its logits become its gradient."""
     use_widest_vectors()
-    top = add_bias(logits, bias)
+    loss = 0.0
     for target in targets:
-        tally[LOSS] += top - logits[target]
-        tally[CORRECT] += logits[target] == top
+        loss += top - logits[target]
     total = exponentiate(logits, top)
-    tally[LOSS] += len(targets) * math.log(total)
-    tally[SEEN] += len(targets)
     scale = float32(len(targets)) / total
     for column in range(len(logits)):
         logits[column] *= scale
     for target in targets:
         logits[target] -= ONE
+    return loss + len(targets) * math.log(total)
+
+
+@kernel
+def softmax_loss(
+    logits: np.ndarray, bias: np.ndarray, targets: np.ndarray, tally: np.ndarray
+) -> None:
+    """The same from logits that lack their bias, with the outcome added to a tally."""
+    top = add_bias(logits, bias)
+    for target in targets:
+        tally[CORRECT] += logits[target] == top
+    tally[LOSS] += cross_entropy(logits, top, targets)
+    tally[SEEN] += len(targets)

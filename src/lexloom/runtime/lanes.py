@@ -9,12 +9,16 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.extending import models, register_model
+from numpy import float32
 
 from lexloom.runtime.intrinsics import call, intrinsic, item_pointer
+from lexloom.runtime.kernel import inline
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
+# e**x within 3e-6 for |x| up to log(2) / 2, highest power first.
+_SERIES = tuple(map(float32, (0.04151386, 0.16787478, 0.50003014, 0.99996683, 1)))
 
 
 class _LanesType(types.Type):
@@ -61,6 +65,78 @@ def multiply_add(typing: Any, first: Any, second: Any, total: Any) -> Any:
         return builder.fadd(product, values[2], flags=["contract"])
 
     return _lanes(_lanes, _lanes, _lanes), generate
+
+
+@intrinsic
+def add(typing: Any, first: Any, second: Any) -> Any:
+    return _lanes(_lanes, _lanes), lambda context, builder, _, values: builder.fadd(*values)
+
+
+@intrinsic
+def maximum(typing: Any, first: Any, second: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *values), *values)
+
+    return _lanes(_lanes, _lanes), generate
+
+
+@intrinsic
+def largest_lane(typing: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        name = "llvm.vector.reduce.fmax.v16f32"
+        return call(builder, name, ir.FloatType(), values, fastmath=("nnan", "nsz"))
+
+    return types.float32(_lanes), generate
+
+
+@intrinsic
+def sum_of_lanes(typing: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        name, arguments = "llvm.vector.reduce.fadd.v16f32", [ir.FloatType()(0), *values]
+        return call(builder, name, ir.FloatType(), arguments, fastmath=("reassoc", "nsz"))
+
+    return types.float32(_lanes), generate
+
+
+@intrinsic
+def positive_lanes(typing: Any, lanes: Any) -> Any:
+    """A bit for each lane that is above zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        above = builder.fcmp_ordered(">", values[0], _VECTOR(None))
+        return builder.zext(builder.bitcast(above, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(_lanes), generate
+
+
+@intrinsic
+def _nearest_whole(typing: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return call(builder, "llvm.rint.v16f32", _VECTOR, values)
+
+    return _lanes(_lanes), generate
+
+
+@intrinsic
+def _power_of_two(typing: Any, whole: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        exponent = builder.fptosi(values[0], ir.VectorType(_INT, LANES))
+        biased = builder.add(exponent, _repeat(builder, _INT(127)))
+        return builder.bitcast(builder.shl(biased, _repeat(builder, _INT(23))), _VECTOR)
+
+    return _lanes(_lanes), generate
+
+
+@inline
+def add_exp(power: Any, total: Any) -> Any:
+    """total + e**power, for powers of at most 0. A loop over `vector.exp` waits on each result."""
+    power = maximum(power, repeat(float32(-50)))
+    whole = _nearest_whole(multiply_add(power, repeat(float32(1.4426950409)), repeat(float32(0))))
+    rest = multiply_add(whole, repeat(float32(-0.6931471806)), power)
+    series = repeat(_SERIES[0])
+    for coefficient in _SERIES[1:]:
+        series = multiply_add(series, rest, repeat(coefficient))
+    return multiply_add(series, _power_of_two(whole), total)
 
 
 @intrinsic

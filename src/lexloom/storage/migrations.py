@@ -30,8 +30,20 @@ def _from_format_1(header: Header, arrays: Arrays) -> None:
         header["resume"]["zeros"] = []
         for number, name in enumerate(_numbered_in_format_1(header["info"])):
             arrays[f"resume/{name}"] = arrays.pop(f"resume/{number}")
-            if name.endswith("/moments") and header["info"]["kind"] == "language_model":
-                arrays[f"resume/{name}"] = arrays[f"resume/{name}"][:2]  # The third row was zeros.
+        if header["info"]["kind"] == "language_model":
+            _from_sampled_softmax(header, arrays)
+
+
+def _from_sampled_softmax(header: Header, arrays: Arrays) -> None:
+    """A language model's run goes on with the full softmax that its sample stood in for."""
+    if header["resume"]["options"]["activation"] == "relu":  # It was the default, and is open now.
+        del header["resume"]["options"]["activation"]
+    for name, values in arrays.items():
+        if name.endswith("/moments"):
+            arrays[name] = values[:2]  # The third row was zeros.
+        elif name.endswith("/mean"):  # Only rows that were in every sample had momentum.
+            steady = min(len(arrays["resume/weights/output_bias"]), 512)
+            arrays[name] = np.pad(values, ((0, steady - len(values)), (0, 0)))
 
 
 def _numbered_in_format_1(info: Header) -> list[str]:

@@ -132,7 +132,10 @@ class Checkpoints:
             return None
         with read_model(saved[-1]) as file:
             run = file.header["resume"]
-            differences = self._differences(run["options"], run["data"])
+            # An option that the earlier run did not record may be given the value that it had.
+            used = file.header["info"]["options"]
+            same = {name: value for name, value in self._options.items() if used.get(name) == value}
+            differences = self._differences(same | run["options"], run["data"])
             for name, values in {}.items() if differences else arrays.items():
                 if name in run["zeros"]:
                     values[...] = 0

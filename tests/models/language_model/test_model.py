@@ -11,7 +11,6 @@ from corpora import CLASSIC_LANGUAGE_MODEL, sentences
 from numpy.testing import assert_allclose
 
 from lexloom import LanguageModel, LexloomError, load
-from lexloom.models.language_model import defaults
 from lexloom.text.vocabulary import UNKNOWN_SPELLINGS
 
 SMALL = {"dim": 8, "hidden": 16, "epochs": 2, "threads": 1}
@@ -127,17 +126,13 @@ def test_two_short_lines_train_and_next_word_probabilities_sum_to_one():
     assert sum(suggestions.values()) == pytest.approx(1, abs=1e-6)
 
 
-@pytest.mark.parametrize("tied", [False, True])
-def test_probabilities_are_exactly_normalised_when_training_only_sampled(tied):
-    size = 2 * defaults.SAMPLES + 5
-    ids = np.random.default_rng(0).zipf(1.2, (1500, 3)) % size
-    model = LanguageModel(**SMALL, tied=tied, learning_rate=0.05, batch_size=64)
-    model.fit_windows(ids[:, :2], ids[:, 2], [f"w{word}" for word in range(size)])
-    chances = dict(model.suggest("w1 w2", k=size))
-    assert len(chances) == size
-    assert sum(chances.values()) == pytest.approx(1, abs=1e-9)
-    scores = model.evaluate_windows([[1, 2]] * size, np.arange(size))
-    assert scores.cross_entropy == pytest.approx(-np.log(list(chances.values())).mean(), abs=1e-5)
+def test_a_text_is_embedded_by_the_words_that_are_known(grammar_model):
+    rows = grammar_model.embed(["two three", "four five qqq", "he she", "qqq", ""])
+    assert_allclose(np.linalg.norm(rows, axis=1), [1, 1, 1, 0, 0], atol=1e-6)
+    assert rows[0] @ rows[1] > rows[0] @ rows[2]
+    refitted = LanguageModel(**SMALL).fit(["a b c"])
+    assert refitted.embed(["a"]).any()
+    assert not refitted.fit(["d e f"]).embed(["a"]).any()
 
 
 def test_random_letters_and_other_languages_score_worse_than_95_percent_of_real_lines(prose):
@@ -292,7 +287,9 @@ def test_wrong_windows_are_refused(change, message):
         LanguageModel().fit_windows(**arguments | change)
 
 
-@pytest.mark.parametrize("options", [{"context": 3}, {"memory": 0.5}, {"max_vocab": 2}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{"context": 3}, {"memory": 0.5}, {"ngrams": 2}, {"max_vocab": 2}], ids=str
+)
 def test_options_at_odds_with_windows_are_refused(options):
     with pytest.raises(LexloomError, match=next(iter(options))):
         LanguageModel(**options).fit_windows(*WINDOWS)

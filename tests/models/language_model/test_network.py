@@ -3,15 +3,13 @@
 import numpy as np
 import pytest
 from corpora import CLASSIC_LANGUAGE_MODEL, sentences
-from model_files import layers_of
+from model_files import classes_of, layers_of
 from numpy.testing import assert_allclose
 from reference import ACTIVATIONS, NextWordNetwork, Optimizer, batches, log_softmax
 
 from lexloom import LanguageModel
-from lexloom.models.language_model import defaults
 from lexloom.models.language_model import network as next_word
 from lexloom.models.language_model.layers import assemble, pools
-from lexloom.models.language_model.output import Sampler
 from lexloom.models.language_model.windows import Targets
 
 pytestmark = pytest.mark.usefixtures("constant_rate")
@@ -109,19 +107,39 @@ def test_equal_contexts_that_share_a_forward_pass_learn_as_separate_examples_wou
     assert_same_layers(model, layers, atol=1e-4)
 
 
+@pytest.mark.parametrize("activation", ["relu", "squared_relu", "tanh"])
 @pytest.mark.parametrize("tied", [False, True])
-def test_a_sampled_step_is_the_full_step_over_the_corrected_sample(tied, monkeypatch):
-    monkeypatch.setattr(defaults, "SAMPLES", 20)
-    inputs, targets = random_windows(100, 60)[0], np.r_[np.arange(60), np.zeros(40, int)]
-    options = CLASSIC | {"tied": tied, "batch_size": 100, "learning_rate": 0.01, "hidden": 8}
-    layers, model = before_and_after(on_windows(inputs, targets, 60), **options)
-    # Every word is a target here, so every word is scored and only the correction differs.
-    shift = -Sampler.of_counts(np.bincount(targets), 20, 100).log_probability
-    network = NextWordNetwork("relu", NO_POOLS)
-    gradients = network.gradients(layers, inputs[:, ::-1], targets[:, None], shift)[1]
-    Optimizer("sgd", 0.01).step(layers, gradients)
-    assert shift.max() > 0.05
-    assert_same_layers(model, layers)
+@pytest.mark.parametrize(("optimizer", "threads"), [("sgd", 2), ("adamw", 1), ("adamw", 2)])
+def test_training_with_classes_equals_the_reference(activation, tied, optimizer, threads):
+    lines = sentences(20)
+    options = PLAIN | {"activation": activation, "tied": tied, "memory": 0.6, "min_count": 1}
+    options |= {"context": 2, "dim": 5, "hidden": 19, "batch_size": 75, "epochs": 2}
+    options |= {"optimizer": optimizer, "threads": threads, "weight_decay": 0.5}
+    options |= {"word_classes": 5, "sparsity": 0.02}
+    layers, model = before_and_after(lambda new: new.fit(lines), **options, learning_rate=0.005)
+    classes = classes_of(model)
+    layers["table"] -= layers["class_rows"][classes] if tied else 0
+    network = NextWordNetwork(activation, pools(2, 0.6), (1, 1), classes, tied, 0.02)
+    contexts, targets = windows_of(lines, model.vocabulary_, network.pools.shape[1])
+    steps = Optimizer(optimizer, 0.005, 0.5)
+    for batch in batches(len(targets), 75, 2):
+        steps.step(layers, network.gradients(layers, contexts[batch], targets[batch])[1])
+    assert_same_layers(model, layers | {"table": network.vectors(layers)}, atol=1e-4)
+
+
+def test_grouped_contexts_with_classes_learn_as_separate_examples_would():
+    inputs, targets = random_windows(200, 9)
+    inputs = inputs[np.r_[np.zeros(60, int), np.arange(140) % 6]]
+    options = PLAIN | {"optimizer": "adamw", "dim": 4, "hidden": 8, "activation": "tanh"}
+    options |= {"word_classes": 4, "tied": False, "epochs": 5, "learning_rate": 0.01}
+    layers, model = before_and_after(on_windows(inputs, targets, 9), **options)
+    network = NextWordNetwork("tanh", NO_POOLS, classes=classes_of(model))
+    adamw = Optimizer("adamw", 0.01)
+    for record in model.history_:
+        loss, gradients = network.gradients(layers, inputs[:, ::-1], targets[:, None])
+        adamw.step(layers, gradients)
+        assert record["loss"] == pytest.approx(loss / 200, rel=1e-4)
+    assert_same_layers(model, layers, atol=1e-4)
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
@@ -132,20 +150,24 @@ def test_dropout_hides_the_same_units_forward_and_backward(activation, tied):
     shapes |= {"projection": (21, 6)} if tied else {"output": (40, 21)}
     layers = {name: random.normal(0, 0.4, shape).astype("f") for name, shape in shapes.items()}
     options = {"context": 3, "memory": 0, "activation": activation, "tied": tied}
-    network = assemble(options, layers)
+    network = assemble(options, layers, np.zeros(40, np.int32))
     contexts = random.permutation(40)[:39].reshape(13, 3).astype(np.int32)
     targets, offsets = random.integers(40, size=26, dtype=np.int32), np.arange(0, 27, 2)
     activations, dactivations = (next_word.room_for_activations(network, 13) for _ in range(2))
     names = next_word.Gradients._fields
     d = next_word.Gradients(*(np.empty_like(getattr(network, name)) for name in names))
-    doutput = next_word.Softmax(*map(np.empty_like, network.output))
-    logits, tally = np.empty((13, 40), np.float32), np.zeros(3)
+    doutput = next_word.Softmax(*map(np.empty_like, network.word_layer))
+    logits, hits = np.empty((13, 40), np.float32), np.empty(26, bool)
 
     next_word.forward(network, contexts, share, key, activations)
     masks = [(values != 0) / 0.75 for values in (activations.x, activations.hidden)]
-    next_word.loss(network.output, activations.query, Targets(targets, offsets), logits, tally)
-    next_word.loss_backward(network.output, activations.query, logits, dactivations.query, doutput)
-    next_word.backward(network, share, key, activations, dactivations, d)
+    total = next_word.loss(
+        network.word_layer, activations.query, Targets(targets, offsets), logits, hits
+    )
+    next_word.loss_backward(
+        network.word_layer, activations.query, logits, dactivations.query, doutput
+    )
+    next_word.backward(network, share, np.float32(0), key, activations, dactivations, d)
 
     exact = {name: values.astype(float) for name, values in layers.items()}
     reference = NextWordNetwork(activation, NO_POOLS, masks)
@@ -153,7 +175,7 @@ def test_dropout_hides_the_same_units_forward_and_backward(activation, tied):
     dtable = doutput.rows.copy() if tied else np.zeros((40, 6))
     dtable[contexts.ravel()] += dactivations.x.reshape(39, 6)
     assert (masks[0] == 0).mean() == pytest.approx(0.25, abs=0.1)
-    assert tally[0] == pytest.approx(loss, rel=1e-5)
+    assert total == pytest.approx(loss, rel=1e-5)
     actual = d._asdict() | {"table": dtable, "output": doutput.rows, "output_bias": doutput.bias}
     for name, values in expected.items():
         assert_allclose(actual[name], values, rtol=1e-4, atol=1e-5, err_msg=name)

@@ -94,8 +94,8 @@ def from_windows(run: Run, inputs: Any, targets: Any, vocab: Any, valid: Any) ->
     words = check_vocabulary(vocab)
     train = check_windows(inputs, targets, len(words), run.options["context"])
     size, context = train[0].shape
-    for name in ("memory", "min_count", "max_vocab"):
-        if run.options[name] and (name, run.options[name]) != ("min_count", 1):
+    for name, harmless in (("memory", 0), ("ngrams", 1), ("min_count", 1), ("max_vocab", None)):
+        if run.options[name] not in (None, harmless):
             raise LexloomError(Option(name), " does not apply to ready-made windows: leave it out.")
     run.options["tokenizer"] = "whitespace"
     lowercase = all(word == word.lower() for word in words)

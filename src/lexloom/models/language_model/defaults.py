@@ -3,11 +3,16 @@
 import math
 from typing import Any
 
-# Words scored at each step beside the targets. Twice as many did no better on 10,000 words.
-SAMPLES = 512
+import numpy as np
+
+# The commonest words' rows are updated at every step, with momentum; others only when used.
+STEADY_ROWS = 512
 WARMUP = 0.03
 
 _TINY = 5_000  # Tokens: a few pages.
+_FEW_WORDS = 512  # Up to here, one product over all words is as quick as many small ones.
+_WIDE = 256  # Hidden units.
+_SECONDS_TO_TRY_A_CLASS = 1e-7
 _FEWEST_STEPS = 400
 _MOST_EXAMPLES = 12_000_000  # Over all epochs, unless one epoch alone is longer.
 # A modest core. Only sizes follow from it: the clock decides how far a time-limited run gets.
@@ -36,6 +41,40 @@ def for_network(options: dict[str, Any], tokens: int, words: int) -> dict[str, A
     }
 
 
+def word_classes(counts: np.ndarray) -> int:
+    """A word costs least to score with as many classes as the sum of the frequencies' roots.
+
+    That sum is at most the root of the vocabulary. A few more classes predict better.
+    """
+    if len(counts) <= _FEW_WORDS:
+        return 1
+    return _multiple(1.3 * np.sqrt(counts / counts.sum()).sum(), 16, 16, 1024)
+
+
+def for_exchange(options: dict[str, Any], words: int) -> dict[str, Any]:
+    """Few words move after eight passes. A time limit gives them a tenth of itself."""
+    seconds = words * options["word_classes"] * _SECONDS_TO_TRY_A_CLASS
+    return {
+        "classes": options["word_classes"],
+        "passes": int(min(8, 0.1 * (options["time_limit"] or math.inf) / seconds)),
+        "price": 0.002 if options["hidden"] >= _WIDE else 0.006,
+    }
+
+
+def for_word_classes(options: dict[str, Any]) -> dict[str, Any]:
+    """A plain softmax keeps the textbook's network, as do runs of plain SGD."""
+    if options["word_classes"] == 1 or options["optimizer"] == "sgd":
+        return {"activation": "relu", "sparsity": 0.0, "ngrams": 1}
+    # A narrow network is chosen for speed, and either extra would slow its scoring by half.
+    if options["hidden"] < _WIDE:
+        return {"activation": "relu", "sparsity": 0.0015, "ngrams": 1}
+    return {
+        "activation": "squared_relu",
+        "sparsity": 0.0015,
+        "ngrams": 5 if options["memory"] else 1,
+    }
+
+
 def for_training(
     options: dict[str, Any], tokens: int, examples: int, shapes: dict[str, tuple[int, ...]]
 ) -> dict[str, Any]:
@@ -46,11 +85,14 @@ def for_training(
     batch = 64 if plain else 2 ** _multiple(math.log2(examples / 160), 1, 5, 10)
     batch = options["batch_size"] or batch
     steps = -(-examples // batch)
-    epochs = min(_multiple(4 / excess, 1, 5, 36), round(_MOST_EXAMPLES / examples))
+    # With word classes, a small network does better from twice the epochs and twice the decay.
+    boost = 2 if options["word_classes"] > 1 else 1
+    epochs = min(_multiple(4 * boost / excess, 1, 5, 36), round(_MOST_EXAMPLES / examples))
     epochs = options["epochs"] or max(epochs, -(-_FEWEST_STEPS // steps))
     inputs, hidden = shapes["hidden_weights"]
     last = shapes.get("projection", (0, hidden))
-    operations = 6 * (inputs * hidden + last[1] * (last[0] + min(shapes["table"][0], 700)))
+    words, classes = shapes["table"][0], options["word_classes"]
+    operations = 6 * (inputs * hidden + last[1] * (last[0] + classes + words // classes))
     passes = min(epochs, _core_seconds(options) * _OPERATIONS_A_SECOND / operations / examples)
 
     # Wide layers, small batches and long runs each call for smaller steps.
@@ -58,7 +100,7 @@ def for_training(
     rate *= min(6_000 / (passes * steps), 1) ** 0.25
     rate = options["learning_rate"] or float(f"{0.25 / max(batch, 64) if plain else rate:.2g}")
     # Decay makes the weights forget over this many epochs.
-    memory = min(max(0.9 / excess**0.7, 0.5), 4)
+    memory = min(max(0.9 / boost / excess**0.7, 0.5), 4)
     decay = min(max(1 / (rate * steps * memory), 0.02), 0.5) * min(passes / 3, 1)
     dropout = min(max(0.045 * (excess - 0.5), 0), 0.25) * min(max(passes - 1, 0) / 4, 1)
     return {

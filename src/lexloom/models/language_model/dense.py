@@ -9,9 +9,15 @@ from lexloom.runtime.kernel import kernel
 from lexloom.runtime.randomness import random_share
 from lexloom.runtime.vector import ONE, ZERO, add_scaled, fill, sigmoid
 
-ACTIVATIONS = ("relu", "sigmoid", "tanh")
-_RELU, _SIGMOID = 0, 1
+ACTIVATIONS = ("relu", "sigmoid", "tanh", "squared_relu")
+_RELU, _SIGMOID, _TANH, _SQUARED = range(4)
 _TWO = float32(2)
+_LARGEST_ROOT = float32(1e8)  # No sound run comes near it. Past it, the logits could overflow.
+
+
+def is_sparse(activation: int) -> bool:
+    """Whether many outputs are zero, and the rest above it."""
+    return activation in (_RELU, _SQUARED)
 
 
 @kernel
@@ -32,6 +38,10 @@ def activate(y: np.ndarray, bias: np.ndarray, activation: int) -> None:
         if activation == _RELU:
             for unit in range(len(row)):
                 row[unit] = larger(row[unit] + bias[unit], ZERO)
+        elif activation == _SQUARED:
+            for unit in range(len(row)):
+                active = min(larger(row[unit] + bias[unit], ZERO), _LARGEST_ROOT)
+                row[unit] = active * active
         elif activation == _SIGMOID:
             for unit in range(len(row)):
                 row[unit] = sigmoid(row[unit] + bias[unit])
@@ -42,9 +52,17 @@ def activate(y: np.ndarray, bias: np.ndarray, activation: int) -> None:
 
 @kernel
 def activate_backward(
-    y: np.ndarray, activation: int, dropout: float32, dy: np.ndarray, dbias: np.ndarray
+    y: np.ndarray,
+    activation: int,
+    dropout: float32,
+    sparsity: float32,
+    dy: np.ndarray,
+    dbias: np.ndarray,
 ) -> None:
-    """dy (B, H) goes back through the activation, in place. `y` is its output after dropout."""
+    """dy (B, H) goes back through the activation, in place. `y` is its output after dropout.
+
+    `sparsity` weighs an L1 penalty on the input of each rectified unit that fired.
+    """
     use_widest_vectors()
     fill(dbias, ZERO)
     kept = ONE - dropout
@@ -52,7 +70,11 @@ def activate_backward(
         row, drow = y[example], dy[example]
         if activation == _RELU:
             for unit in range(len(row)):
-                drow[unit] *= ONE if row[unit] > ZERO else ZERO
+                drow[unit] = (drow[unit] + sparsity) * (ONE if row[unit] > ZERO else ZERO)
+        elif activation == _SQUARED:
+            for unit in range(len(row)):
+                drow[unit] *= _TWO * np.sqrt(row[unit] * kept)
+                drow[unit] += sparsity if row[unit] > ZERO else ZERO
         elif activation == _SIGMOID:
             for unit in range(len(row)):
                 drow[unit] *= row[unit] * kept * (ONE - row[unit] * kept)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from lexloom.models.language_model.classes import WordClasses
 from lexloom.models.language_model.dense import ACTIVATIONS
 from lexloom.models.language_model.network import Softmax, WindowNetwork
 from lexloom.models.pretrained import Matched
@@ -29,17 +30,23 @@ def shapes(options: Mapping[str, Any], size: int, rows: int) -> dict[str, tuple[
     dim, hidden = options["dim"], options["hidden"]
     inputs = dim * (options["context"] + len(pools(options["context"], options["memory"])))
     last = {"projection": (hidden, dim)} if options["tied"] else {"output": (size, hidden)}
+    count = options["word_classes"]
+    classes = {"class_rows": (count, dim if options["tied"] else hidden), "class_bias": (count,)}
     return {
         "table": (rows, dim),
         "hidden_weights": (inputs, hidden),
         "hidden_bias": (hidden,),
         **last,
         "output_bias": (size,),
+        **(classes if count > 1 else {}),
     }
 
 
-def assemble(options: Mapping[str, Any], layers: Mapping[str, np.ndarray]) -> WindowNetwork:
+def assemble(
+    options: Mapping[str, Any], layers: Mapping[str, np.ndarray], classes: np.ndarray
+) -> WindowNetwork:
     table, bias, tied = layers["table"], layers["output_bias"], options["tied"]
+    rows = table[: len(bias)] if tied else layers["output"]
     return WindowNetwork(
         table,
         pools(options["context"], options["memory"]),
@@ -48,12 +55,14 @@ def assemble(options: Mapping[str, Any], layers: Mapping[str, np.ndarray]) -> Wi
         ACTIVATIONS.index(options["activation"]),
         tied,
         layers["projection"] if tied else np.zeros((0, table.shape[1]), np.float32),
-        Softmax(table[: len(bias)] if tied else layers["output"], bias),
+        Softmax(rows, bias),
+        WordClasses.of(classes),
+        Softmax(layers.get("class_rows", 0 * rows[:1]), layers.get("class_bias", 0 * bias[:1])),
     )
 
 
 def initial_layers(
-    options: Mapping[str, Any], counts: np.ndarray, pretrained: Matched | None
+    options: Mapping[str, Any], counts: np.ndarray, classes: np.ndarray, pretrained: Matched | None
 ) -> dict[str, np.ndarray]:
     random = np.random.default_rng(options["seed"])
     layers = {
@@ -75,4 +84,8 @@ def initial_layers(
     layers[last] *= (fit if options["tied"] else 1) * options["hidden"] ** -0.5
     # Starting at the words' frequencies spares the first epoch from learning them.
     layers["output_bias"][:] = np.log(np.maximum(counts / counts.sum(), 1e-9))
+    if "class_rows" in layers:
+        layers["class_rows"] *= spread if options["tied"] else options["hidden"] ** -0.5
+        shares = np.bincount(classes, counts) / counts.sum()
+        layers["class_bias"][:] = np.log(np.maximum(shares, 1e-9))
     return layers

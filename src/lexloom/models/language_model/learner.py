@@ -2,14 +2,18 @@
 
 import math
 from functools import partial
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 
+from lexloom.errors import LexloomError, Option
 from lexloom.models.language_model import defaults, layers
+from lexloom.models.language_model.classes import learn_classes
 from lexloom.models.language_model.data import TrainingData
-from lexloom.models.language_model.output import Sampler
-from lexloom.models.language_model.scoring import evaluate
+from lexloom.models.language_model.ngrams import Ngrams
+from lexloom.models.language_model.scoring.probabilities import Scorer
+from lexloom.models.language_model.scoring.scores import evaluate
 from lexloom.models.language_model.steps import Settings, Training, allocate, run_steps
 from lexloom.models.language_model.updates import Dense, Table
 from lexloom.models.pretrained import match
@@ -34,46 +38,59 @@ class NextWordLearner:
             self.pretrained = match(
                 run.pretrained, lexicon.tokenizer, lexicon.words, data.counts, most
             )
-        self.weights = layers.initial_layers(options, data.counts, self.pretrained)
-        self.network = network = layers.assemble(options, self.weights)
+        exchange = defaults.for_exchange(options, lexicon.size)
+        self.classes = learn_classes(data.windows, data.counts, **exchange)
+        self.ngrams = Ngrams.count(data.windows, lexicon.size, options["ngrams"])
+        self.weights = layers.initial_layers(options, data.counts, self.classes, self.pretrained)
+        # Rare words learn much from their class's row, unless they start from given vectors.
+        shared = options["tied"] and options["word_classes"] > 1 and not self.pretrained
+        network = layers.assemble(options, self.weights, self.classes)._replace(shared=shared)
 
         batch_size = min(options["batch_size"], data.windows.size)
         self.steps_per_epoch = -(-data.windows.size // batch_size)
         self.examples_per_epoch = len(data.windows.targets)
         self._shards = max(1, min(options["threads"], batch_size // _SMALLEST_SHARD))
-        targets = self.examples_per_epoch / self.steps_per_epoch / self._shards
-        sampler = Sampler.of_counts(data.counts, defaults.SAMPLES, targets)
-        check_size(batch_size * (sum(network.hidden_weights.shape) + 2 * defaults.SAMPLES))
-        work = allocate(network, sampler, data.windows, batch_size, self._shards)
+        widest = max(options["word_classes"], int(np.bincount(self.classes).max()))
+        check_size(batch_size * (sum(network.hidden_weights.shape) + widest))
+        work = allocate(network, data.windows, batch_size, self._shards)
 
         adaptive = options["optimizer"] != "sgd"
-        tables = {
-            name: Table.around(values, sampler.certain, adaptive, self._shards)
-            for name, values in self.weights.items()
-            if name in ("table", "output")
-        }
+        dropout, sparsity = np.float32(options["dropout"]), np.float32(options["sparsity"])
+        decay = options["weight_decay"]
+        settings = Settings(options["seed"], batch_size, dropout, sparsity, adaptive, decay)
+        self.state: dict[str, np.ndarray] = {}
+        table = self._table("table", adaptive)
         if self.pretrained and options["freeze"]:
-            tables["table"].frozen[:] = self.pretrained.found
-        dense = {
-            name: Dense.around(getattr(network, name), gradients)
-            for name, gradients in work.gradients._asdict().items()
+            table.frozen[:] = self.pretrained.found
+        output = table if network.tied else self._table("output", adaptive)
+        gradients = work.gradients._asdict() | {
+            "output_bias": work.output.dwords.bias,
+            "class_rows": work.output.dclasses.rows,
+            "class_bias": work.output.dclasses.bias,
         }
-        dense["output_bias"] = Dense.around(network.output.bias, work.output.dbias)
-        self.state = {f"{name}/moments": layer.moments for name, layer in dense.items()}
-        for name, table in tables.items():
-            self.state |= table.rows.state(name)
+        dense = tuple(starmap(self._dense, gradients.items()))
+        self._training = Training(network, data.windows, settings, table, output, dense, work)
         self.tally = work.tally
-        dropout, decay = np.float32(options["dropout"]), options["weight_decay"]
-        self._training = Training(
-            network,
-            sampler,
-            data.windows,
-            Settings(options["seed"], batch_size, dropout, adaptive, decay),
-            tables["table"],
-            tables["table" if network.tied else "output"],
-            tuple(dense.values()),
-            work,
-        )
+
+    def _table(self, name: str, adaptive: bool) -> Table:
+        steady = min(self.data.lexicon.size, defaults.STEADY_ROWS)
+        table = Table.around(self.weights[name], steady, adaptive, self._shards)
+        self.state |= table.rows.state(name)
+        return table
+
+    def _dense(self, name: str, gradients: np.ndarray) -> Dense:
+        """A layer that this network lacks has no values to update, so one kernel serves all."""
+        layer = Dense.around(self.weights.get(name, np.zeros(0, np.float32)), gradients)
+        if name in self.weights:
+            self.state[f"{name}/moments"] = layer.moments
+        return layer
+
+    def model_layers(self) -> dict[str, np.ndarray]:
+        """The weights as a model has them, with any shared class rows added into the table."""
+        if not self._training.network.shared:
+            return dict(self.weights)
+        table = self.weights["table"] + self.weights["class_rows"][self.classes]
+        return self.weights | {"table": table}
 
     def take_steps(self, first_step: int, rates: np.ndarray) -> None:
         work = partial(run_steps, self._training, first_step, rates)
@@ -82,9 +99,10 @@ class NextWordLearner:
     def validate(self) -> tuple[float, float] | None:
         if self.data.valid is None:
             return None
-        scores = evaluate(
-            self.network, self.data.lexicon, [self.data.valid], self.options["threads"]
+        scorer = Scorer(
+            layers.assemble(self.options, self.model_layers(), self.classes), self.ngrams
         )
+        scores = evaluate(scorer, self.data.lexicon, [self.data.valid], self.options["threads"])
         return scores.cross_entropy, scores.accuracy
 
     def finish(self, epochs: int) -> None:
@@ -96,6 +114,10 @@ def _settle_options(run: Run, data: TrainingData) -> dict[str, Any]:
     if run.pretrained is not None:
         run.default(dim=run.pretrained.dim)
     run.default(**defaults.for_network(run.options, tokens, words))
+    run.default(word_classes=defaults.word_classes(data.counts))
+    if run.options["word_classes"] > words:
+        raise LexloomError(Option("word_classes"), f" cannot be more than the {words:,} words.")
+    run.default(**defaults.for_word_classes(run.options))
     shapes = layers.shapes(run.options, words, words)
     check_size(sum(map(math.prod, shapes.values())))
     run.default(**defaults.for_training(run.options, tokens, data.windows.size, shapes))

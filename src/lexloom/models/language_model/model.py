@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
-from itertools import islice
+from functools import cached_property
+from itertools import chain
 from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
@@ -12,27 +12,29 @@ from numpy.typing import ArrayLike
 
 from lexloom.datasets.windows import check_windows
 from lexloom.errors import LexloomError
-from lexloom.models.language_model import data, layers, scoring
-from lexloom.models.language_model.flaws import find_flaws
+from lexloom.models.language_model import data, layers
 from lexloom.models.language_model.learner import NextWordLearner
 from lexloom.models.language_model.lexicon import EncodedTexts, Lexicon
+from lexloom.models.language_model.ngrams import Ngrams
 from lexloom.models.language_model.options import LanguageModelOptions
-from lexloom.models.language_model.probabilities import next_word_logits
-from lexloom.models.language_model.scoring import LanguageModelScores
+from lexloom.models.language_model.scoring import scores
+from lexloom.models.language_model.scoring.flaws import find_flaws
+from lexloom.models.language_model.scoring.probabilities import Scorer
+from lexloom.models.language_model.scoring.scores import LanguageModelScores
 from lexloom.models.language_model.windows import Windows
 from lexloom.models.pretrained import carry_over
 from lexloom.models.protocols import Fluency, Result
+from lexloom.models.text_vectors import TextVectors, word_features
 from lexloom.models.trainable import TrainableModel
 from lexloom.options import Rule, whole_number
-from lexloom.runtime.threads import available_cores, run_tasks
 from lexloom.storage.model_file import ModelFile, strings_array
-from lexloom.text.inputs import batches, check_text
+from lexloom.text.inputs import batches, check_text, map_stretches
 from lexloom.text.joining import join_tokens
 from lexloom.text.vocabulary import LINE_END, Vocabulary
 from lexloom.training.run import Run, RunOptions
 from lexloom.vectors import WordVectors
 
-_BATCH_CHARACTERS = 2**16
+_BATCH_CHARACTERS = 2**22
 _LEAST_GAIN = 0.02  # Nats a token. Chance alone can give this much.
 
 _log = logging.getLogger("lexloom")
@@ -65,18 +67,15 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         return self._fit(started, data.from_windows(started, inputs, targets, vocab, valid))
 
     def _fit(self, run: Run, examples: data.TrainingData) -> Self:
-        train, valid = examples.windows, examples.valid
-        arrays: dict[str, Iterable[np.ndarray]] = {
-            "training data": [
-                train.stream,
-                train.targets,
-                examples.lexicon.vocabulary.spellings.keys,
-            ],
-            "validation data": [valid.windows.stream, valid.windows.targets] if valid else [],
-        }
-        self._train(run, NextWordLearner(run, examples), arrays)
+        train, valid, learner = examples.windows, examples.valid, NextWordLearner(run, examples)
+        learned = [train.stream, train.targets, examples.lexicon.vocabulary.spellings.keys]
+        if run.options["word_classes"] > 1:  # A resumed run works them out again.
+            learned.append(learner.classes)
+        held_out = [valid.windows.stream, valid.windows.targets] if valid else []
+        self._train(run, learner, {"training data": learned, "validation data": held_out})
+        vars(self).pop("_text_vectors", None)  # Those of an earlier fit.
         if valid:
-            guessing = scoring.entropy_of_frequencies(examples.counts, examples.lexicon, valid)
+            guessing = scores.entropy_of_frequencies(examples.counts, examples.lexicon, valid)
             self._warn_unless_better(guessing)
         return self
 
@@ -87,34 +86,34 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
                 "The model has learned nothing of word order: its validation perplexity is %.4g, "
                 "and the words' frequencies alone give %.4g. Train for longer or on more text, "
                 "and check that the text is running prose, like the validation data.",
-                *np.exp(np.minimum([loss, guessing], scoring.LARGEST_POWER)),
+                *np.exp(np.minimum([loss, guessing], scores.LARGEST_POWER)),
             )
 
     def evaluate(self, texts: Iterable[str]) -> LanguageModelScores:
         """Each line starts afresh and its end is predicted too. Empty ones are passed over."""
         self._require_fitted()
-        lexicon, remaining = self._lexicon, batches(texts, 16 * _BATCH_CHARACTERS)
+        lexicon, remaining = self._lexicon, batches(texts, _BATCH_CHARACTERS)
         parts = (lexicon.encode(lexicon.split(batch), skip_empty=True) for batch in remaining)
-        return scoring.evaluate(self._network, lexicon, parts, self.threads)
+        return scores.evaluate(self._scorer, lexicon, parts, self.threads)
 
     def evaluate_windows(self, inputs: ArrayLike, targets: ArrayLike) -> LanguageModelScores:
         """Ids index this model's own words, `vocabulary_`."""
         self._require_fitted()
-        if self.options_["memory"]:
+        if self.options_["memory"] or self.options_["ngrams"] > 1:
             raise LexloomError(
                 "This model has a memory of each line's earlier words, which windows lack. "
                 "Evaluate it on text, or train with memory=0."
             )
         rows = check_windows(inputs, targets, self._lexicon.size, self.options_["context"])
         encoded = EncodedTexts.of_windows(Windows.of_rows(*rows))
-        return scoring.evaluate(self._network, self._lexicon, [encoded], self.threads)
+        return scores.evaluate(self._scorer, self._lexicon, [encoded], self.threads)
 
     def perplexity(self, texts: Iterable[str]) -> np.ndarray:
         """One value for each text, over all its lines: the lower, the more like the training."""
 
         def judge(batch: list[str], threads: int | None) -> np.ndarray:
             encoded = self._lexicon.encode(self._lexicon.split(batch))
-            return scoring.perplexities(self._network, self._lexicon, encoded, threads)
+            return scores.perplexities(self._scorer, self._lexicon, encoded, threads)
 
         return np.concatenate([*self._map_batches(judge, texts)])
 
@@ -125,7 +124,7 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
             lines = self._lexicon.split(batch)
             encoded = self._lexicon.encode(lines)
             return Fluency(
-                scoring.perplexities(self._network, self._lexicon, encoded, threads),
+                scores.perplexities(self._scorer, self._lexicon, encoded, threads),
                 self._lexicon.known_words(encoded),
                 find_flaws(batch, lines, encoded),
             )
@@ -142,29 +141,38 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
 
         return np.concatenate([*self._map_batches(count, texts)])
 
-    def _map_batches(self, work: Callable[..., Result], texts: Iterable[str]) -> Iterator[Result]:
-        """At least one result. Threads take a batch each, unless there is only one to share."""
+    def embed(self, texts: Iterable[str]) -> np.ndarray:
+        """A weighted mean of each text's word vectors, of length 1; zeros if no word is known."""
+        return self._text_vectors.embed(texts, self.threads)
+
+    @cached_property
+    def _text_vectors(self) -> TextVectors:
+        vectors = self.vectors
+        return TextVectors(word_features(self._tokenizer, vectors.words), vectors.matrix)
+
+    def _map_batches(
+        self, work: Callable[[list[str], int | None], Result], texts: Iterable[str]
+    ) -> Iterator[Result]:
+        """At least one result. Threads take a stretch of texts each, or share a lone one."""
         self._require_fitted()
-        remaining, count = (
-            batches(texts, _BATCH_CHARACTERS),
-            16 * (self.threads or available_cores()),
-        )
-        group = list(islice(remaining, count)) or [[]]
-        while group:
-            within = self.threads if len(group) == 1 else 1
-            yield from run_tasks(partial(work, threads=within), group, self.threads)
-            group = list(islice(remaining, count))
+        remaining = iter([texts]) if type(texts) is list else batches(texts, _BATCH_CHARACTERS)
+        for batch in chain([next(remaining, [])], remaining):
+
+            def judge(part: list[str], whole: int = len(batch)) -> Result:
+                return work(part, self.threads if len(part) == whole else 1)
+
+            yield from map_stretches(batch, self.threads, judge) if batch else [judge(batch)]
 
     def log_probabilities(self, text: str) -> list[tuple[str, float]]:
         """Each token, and each line's end, with the natural log of its probability."""
         self._require_fitted()
         lines = self._lexicon.split([check_text(text)])
         encoded = self._lexicon.encode(lines)
-        scores, _ = scoring.log_probabilities(self._network, self._lexicon, encoded, self.threads)
+        logs = scores.log_probabilities(self._scorer, self._lexicon, encoded, self.threads)
         ends = np.unique(lines.offsets)[1:] if lines.offsets[-1] else 0
         tokens = np.insert(np.array(self.tokenize(text), object), ends, LINE_END)
         scored = encoded.windows.targets >= 0
-        return list(zip(tokens[scored].tolist(), scores[scored].tolist(), strict=True))
+        return list(zip(tokens[scored].tolist(), logs[scored].tolist(), strict=True))
 
     @property
     def vocabulary_(self) -> list[str]:
@@ -225,9 +233,11 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         return join_tokens(text, [lexicon.words[word] for word in context[given:]])
 
     def _logits(self, context: list[int]) -> np.ndarray:
-        recent = np.array(context[-self._network.pools.shape[1] :], np.int32)
-        windows = Windows.of_stream(recent, self._lexicon.line_end)
-        return next_word_logits(self._network, windows, len(recent)).astype(np.float64)
+        reach = max(self._scorer.network.pools.shape[1], self.options_["ngrams"])
+        ids = np.array([*context[-reach:], self._lexicon.line_end], np.int32)
+        return self._scorer.last_word(
+            self._lexicon.encode_ids(ids, np.array([0, len(ids)])).windows
+        )
 
     def _vocabulary(self) -> Vocabulary:
         return self._lexicon.vocabulary
@@ -235,37 +245,57 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
     def _word_vectors(self) -> WordVectors:
         lexicon = self._lexicon
         rows = np.setdiff1d(np.arange(len(lexicon.words)), [lexicon.line_end, lexicon.unknown])
-        return WordVectors([lexicon.words[row] for row in rows], self._network.table[rows])
+        return WordVectors([lexicon.words[row] for row in rows], self._scorer.network.table[rows])
 
     def _describe(self) -> dict[str, Any]:
         parameters = sum(layer.size for layer in self._layers.values())
         return {"parameters": parameters, "vocabulary_size": len(self._lexicon.words)}
 
     def _adopt(self, learner: NextWordLearner) -> None:
-        lexicon, self._layers = learner.data.lexicon, dict(learner.weights)
+        lexicon, arrays = learner.data.lexicon, learner.model_layers()
         if pretrained := learner.pretrained:
-            table = self._layers["table"]
-            self._layers["table"] = np.concatenate([table, carry_over(pretrained, table)])
+            table = arrays["table"]
+            arrays["table"] = np.concatenate([table, carry_over(pretrained, table)])
             words = lexicon.words + pretrained.extra_words
             lexicon = Lexicon(lexicon.tokenizer, words, lexicon.size, lexicon.left_out)
-        self._lexicon, self._network = lexicon, layers.assemble(self.options_, self._layers)
+        self._assemble(lexicon, arrays, learner.classes, learner.ngrams)
+
+    def _assemble(
+        self, lexicon: Lexicon, arrays: dict[str, np.ndarray], classes: np.ndarray, ngrams: Ngrams
+    ) -> None:
+        self._lexicon, self._layers = lexicon, arrays
+        self._scorer = Scorer(layers.assemble(self.options_, arrays, classes), ngrams)
 
     def _export(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         lexicon = self._lexicon
         header = {"predicted_words": lexicon.size, "left_out_words": lexicon.left_out}
-        return header, {"words": strings_array(lexicon.words), **self._layers}
+        arrays = {
+            "words": strings_array(lexicon.words),
+            **self._layers,
+            **self._scorer.ngrams.arrays(),
+        }
+        if self.options_["word_classes"] > 1:
+            arrays["word_classes"] = self._scorer.network.classes.of_word
+        return header, arrays
 
     def _restore(self, file: ModelFile) -> None:
         options, header, words = self.options_, file.header["model"], file.strings("words")
         size = Rule(int, 1, len(words)).check("predicted_words", header["predicted_words"])
-        self._layers = {
+        arrays = {
             name: file.array(name, np.float32, *map(int, shape))
             for name, shape in layers.shapes(options, size, len(words)).items()
         }
         left_out = header["left_out_words"]
+        if left_out is None and options["ngrams"] > 1:
+            raise ValueError("it has n-grams, but no line end")
         left_out = None if left_out is None else whole_number("left_out_words", left_out, 0)
-        self._lexicon = Lexicon(self._tokenizer, words, size, left_out)
-        self._network = layers.assemble(options, self._layers)
+        classes = np.zeros(size, np.int32)
+        if options["word_classes"] > 1:
+            classes = file.array("word_classes", np.int32, size)
+        if not np.array_equal(np.unique(classes), np.arange(options["word_classes"])):
+            raise ValueError("word_classes does not put a word in each class, and none outside")
+        ngrams = Ngrams.restore(file, size, options["ngrams"])
+        self._assemble(Lexicon(self._tokenizer, words, size, left_out), arrays, classes, ngrams)
 
 
 def _softmax(logits: np.ndarray, temperature: float = 1.0) -> np.ndarray:

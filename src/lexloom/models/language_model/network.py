@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, uint64
 
+from lexloom.models.language_model.classes import WordClasses
 from lexloom.models.language_model.dense import activate, activate_backward, dense_backward, drop
-from lexloom.models.language_model.windows import Targets, embed
-from lexloom.nn.softmax import softmax_loss
+from lexloom.models.language_model.windows import Targets, embed, embed_classes
+from lexloom.nn.softmax import add_bias, cross_entropy
 from lexloom.runtime.blas import matmul, matmul_at, matmul_bt
 from lexloom.runtime.kernel import kernel
 from lexloom.runtime.randomness import random_bits
@@ -31,7 +32,11 @@ class WindowNetwork(NamedTuple):
     activation: int
     tied: bool  # Whether the output rows are the table's, which `projection` leads back to.
     projection: np.ndarray  # (H, D)
-    output: Softmax
+    word_layer: Softmax
+    # The textbook has all words in one class, and so no use for the rest.
+    classes: WordClasses
+    class_layer: Softmax
+    shared: bool = False  # Whether a word's vector is its own row plus its class's.
 
 
 class Activations(NamedTuple):
@@ -53,6 +58,9 @@ def forward(
     network: WindowNetwork, contexts: np.ndarray, dropout: float32, key: uint64, out: Activations
 ) -> None:
     embed(network.table, contexts, network.pools, out.x)
+    if network.shared:
+        rows, of_word = network.class_layer.rows, network.classes.of_word
+        embed_classes(rows, of_word, contexts, network.pools, out.x)
     drop(out.x, dropout, random_bits(key, 0))
     matmul(out.x, network.hidden_weights, out.hidden)
     activate(out.hidden, network.hidden_bias, network.activation)
@@ -63,13 +71,18 @@ def forward(
 
 @kernel
 def loss(
-    layer: Softmax, query: np.ndarray, targets: Targets, logits: np.ndarray, tally: np.ndarray
-) -> None:
-    """Score the layer's rows, and leave the loss's gradient in logits (B, K)."""
+    layer: Softmax, query: np.ndarray, targets: Targets, logits: np.ndarray, hits: np.ndarray
+) -> float:
+    """The summed loss. Its gradient is left in logits (B, K), and `hits` marks the best guesses."""
     matmul_bt(query, layer.rows, logits)
+    total = 0.0
     for example in range(len(query)):
-        wanted = targets.ids[targets.offsets[example] : targets.offsets[example + 1]]
-        softmax_loss(logits[example], layer.bias, wanted, tally)
+        start, stop = targets.offsets[example], targets.offsets[example + 1]
+        top = add_bias(logits[example], layer.bias)
+        for target in range(start, stop):
+            hits[target] = logits[example, targets.ids[target]] == top
+        total += cross_entropy(logits[example], top, targets.ids[start:stop])
+    return total
 
 
 @kernel
@@ -87,6 +100,7 @@ def loss_backward(
 def backward(
     network: WindowNetwork,
     dropout: float32,
+    sparsity: float32,
     key: uint64,
     activations: Activations,
     dactivations: Activations,
@@ -97,7 +111,7 @@ def backward(
     if network.tied:
         dense_backward(hidden, network.projection, dquery, dhidden, d.projection)
     drop(dhidden, dropout, random_bits(key, 1))
-    activate_backward(hidden, network.activation, dropout, dhidden, d.hidden_bias)
+    activate_backward(hidden, network.activation, dropout, sparsity, dhidden, d.hidden_bias)
     dense_backward(x, network.hidden_weights, dhidden, dx, d.hidden_weights)
     drop(dx, dropout, random_bits(key, 0))
 

@@ -18,8 +18,21 @@ class LanguageModelOptions(PretrainedOptions, GradientOptions, TrainingOptions):
 
     context: int | None = option(int, "Words whose vectors are concatenated.", low=1, high=256)
     hidden: int | None = option(int, "Units in the hidden layer.", low=1, high=2**16)
-    activation: str = option(
-        str, "Of the hidden layer.", "relu", choices=("relu", "sigmoid", "tanh")
+    activation: str | None = option(
+        str, "Of the hidden layer.", choices=("relu", "squared_relu", "sigmoid", "tanh")
     )
     tied: bool = option(bool, "Score next words with the input vectors.", True)
     memory: float | None = option(float, "Decay of the pooled earlier words; 0 is off.", high=1)
+    word_classes: int | None = option(
+        int,
+        "Predict a class, then a word in it; 1 is a plain softmax.",
+        low=1,
+        high=4096,
+        implied=1,
+    )
+    sparsity: float | None = option(
+        float, "Penalty on ReLU units that fire; more scores faster.", high=1, implied=0.0
+    )
+    ngrams: int | None = option(
+        int, "Longest run of words that is also counted; 1 is none.", low=1, high=8, implied=1
+    )

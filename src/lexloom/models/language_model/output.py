@@ -1,132 +1,164 @@
-"""The output layer in training, a sampled softmax: each step scores its targets and some others.
+"""The output layer in training: p(word) = p(its class) · p(word | its class).
 
-A word is in the sample the more often the commoner it is, and the commonest always are.
-Taking the log of that probability off its logit makes the sample stand in for the whole vocabulary.
+Both factors are the network's plain softmax, one over the classes and one over a class's words. A
+batch's targets are sorted by class, so that each class is one product. With one class the first
+factor is 1, and the second is the textbook's softmax over all words.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, int32, uint64
+from numpy import float32, int32, int64
 
-from lexloom.models.language_model.network import Softmax, loss, loss_backward
+from lexloom.models.language_model.network import Softmax, WindowNetwork, loss, loss_backward
 from lexloom.models.language_model.updates import Owner, Table, touch
 from lexloom.models.language_model.windows import Targets
+from lexloom.nn.softmax import CORRECT, LOSS, SEEN
 from lexloom.runtime.intrinsics import as_matrix, index_each, use_widest_vectors
-from lexloom.runtime.kernel import kernel
-from lexloom.runtime.randomness import random_share
+from lexloom.runtime.kernel import inline, kernel
 from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, fill
 
-# Flattens the frequencies, so that rare words are also pushed down now and then.
-_POWER = 0.75
+
+class Buckets(NamedTuple):
+    """Bucket k holds the items `order[starts[k] : starts[k + 1]]`."""
+
+    starts: np.ndarray  # With one more to spare.
+    order: np.ndarray
 
 
-class Sampler(NamedTuple):
-    certain: int  # The first this many words are in every sample.
-    cumulative: np.ndarray  # The other words' probabilities, summed up.
-    log_probability: np.ndarray  # Of being scored in a step, as a sample or as another's target.
+class Group(NamedTuple):
+    """The part of a batch that has targets in one class, and that class's rows."""
 
-    @classmethod
-    def of_counts(cls, counts: np.ndarray, samples: int, targets_a_step: float) -> "Sampler":
-        """With no more words than samples, the softmax is the full one."""
-        if len(counts) <= samples:
-            return cls(len(counts), np.zeros(0), np.zeros(len(counts), np.float32))
-        weights = (counts + 1.0) ** _POWER
-        probability = np.zeros(len(counts))
-        for _ in range(
-            20
-        ):  # Probabilities stop at 1, and what they cannot take goes to the others.
-            free = probability < 1
-            probability[free] = weights[free] * (samples - (~free).sum()) / weights[free].sum()
-            probability = np.minimum(probability, 1)
-        certain = int(np.argmax(probability < 1))
-        absent = (1 - probability) * (1 - counts / counts.sum()) ** targets_a_step
-        return cls(certain, probability[certain:].cumsum(), np.log1p(-absent).astype(np.float32))
-
-
-@kernel
-def choose_candidates(
-    sampler: Sampler, key: uint64, targets: np.ndarray, column_of: np.ndarray, words: np.ndarray
-) -> int:
-    """Fill `words` with the step's candidates, and turn `targets` into columns of that list.
-
-    `column_of` has an entry for each word, and may hold anything on entry.
-    """
-    for word in range(sampler.certain):
-        words[word] = column_of[word] = word
-    count, cumulative = sampler.certain, sampler.cumulative
-    # Marks lie one apart along the summed probabilities: each draws the word it falls on.
-    mark, low = float(random_share(key, 0)), 0
-    while low < len(cumulative) and mark < cumulative[-1]:
-        high = len(cumulative) - 1
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if cumulative[middle] <= mark else (low, middle)
-        words[count], column_of[sampler.certain + low] = sampler.certain + low, count
-        count, low, mark = count + 1, low + 1, mark + 1
-    for index in range(len(targets)):
-        word = targets[index]
-        if column_of[word] >= count or words[column_of[word]] != word:
-            words[count], column_of[word] = word, count
-            count += 1
-        targets[index] = column_of[word]
-    return count
+    examples: np.ndarray
+    targets: Targets
+    hits: np.ndarray
+    query: np.ndarray
+    dquery: np.ndarray
+    layer: Softmax
 
 
 class OutputWork(NamedTuple):
-    used: np.ndarray  # The number of candidates.
-    words: np.ndarray
-    column_of: np.ndarray
-    layer: Softmax  # The candidates' rows.
-    dlayer: Softmax
+    classes: np.ndarray  # For each target.
+    examples: np.ndarray
+    hits: np.ndarray  # Whether its class was the likeliest.
+    by_class: Buckets
+    group: Group
     logits: np.ndarray
-    dbias: np.ndarray  # For the whole vocabulary.
+    dclasses: Softmax
+    dwords: Softmax  # The rows of the batch's classes, one after another; every word's bias.
+    dbias: np.ndarray  # Of one class.
 
 
-def room_for_output(
-    layer: Softmax, sampler: Sampler, shards: int, examples: int, targets: int
-) -> OutputWork:
-    vocabulary, width = layer.rows.shape
-    words = min(vocabulary, sampler.certain + int(sampler.cumulative.max(initial=0)) + 1 + targets)
-    shapes = (shards, words, width), (shards, words)
-    used, chosen, column_of = (np.zeros((shards, n), int32) for n in (32, words, vocabulary))
-    layer, dlayer = (Softmax._make(np.zeros(shape, float32) for shape in shapes) for _ in range(2))
-    logits, dbias = (np.zeros((shards, n), float32) for n in (examples * words, vocabulary))
-    return OutputWork(used, chosen, column_of, layer, dlayer, logits, dbias)
+def room_for_output(network: WindowNetwork, shards: int, examples: int, targets: int) -> OutputWork:
+    def room(*shape: int, dtype: type = float32) -> np.ndarray:
+        return np.zeros((shards, *shape), dtype)
+
+    (classes, width), words = network.class_layer.rows.shape, len(network.word_layer.bias)
+    largest = int(np.diff(network.classes.starts).max())
+    group = Group(
+        room(examples, dtype=int32),
+        Targets(room(targets, dtype=int32), room(examples + 1, dtype=int64)),
+        room(targets, dtype=np.bool_),
+        room(examples, width),
+        room(examples, width),
+        Softmax(room(largest, width), room(largest)),
+    )
+    return OutputWork(
+        room(targets, dtype=int32),
+        room(targets, dtype=int32),
+        room(targets, dtype=np.bool_),
+        Buckets(room(classes + 2, dtype=int64), room(targets, dtype=int32)),
+        group,
+        room(examples * max(largest, classes)),
+        Softmax(room(classes, width), room(classes)),
+        Softmax(room(words, width), room(words)),
+        room(largest),
+    )
+
+
+@inline
+def sort_into(keys: np.ndarray, buckets: Buckets) -> None:
+    """A stable counting sort."""
+    starts = buckets.starts
+    starts[:] = 0
+    for key in keys:
+        starts[key + 2] += 1
+    for key in range(2, len(starts)):
+        starts[key] += starts[key - 1]
+    for item, key in enumerate(keys):
+        buckets.order[starts[key + 1]] = item
+        starts[key + 1] += 1
 
 
 @kernel
 def output_loss(
-    whole: Softmax,
-    sampler: Sampler,
-    key: uint64,
+    network: WindowNetwork,
     query: np.ndarray,
     targets: Targets,
     work: OutputWork,
     dquery: np.ndarray,
     tally: np.ndarray,
 ) -> None:
-    """Tally the loss, and find its gradient for the queries and the layer."""
-    wanted = targets.ids[: targets.offsets[len(query)]]
-    count = work.used[0] = choose_candidates(sampler, key, wanted, work.column_of, work.words)
-    words, layer = work.words[:count], index_each(work.layer, slice(0, count))
-    for column, word in enumerate(words):
-        layer.bias[column] = whole.bias[word] - sampler.log_probability[word]
-        copy(whole.rows[word], layer.rows[column])
-    logits, dlayer = (
-        as_matrix(work.logits, len(query), count),
-        index_each(work.dlayer, slice(0, count)),
-    )
-    loss(layer, query, targets, logits, tally)
-    loss_backward(layer, query, logits, dquery, dlayer)
-    fill(work.dbias, ZERO)
-    for column, word in enumerate(words):
-        work.dbias[word] = dlayer.bias[column]
+    """Tally the loss, and find its gradient for the queries and for both layers."""
+    use_widest_vectors()
+    classes, group, count = network.classes, work.group, targets.offsets[len(query)]
+    for example in range(len(query)):
+        for target in range(targets.offsets[example], targets.offsets[example + 1]):
+            work.classes[target] = classes.of_word[targets.ids[target]]
+            work.examples[target] = example
+    layer, wanted = network.class_layer, Targets(work.classes, targets.offsets)
+    logits = as_matrix(work.logits, len(query), len(layer.bias))
+    tally[LOSS] += loss(layer, query, wanted, logits, work.hits)
+    tally[SEEN] += count
+    loss_backward(layer, query, logits, dquery, work.dclasses)
+
+    sort_into(work.classes[:count], work.by_class)
+    fill(work.dwords.bias, ZERO)
+    used = 0
+    for number in range(len(classes.starts) - 1):
+        chosen = work.by_class.order[
+            work.by_class.starts[number] : work.by_class.starts[number + 1]
+        ]
+        if not len(chosen):
+            continue
+        words = classes.members[classes.starts[number] : classes.starts[number + 1]]
+        layer = index_each(group.layer, slice(0, len(words)))
+        for row, word in enumerate(words):
+            copy(network.word_layer.rows[word], layer.rows[row])
+            layer.bias[row] = network.word_layer.bias[word]
+        size = 0
+        for at, target in enumerate(chosen):
+            if not size or group.examples[size - 1] != work.examples[target]:
+                group.examples[size] = work.examples[target]
+                copy(query[work.examples[target]], group.query[size])
+                size += 1
+            group.targets.ids[at] = classes.place[targets.ids[target]]
+            group.targets.offsets[size] = at + 1
+
+        logits = as_matrix(work.logits, size, len(words))
+        dlayer = Softmax(work.dwords.rows[used : used + len(words)], work.dbias[: len(words)])
+        tally[LOSS] += loss(layer, group.query[:size], group.targets, logits, group.hits)
+        loss_backward(layer, group.query[:size], logits, group.dquery[:size], dlayer)
+        used += len(words)
+
+        for at, target in enumerate(chosen):
+            tally[CORRECT] += work.hits[target] & group.hits[at]
+        for row in range(size):
+            add_scaled(group.dquery[row], ONE, dquery[group.examples[row]])
+        for row, word in enumerate(words):
+            work.dwords.bias[word] = dlayer.bias[row]
 
 
 @kernel
-def add_output_gradients(work: OutputWork, table: Table, owner: Owner) -> None:
+def add_output_gradients(
+    network: WindowNetwork, work: OutputWork, table: Table, owner: Owner
+) -> None:
+    """Add one shard's gradient of the words' rows to those that the owner has."""
     use_widest_vectors()
-    for column, word in enumerate(work.words[: work.used[0]]):
-        if touch(table, owner, word):
-            add_scaled(work.dlayer.rows[column], ONE, table.rows.gradient[word])
+    classes, used = network.classes, 0
+    for number in range(len(classes.starts) - 1):
+        if work.by_class.starts[number] < work.by_class.starts[number + 1]:
+            for word in classes.members[classes.starts[number] : classes.starts[number + 1]]:
+                if touch(table, owner, word):
+                    add_scaled(work.dwords.rows[used], ONE, table.rows.gradient[word])
+                used += 1

@@ -19,7 +19,6 @@ from lexloom.models.language_model.network import (
 )
 from lexloom.models.language_model.output import (
     OutputWork,
-    Sampler,
     add_output_gradients,
     output_loss,
     room_for_output,
@@ -29,6 +28,7 @@ from lexloom.models.language_model.windows import (
     Targets,
     Windows,
     embed_backward,
+    embed_classes_backward,
     read_contexts,
     read_targets,
 )
@@ -43,6 +43,7 @@ class Settings(NamedTuple):
     seed: int
     batch_size: int
     dropout: float32
+    sparsity: float32
     adaptive: bool
     weight_decay: float
 
@@ -62,7 +63,6 @@ class Workspace(NamedTuple):
 
 class Training(NamedTuple):
     network: WindowNetwork
-    sampler: Sampler
     windows: Windows
     settings: Settings
     table: Table
@@ -71,9 +71,7 @@ class Training(NamedTuple):
     work: Workspace
 
 
-def allocate(
-    network: WindowNetwork, sampler: Sampler, windows: Windows, batch_size: int, shards: int
-) -> Workspace:
+def allocate(network: WindowNetwork, windows: Windows, batch_size: int, shards: int) -> Workspace:
     size = -(-batch_size // shards)
     targets = size * int(np.diff(windows.groups).max())
     layers = (getattr(network, name) for name in Gradients._fields)
@@ -84,7 +82,7 @@ def allocate(
         room_for_activations(network, shards, size),
         room_for_activations(network, shards, size),
         Gradients._make(np.zeros((shards, *layer.shape), float32) for layer in layers),
-        room_for_output(network.output, sampler, shards, size, targets),
+        room_for_output(network, shards, size, targets),
         np.zeros((shards, 16)),  # Wide enough that no two shards share a cache line.
     )
 
@@ -114,21 +112,13 @@ def _find_gradients(training: Training, number: int, shard: int) -> None:
 
     values = index_each(work.activations, slice(0, size))
     slopes = index_each(work.dactivations, slice(0, size))
-    step_key = random_bits(order, number)
-    key = random_bits(step_key, shard)
+    key = random_bits(random_bits(order, number), shard)
     forward(network, contexts, settings.dropout, key, values)
-    layer, query = network.output, values.query
-    output_loss(
-        layer,
-        training.sampler,
-        step_key,
-        query,
-        work.targets,
-        work.output,
-        slopes.query,
-        work.tally,
-    )
-    backward(network, settings.dropout, key, values, slopes, work.gradients)
+    output_loss(network, values.query, work.targets, work.output, slopes.query, work.tally)
+    backward(network, settings.dropout, settings.sparsity, key, values, slopes, work.gradients)
+    if network.shared:
+        of_word, drows = network.classes.of_word, work.output.dclasses.rows
+        embed_classes_backward(of_word, contexts, network.pools, slopes.x, drows)
 
 
 @section
@@ -141,7 +131,7 @@ def _apply_gradients(training: Training, number: int, rate: float, shard: int) -
             break
         contexts, dx = work.contexts[:size], work.dactivations.x
         embed_backward(contexts, training.network.pools, dx, table, owner)
-        add_output_gradients(work.output, output, owner)
+        add_output_gradients(training.network, work.output, output, owner)
         busy += 1
     step = Step(settings.adaptive, number + 1, rate, settings.weight_decay)
     update_rows(table, step, owner)

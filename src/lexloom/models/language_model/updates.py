@@ -55,13 +55,18 @@ def touch(table: Table, owner: Owner, row: int) -> bool:
 def update_rows(table: Table, step: Step, owner: Owner) -> None:
     rows, touched = table.rows, table.touched[owner.shard]
     by = factors(step, step.weight_decay, as_int64(0), float(MOMENTUM))
+    without_momentum = factors(step, step.weight_decay, as_int64(0), np.float64(0))
+    spare = table.spare[owner.shard]
     for row in range(owner.shard, len(rows.values), owner.shards):
         if table.frozen[row]:
             continue
         if row < len(rows.mean):
             update(rows.values[row], rows.gradient[row], rows.mean[row], rows.square[row], by)
+        elif touched[row] and rows.last_step[row] == step.number - 1:
+            update(rows.values[row], rows.gradient[row], spare, rows.square[row], without_momentum)
+            rows.last_step[row] = step.number
         elif touched[row]:
-            update_rare_row(rows, row, step, table.spare[owner.shard])
+            update_rare_row(rows, row, step, spare)
         touched[row] = False
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from lexloom.models.language_model.updates import Owner, Table, touch
 from lexloom.runtime.intrinsics import use_widest_vectors
-from lexloom.runtime.kernel import kernel
+from lexloom.runtime.kernel import inline, kernel
 from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, fill
 
 # Both embed as zero vectors. The second ends the lines of a model that has no word for that.
@@ -39,6 +39,10 @@ class Windows(NamedTuple):
     size: int
     grouped: bool = False
     groups: np.ndarray = np.arange(2)
+
+    @property
+    def is_text(self) -> bool:
+        return self.first == 0
 
     @classmethod
     def of_stream(cls, ids: np.ndarray, line_end: int) -> "Windows":
@@ -86,24 +90,36 @@ def read_contexts(windows: Windows, examples: np.ndarray, contexts: np.ndarray) 
                 contexts[row, back] = word
 
 
+@inline
+def _add_word(vector: np.ndarray, back: int, pools: np.ndarray, x: np.ndarray) -> None:
+    """x ((C + M) * D): C vectors side by side, then a sum for each row of pools (M, S)."""
+    width = len(vector)
+    concatenated = len(x) // width - len(pools)
+    if back < concatenated:
+        add_scaled(vector, ONE, x[back * width : (back + 1) * width])
+    for pool in range(len(pools)):
+        start = (concatenated + pool) * width
+        add_scaled(vector, pools[pool, back], x[start : start + width])
+
+
+@inline
+def _add_word_backward(dx: np.ndarray, back: int, pools: np.ndarray, dvector: np.ndarray) -> None:
+    width = len(dvector)
+    concatenated = len(dx) // width - len(pools)
+    if back < concatenated:
+        add_scaled(dx[back * width : (back + 1) * width], ONE, dvector)
+    for pool in range(len(pools)):
+        add_scaled(dx[(concatenated + pool) * width :], pools[pool, back], dvector)
+
+
 @kernel
 def embed(table: np.ndarray, contexts: np.ndarray, pools: np.ndarray, x: np.ndarray) -> None:
-    """x (B, (C + M) * D): C vectors side by side, then a sum for each row of pools (M, S)."""
     use_widest_vectors()
-    width = table.shape[1]
-    concatenated = x.shape[1] // width - len(pools)
     for example in range(len(contexts)):
-        row = x[example]
-        fill(row, ZERO)
-        for back in range(contexts.shape[1]):
-            word = contexts[example, back]
-            if word < 0:
-                continue
-            if back < concatenated:
-                copy(table[word], row[back * width : (back + 1) * width])
-            for pool in range(len(pools)):
-                start = (concatenated + pool) * width
-                add_scaled(table[word], pools[pool, back], row[start : start + width])
+        fill(x[example], ZERO)
+        for back, word in enumerate(contexts[example]):
+            if word >= 0:
+                _add_word(table[word], back, pools, x[example])
 
 
 @kernel
@@ -112,17 +128,30 @@ def embed_backward(
 ) -> None:
     """Add dx to the gradient of the rows that the owner has."""
     use_widest_vectors()
-    dtable = table.rows.gradient
-    width = dtable.shape[1]
-    concatenated = dx.shape[1] // width - len(pools)
     for example in range(len(contexts)):
-        row = dx[example]
-        for back in range(contexts.shape[1]):
-            word = contexts[example, back]
-            if word < 0 or not touch(table, owner, word):
-                continue
-            if back < concatenated:
-                add_scaled(row[back * width : (back + 1) * width], ONE, dtable[word])
-            for pool in range(len(pools)):
-                start = (concatenated + pool) * width
-                add_scaled(row[start : start + width], pools[pool, back], dtable[word])
+        for back, word in enumerate(contexts[example]):
+            if word >= 0 and touch(table, owner, word):
+                _add_word_backward(dx[example], back, pools, table.rows.gradient[word])
+
+
+@kernel
+def embed_classes(
+    rows: np.ndarray, of_word: np.ndarray, contexts: np.ndarray, pools: np.ndarray, x: np.ndarray
+) -> None:
+    """Add the row of each word's class wherever `embed` put the word's own."""
+    use_widest_vectors()
+    for example in range(len(contexts)):
+        for back, word in enumerate(contexts[example]):
+            if word >= 0:
+                _add_word(rows[of_word[word]], back, pools, x[example])
+
+
+@kernel
+def embed_classes_backward(
+    of_word: np.ndarray, contexts: np.ndarray, pools: np.ndarray, dx: np.ndarray, drows: np.ndarray
+) -> None:
+    use_widest_vectors()
+    for example in range(len(contexts)):
+        for back, word in enumerate(contexts[example]):
+            if word >= 0:
+                _add_word_backward(dx[example], back, pools, drows[of_word[word]])

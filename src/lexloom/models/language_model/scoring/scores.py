@@ -7,8 +7,7 @@ import numpy as np
 
 from lexloom.errors import LexloomError
 from lexloom.models.language_model.lexicon import EncodedTexts, Lexicon
-from lexloom.models.language_model.network import WindowNetwork
-from lexloom.models.language_model.probabilities import score_targets
+from lexloom.models.language_model.scoring.probabilities import Scorer
 
 LARGEST_POWER = 700.0  # Past this, exp overflows.
 
@@ -24,32 +23,36 @@ class LanguageModelScores:
 
 
 def log_probabilities(
-    network: WindowNetwork, lexicon: Lexicon, texts: EncodedTexts, threads: int | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each target's log probability, 0 if it is skipped, and whether it was the best guess."""
-    scores, best = score_targets(network, texts.windows, threads)
+    scorer: Scorer, lexicon: Lexicon, texts: EncodedTexts, threads: int | None
+) -> np.ndarray:
+    return _as_counted(scorer.log_probabilities(texts.windows, threads), lexicon, texts)
+
+
+def _as_counted(scores: np.ndarray, lexicon: Lexicon, texts: EncodedTexts) -> np.ndarray:
+    """An unseen word has its share of the unknown word's probability. A skipped one scores 0."""
     scores[texts.unseen] += lexicon.log_share_of_unknown
-    scored = texts.windows.targets >= 0
-    return np.where(scored, scores, 0), best & scored & ~texts.unseen
+    scores[texts.windows.targets < 0] = 0
+    return scores
 
 
 def perplexities(
-    network: WindowNetwork, lexicon: Lexicon, texts: EncodedTexts, threads: int | None
+    scorer: Scorer, lexicon: Lexicon, texts: EncodedTexts, threads: int | None
 ) -> np.ndarray:
     """One value a text: infinity for one in which nothing can be scored."""
-    scores, _ = log_probabilities(network, lexicon, texts, threads)
+    scores = log_probabilities(scorer, lexicon, texts, threads)
     tokens = texts.sums(texts.windows.targets >= 0)
     entropy = -texts.sums(scores) / np.maximum(tokens, 1)
     return np.where(tokens, np.exp(np.minimum(entropy, LARGEST_POWER)), np.inf)
 
 
 def evaluate(
-    network: WindowNetwork, lexicon: Lexicon, parts: Iterable[EncodedTexts], threads: int | None
+    scorer: Scorer, lexicon: Lexicon, parts: Iterable[EncodedTexts], threads: int | None
 ) -> LanguageModelScores:
     counts, losses = np.zeros(4, np.int64), np.zeros(2)
     for texts in parts:
-        scores, best = log_probabilities(network, lexicon, texts, threads)
-        scored = texts.windows.targets >= 0
+        scores, hits = scorer.with_hits(texts.windows, threads)
+        scores, scored = _as_counted(scores, lexicon, texts), texts.windows.targets >= 0
+        best = hits & scored & ~texts.unseen
         counts += np.sum([scored, texts.unknown, scored & ~texts.unknown, best], axis=1)
         losses -= scores.sum(), scores[~texts.unknown].sum()
     tokens, oov, known, correct = counts.tolist()

@@ -1,0 +1,149 @@
+"""Scoring and filtering with a language model, beside a KenLM 5-gram.
+
+    python benchmarks/fluency.py DATA --kenlm FOLDER [--models FOLDER] [--earlier SRC]
+
+The KenLM folder holds `lmplz` and `build_binary`. Models that are in the models' folder are used as
+they are, and any others are trained and kept there. SRC is the source of a release to compare with.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import kenlm
+import numpy as np
+from fluency_peer import UNKNOWN, normalise
+from measuring import (
+    LEXLOOM,
+    data_file,
+    fastest,
+    in_new_process,
+    parse_arguments,
+    print_table,
+    run_command,
+    timed,
+)
+
+from lexloom import LanguageModel, load, read_dataset
+
+SIZES = {"small": {"dim": 64, "hidden": 64}, "default": {}}
+PTB = {"tokenizer": "whitespace", "min_count": 1}
+IMDB = {"min_count": 1, "max_vocab": 100_000}
+# Its speed depends only on its sizes, which are that release's defaults for this text.
+EARLIER = """
+import sys, time, lexloom
+train, test = (lexloom.read_dataset(path).texts for path in sys.argv[1:])
+options = {"dim": 192, "hidden": 512, "tokenizer": "whitespace", "min_count": 1}
+model = lexloom.LanguageModel(**options, time_limit=2)
+model.fit(train).perplexity(test[:100])
+start = time.perf_counter()
+model.perplexity(test)
+print(time.perf_counter() - start)
+"""
+
+
+def texts(data, name, split):
+    return list(read_dataset(data_file(data, name, split)).texts)
+
+
+def trained(path, options, *data):
+    if not path.exists():
+        model, seconds = timed(LanguageModel(**options).fit, *data)
+        model.save(path)
+        print(f"Trained {path.name} in {seconds:.0f} s.")
+    return path
+
+
+def five_gram(path, tools, lines):
+    """KenLM's quickest form, which is its default: a binary file of probing hash tables."""
+    if not path.exists():
+        with tempfile.TemporaryDirectory() as folder:
+            arpa, text = Path(folder, "model.arpa"), "\n".join(lines) + "\n"
+            quietly = {"check": True, "capture_output": True}
+            estimate = [Path(tools, "lmplz"), "-o", "5", "-S", "1G", "--arpa", arpa]
+            subprocess.run(estimate, input=text.encode(), **quietly)
+            subprocess.run([Path(tools, "build_binary"), arpa, path], **quietly)
+    return path
+
+
+def scoring(arguments, folder):
+    """From Python strings to one perplexity a line, on Penn Treebank."""
+    train, valid, test = (texts(arguments.data, "ptb", s) for s in ("train", "valid", "test"))
+    # lmplz refuses a literal <unk>, so KenLM sees it as an ordinary word.
+    for_peer, lines = ([line.replace("<unk>", UNKNOWN) for line in part] for part in (train, test))
+    paths = [five_gram(folder / "ptb.kenlm", arguments.kenlm, for_peer)]
+    paths += [trained(folder / f"ptb-{n}.lexloom", PTB | SIZES[n], train, valid) for n in SIZES]
+    peer, models = kenlm.Model(str(paths[0])), [*map(load, paths[1:])]
+    lengths = np.array([len(line.split()) + 1 for line in lines])  # Counted off KenLM's clock.
+    runs = [lambda: 10 ** (-np.array([peer.score(line) for line in lines]) / lengths)]
+    runs += [lambda model=model: model.perplexity(test) for model in models]
+    perplexities = [np.exp(np.average(np.log(run()), weights=lengths)) for run in runs]
+    seconds = fastest(runs, 10, in_a_row=2)
+    rows = [
+        [name, f"{value:.1f}", f"{lengths.sum() / took:,.0f}", f"{seconds[0] / took:.2f}x"]
+        for name, value, took in zip(["KenLM", *SIZES], perplexities, seconds, strict=True)
+    ]
+    rows = [
+        [*row, f"{path.stat().st_size / 1e6:.1f}"] for row, path in zip(rows, paths, strict=True)
+    ]
+    print_table("Penn Treebank", ["", "Perplexity", "Words a second", "Of KenLM's", "MB"], rows)
+
+    model = models[-1]
+    suggest = statistics.median(timed(model.suggest, line[:40])[1] for line in test[:500])
+    print(f"\nWith the default model, one suggest call takes {1000 * suggest:.2f} ms.")
+    if arguments.earlier:
+        files = [data_file(arguments.data, "ptb", split) for split in ("train", "test")]
+        command = [sys.executable, "-c", EARLIER, *files]
+        earlier = subprocess.check_output(
+            command, env=os.environ | {"PYTHONPATH": arguments.earlier}
+        )
+        print(f"It scores {float(earlier) / seconds[-1]:.1f}x as fast as the earlier release's.")
+
+
+def filtering(arguments, folder):
+    """Whole processes, on IMDB's test reviews as JSON Lines."""
+    train, test = (texts(arguments.data, "imdb", split) for split in ("train", "test"))
+    # The training reviews alone have too few distinct words, so half of the others join them.
+    train, test = train + test[::2], test[1::2]
+    peer = five_gram(folder / "imdb.kenlm", arguments.kenlm, map(normalise, train))
+    script = Path(__file__).with_name("fluency_peer.py").resolve()
+    commands = {"KenLM script": [sys.executable, script, peer, "in.jsonl", "out.jsonl", 300]}
+    for name, size in SIZES.items():
+        path = trained(folder / f"imdb-{name}.lexloom", IMDB | size, train)
+        commands[name] = [LEXLOOM, "filter", path, "in.jsonl", "-o", "out.jsonl"]
+        commands[name] += ["--max-perplexity", 300]
+    model = load(path)
+    words = sum(len(model.tokenize(text)) + 1 for text in test)
+    records = "".join(json.dumps({"id": at, "text": text}) + "\n" for at, text in enumerate(test))
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, command in commands.items():
+            for copies in (1, 2) if name == "default" else (1, 8):
+                with Path(scratch, "in.jsonl").open("w") as file:
+                    file.writelines([records] * copies)
+                Path(scratch, "out.jsonl").unlink(missing_ok=True)
+                seconds, _, peak = in_small_process(command, scratch)
+                rate = f"{copies * words / seconds:,.0f}"
+                rows.append([name, f"{copies * words:,}", rate, f"{peak / 1e6:.0f}"])
+    title = f"Filtering IMDB, with a vocabulary of {len(model.vocabulary_):,}"
+    print_table(title, ["", "Words", "Words a second", "Peak MB"], rows)
+
+
+def in_small_process(command, folder):
+    """A command's peak memory starts from its parent's, and this process holds the corpus."""
+    return in_new_process(run_command, [*map(str, command)], folder)
+
+
+PARTS = {"scoring": scoring, "filtering": filtering}
+
+if __name__ == "__main__":
+    arguments = parse_arguments(__doc__, PARTS, kenlm="", models="", earlier="")
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(arguments.models or temporary).resolve()
+        folder.mkdir(exist_ok=True)
+        for part in arguments.only:
+            PARTS[part](arguments, folder)
