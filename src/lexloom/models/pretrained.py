@@ -35,7 +35,7 @@ def match(
         row_of.setdefault(folded[offsets[row]], row)
     rows = np.array([row_of.pop(word, -1) for word in tokenizer.fold(words)], np.int64)
     given, lacking = vectors.matrix[rows] * (rows >= 0)[:, None], np.flatnonzero(rows < 0)
-    if vectors.unseen:
+    if vectors.unseen and len(lacking):
         given[lacking] = vectors.unseen([words[word] for word in lacking])
     found = (rows >= 0) | given.any(axis=1)
     if not found.any():

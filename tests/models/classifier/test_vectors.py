@@ -22,3 +22,9 @@ def test_a_phrase_that_the_model_learned_has_a_vector():
     assert vectors["难吃"] < 0 < vectors["好吃"] and "难吃" not in vectors
     with pytest.raises(LexloomError, match="not in the vocabulary"):
         vectors["难吃不"]
+
+
+def test_its_vectors_can_start_a_model_that_has_the_same_words():
+    data = ["red apple", "blue sky"] * 9, ["fruit", "weather"] * 9
+    model = TextClassifier(pretrained=TextClassifier().fit(*data)).fit(*data)
+    assert model.predict(["apple"]).tolist() == ["fruit"]
