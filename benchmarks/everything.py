@@ -141,6 +141,7 @@ def write_records(path, dataset, copies):
 # A case's name starts with what it covers. The fields of a command line are those of `Inputs`.
 COMMANDS = {
     "--help": "--help",
+    "compile": "compile",
     "demo": "demo -o {out}/demo",
     "train classifier": "train classifier {train_file} -o {out}/model",
     "train lm": "train lm {lm_train_file} -o {out}/model --time-limit {seconds}",
@@ -167,7 +168,7 @@ COMMANDS = {
     "info": "info {classifier_file}",
 }
 # These read no input, so they run once.
-ONE_SIZE = ("--help", "demo")
+ONE_SIZE = ("--help", "compile", "demo")
 
 
 def both_models(name, texts):
@@ -268,7 +269,7 @@ def missing_cases():
     for name in program.list_commands(None):
         subcommands = getattr(program.get_command(None, name), "commands", [""])
         for command in (f"{name} {sub}".strip() for sub in subcommands):
-            if not any(line.startswith(f"{command} ") for line in COMMANDS.values()):
+            if not any(f"{line} ".startswith(f"{command} ") for line in COMMANDS.values()):
                 missing.append(f"lexloom {command}")
     cases_of = dict(CALLS.values())
     for title in {"lexloom", "viz", *lexloom.__all__}:

@@ -1,15 +1,19 @@
 """Shows what the library has to say (its log, warnings, one-off compiling) as plain notes."""
 
 import logging
+import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import click
 
 from lexloom.cli.terminal import note
 
+NO_CACHE = "The cache is read-only or full: set NUMBA_CACHE_DIR to a folder that can be written."
+_LARGEST_KERNEL = 2**20
 _LISTENING = "lexloom.listening_for_compiling"
 
 
@@ -33,6 +37,19 @@ def library_notes() -> Iterator[None]:
         log.setLevel(level)
 
 
+def writable_cache() -> Path | None:
+    """The folder in which newly compiled code would be kept."""
+    from lexloom.runtime.kernel import cache_folders
+
+    for folder in cache_folders():
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryFile(dir=folder) as file:
+                file.write(bytes(_LARGEST_KERNEL))
+            return folder
+    return None
+
+
 def announce_compiling() -> None:
     """From now on, say once if Numba has to compile. Only for commands that import Numba anyway."""
     from numba.core import event
@@ -43,7 +60,10 @@ def announce_compiling() -> None:
         def on_start(self, _: Any) -> None:
             if not self.announced:
                 self.announced = True
-                note("Compiling for this machine. This takes a while, but only the first time.")
+                how_long = (
+                    "but only the first time." if writable_cache() else f"each time. {NO_CACHE}"
+                )
+                note(f"Compiling for this machine. This takes a while, {how_long}")
 
         def on_end(self, _: Any) -> None:
             pass

@@ -1,0 +1,33 @@
+"""`lexloom compile`: fills the kernel cache, so that no later command waits for the compiler."""
+
+import logging
+
+import click
+
+from lexloom.cli.notes import NO_CACHE, writable_cache
+from lexloom.cli.terminal import note
+from lexloom.errors import LexloomError
+from lexloom.kinds import KINDS
+
+
+@click.command("compile")
+def command() -> None:
+    """Compile now all that any command would on first use.
+
+    Run it when you build an image for a read-only disk. NUMBA_CACHE_DIR moves the cache.
+    """
+    from lexloom.models.warm_up import warm_up
+
+    logging.getLogger("lexloom").setLevel(logging.ERROR)  # Its remarks are on made-up text.
+    for kind in KINDS.values():
+        _cache_folder()
+        note(f"Compiling for {kind.noun}.")
+        warm_up(kind)
+    note(f"The compiled code is in {_cache_folder()}.")
+
+
+def _cache_folder() -> str:
+    """A kernel that cannot be saved fails silently, so room is checked at each stage."""
+    if folder := writable_cache():
+        return str(folder)
+    raise LexloomError(NO_CACHE)

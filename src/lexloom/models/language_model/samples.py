@@ -1,0 +1,9 @@
+"""Tiny language models for `lexloom compile`."""
+
+from collections.abc import Iterator
+
+from lexloom.models.language_model.model import LanguageModel
+
+
+def models(texts: list[str]) -> Iterator[LanguageModel]:
+    yield LanguageModel(epochs=1).fit(texts, valid=texts)
