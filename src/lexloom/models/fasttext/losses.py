@@ -56,6 +56,7 @@ def huffman_tree(label_counts: list[int]) -> np.ndarray:
 
 @kernel
 def _multiply(vectors: np.ndarray, weights: np.ndarray, logits: np.ndarray) -> None:
+    """Products are rounded before they are added, as in fastText. That can decide a step.."""
     use_widest_vectors()
     dim, labels = weights.shape
     for first in range(0, labels, LANES):
@@ -64,7 +65,8 @@ def _multiply(vectors: np.ndarray, weights: np.ndarray, logits: np.ndarray) -> N
             total = repeat(ZERO)
             for row in range(dim):
                 values = load(weights, row * labels + first, left)
-                total = multiply_add(values, repeat(vectors[text, row]), total)
+                products = multiply_add(values, repeat(vectors[text, row]), repeat(ZERO))
+                total = multiply_add(products, repeat(ONE), total)
             store(logits, text * labels + first, left, total)
 
 

@@ -57,6 +57,8 @@ class Table:
     def _common_words(self) -> tuple[Dense, Dense]:
         """The sum and the number of each one's rows, so that its subwords are hashed only once."""
         count = min(self.file.word_count, _MOST_SUMMED // self.file.settings.dim)
+        if not self._dictionary.subword_lengths:
+            count = 0  # Rows are then added in fastText's own order, and so round as there.
         lists = self._dictionary.rows_of(self.file.entries.take(slice(count)))
         sums, sizes = self._sums(lists)
         sums.flags.writeable = sizes.flags.writeable = False  # The type of a matrix in a file.
