@@ -25,7 +25,8 @@ class OutputLayer:
     def __init__(self, file: FastTextFile, columns: np.ndarray) -> None:
         """The file's label i gets the column `columns[i]`."""
         self._name, self._columns = file.name, columns
-        self._weights = decoded(file.output).values.T.copy()  # (dim, labels)
+        to_whole_lanes = (0, -len(columns) % LANES), (0, 0)
+        self._weights = np.pad(decoded(file.output).values, to_whole_lanes).T.copy()
         self._loss = _softmax if file.settings.loss == "softmax" else _sigmoids
         if file.settings.loss == "hs":
             self._loss = partial(_walk_tree, huffman_tree(file.label_counts))
@@ -58,16 +59,15 @@ def huffman_tree(label_counts: list[int]) -> np.ndarray:
 def _multiply(vectors: np.ndarray, weights: np.ndarray, logits: np.ndarray) -> None:
     """Products are rounded before they are added, as in fastText. That can decide a step.."""
     use_widest_vectors()
-    dim, labels = weights.shape
+    (dim, width), labels = weights.shape, logits.shape[1]
     for first in range(0, labels, LANES):
-        left = labels - first
         for text in range(len(vectors)):
             total = repeat(ZERO)
             for row in range(dim):
-                values = load(weights, row * labels + first, left)
+                values = load(weights, row * width + first, LANES)
                 products = multiply_add(values, repeat(vectors[text, row]), repeat(ZERO))
                 total = multiply_add(products, repeat(ONE), total)
-            store(logits, text * labels + first, left, total)
+            store(logits, text * labels + first, labels - first, total)
 
 
 # Each of these turns logits, in the file's order, into probabilities in the order of `columns`.

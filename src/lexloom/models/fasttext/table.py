@@ -29,6 +29,7 @@ class Table:
         self.file, self._dictionary, self._matrix = file, Dictionary.of_file(file), file.input
         if isinstance(file.input, Quantised) and math.prod(file.input.shape) <= _MOST_DECODED:
             self._matrix = decoded(file.input)
+        self._common_count = min(file.word_count, _MOST_SUMMED // file.settings.dim)
         self._kept = None
         if file.kept_buckets is not None:
             self._kept = KeptRows.of_buckets(file.kept_buckets, file.word_count)
@@ -44,11 +45,14 @@ class Table:
         return self._means(*self._sums(self._dictionary.rows_of(spans)))
 
     def of_texts(self, texts: Sequence[str]) -> Reading:
-        ready, ready_sizes = self._common_words
-        bags = bags_of_texts(self._dictionary, len(ready_sizes.values), texts)
+        # Without subwords nothing is gained, and rows added in fastText's order round as there.
+        common = self._common_count if self._dictionary.subword_lengths else 0
+        bags = bags_of_texts(self._dictionary, common, texts)
         sums, sizes = self._sums(bags.others)
-        sums += ready.sums(bags.common_words)
-        sizes += ready_sizes.sums(bags.common_words)
+        if common:
+            ready, ready_sizes = self._common_words
+            sums += ready.sums(bags.common_words)
+            sizes += ready_sizes.sums(bags.common_words)
         # The text's end always gives one row. A pruned model may have dropped all the others.
         judged = bags.has_letters & (sizes[:, 0] > 1)
         return Reading(self._means(sums, sizes), bags.known_words, judged)
@@ -56,10 +60,7 @@ class Table:
     @cached_property
     def _common_words(self) -> tuple[Dense, Dense]:
         """The sum and the number of each one's rows, so that its subwords are hashed only once."""
-        count = min(self.file.word_count, _MOST_SUMMED // self.file.settings.dim)
-        if not self._dictionary.subword_lengths:
-            count = 0  # Rows are then added in fastText's own order, and so round as there.
-        lists = self._dictionary.rows_of(self.file.entries.take(slice(count)))
+        lists = self._dictionary.rows_of(self.file.entries.take(slice(self._common_count)))
         sums, sizes = self._sums(lists)
         sums.flags.writeable = sizes.flags.writeable = False  # The type of a matrix in a file.
         return Dense(sums), Dense(sizes)
