@@ -41,7 +41,8 @@ TRAINING = {
     ],
     "lm": [
         "lines.txt --epochs 1",
-        "many.jsonl --epochs 1 --quantize --no-tied --memory 0 --optimizer sgd",
+        "many.jsonl --epochs 1 --word-classes 1",
+        "many.jsonl --epochs 1 --word-classes 8 --quantize --no-tied --memory 0 --optimizer sgd",
         "lines.txt --epochs 1 --pretrained words.bin --freeze --activation tanh --threads 1",
     ],
     "vectors": ["many.jsonl --epochs 1", "many.jsonl --epochs 1 --no-subwords --quantize"],
