@@ -32,6 +32,12 @@ def test_help_imports_neither_numpy_nor_numba():
     assert not modules & {"numpy", "numba"}
 
 
+def test_a_classifier_answers_a_text_without_the_slow_imports(models):
+    imported_by("predict topics --text rain")  # Compiling needs them.
+    modules = imported_by("predict topics --text rain")
+    assert not modules & {"scipy.linalg", "lexloom.corpus.shards"}
+
+
 def test_info_imports_no_numba(models):
     assert "numba" not in imported_by("info lm", "info topics --json")
 

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from lexloom.cli.terminal import printable, to_json
-from lexloom.corpus.scoring import predicted
 from lexloom.errors import Option
-from lexloom.models.labelling.decisions import passes
+from lexloom.models.labelling.decisions import passes, predicted
 from lexloom.models.protocols import Labeller, Model, Verdicts, WordPredictor, require
 
 # One text's labels or words with their probabilities, best first.

@@ -13,7 +13,7 @@ from lexloom.corpus.shards import ModelStep, Outcome
 from lexloom.datasets.formats.plain_text import PREFIX
 from lexloom.datasets.records import Batch, Columns, Vector, as_tuple
 from lexloom.errors import LexloomError, Option
-from lexloom.models.labelling.decisions import one_label, several_labels
+from lexloom.models.labelling.decisions import predicted
 from lexloom.models.labelling.labels import Label
 from lexloom.models.protocols import Embedder, Labeller, Model, Verdicts, WordPredictor, require
 from lexloom.options import Rule
@@ -58,14 +58,6 @@ def scoring_step(model: Model, threshold: float | None, label: Labels, prefix: s
         ["score", threshold, columns],
         fields={f"{prefix}{name}": kind for name, kind in fields.items()},
     )
-
-
-def predicted(model: Labeller, verdicts: Verdicts, threshold: float | None) -> Columns:
-    """The labels that `predict` gives, and their probabilities: lists from a multi-label model."""
-    if model.multi_label_:
-        return several_labels(model, verdicts, threshold)
-    labels = one_label(model, verdicts, threshold)
-    return labels.tolist(), verdicts.probabilities.max(axis=1).tolist()
 
 
 def _with_labels(

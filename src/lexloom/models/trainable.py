@@ -11,7 +11,6 @@ import numpy as np
 from lexloom.errors import LexloomError, NotFittedError
 from lexloom.models.base import BaseModel
 from lexloom.options import Rule, as_path, checked
-from lexloom.runtime.blas import single_threaded_blas
 from lexloom.signals import uninterrupted
 from lexloom.storage.model_file import (
     FORMAT_VERSION,
@@ -169,6 +168,9 @@ class TrainableModel(BaseModel):
         checkpoints = Checkpoints(
             run.destination, run.given, data, lambda: snapshot(loop.cursor)._contents()
         )
+        # SciPy is slow to import, and a classifier predicts without it.
+        from lexloom.runtime.blas import single_threaded_blas
+
         with single_threaded_blas(), run.watching() as watcher:
             loop = Loop(learner, checkpoints, watcher)
             loop.run(clock.now() - run.started)

@@ -1,9 +1,12 @@
 """`lexloom compile`: fills the kernel cache, so that no later command waits for the compiler."""
 
+import compileall
 import logging
+from py_compile import PycInvalidationMode
 
 import click
 
+import lexloom
 from lexloom.cli.notes import NO_CACHE, writable_cache
 from lexloom.cli.terminal import note
 from lexloom.errors import LexloomError
@@ -19,6 +22,9 @@ def command() -> None:
     from lexloom.models.warm_up import warm_up
 
     logging.getLogger("lexloom").setLevel(logging.ERROR)  # Its remarks are on made-up text.
+    # pip does this as it installs, but not for a checkout. A hash survives a change of dates.
+    by_hash = PycInvalidationMode.CHECKED_HASH
+    compileall.compile_dir(lexloom.__path__[0], quiet=2, invalidation_mode=by_hash)
     for kind in KINDS.values():
         _cache_folder()
         note(f"Compiling for {kind.noun}.")

@@ -1,5 +1,6 @@
 """From probabilities to the labels that are predicted."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -52,3 +53,11 @@ def several_labels(
     offsets = list(pairwise(owners.searchsorted(np.arange(len(verdicts.judged) + 1)).tolist()))
     columns = model.classes_[labels[order]].tolist(), probabilities[order].tolist()
     return [[column[start:stop] for start, stop in offsets] for column in columns]
+
+
+def predicted(model: Labeller, verdicts: Verdicts, threshold: float | None) -> Sequence[list[Any]]:
+    """The labels that `predict` gives, and their probabilities: lists from a multi-label model."""
+    if model.multi_label_:
+        return several_labels(model, verdicts, threshold)
+    labels = one_label(model, verdicts, threshold)
+    return labels.tolist(), verdicts.probabilities.max(axis=1).tolist()

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+import scipy  # Its parts load on first use.
 from numpy import float32, int32, uint64
-from scipy import special
 
 from lexloom.models.language_model.dense import is_sparse
 from lexloom.models.language_model.network import (
@@ -139,7 +139,7 @@ class Scorer:
         hits = of_class + best_within <= bar
 
         left = np.flatnonzero(hits).astype(int32)
-        logs = special.log_softmax(queries.values[left] @ layer.rows.T + layer.bias, axis=1)
+        logs = scipy.special.log_softmax(queries.values[left] @ layer.rows.T + layer.bias, axis=1)
         row, group = np.nonzero(logs > bar[left, None])
         rivals = Choices(left[row], group.astype(int32), np.zeros(len(row), int32))
         best = logs[row, group] + log_softmax(self._tiles, queries, rivals)[1]
