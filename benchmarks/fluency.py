@@ -33,6 +33,8 @@ from lexloom import LanguageModel, load, read_dataset
 SIZES = {"small": {"dim": 64, "hidden": 64}, "default": {}}
 PTB = {"tokenizer": "whitespace", "min_count": 1}
 IMDB = {"min_count": 1, "max_vocab": 100_000}
+# The defaults' sizes for this text, with their training cut short: it does not bear on speed.
+IMDB_SIZES = SIZES | {"default": {"dim": 192, "hidden": 1024, "time_limit": 120}}
 # Its speed depends only on its sizes, which are that release's defaults for this text.
 EARLIER = """
 import sys, time, lexloom
@@ -112,7 +114,7 @@ def filtering(arguments, folder):
     peer = five_gram(folder / "imdb.kenlm", arguments.kenlm, map(normalise, train))
     script = Path(__file__).with_name("fluency_peer.py").resolve()
     commands = {"KenLM script": [sys.executable, script, peer, "in.jsonl", "out.jsonl", 300]}
-    for name, size in SIZES.items():
+    for name, size in IMDB_SIZES.items():
         path = trained(folder / f"imdb-{name}.lexloom", IMDB | size, train)
         commands[name] = [LEXLOOM, "filter", path, "in.jsonl", "-o", "out.jsonl"]
         commands[name] += ["--max-perplexity", 300]

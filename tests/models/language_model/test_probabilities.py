@@ -10,15 +10,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference import NextWordNetwork
 
 from lexloom import LanguageModel, LexloomError, load
-from lexloom.models.language_model import ngrams
+from lexloom.models.language_model import defaults, ngrams
 from lexloom.models.language_model.layers import pools
 from lexloom.models.language_model.scoring import probabilities
 
 QUICK = {"dim": 8, "hidden": 70, "epochs": 3, "learning_rate": 0.03, "threads": 1}
 QUICK |= {"min_count": 1, "batch_size": 64, "valid_fraction": 0}
 NETWORKS = {
-    "default": {},
-    "n-grams": {"ngrams": 5},
+    "narrow": {},
+    "default": {"hidden": None},
+    "n-grams": {"ngrams": 4},
     "n-grams and one class": {"ngrams": 3, "word_classes": 1, "memory": 0, "context": 1},
     "one class": {"word_classes": 1},
     "large classes": {"word_classes": 2, "activation": "relu", "hidden": 5},
@@ -140,7 +141,7 @@ def test_a_file_whose_ngrams_are_out_of_range_is_refused(array, value):
 
 def test_a_long_text_keeps_only_its_commonest_ngrams_and_still_sums_to_one(monkeypatch):
     monkeypatch.setattr(ngrams, "_MOST_OF_A_LENGTH", 50)
-    monkeypatch.setattr(ngrams, "_MOST_TOKENS", 2000)
+    monkeypatch.setattr(defaults, "MOST_COUNTED_TOKENS", 2000)
     model = LanguageModel(**QUICK, ngrams=4).fit(LINES)
     assert all(0 < len(level.keys) <= 50 for level in model._scorer.ngrams.levels)
     suggested = dict(model.suggest("w2 w3", k=1000))

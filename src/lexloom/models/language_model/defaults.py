@@ -8,11 +8,13 @@ import numpy as np
 # The commonest words' rows are updated at every step, with momentum; others only when used.
 STEADY_ROWS = 512
 WARMUP = 0.03
+MOST_COUNTED_TOKENS = 4_000_000  # Counting n-grams takes about 60 bytes for each.
 
 _TINY = 5_000  # Tokens: a few pages.
 _FEW_WORDS = 512  # Up to here, one product over all words is as quick as many small ones.
 _WIDE = 256  # Hidden units.
-_SECONDS_TO_TRY_A_CLASS = 1e-7
+_SPARSITY = 0.0015  # It also predicts better than none. Several times as much predicts far worse.
+_SECONDS_TO_TRY_A_CLASS, _SECONDS_TO_COUNT_A_TOKEN = 3e-8, 7e-7
 _FEWEST_STEPS = 400
 _MOST_EXAMPLES = 12_000_000  # Over all epochs, unless one epoch alone is longer.
 # A modest core. Only sizes follow from it: the clock decides how far a time-limited run gets.
@@ -51,28 +53,30 @@ def word_classes(counts: np.ndarray) -> int:
     return _multiple(1.3 * np.sqrt(counts / counts.sum()).sum(), 16, 16, 1024)
 
 
-def for_exchange(options: dict[str, Any], words: int) -> dict[str, Any]:
+def _wants_speed(given: dict[str, Any]) -> bool:
+    """Whoever asks for a narrow network gets the choices that score fastest."""
+    return given["hidden"] is not None and given["hidden"] < _WIDE
+
+
+def for_exchange(given: dict[str, Any], words: int, classes: int) -> dict[str, Any]:
     """Few words move after eight passes. A time limit gives them a tenth of itself."""
-    seconds = words * options["word_classes"] * _SECONDS_TO_TRY_A_CLASS
+    seconds = words * classes * _SECONDS_TO_TRY_A_CLASS
     return {
-        "classes": options["word_classes"],
-        "passes": int(min(8, 0.1 * (options["time_limit"] or math.inf) / seconds)),
-        "price": 0.002 if options["hidden"] >= _WIDE else 0.006,
+        "classes": classes,
+        "passes": int(min(8, 0.1 * (given["time_limit"] or math.inf) / seconds)),
+        "price": 0.006 if _wants_speed(given) else 0.002,
     }
 
 
-def for_word_classes(options: dict[str, Any]) -> dict[str, Any]:
+def for_word_classes(given: dict[str, Any], options: dict[str, Any], tokens: int) -> dict[str, Any]:
     """A plain softmax keeps the textbook's network, as do runs of plain SGD."""
     if options["word_classes"] == 1 or options["optimizer"] == "sgd":
         return {"activation": "relu", "sparsity": 0.0, "ngrams": 1}
-    # A narrow network is chosen for speed, and either extra would slow its scoring by half.
-    if options["hidden"] < _WIDE:
-        return {"activation": "relu", "sparsity": 0.0015, "ngrams": 1}
-    return {
-        "activation": "squared_relu",
-        "sparsity": 0.0015,
-        "ngrams": 5 if options["memory"] else 1,
-    }
+    if _wants_speed(given):
+        return {"activation": "relu", "sparsity": _SPARSITY, "ngrams": 1}
+    seconds = min(tokens, MOST_COUNTED_TOKENS) * _SECONDS_TO_COUNT_A_TOKEN
+    counted = options["memory"] and seconds < 0.2 * (options["time_limit"] or math.inf)
+    return {"activation": "squared_relu", "sparsity": _SPARSITY, "ngrams": 5 if counted else 1}
 
 
 def for_training(

@@ -38,7 +38,7 @@ class NextWordLearner:
             self.pretrained = match(
                 run.pretrained, lexicon.tokenizer, lexicon.words, data.counts, most
             )
-        exchange = defaults.for_exchange(options, lexicon.size)
+        exchange = defaults.for_exchange(run.given, lexicon.size, options["word_classes"])
         self.classes = learn_classes(data.windows, data.counts, **exchange)
         self.ngrams = Ngrams.count(data.windows, lexicon.size, options["ngrams"])
         self.weights = layers.initial_layers(options, data.counts, self.classes, self.pretrained)
@@ -117,7 +117,7 @@ def _settle_options(run: Run, data: TrainingData) -> dict[str, Any]:
     run.default(word_classes=defaults.word_classes(data.counts))
     if run.options["word_classes"] > words:
         raise LexloomError(Option("word_classes"), f" cannot be more than the {words:,} words.")
-    run.default(**defaults.for_word_classes(run.options))
+    run.default(**defaults.for_word_classes(run.given, run.options, tokens))
     shapes = layers.shapes(run.options, words, words)
     check_size(sum(map(math.prod, shapes.values())))
     run.default(**defaults.for_training(run.options, tokens, data.windows.size, shapes))

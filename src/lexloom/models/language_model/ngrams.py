@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import int32, int64
 
+from lexloom.models.language_model import defaults
 from lexloom.models.language_model.windows import Windows
 from lexloom.runtime.threads import spans
 from lexloom.storage.model_file import ModelFile
@@ -17,7 +18,7 @@ from lexloom.storage.model_file import ModelFile
 # Longer n-grams are kept only if they recur. Otherwise they would spell out the training text.
 _LONGEST_SEEN_ONCE = 3
 _MOST_OF_A_LENGTH = 1_000_000
-_MOST_TOKENS, _SAMPLES = 4_000_000, 100
+_STRETCHES = 100
 _WHOLE = 2**20  # A share is a whole number of such parts, which compresses well.
 
 
@@ -88,8 +89,8 @@ class Ngrams:
     @classmethod
     def count(cls, text: Windows, words: int, longest: int) -> "Ngrams":
         """Of a long text, evenly spaced stretches are counted."""
-        stretches = spans(text.size, -(-text.size // _SAMPLES))
-        most = _MOST_TOKENS // len(stretches)
+        stretches = spans(text.size, -(-text.size // _STRETCHES))
+        most = defaults.MOST_COUNTED_TOKENS // len(stretches)
         ids = np.concatenate([text.targets[start:stop][:most] for start, stop in stretches])
         levels, size, contexts = [], words, np.r_[text.line_end, ids[:-1]].astype(int64)
         for length in range(2, longest + 1):

@@ -101,52 +101,75 @@ def output_loss(
 ) -> None:
     """Tally the loss, and find its gradient for the queries and for both layers."""
     use_widest_vectors()
-    classes, group, count = network.classes, work.group, targets.offsets[len(query)]
+    classes, layer, count = network.classes, network.class_layer, targets.offsets[len(query)]
     for example in range(len(query)):
         for target in range(targets.offsets[example], targets.offsets[example + 1]):
             work.classes[target] = classes.of_word[targets.ids[target]]
-            work.examples[target] = example
-    layer, wanted = network.class_layer, Targets(work.classes, targets.offsets)
-    logits = as_matrix(work.logits, len(query), len(layer.bias))
-    tally[LOSS] += loss(layer, query, wanted, logits, work.hits)
+            work.examples[target], work.hits[target] = example, True
+    if len(layer.bias) > 1:
+        logits = as_matrix(work.logits, len(query), len(layer.bias))
+        tally[LOSS] += loss(layer, query, Targets(work.classes, targets.offsets), logits, work.hits)
+        loss_backward(layer, query, logits, dquery, work.dclasses)
+    else:
+        fill(as_matrix(dquery, 1, dquery.size)[0], ZERO)
     tally[SEEN] += count
-    loss_backward(layer, query, logits, dquery, work.dclasses)
 
     sort_into(work.classes[:count], work.by_class)
     fill(work.dwords.bias, ZERO)
-    used = 0
-    for number in range(len(classes.starts) - 1):
-        chosen = work.by_class.order[
-            work.by_class.starts[number] : work.by_class.starts[number + 1]
-        ]
-        if not len(chosen):
-            continue
-        words = classes.members[classes.starts[number] : classes.starts[number + 1]]
-        layer = index_each(group.layer, slice(0, len(words)))
-        for row, word in enumerate(words):
-            copy(network.word_layer.rows[word], layer.rows[row])
-            layer.bias[row] = network.word_layer.bias[word]
-        size = 0
-        for at, target in enumerate(chosen):
-            if not size or group.examples[size - 1] != work.examples[target]:
-                group.examples[size] = work.examples[target]
-                copy(query[work.examples[target]], group.query[size])
-                size += 1
-            group.targets.ids[at] = classes.place[targets.ids[target]]
-            group.targets.offsets[size] = at + 1
+    (bounds, order), used = work.by_class, 0
+    for number in range(len(layer.bias)):
+        if bounds[number] < bounds[number + 1]:
+            words = classes.members[classes.starts[number] : classes.starts[number + 1]]
+            chosen = order[bounds[number] : bounds[number + 1]]
+            size = _gather(network, words, chosen, query, targets, work)
+            dlayer = Softmax(work.dwords.rows[used : used + len(words)], work.dbias[: len(words)])
+            _within_class(chosen, size, work, dlayer, dquery, tally)
+            for row, word in enumerate(words):
+                work.dwords.bias[word] = dlayer.bias[row]
+            used += len(words)
 
-        logits = as_matrix(work.logits, size, len(words))
-        dlayer = Softmax(work.dwords.rows[used : used + len(words)], work.dbias[: len(words)])
-        tally[LOSS] += loss(layer, group.query[:size], group.targets, logits, group.hits)
-        loss_backward(layer, group.query[:size], logits, group.dquery[:size], dlayer)
-        used += len(words)
 
-        for at, target in enumerate(chosen):
-            tally[CORRECT] += work.hits[target] & group.hits[at]
-        for row in range(size):
-            add_scaled(group.dquery[row], ONE, dquery[group.examples[row]])
-        for row, word in enumerate(words):
-            work.dwords.bias[word] = dlayer.bias[row]
+@inline
+def _gather(
+    network: WindowNetwork,
+    words: np.ndarray,
+    chosen: np.ndarray,
+    query: np.ndarray,
+    targets: Targets,
+    work: OutputWork,
+) -> int:
+    """Fill the group with a class's words and its chosen targets. Return how many examples."""
+    group, size = work.group, 0
+    for row, word in enumerate(words):
+        copy(network.word_layer.rows[word], group.layer.rows[row])
+        group.layer.bias[row] = network.word_layer.bias[word]
+    for at, target in enumerate(chosen):
+        if not size or group.examples[size - 1] != work.examples[target]:
+            group.examples[size] = work.examples[target]
+            copy(query[work.examples[target]], group.query[size])
+            size += 1
+        group.targets.ids[at] = network.classes.place[targets.ids[target]]
+        group.targets.offsets[size] = at + 1
+    return size
+
+
+@inline
+def _within_class(
+    chosen: np.ndarray,
+    size: int,
+    work: OutputWork,
+    dlayer: Softmax,
+    dquery: np.ndarray,
+    tally: np.ndarray,
+) -> None:
+    group, words = work.group, len(dlayer.bias)
+    layer, logits = index_each(group.layer, slice(0, words)), as_matrix(work.logits, size, words)
+    tally[LOSS] += loss(layer, group.query[:size], group.targets, logits, group.hits)
+    loss_backward(layer, group.query[:size], logits, group.dquery[:size], dlayer)
+    for at, target in enumerate(chosen):
+        tally[CORRECT] += work.hits[target] & group.hits[at]
+    for row in range(size):
+        add_scaled(group.dquery[row], ONE, dquery[group.examples[row]])
 
 
 @kernel

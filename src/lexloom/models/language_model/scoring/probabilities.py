@@ -139,8 +139,9 @@ class Scorer:
         hits = of_class + best_within <= bar
 
         left = np.flatnonzero(hits).astype(int32)
-        logs = scipy.special.log_softmax(queries.values[left] @ layer.rows.T + layer.bias, axis=1)
-        row, group = np.nonzero(logs > bar[left, None])
+        logs = special.log_softmax(queries.values[left] @ layer.rows.T + layer.bias, axis=1)
+        others = np.arange(len(layer.bias)) != classes.of_word[targets[left], None]
+        row, group = np.nonzero(others & (logs > bar[left, None]))
         rivals = Choices(left[row], group.astype(int32), np.zeros(len(row), int32))
         best = logs[row, group] + log_softmax(self._tiles, queries, rivals)[1]
         hits[rivals.examples[best > bar[rivals.examples]]] = False
