@@ -34,7 +34,7 @@ SIZES = {"small": {"dim": 64, "hidden": 64}, "default": {}}
 PTB = {"tokenizer": "whitespace", "min_count": 1}
 IMDB = {"min_count": 1, "max_vocab": 100_000}
 # The defaults' sizes for this text, with their training cut short: it does not bear on speed.
-IMDB_SIZES = SIZES | {"default": {"dim": 192, "hidden": 1024, "time_limit": 120}}
+IMDB_SIZES = SIZES | {"default": {"dim": 160, "hidden": 1024, "time_limit": 120}}
 # Its speed depends only on its sizes, which are that release's defaults for this text.
 EARLIER = """
 import sys, time, lexloom

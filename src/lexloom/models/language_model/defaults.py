@@ -35,10 +35,12 @@ def valid_fraction(tokens: int) -> float:
 
 def for_network(options: dict[str, Any], tokens: int, words: int) -> dict[str, Any]:
     root = math.sqrt(min(tokens, _core_seconds(options) * _TOKENS_A_SECOND))
+    # With word classes, a narrower table and one more epoch do better in the same time.
+    width = min(0.2 * root, words / 4, 192) * (5 / 6 if words > _FEW_WORDS else 1)
     return {
         "context": 3,
         "memory": 0.85,
-        "dim": _multiple(min(0.2 * root, words / 4), 16, 32, 192),
+        "dim": _multiple(width, 16, 32, 192),
         "hidden": _multiple(root, 64, 64, 512 if root < 3000 else 1024),
     }
 
@@ -80,7 +82,11 @@ def for_word_classes(given: dict[str, Any], options: dict[str, Any], tokens: int
 
 
 def for_training(
-    options: dict[str, Any], tokens: int, examples: int, shapes: dict[str, tuple[int, ...]]
+    given: dict[str, Any],
+    options: dict[str, Any],
+    tokens: int,
+    examples: int,
+    shapes: dict[str, tuple[int, ...]],
 ) -> dict[str, Any]:
     """`examples` is below `tokens` where equal contexts are grouped."""
     # The more parameters for each token, the sooner a network overfits.
@@ -89,9 +95,12 @@ def for_training(
     batch = 64 if plain else 2 ** _multiple(math.log2(examples / 160), 1, 5, 10)
     batch = options["batch_size"] or batch
     steps = -(-examples // batch)
-    # With word classes, a small network does better from twice the epochs and twice the decay.
-    boost = 2 if options["word_classes"] > 1 else 1
-    epochs = min(_multiple(4 * boost / excess, 1, 5, 36), round(_MOST_EXAMPLES / examples))
+    # A network that is narrow for speed does better from twice the epochs and twice the decay.
+    factored = options["word_classes"] > 1
+    boost = 2 if factored and _wants_speed(given) else 1
+    epochs = min(
+        _multiple(4 * boost / excess, 1, 5 + factored, 36), round(_MOST_EXAMPLES / examples)
+    )
     epochs = options["epochs"] or max(epochs, -(-_FEWEST_STEPS // steps))
     inputs, hidden = shapes["hidden_weights"]
     last = shapes.get("projection", (0, hidden))

@@ -120,5 +120,5 @@ def _settle_options(run: Run, data: TrainingData) -> dict[str, Any]:
     run.default(**defaults.for_word_classes(run.given, run.options, tokens))
     shapes = layers.shapes(run.options, words, words)
     check_size(sum(map(math.prod, shapes.values())))
-    run.default(**defaults.for_training(run.options, tokens, data.windows.size, shapes))
+    run.default(**defaults.for_training(run.given, run.options, tokens, data.windows.size, shapes))
     return run.options
