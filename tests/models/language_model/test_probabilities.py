@@ -13,6 +13,7 @@ from lexloom import LanguageModel, LexloomError, load
 from lexloom.models.language_model import defaults, ngrams
 from lexloom.models.language_model.layers import pools
 from lexloom.models.language_model.scoring import probabilities
+from lexloom.storage.model_file import read_model
 
 QUICK = {"dim": 8, "hidden": 70, "epochs": 3, "learning_rate": 0.03, "threads": 1}
 QUICK |= {"min_count": 1, "batch_size": 64, "valid_fraction": 0}
@@ -134,8 +135,9 @@ def test_a_file_with_a_word_in_no_class_or_a_class_with_no_word_is_refused(value
 )
 def test_a_file_whose_ngrams_are_out_of_range_is_refused(array, value):
     header, arrays = take_apart(saved_bytes(LanguageModel(**QUICK, ngrams=3).fit(["a b c d"])))
-    arrays[f"3gram_{array}"] = np.full(4, value)
-    with pytest.raises(LexloomError, match="its 3-grams"):
+    header["packed"].pop(f"ngram_{array}", None)
+    arrays[f"ngram_{array}"] = np.full(9, value)
+    with pytest.raises(LexloomError, match="its n-grams"):
         load(put_together(header, arrays))
 
 
@@ -143,6 +145,7 @@ def test_a_long_text_keeps_only_its_commonest_ngrams_and_still_sums_to_one(monke
     monkeypatch.setattr(ngrams, "_MOST_OF_A_LENGTH", 50)
     monkeypatch.setattr(defaults, "MOST_COUNTED_TOKENS", 2000)
     model = LanguageModel(**QUICK, ngrams=4).fit(LINES)
-    assert all(0 < len(level.keys) <= 50 for level in model._scorer.ngrams.levels)
+    with read_model(saved_bytes(model)) as file:
+        assert 50 < len(file.array("ngram_gaps", np.int64, None)) <= 3 * 50
     suggested = dict(model.suggest("w2 w3", k=1000))
     assert np.log(suggested["w2"]) == pytest.approx(model.log_probabilities("w2 w3 w2")[2][1], 1e-4)

@@ -11,7 +11,7 @@ from lexloom.errors import LexloomError, Option
 from lexloom.models.language_model import defaults, layers
 from lexloom.models.language_model.classes import learn_classes
 from lexloom.models.language_model.data import TrainingData
-from lexloom.models.language_model.ngrams import Ngrams
+from lexloom.models.language_model.ngrams import count_ngrams
 from lexloom.models.language_model.scoring.probabilities import Scorer
 from lexloom.models.language_model.scoring.scores import evaluate
 from lexloom.models.language_model.steps import Settings, Training, allocate, run_steps
@@ -40,7 +40,7 @@ class NextWordLearner:
             )
         exchange = defaults.for_exchange(run.given, lexicon.size, options["word_classes"])
         self.classes = learn_classes(data.windows, data.counts, **exchange)
-        self.ngrams = Ngrams.count(data.windows, lexicon.size, options["ngrams"])
+        self.ngrams = count_ngrams(data.windows, lexicon.size, options["ngrams"])
         self.weights = layers.initial_layers(options, data.counts, self.classes, self.pretrained)
         # Rare words learn much from their class's row, unless they start from given vectors.
         shared = options["tied"] and options["word_classes"] > 1 and not self.pretrained

@@ -15,7 +15,7 @@ from lexloom.errors import LexloomError
 from lexloom.models.language_model import data, layers
 from lexloom.models.language_model.learner import NextWordLearner
 from lexloom.models.language_model.lexicon import EncodedTexts, Lexicon
-from lexloom.models.language_model.ngrams import Ngrams
+from lexloom.models.language_model.ngrams import Ngrams, read_ngrams
 from lexloom.models.language_model.options import LanguageModelOptions
 from lexloom.models.language_model.scoring import scores
 from lexloom.models.language_model.scoring.flaws import find_flaws
@@ -184,7 +184,7 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         """The `k` likeliest next words that start with `prefix`. "</s>" is the end of the line."""
         self._require_fitted()
         k, lexicon = whole_number("k", k), self._lexicon
-        probabilities = _softmax(self._logits(lexicon.context(check_text(text))))
+        probabilities = self._next_word(lexicon.context(check_text(text)))
         probabilities[lexicon.never_offered] = -1
         if check_text(prefix, "prefix"):
             words = lexicon.starting_with(prefix)
@@ -220,7 +220,7 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         context = lexicon.context(check_text(text))
         given = len(context)
         while len(context) < given + max_words:
-            logits = self._logits(context)
+            logits = np.log(np.maximum(self._next_word(context), 1e-300))
             logits[lexicon.never_offered] = -np.inf
             if len(context) == given and lexicon.line_end >= 0:
                 logits[lexicon.line_end] = -np.inf  # Whoever asks for more wants at least a word.
@@ -232,7 +232,7 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
             context.append(word)
         return join_tokens(text, [lexicon.words[word] for word in context[given:]])
 
-    def _logits(self, context: list[int]) -> np.ndarray:
+    def _next_word(self, context: list[int]) -> np.ndarray:
         reach = max(self._scorer.network.pools.shape[1], self.options_["ngrams"])
         ids = np.array([*context[-reach:], self._lexicon.line_end], np.int32)
         return self._scorer.last_word(
@@ -294,11 +294,11 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
             classes = file.array("word_classes", np.int32, size)
         if not np.array_equal(np.unique(classes), np.arange(options["word_classes"])):
             raise ValueError("word_classes does not put a word in each class, and none outside")
-        ngrams = Ngrams.restore(file, size, options["ngrams"])
+        ngrams = read_ngrams(file, size, options["ngrams"])
         self._assemble(Lexicon(self._tokenizer, words, size, left_out), arrays, classes, ngrams)
 
 
-def _softmax(logits: np.ndarray, temperature: float = 1.0) -> np.ndarray:
+def _softmax(logits: np.ndarray, temperature: float) -> np.ndarray:
     probabilities = np.exp((logits - logits.max()) / temperature)
     return probabilities / probabilities.sum()
 

@@ -2,7 +2,7 @@
 
 A context that training saw gives each word that followed it a share of the probability. The rest
 goes to the next shorter context, and in the end to the network, so the whole still sums to 1.
-V: words, B: examples.
+V: words, B: examples, L: lengths of context, C: word classes.
 """
 
 from typing import NamedTuple
@@ -12,14 +12,16 @@ from numpy import int32, int64
 
 from lexloom.models.language_model import defaults
 from lexloom.models.language_model.windows import Windows
+from lexloom.runtime.kernel import inline, kernel
 from lexloom.runtime.threads import spans
 from lexloom.storage.model_file import ModelFile
 
 # Longer n-grams are kept only if they recur. Otherwise they would spell out the training text.
 _LONGEST_SEEN_ONCE = 3
 _MOST_OF_A_LENGTH = 1_000_000
-_STRETCHES = 100
+_STRETCHES = 100  # Of a long text, this many evenly spaced ones are counted.
 _WHOLE = 2**20  # A share is a whole number of such parts, which compresses well.
+_NONE = -1
 
 
 def _share(count: np.ndarray, of_context: np.ndarray) -> np.ndarray:
@@ -27,32 +29,69 @@ def _share(count: np.ndarray, of_context: np.ndarray) -> np.ndarray:
     return (count - 0.8) / ((of_context + 2) * of_context**0.4)
 
 
-class Level:
-    """The n-grams of one length, by their sorted keys: context * V + word.
+class Ngrams(NamedTuple):
+    """A trie. Its first V nodes are the words, and every other is its parent and one more word."""
 
-    A context is a word's id or, from trigrams on, a place in the level below. -1 is none.
-    """
+    lengths: int  # L. With none, the network has all the probability.
+    starts: np.ndarray  # Node i has the children `starts[i]` to `starts[i + 1]`, sorted by word.
+    words: np.ndarray
+    parts: np.ndarray  # The share that a node has after its parent.
+    rest: np.ndarray  # What a node's children leave.
 
-    def __init__(self, keys: np.ndarray, parts: np.ndarray, contexts: int, words: int) -> None:
-        self.keys, self.parts, self._words = keys, parts, words
-        self._starts = keys.searchsorted(np.arange(contexts + 2) * words)
-        self.shares = np.append(parts / _WHOLE, 0)
-        self.rest = 1 - np.bincount(keys // words, self.shares[:-1], contexts + 1)
+    @classmethod
+    def of(cls, longest: int, words: int, keys: np.ndarray, parts: np.ndarray) -> "Ngrams":
+        """From the sorted keys, parent * V + word, of the nodes after the first V."""
+        (parents, last), nodes, single = np.divmod(keys, words), words + len(keys), np.arange(words)
+        starts = words + np.r_[0, np.bincount(parents, minlength=nodes).cumsum()]
+        rest = 1 - np.bincount(parents, parts, nodes) / _WHOLE
+        arrays = starts, np.r_[single, last], np.r_[0 * single, parts]
+        starts, last, parts = (values.astype(int32) for values in arrays)
+        return cls(longest - 1, starts, last, parts, rest)
 
-    def find(self, contexts: np.ndarray, words: np.ndarray) -> np.ndarray:
-        places, known = np.full(len(words), -1), np.flatnonzero(contexts >= 0)
-        if len(self.keys):
-            keys = contexts[known] * self._words + words[known]
-            found = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
-            places[known] = np.where(self.keys[found] == keys, found, -1)
-        return places
+    def arrays(self) -> dict[str, np.ndarray]:
+        words = int(self.starts[0])
+        parents = np.repeat(np.arange(len(self.words)), np.diff(self.starts))
+        gaps = np.diff(parents * words + self.words[words:], prepend=-1)
+        return {"ngram_gaps": gaps, "ngram_shares": self.parts[words:]} if self.lengths else {}
 
-    def following(self, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each n-gram that has one of these contexts: which one, and its own place."""
-        starts = self._starts[contexts]
-        sizes = np.where(contexts >= 0, self._starts[contexts + 1] - starts, 0)
-        owners = np.repeat(np.arange(len(contexts)), sizes)
-        return owners, np.arange(len(owners)) + (starts - sizes.cumsum() + sizes)[owners]
+
+def count_ngrams(text: Windows, words: int, longest: int) -> Ngrams:
+    stretches = spans(text.size, -(-text.size // _STRETCHES))
+    most = defaults.MOST_COUNTED_TOKENS // len(stretches)
+    ids = np.concatenate([text.targets[start:stop][:most] for start, stop in stretches])
+    contexts, nodes = np.r_[text.line_end, ids[:-1]].astype(int64), words
+    all_keys, all_parts = [np.zeros(0, int64)], [np.zeros(0, int32)]
+    for length in range(2, longest + 1):
+        at = np.flatnonzero(contexts != _NONE)
+        keys, numbers, counts = np.unique(
+            contexts[at] * words + ids[at], return_inverse=True, return_counts=True
+        )
+        kept = counts > (length > _LONGEST_SEEN_ONCE)
+        if len(keys) > _MOST_OF_A_LENGTH:
+            kept &= counts > np.sort(counts)[-_MOST_OF_A_LENGTH - 1]
+        shares = _share(counts[kept], np.bincount(contexts[at])[keys[kept] // words])
+        all_keys.append(keys[kept])
+        all_parts.append((shares * _WHOLE).astype(int32))
+        # Each n-gram that is kept is the next word's context, unless it ends a line.
+        found = np.where(kept, nodes + kept.cumsum() - 1, _NONE)[numbers]
+        contexts, nodes = np.full(len(ids) + 1, _NONE), nodes + len(shares)
+        contexts[at + 1] = np.where(ids[at] == text.line_end, _NONE, found)
+        contexts = contexts[:-1]
+    return Ngrams.of(longest, words, np.concatenate(all_keys), np.concatenate(all_parts))
+
+
+def read_ngrams(file: ModelFile, words: int, longest: int) -> Ngrams:
+    gaps, parts = np.zeros(0, int64), np.zeros(0, int32)
+    if longest > 1:
+        gaps = file.array("ngram_gaps", int64, None)
+        parts = file.array("ngram_shares", int32, len(gaps))
+    beyond = gaps.sum(dtype=float) > (words + len(gaps)) * words
+    if beyond or (gaps < 1).any() or (parts < 0).any():
+        raise ValueError("its n-grams are out of range")
+    ngrams = Ngrams.of(longest, words, gaps.cumsum() - 1, parts)
+    if ngrams.rest.min() <= 0:
+        raise ValueError("its n-grams leave a context no probability")
+    return ngrams
 
 
 class Recall(NamedTuple):
@@ -60,90 +99,90 @@ class Recall(NamedTuple):
 
     of_target: np.ndarray
     rest: np.ndarray
-    levels: list[tuple[Level, np.ndarray, np.ndarray]]  # With each example's context and weight.
+    contexts: np.ndarray  # (B, L): nodes, shortest first.
+    weights: np.ndarray  # (B, L): what the longer contexts leave to each.
+
+    @classmethod
+    def of(cls, ngrams: Ngrams, text: Windows, start: int, stop: int) -> "Recall":
+        earliest = max(start - ngrams.lengths, 0)
+        size, lengths = stop - earliest, ngrams.lengths
+        contexts = np.full((size, lengths), _NONE, int32)
+        recall = cls(np.zeros(size), np.ones(size), contexts, np.empty((size, lengths)))
+        _recall(ngrams, text.targets[earliest:stop], text.line_end, recall)
+        return cls._make(values[start - earliest :] for values in recall)
 
     def mixed(self, scores: np.ndarray) -> np.ndarray:
         """The targets' log probabilities, from the network's."""
-        if not self.levels:
+        if not self.contexts.size:
             return scores
         return np.log(self.of_target + self.rest * np.exp(np.maximum(scores, -600, dtype=float)))
 
-    def shares(self, examples: np.ndarray, words: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Every word that is recalled for these examples: the example, the word and its share."""
-        pairs, shares = [np.zeros(0, int64)], [np.zeros(0)]
-        for level, contexts, weights in self.levels:
-            owners, places = level.following(contexts[examples])
-            pairs.append(examples[owners].astype(int64) * words + level.keys[places] % words)
-            shares.append(level.shares[places] * weights[examples[owners]])
-        distinct, numbers = np.unique(np.concatenate(pairs), return_inverse=True)
-        example, word = np.divmod(distinct, words)
-        return example.astype(int32), word, np.bincount(numbers, np.concatenate(shares))
+
+@inline
+def _child(ngrams: Ngrams, node: int, word: int) -> int:
+    low, high = int64(ngrams.starts[node]), int64(ngrams.starts[node + 1])
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if ngrams.words[middle] <= word else (low, middle)
+    return int(low) if low < high and ngrams.words[low] == word else _NONE
 
 
-class Ngrams:
-    """The levels from bigrams up. With none, the network has all the probability."""
-
-    def __init__(self, levels: list[Level]) -> None:
-        self.levels = levels
-
-    @classmethod
-    def count(cls, text: Windows, words: int, longest: int) -> "Ngrams":
-        """Of a long text, evenly spaced stretches are counted."""
-        stretches = spans(text.size, -(-text.size // _STRETCHES))
-        most = defaults.MOST_COUNTED_TOKENS // len(stretches)
-        ids = np.concatenate([text.targets[start:stop][:most] for start, stop in stretches])
-        levels, size, contexts = [], words, np.r_[text.line_end, ids[:-1]].astype(int64)
-        for length in range(2, longest + 1):
-            known = contexts >= 0
-            keys, counts = np.unique(contexts[known] * words + ids[known], return_counts=True)
-            least = 1 + (length > _LONGEST_SEEN_ONCE)
-            if len(keys) > _MOST_OF_A_LENGTH:
-                least = max(least, np.sort(counts)[-_MOST_OF_A_LENGTH - 1] + 1)
-            keys, counts = keys[counts >= least], counts[counts >= least]
-            shares = _share(counts, np.bincount(contexts[known])[keys // words])
-            levels.append(Level(keys, (shares * _WHOLE).astype(int32), size, words))
-            size, contexts = (
-                len(keys),
-                _extended(levels[-1].find(contexts, ids), ids, text.line_end),
-            )
-        return cls(levels)
-
-    def recall(self, text: Windows, start: int, stop: int) -> Recall:
-        earliest = max(start - len(self.levels), 0)
-        ids, found = text.targets[earliest:stop], []
-        contexts = np.r_[text.line_end, ids[:-1]].astype(int64)
-        for level in self.levels:
-            places = level.find(contexts, ids)
-            found.append((level, contexts[start - earliest :], places[start - earliest :]))
-            contexts = _extended(places, ids, text.line_end)
-        of_target, rest, levels = np.zeros(stop - start), np.ones(stop - start), []
-        for level, contexts, places in reversed(found):
-            levels.append((level, contexts, rest))
-            of_target, rest = of_target + rest * level.shares[places], rest * level.rest[contexts]
-        return Recall(of_target, rest, levels)
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        arrays = {}
-        for length, level in enumerate(self.levels, 2):
-            arrays[f"{length}gram_gaps"] = np.diff(level.keys, prepend=-1)
-            arrays[f"{length}gram_shares"] = level.parts
-        return arrays
-
-    @classmethod
-    def restore(cls, file: ModelFile, words: int, longest: int) -> "Ngrams":
-        levels, size = [], words
-        for length in range(2, longest + 1):
-            gaps = file.array(f"{length}gram_gaps", int64, None)
-            parts = file.array(f"{length}gram_shares", int32, len(gaps))
-            if (gaps < 1).any() or gaps.sum(dtype=float) > size * words or (parts < 0).any():
-                raise ValueError(f"its {length}-grams are out of range")
-            levels.append(Level(gaps.cumsum() - 1, parts, size, words))
-            if levels[-1].rest.min() <= 0:
-                raise ValueError(f"its {length}-grams leave a context no probability")
-            size = len(gaps)
-        return cls(levels)
+@kernel
+def _recall(ngrams: Ngrams, ids: np.ndarray, line_end: int, out: Recall) -> None:
+    for at in range(len(ids) if ngrams.lengths else 0):
+        out.contexts[at, 0] = ids[at - 1] if at else line_end
+        for length in range(ngrams.lengths - 1, -1, -1):
+            context, out.weights[at, length] = out.contexts[at, length], out.rest[at]
+            if context == _NONE:
+                continue
+            node = _child(ngrams, context, ids[at])
+            if node != _NONE:
+                out.of_target[at] += out.rest[at] * ngrams.parts[node] / _WHOLE
+            out.rest[at] *= ngrams.rest[context]
+            if ids[at] != line_end and at + 1 < len(ids) and length + 1 < ngrams.lengths:
+                out.contexts[at + 1, length + 1] = node
 
 
-def _extended(places: np.ndarray, ids: np.ndarray, line_end: int) -> np.ndarray:
-    """Each n-gram is the next word's context, unless it ends a line."""
-    return np.r_[-1, np.where(ids == line_end, -1, places)[:-1]]
+@kernel
+def add_shares(ngrams: Ngrams, recall: Recall, example: int, probabilities: np.ndarray) -> None:
+    """Add every word's recalled share to probabilities (V)."""
+    for length, context in enumerate(recall.contexts[example]):
+        if context != _NONE:
+            weight = recall.weights[example, length] / _WHOLE
+            for node in range(ngrams.starts[context], ngrams.starts[context + 1]):
+                probabilities[ngrams.words[node]] += weight * ngrams.parts[node]
+
+
+def recalled_above(
+    ngrams: Ngrams, recall: Recall, examples: np.ndarray, bars: np.ndarray, classes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The row, word and share wherever a word's share passes its class's bar (examples, C)."""
+    contexts = recall.contexts[examples]
+    room = (ngrams.starts[contexts + 1] - ngrams.starts[contexts])[contexts != _NONE].sum()
+    rows, words, shares = np.empty(room, int32), np.empty(room, int32), np.empty(room)
+    scratch = np.zeros(len(classes))
+    size = _find_above(ngrams, recall, examples, bars, classes, scratch, (rows, words, shares))
+    return rows[:size], words[:size], shares[:size]
+
+
+@kernel
+def _find_above(
+    ngrams: Ngrams,
+    recall: Recall,
+    examples: np.ndarray,
+    bars: np.ndarray,
+    classes: np.ndarray,
+    scratch: np.ndarray,
+    out: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> int:
+    (rows, words, shares), size = out, 0
+    for row, example in enumerate(examples):
+        add_shares(ngrams, recall, example, scratch)
+        for context in recall.contexts[example]:
+            if context != _NONE:
+                for word in ngrams.words[ngrams.starts[context] : ngrams.starts[context + 1]]:
+                    if scratch[word] > max(bars[row, classes[word]], 0):
+                        rows[size], words[size], shares[size] = row, word, scratch[word]
+                        size += 1
+                    scratch[word] = 0
+    return size

@@ -16,7 +16,7 @@ from lexloom.models.language_model.network import (
     forward,
     room_for_activations,
 )
-from lexloom.models.language_model.ngrams import Ngrams, Recall
+from lexloom.models.language_model.ngrams import Ngrams, Recall, add_shares, recalled_above
 from lexloom.models.language_model.scoring.first_layer import FirstLayer
 from lexloom.models.language_model.scoring.tiles import Choices, Queries, Tiles, log_softmax
 from lexloom.models.language_model.windows import Windows, read_contexts
@@ -90,7 +90,9 @@ class Scorer:
     ) -> list[Result]:
         def score(span: tuple[int, int]) -> Result:
             targets = np.maximum(windows.targets[slice(*span)], 0)  # A skipped one may be any word.
-            return use(self._queries(windows, *span), targets, self.ngrams.recall(windows, *span))
+            return use(
+                self._queries(windows, *span), targets, Recall.of(self.ngrams, windows, *span)
+            )
 
         with single_threaded_blas():
             network, classes = self.network, len(self.network.class_layer.bias)
@@ -146,33 +148,31 @@ class Scorer:
         best = logs[row, group] + log_softmax(self._tiles, queries, rivals)[1]
         hits[rivals.examples[best > bar[rivals.examples]]] = False
 
-        example, word, share = recall.shares(np.flatnonzero(hits), len(classes.of_word))
-        group = classes.of_word[word]
-        at_most = recall.rest[example] * np.exp(logs[left.searchsorted(example), group])
-        needed = np.exp(scores[example] + _TIE) - share
-        near = np.flatnonzero(at_most > needed)
-        rivals = Choices(example[near], group[near], classes.place[word[near]])
-        reached = at_most[near] * np.exp(log_softmax(self._tiles, queries, rivals)[0])
-        hits[rivals.examples[reached > needed[near]]] = False
+        # A recalled word also has its own share, so it needs less from the network.
+        logs, left = logs[hits[left]], left[hits[left]]
+        wanted, ceilings = np.exp(scores[left] + _TIE), recall.rest[left, None] * np.exp(logs)
+        bars = wanted[:, None] - ceilings
+        row, word, share = recalled_above(self.ngrams, recall, left, bars, classes.of_word)
+        rivals = Choices(left[row], classes.of_word[word], classes.place[word])
+        of_word = np.exp(log_softmax(self._tiles, queries, rivals)[0])
+        hits[rivals.examples[share + ceilings[row, rivals.softmaxes] * of_word > wanted[row]]] = (
+            False
+        )
         return scores, hits
 
     def last_word(self, text: Windows) -> np.ndarray:
-        """Every word's log probability in the last place. One example is not worth the tables."""
+        """Every word's probability in the last place. One example is not worth the tables."""
         network, classes, span = self.network, self.network.classes, (text.size - 1, text.size)
         query = self._forward(text, *span).query
-        of_class, of_word = (
-            _logits(layer, query) for layer in (network.class_layer, network.word_layer)
-        )
-        by_class, starts = of_word[classes.members], classes.starts[:-1]
-        top = np.maximum.reduceat(by_class, starts)
-        totals = np.add.reduceat(np.exp(by_class - top.repeat(np.diff(classes.starts))), starts)
-        of_class = of_class - of_class.max().astype(float)
-        of_class -= np.log(np.exp(of_class).sum())
-        recall = self.ngrams.recall(text, *span)
-        logs = of_word + (of_class - top - np.log(totals / recall.rest))[classes.of_word]
-        _, words, shares = recall.shares(np.array([0]), len(logs))
-        logs[words] = np.log(np.exp(np.maximum(logs[words], -600)) + shares)
-        return logs
+        of_class = special.softmax(_logits(network.class_layer, query).astype(float))
+        logits, starts = _logits(network.word_layer, query), classes.starts[:-1]
+        tops = np.maximum.reduceat(logits.take(classes.members), starts)
+        odds = np.exp(logits - tops.take(classes.of_word)).astype(float)
+        recall = Recall.of(self.ngrams, text, *span)
+        scales = recall.rest * of_class / np.add.reduceat(odds.take(classes.members), starts)
+        probabilities = odds * scales.take(classes.of_word)
+        add_shares(self.ngrams, recall, 0, probabilities)
+        return probabilities
 
 
 def _logits(layer: Softmax, query: np.ndarray) -> np.ndarray:
