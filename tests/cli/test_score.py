@@ -80,12 +80,12 @@ def test_filter_works_in_a_pipe():
     assert result.stdout == b"bread\n" * 30_000
 
 
-def test_a_language_model_passes_no_flawed_text(tmp_path):
+def test_a_language_model_passes_no_flawed_text_and_counts_each_reason(tmp_path):
     lines = ["he may see two boats .", "!" * 80, "he " * 30, "<br />" * 20]
     write(tmp_path / "e.txt", "\n".join(lines))
     notes = lexloom("filter grammar.lexloom e.txt -o kept.txt --max-perplexity 1e30").stderr
     assert (tmp_path / "kept.txt").read_text() == "he may see two boats .\n"
-    assert "dropped 3" in notes
+    assert "1 no letters" in notes and "2 repetition" in notes
 
 
 @pytest.mark.parametrize(

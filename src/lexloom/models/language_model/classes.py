@@ -5,17 +5,16 @@ less a price for the rows that scoring will then read. V: words, C: classes.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import int32, int64, uint64
-from scipy import sparse
 
 from lexloom.models.language_model.windows import Targets, Windows, read_contexts, read_targets
 from lexloom.runtime.kernel import as_int64, inline, kernel
 from lexloom.runtime.threads import spans
 
-_MOST_EXAMPLES = 8_000_000
+_MOST_EXAMPLES = 4_000_000  # Counting their bigrams takes about 50 bytes for each.
 _WORDS_A_CALL = 4096
 _TABLED_COUNTS = 2**16
 
@@ -78,8 +77,10 @@ def learn_classes(
     return of_word
 
 
-def _count_bigrams(windows: Windows, words: int) -> sparse.csr_array:
+def _count_bigrams(windows: Windows, words: int) -> Any:
     """Of an even sample of the examples. A word that follows itself says nothing of its class."""
+    from scipy import sparse  # Here, so that loading a model does not wait for it.
+
     examples = np.arange(0, windows.size, -(-windows.size // _MOST_EXAMPLES))
     room = len(windows.targets) if windows.grouped else len(examples)
     targets = Targets(np.empty(room, int32), np.zeros(len(examples) + 1, int64))
@@ -93,7 +94,7 @@ def _count_bigrams(windows: Windows, words: int) -> sparse.csr_array:
     return bigrams
 
 
-def _side(bigrams: sparse.csr_array, of_word: np.ndarray, classes: int) -> _Side:
+def _side(bigrams: Any, of_word: np.ndarray, classes: int) -> _Side:
     entries = bigrams.tocoo()
     cells = of_word[entries.col].astype(int64) * classes + of_word[entries.row]
     pairs = np.bincount(cells, entries.data, classes**2).astype(int64).reshape(classes, classes)
@@ -112,11 +113,8 @@ def _move_words(state: _Exchange, words: np.ndarray) -> None:
         _place(state, state.of_word[word], as_int64(-1))
         for group in range(len(state.gains)):
             # Bigrams inside the class are in one cell, which both sides would otherwise raise.
-            inside, ahead, behind = (
-                after.pairs[group, group],
-                after.around[group],
-                before.around[group],
-            )
+            inside = after.pairs[group, group]
+            ahead, behind = after.around[group], before.around[group]
             overlap = _rise(table, inside + ahead, behind) - _rise(table, inside, behind)
             rows = before.totals[group] + (count + 1) * state.sizes[group]
             state.gains[group] = overlap - state.price * rows

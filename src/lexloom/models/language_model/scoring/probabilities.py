@@ -63,9 +63,9 @@ class Scorer:
         return Tiles.of([*layers, self._as_scored(self.network.class_layer)], self._sparse)
 
     def _as_scored(self, layer: Softmax) -> Softmax:
-        return (
-            Softmax(layer.rows @ self.network.projection.T, layer.bias) if self._folded else layer
-        )
+        if self._folded:
+            return Softmax(layer.rows @ self.network.projection.T, layer.bias)
+        return layer
 
     def log_probabilities(self, windows: Windows, threads: int | None) -> np.ndarray:
         """Of each example's target."""
@@ -90,18 +90,17 @@ class Scorer:
     ) -> list[Result]:
         def score(span: tuple[int, int]) -> Result:
             targets = np.maximum(windows.targets[slice(*span)], 0)  # A skipped one may be any word.
-            return use(
-                self._queries(windows, *span), targets, Recall.of(self.ngrams, windows, *span)
-            )
+            recall = Recall.of(self.ngrams, windows, *span)
+            return use(self._queries(windows, *span), targets, recall)
 
         with single_threaded_blas():
-            network, classes = self.network, len(self.network.class_layer.bias)
-            size = max(
-                _BLOCK_OPERATIONS * classes // (self._tiles.weights.size + 1), _SMALLEST_BLOCK
-            )
-            products = network.hidden_weights.nbytes // network.table.shape[1]
-            size = min(size, _LARGEST_BLOCK, TABLE_BYTES // products + 1)
-            return run_tasks(score, spans(windows.size, size), threads)
+            return run_tasks(score, spans(windows.size, self._block_size()), threads)
+
+    def _block_size(self) -> int:
+        operations = self._tiles.weights.size // len(self.network.class_layer.bias) + 1
+        bytes_a_word = self.network.hidden_weights.nbytes // self.network.table.shape[1]
+        quick = max(_BLOCK_OPERATIONS // operations, _SMALLEST_BLOCK)
+        return min(quick, TABLE_BYTES // bytes_a_word + 1, _LARGEST_BLOCK)
 
     def _queries(self, windows: Windows, start: int, stop: int) -> Queries:
         if not windows.is_text:
@@ -141,7 +140,7 @@ class Scorer:
         hits = of_class + best_within <= bar
 
         left = np.flatnonzero(hits).astype(int32)
-        logs = special.log_softmax(queries.values[left] @ layer.rows.T + layer.bias, axis=1)
+        logs = _normalised(queries.values[left] @ layer.rows.T + layer.bias)
         others = np.arange(len(layer.bias)) != classes.of_word[targets[left], None]
         row, group = np.nonzero(others & (logs > bar[left, None]))
         rivals = Choices(left[row], group.astype(int32), np.zeros(len(row), int32))
@@ -155,16 +154,15 @@ class Scorer:
         row, word, share = recalled_above(self.ngrams, recall, left, bars, classes.of_word)
         rivals = Choices(left[row], classes.of_word[word], classes.place[word])
         of_word = np.exp(log_softmax(self._tiles, queries, rivals)[0])
-        hits[rivals.examples[share + ceilings[row, rivals.softmaxes] * of_word > wanted[row]]] = (
-            False
-        )
+        likelier = share + ceilings[row, rivals.softmaxes] * of_word > wanted[row]
+        hits[rivals.examples[likelier & (word != targets[rivals.examples])]] = False
         return scores, hits
 
     def last_word(self, text: Windows) -> np.ndarray:
         """Every word's probability in the last place. One example is not worth the tables."""
         network, classes, span = self.network, self.network.classes, (text.size - 1, text.size)
         query = self._forward(text, *span).query
-        of_class = special.softmax(_logits(network.class_layer, query).astype(float))
+        of_class = np.exp(_normalised(_logits(network.class_layer, query).astype(float)))
         logits, starts = _logits(network.word_layer, query), classes.starts[:-1]
         tops = np.maximum.reduceat(logits.take(classes.members), starts)
         odds = np.exp(logits - tops.take(classes.of_word)).astype(float)
@@ -173,6 +171,12 @@ class Scorer:
         probabilities = odds * scales.take(classes.of_word)
         add_shares(self.ngrams, recall, 0, probabilities)
         return probabilities
+
+
+def _normalised(logits: np.ndarray) -> np.ndarray:
+    """The log softmax of the last axis. Importing SciPy's would slow every start."""
+    shifted = logits - logits.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
 
 def _logits(layer: Softmax, query: np.ndarray) -> np.ndarray:
