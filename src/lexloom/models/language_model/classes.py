@@ -5,10 +5,11 @@ less a price for the rows that scoring will then read. V: words, C: classes.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import int32, int64, uint64
+from scipy import sparse
 
 from lexloom.models.language_model.windows import Targets, Windows, read_contexts, read_targets
 from lexloom.runtime.kernel import as_int64, inline, kernel
@@ -77,10 +78,8 @@ def learn_classes(
     return of_word
 
 
-def _count_bigrams(windows: Windows, words: int) -> Any:
+def _count_bigrams(windows: Windows, words: int) -> sparse.csr_array:
     """Of an even sample of the examples. A word that follows itself says nothing of its class."""
-    from scipy import sparse  # Here, so that loading a model does not wait for it.
-
     examples = np.arange(0, windows.size, -(-windows.size // _MOST_EXAMPLES))
     room = len(windows.targets) if windows.grouped else len(examples)
     targets = Targets(np.empty(room, int32), np.zeros(len(examples) + 1, int64))
@@ -94,7 +93,7 @@ def _count_bigrams(windows: Windows, words: int) -> Any:
     return bigrams
 
 
-def _side(bigrams: Any, of_word: np.ndarray, classes: int) -> _Side:
+def _side(bigrams: sparse.csr_array, of_word: np.ndarray, classes: int) -> _Side:
     entries = bigrams.tocoo()
     cells = of_word[entries.col].astype(int64) * classes + of_word[entries.row]
     pairs = np.bincount(cells, entries.data, classes**2).astype(int64).reshape(classes, classes)

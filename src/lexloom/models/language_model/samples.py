@@ -6,4 +6,4 @@ from lexloom.models.language_model.model import LanguageModel
 
 
 def models(texts: list[str]) -> Iterator[LanguageModel]:
-    yield LanguageModel(epochs=1, word_classes=4).fit(texts, valid=texts)
+    yield LanguageModel(epochs=1, word_classes=4, ngrams=3).fit(texts, valid=texts)

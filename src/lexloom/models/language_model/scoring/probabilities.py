@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
-import scipy  # Its parts load on first use.
 from numpy import float32, int32, uint64
 
 from lexloom.models.language_model.dense import is_sparse
