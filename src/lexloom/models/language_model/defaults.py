@@ -98,6 +98,8 @@ def for_training(
     # A network that is narrow for speed does better from twice the epochs and twice the decay.
     factored = options["word_classes"] > 1
     boost = 2 if factored and _wants_speed(given) else 1
+    # Any other with word classes overfits sooner than a plain softmax does.
+    slower, more_dropout = (0.9, 1.25) if factored and not _wants_speed(given) else (1, 1)
     epochs = min(
         _multiple(4 * boost / excess, 1, 5 + factored, 36), round(_MOST_EXAMPLES / examples)
     )
@@ -109,13 +111,15 @@ def for_training(
     passes = min(epochs, _core_seconds(options) * _OPERATIONS_A_SECOND / operations / examples)
 
     # Wide layers, small batches and long runs each call for smaller steps.
-    rate = 0.25 / math.sqrt(inputs) * min(batch / 512, 1) ** 0.5
+    rate = slower * 0.25 / math.sqrt(inputs) * min(batch / 512, 1) ** 0.5
     rate *= min(6_000 / (passes * steps), 1) ** 0.25
     rate = options["learning_rate"] or float(f"{0.25 / max(batch, 64) if plain else rate:.2g}")
     # Decay makes the weights forget over this many epochs.
     memory = min(max(0.9 / boost / excess**0.7, 0.5), 4)
     decay = min(max(1 / (rate * steps * memory), 0.02), 0.5) * min(passes / 3, 1)
-    dropout = min(max(0.045 * (excess - 0.5), 0), 0.25) * min(max(passes - 1, 0) / 4, 1)
+    dropout = min(max(0.045 * more_dropout * (excess - 0.5), 0), 0.25) * min(
+        max(passes - 1, 0) / 4, 1
+    )
     return {
         "batch_size": batch,
         "epochs": epochs,
