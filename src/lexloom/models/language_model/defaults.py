@@ -13,7 +13,6 @@ MOST_COUNTED_TOKENS = 4_000_000  # Counting n-grams takes about 60 bytes for eac
 _TINY = 5_000  # Tokens: a few pages.
 _FEW_WORDS = 512  # Up to here, one product over all words is as quick as many small ones.
 _WIDE = 256  # Hidden units.
-_SPARSITY = 0.0015  # It also predicts better than none. Several times as much predicts far worse.
 _SECONDS_TO_TRY_A_CLASS, _SECONDS_TO_COUNT_A_TOKEN = 3e-8, 7e-7
 _FEWEST_STEPS = 400
 _MOST_EXAMPLES = 12_000_000  # Over all epochs, unless one epoch alone is longer.
@@ -74,11 +73,11 @@ def for_word_classes(given: dict[str, Any], options: dict[str, Any], tokens: int
     """A plain softmax keeps the textbook's network, as do runs of plain SGD."""
     if options["word_classes"] == 1 or options["optimizer"] == "sgd":
         return {"activation": "relu", "sparsity": 0.0, "ngrams": 1}
-    if _wants_speed(given):
-        return {"activation": "relu", "sparsity": _SPARSITY, "ngrams": 1}
+    if _wants_speed(given):  # This leaves a third of the units active, for 2% of perplexity.
+        return {"activation": "relu", "sparsity": 0.005, "ngrams": 1}
     seconds = min(tokens, MOST_COUNTED_TOKENS) * _SECONDS_TO_COUNT_A_TOKEN
     counted = options["memory"] and seconds < 0.2 * (options["time_limit"] or math.inf)
-    return {"activation": "squared_relu", "sparsity": _SPARSITY, "ngrams": 5 if counted else 1}
+    return {"activation": "squared_relu", "sparsity": 0.0015, "ngrams": 5 if counted else 1}
 
 
 def for_training(
