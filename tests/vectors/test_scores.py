@@ -85,7 +85,7 @@ def test_subwords_cover_unseen_words_and_known_ones_are_scored_beside(evaluate):
     assert (scores.covered, scores.known, scores.total) == (3, 2, 4)
     assert (scores.score, scores.known_score) == pytest.approx((-0.5, 1))
     scores = evaluate("aa a b c\na b c aa\n", vectors)
-    assert (scores.score, scores.covered, scores.known) == (1, 1, 0)
+    assert (scores.score, scores.covered, scores.total) == (None, 0, 2)
 
 
 @pytest.mark.parametrize("content", ["x y 1\nw1 w2 3\n", "word1,word2,word3,word4\np,q,r,s\n"])

@@ -26,7 +26,7 @@ class VectorScores:
 
     task: Literal["pairs", "analogies"]
     score: float | None  # Over the covered items.
-    covered: int  # Items whose words all have a vector: their own, or one from their subwords.
+    covered: int  # The known items, and pairs whose other words have a vector from subwords.
     total: int
     known_score: float | None  # Over the known items alone, as gensim gives it.
     known: int  # Items whose words are all in the vocabulary, or among an analogy's candidates.
@@ -38,18 +38,16 @@ def score_vectors(vectors: "WordVectors", questions: Questions, candidates: int)
     numbers = {word: at for at, word in enumerate(dict.fromkeys(chain(*questions.items)))}
     items = np.array([[numbers[word] for word in item] for item in questions.items])
     rows, matrix = vectors.rows(list(numbers)), vectors.lookup(list(numbers))
-    covered = ((rows >= 0) | matrix.any(axis=1))[items].all(axis=1)
     if vectors.metric == "cosine":
         matrix *= inverse_norms(matrix)[:, None]
     ratings = None if questions.ratings is None else np.array(questions.ratings)
     if ratings is None:
-        is_candidate = ((rows >= 0) & (rows < candidates))[items]
-        known = is_candidate.all(axis=1)
-        covered = covered & is_candidate[:, 3] if vectors.unseen else known
+        covered = known = ((rows >= 0) & (rows < candidates))[items].all(axis=1)
         results = np.zeros(len(items))
         answers = _answers(vectors, candidates, matrix, rows, items[covered, :3])
         results[covered] = answers == rows[items[covered, 3]]
     else:
+        covered = ((rows >= 0) | matrix.any(axis=1))[items].all(axis=1)
         known, (first, second) = (rows >= 0)[items].all(axis=1), matrix[items.T].astype(float)
         terms = first * second if vectors.metric == "cosine" else -((first - second) ** 2)
         results = terms.sum(axis=1).round(6)  # So that a word paired with itself ties with others.
