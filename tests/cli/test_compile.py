@@ -41,7 +41,7 @@ TRAINING = {
     ],
     "lm": [
         "lines.txt --epochs 1",
-        "many.jsonl --epochs 1 --word-classes 1",
+        "many.jsonl --epochs 1 --word-classes 1 --ngrams 3",
         "many.jsonl --epochs 1 --word-classes 8 --quantize --no-tied --memory 0 --optimizer sgd",
         "lines.txt --epochs 1 --pretrained words.bin --freeze --activation tanh --threads 1",
     ],
