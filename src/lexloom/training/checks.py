@@ -1,4 +1,4 @@
-"""Refusals that every kind of model makes before its first step."""
+"""Refusals that every kind of model makes in training."""
 
 from lexloom.errors import LexloomError, Option
 from lexloom.limits import MAX_PARAMETERS
@@ -19,3 +19,10 @@ def check_size(parameters: int) -> None:
             f"The model would have {parameters:,} parameters; the limit is {MAX_PARAMETERS:,}. ",
             *("Lower ", Option("dim"), " or ", Option("max_vocab"), "."),
         )
+
+
+def diverged(rate: float) -> LexloomError:
+    return LexloomError(
+        f"Training diverged: the learning rate {rate:g} is too large for this data. ",
+        *("Lower ", Option("learning_rate"), " to a tenth or less."),
+    )

@@ -11,6 +11,7 @@ from lexloom.errors import LexloomError, Option
 from lexloom.signals import uninterrupted
 from lexloom.training import clock
 from lexloom.training.checkpoints import Checkpoints
+from lexloom.training.checks import diverged
 from lexloom.training.progress import Progress, Watcher
 from lexloom.training.schedule import Pace, Schedule
 
@@ -191,11 +192,7 @@ class Loop:
         with np.errstate(all="ignore"):
             sound = all(np.vdot(values, values) <= largest**2 for values in arrays)
         if not sound:
-            rate = self.schedule.learning_rate
-            raise LexloomError(
-                f"Training diverged: the learning rate {rate:g} is too large for this data. ",
-                *("Lower ", Option("learning_rate"), " to a tenth or less."),
-            )
+            raise diverged(self.schedule.learning_rate)
 
     def _report(self, record: dict[str, Any] | None) -> None:
         if not self.watcher:

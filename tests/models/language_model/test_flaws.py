@@ -39,8 +39,26 @@ def test_text_that_mostly_repeats_itself_is_flawed(grammar_model, text):
     assert flaws_of(grammar_model, [text]) == [["repetition"]]
 
 
+@pytest.mark.parametrize(
+    "text", ["<br />", "<br /><br />", '<p class="a">&nbsp;</p>', "! ? . , ! ! ? ? , . - ( ) a"]
+)
+def test_markup_and_nearly_all_symbols_are_flawed(grammar_model, text):
+    assert flaws_of(grammar_model, [text]) == [["symbols or markup"]]
+
+
 def test_ordinary_text_has_no_flaw_whatever_its_length_or_its_neighbours(grammar_model):
-    short = ["No.", "it is what it is", "very very good", "Great film!!!", "Привет", "下雨了"]
+    short = [
+        "<b>Good</b> film",
+        "Wow!!!",
+        "a < b",
+        "R&D",
+        "No.",
+        "it is what it is",
+        "very very good",
+        "Great film!!!",
+        "Привет",
+        "下雨了",
+    ]
     long = " ".join(word for word in topics["specialnames"].split() if word.isalpha())
     texts = [*short, PARAGRAPH, PARAGRAPH, long, *sentences(1) * 20]
     assert flaws_of(grammar_model, texts) == [[]] * len(texts)

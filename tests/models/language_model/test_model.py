@@ -213,6 +213,16 @@ def test_generation_follows_its_seed_and_keeps_the_prompt(grammar_model):
     assert len(grammar_model.generate("he", max_words=2, temperature=0).split()) == 3
 
 
+def test_text_generated_from_split_text_reads_back_as_its_tokens():
+    model = LanguageModel(**EAGER, tokenizer="whitespace").fit(["he said , no ."] * 20)
+    assert {model.generate(text, temperature=0) for text in ("", "he", "he ")} == {"he said , no ."}
+
+
+def test_a_rate_that_leaves_the_model_far_worse_than_guessing_is_an_error():
+    with pytest.raises(LexloomError, match="diverged: the learning rate 50"):
+        LanguageModel(learning_rate=50, epochs=1).fit(sentences(300))
+
+
 def test_top_k_top_p_and_temperature_narrow_the_choice(grammar_model):
     def drawn(**options):
         return {grammar_model.generate("he", 1, seed=seed, **options)[3:] for seed in range(60)}

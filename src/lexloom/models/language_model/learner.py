@@ -17,8 +17,9 @@ from lexloom.models.language_model.scoring.scores import evaluate
 from lexloom.models.language_model.steps import Settings, Training, allocate, run_steps
 from lexloom.models.language_model.updates import Dense, Table
 from lexloom.models.pretrained import match
+from lexloom.nn.softmax import LOSS, SEEN
 from lexloom.runtime.phases import run_phases
-from lexloom.training.checks import check_size
+from lexloom.training.checks import check_size, diverged
 from lexloom.training.run import Run
 
 # Below this many examples, a shard spends longer on its weights than on its examples.
@@ -97,6 +98,10 @@ class NextWordLearner:
         run_phases(work, self._shards if len(rates) else 1)
 
     def validate(self) -> tuple[float, float] | None:
+        # Training starts at the words' frequencies, which are no worse than a blind guess.
+        loss, seen = self.tally[:, LOSS].sum(), self.tally[:, SEEN].sum()
+        if loss > seen * (2 * math.log(self.data.lexicon.size) + 2):
+            raise diverged(self.schedule.learning_rate)
         if self.data.valid is None:
             return None
         scorer = Scorer(

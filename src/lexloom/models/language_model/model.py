@@ -230,7 +230,11 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
             if word == lexicon.line_end:
                 break
             context.append(word)
-        return join_tokens(text, [lexicon.words[word] for word in context[given:]])
+        words = [lexicon.words[word] for word in context[given:]]
+        if lexicon.tokenizer.name == "unicode":
+            return join_tokens(text, words)
+        # Only spaces part these tokens, so attached punctuation would read back as a new word.
+        return text + " " * bool(words and text[-1:].strip()) + " ".join(words)
 
     def _next_word(self, context: list[int]) -> np.ndarray:
         reach = max(self._scorer.network.pools.shape[1], self.options_["ngrams"])

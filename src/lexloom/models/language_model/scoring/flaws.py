@@ -1,5 +1,7 @@
 """Finds text that a low perplexity would wrongly pass as fluent."""
 
+import functools
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +13,14 @@ from lexloom.runtime.kernel import kernel
 from lexloom.text.index import extend_key
 
 _SLOT_BITS = 14  # The table of recent pairs of tokens fits in the second cache.
+_ONLY_MARKUP = re.compile(r"(?:</?[A-Za-z][^<>]*+>|&#?\w++;|[\W\d_])*+")
+_MOST_SYMBOLS = 0.8  # Of a text's tokens. "Wow!!!" stays under it.
+
+
+@functools.cache
+def _begins_a_word() -> np.ndarray:
+    """For each code point, whether it is a letter or a digit."""
+    return np.char.isalnum(np.arange(0x110000, dtype=np.uint32).view("U1"))
 
 
 def find_flaws(texts: Sequence[str], lines: Lines, encoded: EncodedTexts) -> dict[str, np.ndarray]:
@@ -19,14 +29,21 @@ def find_flaws(texts: Sequence[str], lines: Lines, encoded: EncodedTexts) -> dic
     offsets = lines.offsets[lines.firsts]
     sizes, copied = np.diff(offsets), np.zeros(len(texts), np.int64)
     _count_copies(lines.tokens.keys, offsets, np.zeros(1 << _SLOT_BITS, np.int64), copied)
-    repetitive = lettered & (2 * copied > sizes)
-    # A model of ready-made windows has no unknown word, so its perplexity passes over them.
-    skipped = encoded.sums(encoded.windows.targets == NO_WORD)
-    return {
+    characters, starts, keys = lines.tokens
+    words = np.r_[0, _begins_a_word()[characters[starts[: len(keys)] + 1]].cumsum()]
+    markup = np.fromiter(map(bool, map(_ONLY_MARKUP.fullmatch, texts)), np.bool_, len(texts))
+    flaws = {
         "no letters": ~lettered,
-        "repetition": repetitive,
-        "unknown words": lettered & ~repetitive & (2 * skipped > sizes),
+        "repetition": 2 * copied > sizes,
+        "symbols or markup": markup | (sizes - np.diff(words[offsets]) > _MOST_SYMBOLS * sizes),
+        # A model of ready-made windows has no unknown word, so its perplexity passes over them.
+        "unknown words": 2 * encoded.sums(encoded.windows.targets == NO_WORD) > sizes,
     }
+    sound = np.ones(len(texts), np.bool_)
+    for found in flaws.values():
+        found &= sound
+        sound &= ~found
+    return flaws
 
 
 @kernel
