@@ -9,6 +9,7 @@ from lexloom.lazy import lazy_exports
 if TYPE_CHECKING:
     from lexloom.corpus.jobs import embed_corpus, filter_corpus, score_corpus
     from lexloom.datasets.dataset import read_dataset
+    from lexloom.models.classifier.audit import audit
     from lexloom.models.classifier.model import TextClassifier
     from lexloom.models.embedder.model import TextEmbedder
     from lexloom.models.language_model.model import LanguageModel
@@ -21,6 +22,7 @@ __all__ = [
     "TextClassifier",
     "TextEmbedder",
     "WordVectors",
+    "audit",
     "embed_corpus",
     "filter_corpus",
     "load",
@@ -32,6 +34,7 @@ __all__ = [
 _MODULES = {
     **{kind.class_name: kind.module for kind in KINDS.values() if kind.command},
     "WordVectors": "lexloom.vectors",
+    "audit": "lexloom.models.classifier.audit",
     "embed_corpus": "lexloom.corpus.jobs",
     "filter_corpus": "lexloom.corpus.jobs",
     "load": "lexloom.storage.loading",

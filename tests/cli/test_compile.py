@@ -35,6 +35,7 @@ TRAINING = {
         "topics.csv --pretrained words.bin --freeze --valid-fraction 0.2",
         "tags.jsonl --pretrained words.bin",
         "topics.csv --pretrained words.bin --optimizer adamw",
+        "topics.csv --unlabelled many.jsonl",
         "many.jsonl --epochs 1",
         "many.jsonl --epochs 1 --optimizer sgd --quantize",
         "many.jsonl --epochs 1 --pretrained words.bin",
@@ -65,7 +66,7 @@ def command_lines(windows):
     yield from (f"train lm {windows} --epochs 1 -o windows", f"eval windows {windows}")
     for model in [*Path().glob("*.ftz"), *SAVED.glob("*.lexloom")]:
         yield from (line.replace("M", f"'{model}'") for line in [*ANY, *PREDICTING])
-    yield "eval classifier0 topics.csv"
+    yield from ("eval classifier0 topics.csv --precision 0.9", "audit topics.csv")
     yield "filter classifier0 lines.txt -o f.txt --label food --keep-top 10%"
     yield "filter lm0 lines.txt -o f.txt --max-perplexity 50"
     yield "report classifier0 topics.csv -o r.html"

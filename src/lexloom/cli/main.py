@@ -21,8 +21,8 @@ from lexloom.errors import LexloomError
 
 # Each is a module here that has a `command`, and imports the library only once that runs.
 COMMANDS = (
-    *("demo", "train", "eval", "predict", "explain", "generate", "score", "filter", "embed"),
-    *("similar", "map", "curves", "report", "export", "info", "compile"),
+    *("demo", "train", "eval", "audit", "predict", "explain", "generate", "score", "filter"),
+    *("embed", "similar", "map", "curves", "report", "export", "info", "compile"),
 )
 # What a shell reports for any program whose reader has gone.
 _CLOSED_PIPE = 128 + getattr(signal, "SIGPIPE", 13)

@@ -84,7 +84,7 @@ def _model_option(field: dataclasses.Field[Any]) -> Decorator:
         return click.option(f"{name}/--no-{name[2:]}", **shared)
     if rule.choices:
         return click.option(name, cls=Setting, type=click.Choice(rule.choices), **shared)
-    special = {"pretrained": PATH, "class_weight": _ClassWeight()}
+    special = {"pretrained": PATH, "teacher": PATH, "class_weight": _ClassWeight()}
     if field.name in special:
         return click.option(name, type=special[field.name], **shared)
     return click.option(name, cls=Setting, type=Checked(rule), **shared)

@@ -13,7 +13,7 @@ from lexloom.datasets.summary import counted
 # The paths for "train", and for each other keyword of `fit` that was given data.
 Files = dict[str, list[str]]
 
-_INTRODUCTIONS = {"valid": "For validation"}
+_INTRODUCTIONS = {"valid": "For validation", "unlabelled": "Unlabelled"}
 
 
 def fit_files(model: Any, files: Files, reading: dict[str, Any], **run: Any) -> None:

@@ -1,5 +1,6 @@
 """One call of `fit`: its checked options, and the values that it works out for the open ones."""
 
+import copy
 import os
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypedDict, Unpack
@@ -59,6 +60,8 @@ class Run:
         if "pretrained" in options:
             self.pretrained = _load_pretrained(options)
             options["pretrained"] = self.pretrained is not None  # The file holds no paths.
+        if options.get("teacher") is not None:
+            options["teacher"] = True
         options["threads"] = options["threads"] or available_cores()
         self.given = dict(options)
         # A resumed run keeps what its start worked out, even if a release has changed the rules.
@@ -73,6 +76,12 @@ class Run:
                 self.options[name] = self._rules[name].check(
                     name, value if earlier is None else earlier
                 )
+
+    def fork(self) -> "Run":
+        """A copy that works the open options out afresh, for a trial on other data."""
+        other = copy.copy(self)
+        other.options, other._earlier_options = dict(self.options), {}
+        return other
 
     def tokenizer(self) -> Tokenizer:
         options = self.options

@@ -1,5 +1,6 @@
 """`lexloom eval`: how well a model does on data whose answers are known."""
 
+import math
 from dataclasses import asdict
 from typing import Any
 
@@ -15,7 +16,8 @@ from lexloom.cli.parameters import (
 )
 from lexloom.cli.terminal import note, show, show_json, show_table
 from lexloom.cli.vector_scores import show_vector_scores, tests_vectors
-from lexloom.models.protocols import Labeller, WordPredictor
+from lexloom.errors import Option
+from lexloom.models.protocols import Labeller, WordPredictor, require
 
 _LISTED_LABELS = 10
 
@@ -23,12 +25,19 @@ _LISTED_LABELS = 10
 @click.command("eval")
 @vectors_argument
 @click.argument("data", metavar="DATA...", nargs=-1, type=PATH)
+@click.option(
+    "--precision",
+    type=click.FloatRange(0, 1),
+    metavar="P",
+    help="Find the threshold at which this share of a classifier's answers is right, such as 0.95.",
+)
 @json_option
 @threads_option
 @reader_options
 def command(
     source: str,
     data: tuple[str, ...],
+    precision: float | None,
     as_json: bool,
     threads: int | None,
     reading: dict[str, Any],
@@ -40,10 +49,12 @@ def command(
     rated word pairs (tiger cat 7.35) or analogy questions (boy girl king queen).
     """
     model, data = open_model_or_vectors(source, threads), data or ("-",)
-    if tests_vectors(model, data, reading):
+    if precision is not None:
+        require(model, Labeller, Option("precision"), source)
+    if precision is None and tests_vectors(model, data, reading):
         show_vector_scores(model, data, reading["encoding"], as_json)
     elif isinstance(model, Labeller):
-        scores = _score_classifier(model, data, reading)
+        scores = _score_classifier(model, data, reading, precision)
         (show_json if as_json else _show_classifier)(scores)
     else:
         scores = _score_language_model(model, data, reading)
@@ -51,7 +62,7 @@ def command(
 
 
 def _score_classifier(
-    model: Labeller, data: tuple[str, ...], reading: dict[str, Any]
+    model: Labeller, data: tuple[str, ...], reading: dict[str, Any], precision: float | None
 ) -> dict[str, Any]:
     from lexloom.datasets.dataset import stream_dataset
 
@@ -60,7 +71,7 @@ def _score_classifier(
     )
     texts = list(stream.texts)
     note(stream.summary())
-    scores = asdict(model.evaluate(texts, stream.labels))
+    scores = asdict(model.evaluate(texts, stream.labels, precision)) | {"precision": precision}
     return scores | {"multi_label": model.multi_label_, "skipped": stream.skipped}
 
 
@@ -110,6 +121,10 @@ def _show_classifier(scores: dict[str, Any]) -> None:
         rows += [("texts with no known word", f"{scores['no_known_word']:,}")]
     show_table(rows + _skipped(scores), "<>")
 
+    if scores["precision"] is not None:
+        show()
+        show(_threshold_advice(scores))
+
     if unseen := [f"{label} ({count:,})" for label, count in scores["unseen_labels"].items()]:
         rest = len(unseen) - _LISTED_LABELS
         listed = ", ".join(unseen[:_LISTED_LABELS]) + (f" and {rest:,} more" if rest > 0 else "")
@@ -131,6 +146,21 @@ def _show_classifier(scores: dict[str, Any]) -> None:
         show()
         confused = [(pair["label"], pair["predicted"], f"{pair['count']:,}") for pair in pairs]
         show_table([("most confused", "taken for", "times"), *confused], "<<>")
+
+
+def _threshold_advice(scores: dict[str, Any]) -> str:
+    answers = "likeliest labels" if scores["multi_label"] else "answers"
+    aim = f"{100 * scores['precision']:g}% of the {answers} right"
+    if scores["threshold"] is None:
+        return (
+            f"No threshold is sure to get {aim}, on the evidence of {scores['examples']:,} "
+            "examples. Ask for less, evaluate on more, or improve the model."
+        )
+    # Three digits of the doubt that is left, rounded down so that the same texts pass.
+    digits = 2 - math.floor(math.log10(max(1 - scores["threshold"], 1e-7)))
+    threshold = math.floor(scores["threshold"] * 10**digits) / 10**digits
+    share = f"{scores['coverage']:.1%} of the texts"
+    return f"To get {aim}, use --threshold {threshold}. It answers {share}."
 
 
 def _skipped(scores: dict[str, Any]) -> list[tuple[str, str]]:

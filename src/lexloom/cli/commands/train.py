@@ -8,7 +8,10 @@ from lexloom.cli.parameters import PATH, model_options, output_option, reader_op
 from lexloom.kinds import KINDS, Kind
 
 # What each keyword of a `fit` that takes further data is for.
-_MORE_DATA = {"valid": "Data to score each epoch; never trained on."}
+_MORE_DATA = {
+    "valid": "Data to score each epoch; never trained on.",
+    "unlabelled": "Text without labels, to learn from too where that helps.",
+}
 
 
 @click.group("train")

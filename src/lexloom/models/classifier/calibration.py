@@ -133,29 +133,32 @@ def _sigmoid(logits: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(np.clip(-logits, -50, 50)))
 
 
-def probabilities_of(sample: Sample, multi_label: bool, start: float) -> np.ndarray:
-    """A sample's probabilities, by the calibration that suits it best."""
-    values = sample.logits.copy()
+def spread(logits: np.ndarray) -> float:
+    """How far a label's logit varies from text to text."""
+    return float(np.sqrt(logits.var(axis=0).mean()))
+
+
+def probabilities_of(sample: Sample, multi_label: bool) -> np.ndarray:
+    """By the calibration that suits the sample, whatever the scale of its logits."""
+    values, start = sample.logits.copy(), 1 / (spread(sample.logits) or 1)
     to_probabilities(calibrate(sample, multi_label, start), multi_label, values)
     return values
 
 
-def best_blend(sample: Sample, other: np.ndarray, multi_label: bool, start: float) -> float:
+def calibrated_loss(sample: Sample, multi_label: bool) -> float:
+    return float(log_losses(probabilities_of(sample, multi_label), sample.truth, multi_label).sum())
+
+
+def best_blend(sample: Sample, other: np.ndarray, multi_label: bool) -> float:
     """How much of the `other` logits to add to the sample's, for the least calibrated loss."""
 
-    def spread(logits: np.ndarray) -> float:
-        return float(np.sqrt(logits.var(axis=0).mean()))
-
-    own = spread(sample.logits)
-
     def loss(weight: float) -> float:
-        logits = sample.logits + float32(weight) * other
-        gain = start * own / spread(logits)
-        values = probabilities_of(sample._replace(logits=logits), multi_label, gain)
-        return float(log_losses(values, sample.truth, multi_label).sum())
+        blended = sample._replace(logits=sample.logits + float32(weight) * other)
+        return calibrated_loss(blended, multi_label)
 
-    if not own or not spread(other):
+    if not spread(other):
         return 0.0
-    losses = {weight: loss(weight) for weight in (_BLENDS * own / spread(other)).tolist()}
+    weights = _BLENDS * (spread(sample.logits) or 1) / spread(other)
+    losses = {weight: loss(weight) for weight in weights.tolist()}
     best = min(losses, key=losses.__getitem__)
     return best if losses[best] < loss(0) - _BY_CHANCE else 0.0

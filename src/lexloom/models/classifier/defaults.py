@@ -22,6 +22,7 @@ LABELS_A_WORD, LABELS_A_SUBWORD = 256, 16
 # Held-out texts are learned at this multiple of their share of the usual rate. Any faster, and
 # they would unsettle what far more texts have agreed on.
 CATCH_UP = 6
+FEWEST_TO_HOLD_OUT = 3000  # A tenth of fewer texts is too few, so those are cross-validated.
 FEWEST_VALIDATED = 20  # With fewer distinct texts of repeated labels, folds tell nothing.
 
 
@@ -91,8 +92,8 @@ def max_rows(shape: Shape, width: int) -> int:
 
 def valid_fraction(shape: Shape) -> float:
     """Enough texts to calibrate the probabilities on. They are learned from at the end."""
-    if shape.texts < 3000:
-        return 0.0  # A tenth would be too few, so these are cross-validated.
+    if shape.texts < FEWEST_TO_HOLD_OUT:
+        return 0.0
     fewest = 1000 if shape.multi_label else 500
     return round(min(0.1, max(fewest, min(shape.texts / 60, 3000)) / shape.texts), 8)
 
@@ -121,3 +122,9 @@ def for_training(options: dict[str, Any], shape: Shape) -> dict[str, Any]:
         return common | {"batch_size": 32, "learning_rate": 0.01, "epochs": epochs}
     rate = 0.01 if options["pooling"] == "sum" else 0.1
     return common | {"batch_size": 1, "learning_rate": rate, "epochs": epochs}
+
+
+def for_guesses(options: dict[str, Any], shape: Shape) -> dict[str, Any]:
+    """Large steps on a part of each text learn what the guesses share, and not their mistakes."""
+    robust = {"learning_rate": 10.0, "dropout": 0.65}
+    return for_training(options, shape) | (robust if options["optimizer"] == "auto" else {})

@@ -41,7 +41,7 @@ class Fitted(NamedTuple):
             subwords = features.subwords_of(features.vocabulary.spellings)
         elif network.pooling == WEIGHTED:
             confidence = _rounded(counts.confidence())
-        network = _with_subwords_folded(network, *subwords)
+        network = with_subwords_folded(network, *subwords)
         network = network._replace(
             bias=network.bias + float32(calibration.shift / calibration.gain)
         )
@@ -63,7 +63,7 @@ class Fitted(NamedTuple):
         )
 
 
-def _with_subwords_folded(network: BagNetwork, rows: np.ndarray, offsets: np.ndarray) -> BagNetwork:
+def with_subwords_folded(network: BagNetwork, rows: np.ndarray, offsets: np.ndarray) -> BagNetwork:
     """What is saved in 16 bits is rounded too, so that a loaded model predicts the same."""
     evidence, sparse, dense = network.evidence, network.sparse, network.dense
     if evidence is not None:

@@ -47,16 +47,27 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Scik
         labels: Iterable[Label] | Iterable[Iterable[Label]],
         valid: tuple[Iterable[str], Iterable[Any]] | None = None,
         sample_weight: Iterable[float] | None = None,
+        unlabelled: Iterable[str] | None = None,
         **run: Unpack[RunOptions],
     ) -> Self:
         """Learn from every text. A list of labels for each makes the task multi-label.
 
         The texts are read once, to their end, before the labels are looked at, and are not kept.
+        `unlabelled` texts are learned from too, if cross-validation shows that they help.
         """
         started = Run(self, texts, **run)
+        heap, own = None, []
+        if unlabelled is not None or self.teacher is not None:
+            # Imported here, as it loads SciPy, which prediction never waits for.
+            from lexloom.models.classifier.unlabelled.heap import Heap
+
+            heap = Heap(started, unlabelled, self.teacher)
+            texts = own = as_list(texts, "texts")
         corpus, known, weights = data.read(started, texts, labels, sample_weight)
         started.shareable = corpus.shareable()
-        prepared = split(started, corpus, data.prepare(started, corpus, known, weights), valid)
+        prepared = heap and heap.added_to(own, corpus, known, weights, valid)
+        if not prepared:
+            prepared = split(started, corpus, data.prepare(started, corpus, known, weights), valid)
         return self._train(started, BagLearner(started, prepared), prepared.identity())
 
     @property

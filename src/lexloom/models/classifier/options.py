@@ -14,7 +14,7 @@ class TextClassifierOptions(PretrainedOptions, GradientOptions, TrainingOptions)
     folder for each label. Options left out are worked out from the data.
     """
 
-    _DATA: ClassVar = {"train": "labelled", "valid": "labelled"}
+    _DATA: ClassVar = {"train": "labelled", "valid": "labelled", "unlabelled": "text"}
 
     ngrams: int | None = option(int, "Longest run of words that is a feature.", low=1, high=8)
     subwords: bool | None = option(bool, "Use character n-grams.")
@@ -26,3 +26,7 @@ class TextClassifierOptions(PretrainedOptions, GradientOptions, TrainingOptions)
     )
     max_tokens: int | None = option(int, "Read only the start of each text.", low=1, high=2**40)
     class_weight: Any = option(object, "balanced, or a weight for each label.")
+    teacher: Any = option(
+        object,
+        "A sentence encoder to label the unlabelled text: a Hugging Face name, or a folder.",
+    )

@@ -22,7 +22,7 @@ class ScikitLearnClassifier:
         if "_metadata_request" in vars(self):
             return get_routing_for_object(self._metadata_request)
         request = MetadataRequest(owner=type(self).__name__)
-        for name in ("sample_weight", "valid"):
+        for name in ("sample_weight", "valid", "unlabelled"):
             request.fit.add_request(param=name, alias=None)
         request.score.add_request(param="sample_weight", alias=None)
         return request

@@ -40,6 +40,10 @@ class Labels:
     def of_texts(self, chosen: np.ndarray) -> "Labels":
         return Labels(self.classes, *pick(self.ids, self.offsets, chosen), self.listed)
 
+    def followed_by(self, other: "Labels") -> "Labels":
+        offsets = np.r_[self.offsets[:-1], len(self.ids) + other.offsets]
+        return Labels(self.classes, np.r_[self.ids, other.ids], offsets, self.listed)
+
     def with_none(self) -> "Labels":
         """With one more label, for the texts that have none, if there are such."""
         empty = np.diff(self.offsets) == 0

@@ -92,8 +92,11 @@ class LabellingModel(BaseModel):
             raise LexloomError(f"The model has no label {label!r}. {hint}.")
         return names.index(str(label))
 
-    def evaluate(self, texts: Iterable[str], labels: Iterable[Any]) -> ClassifierScores:
-        scores, _ = evaluate_texts(self, texts, labels)
+    def evaluate(
+        self, texts: Iterable[str], labels: Iterable[Any], precision: float | None = None
+    ) -> ClassifierScores:
+        """With `precision`, also the `threshold` that gives it, and the `coverage` there."""
+        scores, _ = evaluate_texts(self, texts, labels, precision)
         return scores
 
     def score(

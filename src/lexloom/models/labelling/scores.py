@@ -10,7 +10,9 @@ import numpy as np
 from lexloom.errors import LexloomError
 from lexloom.models.labelling.decisions import choose
 from lexloom.models.labelling.labels import Label, Labels, read_labels
+from lexloom.models.labelling.thresholds import CoverageCurve, coverage_curve
 from lexloom.models.protocols import Labeller
+from lexloom.options import Rule
 from lexloom.runtime.threads import spans
 from lexloom.text.inputs import as_list, check_texts
 
@@ -33,6 +35,9 @@ class ClassifierScores:
     calibration_error: float  # Mean gap between confidence and being right, over 15 bins.
     unseen_labels: dict[Label, int]  # Which the model lacks, and so always gets wrong.
     no_known_word: int
+    # For the `precision` that was asked for, if one was. None and 0 if no threshold gives it.
+    threshold: float | None
+    coverage: float | None
     per_label: dict[Label, dict[str, Any]] = field(repr=False)
     most_confused: list[dict[str, Any]] = field(repr=False)
     calibration: list[dict[str, Any]] = field(repr=False)
@@ -48,13 +53,19 @@ class Outcomes(NamedTuple):
     right: np.ndarray  # Whether the likeliest label is among those given.
     exact: np.ndarray  # Whether `predict` gives all those labels and no other.
 
+    def curve(self) -> CoverageCurve:
+        """Precision against coverage. A text whose label the model lacks is a wrong answer."""
+        return coverage_curve(self.confidence, self.right, self.judged)
+
 
 def evaluate_texts(
-    model: Labeller, texts: Iterable[str], labels: Iterable[Any]
+    model: Labeller, texts: Iterable[str], labels: Iterable[Any], precision: float | None = None
 ) -> tuple[ClassifierScores, Outcomes]:
     """The scores and each text's outcome, from one pass over the texts."""
     known, texts = len(model.classes_), as_list(texts, "texts")
     check_texts(texts)
+    if precision is not None:
+        precision = Rule(float, 0, 1).check("precision", precision)
     if not texts:
         raise LexloomError("There is nothing to evaluate: the data is empty.")
     truth = read_labels(labels, len(texts)).matched_to(model.classes_.tolist())
@@ -81,6 +92,9 @@ def evaluate_texts(
     f1, classes = 2 * hits / np.maximum(support + predicted, 1), truth.classes
     present, bins = np.flatnonzero(support + predicted).tolist(), _calibration_bins(outcomes)
     gaps = (abs(one["confidence"] - one["accuracy"]) * one["count"] for one in bins)
+    threshold, coverage = (
+        (None, None) if precision is None else outcomes.curve().point_for(precision)
+    )
     scores = ClassifierScores(
         examples=len(texts),
         accuracy=float(outcomes.exact.mean()),
@@ -91,6 +105,8 @@ def evaluate_texts(
         calibration_error=sum(gaps) / len(texts),
         unseen_labels={classes[label]: int(support[label]) for label in range(known, size)},
         no_known_word=unknown,
+        threshold=threshold,
+        coverage=coverage,
         per_label={
             classes[label]: {
                 "precision": float(hits[label] / max(predicted[label], 1)),

@@ -10,7 +10,7 @@ from lexloom.errors import LexloomError
 from lexloom.models.classifier import defaults
 from lexloom.models.classifier.learning.examples import LabelledBags, count_rows
 from lexloom.models.classifier.learning.outliers import without_outliers
-from lexloom.models.classifier.learning.validation import Validation
+from lexloom.models.classifier.learning.validation import Validation, picked_bags
 from lexloom.models.labelling.labels import Labels, example_weights, named_weights, read_labels
 from lexloom.text.corpus import Corpus, read_corpus
 from lexloom.text.features import Bags, Features
@@ -42,6 +42,13 @@ class TrainingData(NamedTuple):
     @property
     def subwords(self) -> tuple[np.ndarray, np.ndarray]:
         return self.examples.subwords, self.examples.subword_offsets
+
+    def of_texts(self, rows: np.ndarray, labels: Labels, weights: np.ndarray) -> "TrainingData":
+        """Those texts with these labels and weights, all in training, over the same features."""
+        bags = picked_bags(self.bags, rows)
+        examples = _examples(bags, self.subwords, labels, weights)
+        sizes, train = self.sizes[rows], np.flatnonzero(weights)
+        return self._replace(labels=labels, bags=bags, examples=examples, sizes=sizes, train=train)
 
     def identity(self) -> dict[str, Iterable[np.ndarray]]:
         """What a resumed run must have in common with the one that it goes on from."""
@@ -90,20 +97,23 @@ def prepare(run: Run, corpus: Corpus, labels: Labels, weights: np.ndarray) -> Tr
     features = _choose_features(run, corpus, shape, layout)
     bags = features.of_corpus(corpus, options["threads"])
     subwords = features.subwords_of(features.vocabulary.spellings)
-    scales, sizes = np.empty(len(weights), np.float32), np.empty(len(weights), np.int64)
-    examples = LabelledBags(
-        bags.rows, bags.offsets, *subwords, *targets_of(labels), scales, weights
-    )
+    examples, sizes = _examples(bags, subwords, labels, weights), np.empty(len(weights), np.int64)
     count_rows(examples, sizes)
     counts, train = corpus.counts[: len(features.vocabulary)], np.flatnonzero(weights)
     return TrainingData(features, counts, labels, bags, examples, sizes, shape, layout, train)
 
 
-def targets_of(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
-    """The units that should be on for each text. Two labels have one, for the second."""
-    if len(labels.classes) == 2 and not labels.listed:
-        return np.zeros(labels.ids.sum(), np.int32), np.r_[0, labels.ids.cumsum()]
-    return labels.ids, labels.offsets
+def _examples(
+    bags: Bags, subwords: tuple[np.ndarray, np.ndarray], labels: Labels, weights: np.ndarray
+) -> LabelledBags:
+    targets = labels.ids, labels.offsets
+    if len(labels.classes) == 2 and not labels.listed:  # One unit, which is on for the second.
+        targets = (
+            np.zeros(labels.ids.sum(), np.int32),
+            np.r_[0, labels.ids.cumsum()][labels.offsets],
+        )
+    scales = np.empty(len(weights), np.float32)
+    return LabelledBags(bags.rows, bags.offsets, *subwords, *targets, scales, weights)
 
 
 def _choose_layout(run: Run, units: int) -> Layout:

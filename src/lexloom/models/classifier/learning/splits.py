@@ -1,6 +1,7 @@
 """Decides what a classifier is validated on: given texts, held-out ones, or each fold in turn."""
 
 import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -31,9 +32,8 @@ def split(run: Run, corpus: Corpus, data: TrainingData, valid: Any) -> TrainingD
         return _with_held_out(run, corpus, data)
     if run.given["valid_fraction"] is not None:
         return data
-    folds = into_folds(corpus, data, defaults.folds(data.shape), run.options["seed"])
-    testable = sum(np.sum(f.valid.labels.ids < len(data.labels.classes)) for f in folds if f.valid)
-    return data._replace(folds=folds if testable >= defaults.FEWEST_VALIDATED else ())
+    folds = tuple(into_folds(corpus, data, defaults.folds(data.shape), run.options["seed"]))
+    return data._replace(folds=folds) if can_validate(folds) else data
 
 
 def _given(run: Run, corpus: Corpus, data: TrainingData, valid: Any) -> Validation | None:
@@ -84,20 +84,25 @@ def _with_held_out(run: Run, corpus: Corpus, data: TrainingData) -> TrainingData
 
 
 def into_folds(
-    corpus: Corpus, data: TrainingData, count: int, seed: int
-) -> tuple[TrainingData, ...]:
-    """The data once for each fold, which is left out of training to validate on."""
+    corpus: Corpus, data: TrainingData, count: int, seed: int, copies: bool = False
+) -> Iterator[TrainingData]:
+    """The data once for each fold, whose distinct texts, or all with `copies`, it validates on."""
     labels, train = data.labels, data.train
     strata = np.full(len(corpus.offsets) - 1, -1)
     strata[labels.owners] = labels.ids
-    fold_of, scored = deal_folds(corpus, train, strata, count, seed)
-    folds = []
+    fold_of, distinct = deal_folds(corpus, train, strata, count, seed)
     for fold in np.unique(fold_of):
         if len(rest := train[fold_of != fold]):
             # A label that the rest lacks is to this fold what a new label is to the model.
             learned = np.isin(labels.ids, labels.ids[np.isin(labels.owners, rest)])
             known = replace(labels, ids=np.where(learned, labels.ids, len(labels.classes)))
-            chosen = train[(fold_of == fold) & scored]
+            chosen = train[(fold_of == fold) & (distinct | copies)]
             valid = Validation.of(chosen, data.bags, known, data.examples.weights, data.subwords)
-            folds.append(data._replace(train=rest, valid=valid))
-    return tuple(folds)
+            yield data._replace(train=rest, valid=valid)
+
+
+def can_validate(folds: Sequence[TrainingData]) -> bool:
+    labels = (fold.valid.labels for fold in folds if fold.valid)
+    return (
+        sum(int(np.sum(one.ids < len(one.classes))) for one in labels) >= defaults.FEWEST_VALIDATED
+    )

@@ -25,6 +25,7 @@ from lexloom.nn.pooling import WEIGHTED, folded
 from lexloom.runtime.intrinsics import BLOCK
 from lexloom.runtime.threads import spans
 from lexloom.training.checks import check_size
+from lexloom.training.run import Run
 from lexloom.training.schedule import Schedule
 
 _EXAMPLES_A_CALL = 1000  # Few enough that Ctrl-C need not wait.
@@ -136,3 +137,10 @@ class Trainer:
         for index, part in enumerate(np.split(rates, epochs)):
             chosen = np.r_[held_out, random.choice(train, others, replace=False)]
             self.take_steps(chosen, first + index * steps, part)
+
+
+def trained(data: TrainingData, run: Run) -> Trainer:
+    """After a whole run, with no validation, checkpoint or pretrained vectors."""
+    trainer, schedule = Trainer(data, run.options, None), run.schedule(warmup=0)
+    trainer.run_until(schedule.epochs, schedule)
+    return trainer

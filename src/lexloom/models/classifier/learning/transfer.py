@@ -64,8 +64,8 @@ class Transfer:
             first_sample(block for trial in trials(weight) for block in trial.blocks())
             for weight in (0, 1)
         )
-        listed, gain = trainers[0].data.labels.listed, trainers[0].default_gain
-        self.weight = best_blend(alone, both.logits - alone.logits, listed, gain)
+        listed = trainers[0].data.labels.listed
+        self.weight = best_blend(alone, both.logits - alone.logits, listed)
         return trials(self.weight)
 
     def _beside(self, network: BagNetwork, output: np.ndarray) -> BagNetwork:

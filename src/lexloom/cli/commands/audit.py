@@ -1,0 +1,79 @@
+"""`lexloom audit`: the rows of labelled data that are likeliest to have a wrong label."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lexloom.cli.corpus_run import verbatim_option
+from lexloom.cli.notes import announce_compiling
+from lexloom.cli.parameters import COUNT, PATH, output_option, reader_options, threads_option
+from lexloom.cli.terminal import note, show_table
+
+_SHOWN = 20
+_SHOWN_CHARACTERS = 70
+
+
+@click.command("audit")
+@click.argument("data", metavar="DATA...", nargs=-1, type=PATH)
+@output_option("Write the rows to this table, with their whole texts.", required=False)
+@click.option(
+    "--top", type=COUNT, help=f"How many rows to list: by default {_SHOWN}, or all with -o."
+)
+@verbatim_option
+@threads_option
+@reader_options
+def command(
+    data: tuple[str, ...],
+    output: str | None,
+    top: int | None,
+    verbatim: bool,
+    threads: int | None,
+    reading: dict[str, Any],
+) -> None:
+    """List the rows that are likeliest to be labelled wrongly.
+
+    Each row is judged by a classifier that was trained on the others. The probability is the one
+    that it gives to the row's own label.
+    """
+    from lexloom.datasets.dataset import stream_dataset
+    from lexloom.datasets.summary import counted
+    from lexloom.datasets.writer import write_table
+    from lexloom.models.classifier.audit import audit
+    from lexloom.storage.atomic import check_output
+
+    stream = stream_dataset(data or ("-",), purpose="labelled", **reading)
+    if output:
+        check_output(output, [source.path for source in stream.sources if source.path])
+    records = list(stream.records())
+    note(stream.summary())
+    announce_compiling()
+    suspects = audit([one.text for one in records], [one.label for one in records], threads=threads)
+    note(f"The other rows speak against the label of {counted(len(suspects), 'row(s)')}.")
+    suspects = suspects[: top or (None if output else _SHOWN)]
+    found = [records[suspect.index] for suspect in suspects]
+    columns: dict[str, list[Any]] = {
+        "file": [record.source.name for record in found],
+        "row": [record.row or record.number for record in found],
+        "text": [record.text for record in found],
+        "label": [suspect.label for suspect in suspects],
+        "suggested_label": [suspect.suggested_label for suspect in suspects],
+        "probability": [suspect.probability for suspect in suspects],
+    }
+    if output:
+        written = write_table(Path(output), columns, verbatim)
+        escaped = (
+            f", with ' before {written.escaped:,} would-be formulas" if written.escaped else ""
+        )
+        note(f"Wrote {counted(written.rows, 'row(s)')} to {output}{escaped}.")
+    elif suspects:
+        rows = [
+            (file, str(row), f"{probability:.3f}", label or "", other or "", _shortened(text))
+            for file, row, text, label, other, probability in zip(*columns.values(), strict=True)
+        ]
+        show_table([("file", "row", "probability", "given", "suggested", "text"), *rows], "<>><<<")
+
+
+def _shortened(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[: _SHOWN_CHARACTERS - 1]}…"

@@ -1,0 +1,1 @@
+"""Learning from unlabelled text, by training on confident guesses at its labels."""

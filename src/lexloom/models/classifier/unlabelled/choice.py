@@ -1,0 +1,64 @@
+"""Turns probabilities for unlabelled texts into the labels that are sure enough to train on."""
+
+import numpy as np
+
+from lexloom.models.labelling.labels import Labels
+
+_EVENINGS = 2
+_TINY = np.float32(1e-20)
+
+
+def surest(probabilities: np.ndarray, known: Labels, share: float) -> tuple[np.ndarray, Labels]:
+    """That share of the texts, from among those of each label, and their labels.
+
+    `known` are the true labels of other texts, which show how common each label is.
+    """
+    guess = _several_labels if known.listed else _one_label
+    given, groups, margins = guess(probabilities, known)
+    order = np.lexsort([-margins, groups])
+    sizes = np.bincount(groups)
+    ranks = np.arange(len(order)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    chosen = np.sort(order[ranks < share * np.repeat(sizes, sizes)])
+    offsets = np.r_[0, given[chosen].sum(axis=1).cumsum()]
+    ids = np.nonzero(given[chosen])[1].astype(np.int32)
+    return chosen, Labels(known.classes, ids, offsets, known.listed)
+
+
+def _with_means(probabilities: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """A model of few texts favours some labels by chance, and its guesses would feed that."""
+    return probabilities * (means / (probabilities.mean(axis=0) + _TINY)).astype(np.float32)
+
+
+def _one_label(probabilities: np.ndarray, known: Labels) -> tuple[np.ndarray, ...]:
+    usual, evened = _frequencies(known), probabilities
+    for _ in range(_EVENINGS):
+        evened = _with_means(evened, usual)
+        evened /= evened.sum(axis=1, keepdims=True) + _TINY
+    best = evened.argmax(axis=1)
+    second, first = np.log(np.partition(evened, -2)[:, -2:] + _TINY).T
+    return best[:, None] == np.arange(len(usual)), best, first - second
+
+
+def _frequencies(known: Labels) -> np.ndarray:
+    """The labels' shares, drawn towards equal ones as far as chance explains their differences."""
+    counts = np.bincount(known.ids, minlength=len(known.classes))
+    gaps = counts - counts.mean()
+    chi_square = gaps @ gaps / counts.mean()
+    trust = max(1 - (len(counts) + 2) / chi_square, 0) if chi_square else 0
+    return ((counts.mean() + trust * gaps) / counts.sum()).astype(np.float32)
+
+
+def _several_labels(probabilities: np.ndarray, known: Labels) -> tuple[np.ndarray, ...]:
+    """As many labels as the known texts have on average, and none as often as they have none."""
+    usual = np.bincount(known.ids, minlength=len(known.classes)) / (len(known.offsets) - 1)
+    probabilities = _with_means(probabilities, usual)
+    sizes, best, top = (
+        np.diff(known.offsets),
+        probabilities.argmax(axis=1),
+        probabilities.max(axis=1),
+    )
+    given = probabilities > np.quantile(probabilities, 1 - sizes.mean() / len(known.classes))
+    given[np.arange(len(best)), best] = True
+    none = top < np.quantile(top, np.mean(sizes == 0))
+    given[none] = False
+    return given, np.where(none, len(known.classes), best), np.where(none, -top, top)

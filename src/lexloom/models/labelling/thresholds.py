@@ -1,0 +1,38 @@
+"""Chooses a threshold: the more texts a classifier answers, the fewer of its answers are right."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+_STANDARD_ERRORS = 1.2816  # The true precision is above the bound nine times in ten.
+
+
+class CoverageCurve(NamedTuple):
+    """A point for each different confidence, from the highest threshold to the lowest."""
+
+    threshold: np.ndarray
+    coverage: np.ndarray  # The share of all texts that are answered.
+    precision: np.ndarray  # The share of those answers that are right.
+    answered: np.ndarray
+
+    def lower_bound(self) -> np.ndarray:
+        """Of each precision on further texts, by Wilson's score interval."""
+        spread = _STANDARD_ERRORS**2 / self.answered
+        root = np.sqrt(spread * self.precision * (1 - self.precision) + spread**2 / 4)
+        return (self.precision + spread / 2 - root) / (1 + spread)
+
+    def point_for(self, precision: float) -> tuple[float | None, float]:
+        """The lowest threshold that is sure enough to give it, or None, and its coverage."""
+        if not len(enough := np.flatnonzero(self.lower_bound() >= precision)):
+            return None, 0.0
+        return float(self.threshold[enough[-1]]), float(self.coverage[enough[-1]])
+
+
+def coverage_curve(confidence: np.ndarray, right: np.ndarray, judged: np.ndarray) -> CoverageCurve:
+    """From the likeliest label of each text. One that the model cannot judge is never answered."""
+    order = np.flatnonzero(judged)[np.argsort(-confidence[judged], kind="stable")]
+    thresholds = confidence[order].astype(float)
+    last = np.flatnonzero(np.diff(thresholds, append=-1))  # A threshold cannot part a tie.
+    answered = last + 1
+    precision = right[order].cumsum()[last] / answered
+    return CoverageCurve(thresholds[last], answered / len(judged), precision, answered)

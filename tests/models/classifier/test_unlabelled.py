@@ -1,0 +1,181 @@
+"""Unlabelled text and a teacher help where they can, and are left out where they cannot."""
+
+import json
+import logging
+import random
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from huggingface_hub import snapshot_download
+from model_files import saved_bytes
+from numpy.testing import assert_allclose
+
+from lexloom import LexloomError, TextClassifier, load
+from lexloom.models.classifier.unlabelled import teacher as teacher_module
+from lexloom.models.classifier.unlabelled.encoder import SentenceEncoder
+
+ENCODER = "Xenova/all-MiniLM-L6-v2"
+PLAIN = {"subwords": False, "threads": 1}
+
+
+def subjects(count, seed, labels=3, several=False):
+    """Each subject has 150 words, of which a few labelled texts show only some."""
+    chance = random.Random(seed)
+    given = [chance.sample(range(labels), 1 + several) for _ in range(count)]
+
+    def words(label):
+        return [f"w{chance.randrange(150) * labels + label}" for _ in range(3)]
+
+    def text(own):
+        filler = [f"f{chance.randrange(40)}" for _ in range(5)]
+        return " ".join(filler + [word for label in own for word in words(label)])
+
+    return list(map(text, given)), [[f"s{k}" for k in own] if several else own[0] for own in given]
+
+
+def knowing(texts):
+    """A teacher that knows each word's subject."""
+    ids = [[int(word[1:]) % 3 for word in text.split() if word[0] == "w"] for text in texts]
+    return np.array([np.bincount(own, minlength=3) for own in ids])
+
+
+@pytest.mark.parametrize("task", [(2, False), (5, False), (5, True)], ids=str)
+def test_unlabelled_text_improves_a_model_of_few_labels(task):
+    few, test = subjects(15 * task[0], 0, *task), subjects(500, 1, *task)
+    plain = TextClassifier(**PLAIN).fit(*few).evaluate(*test)
+    model = TextClassifier(**PLAIN).fit(*few, unlabelled=iter(subjects(3000, 2, *task)[0]))
+    scores = load(saved_bytes(model)).evaluate(*test)
+    assert scores.precision_at_1 > plain.precision_at_1 + 0.1
+    assert model.history_[-1]["valid_accuracy"] * len(few[0]) % 1 == pytest.approx(0, abs=1e-6)
+
+
+def test_guesses_do_not_flatter_validation_or_calibration_when_labels_are_noisy():
+    def noisy(count, seed):
+        (texts, labels), chance = subjects(count, seed), random.Random(seed)
+        return texts, [chance.randrange(3) if chance.random() < 0.4 else one for one in labels]
+
+    model = TextClassifier(**PLAIN).fit(*noisy(200, 0), unlabelled=subjects(3000, 2)[0])
+    accuracy = model.score(*noisy(1000, 1))
+    assert model.history_[-1]["valid_accuracy"] == pytest.approx(accuracy, abs=0.08)
+    confidence = model.predict_proba(subjects(1000, 1)[0]).max(axis=1).mean()
+    assert confidence == pytest.approx(accuracy, abs=0.08)
+
+
+@pytest.mark.parametrize("heap", [[], [" "], [f"x{n % 97} y{n % 89}" for n in range(500)]], ids=len)
+def test_text_that_does_not_help_leaves_the_model_as_it_would_have_been(heap, caplog):
+    few = subjects(300, 0)
+    with caplog.at_level(logging.INFO, "lexloom"):
+        model = TextClassifier(**PLAIN).fit(*few, unlabelled=heap)
+    assert saved_bytes(model) == saved_bytes(TextClassifier(**PLAIN).fit(*few))
+    assert "none is used" in caplog.text or "not used" in caplog.text
+
+
+@pytest.mark.parametrize("more", [{"valid": subjects(100, 3)}, {"sample_weight": [1, 2, 0] * 20}])
+def test_a_teacher_may_be_a_function_and_is_needed_only_to_train(more):
+    model = TextClassifier(**PLAIN, teacher=knowing)
+    model = load(saved_bytes(model.fit(*subjects(60, 0), unlabelled=subjects(900, 2)[0], **more)))
+    assert model.score(*subjects(500, 1)) > 0.95
+    assert model.teacher is None and model.options_["teacher"] is True
+    total = sum(share for _, share in model.explain("w3 w7 f1", 0)) + model.baseline(0)
+    logs = np.log(model.predict_proba(["w3 w7 f1"])[0].astype(float))
+    assert total == pytest.approx(logs[0] - logs.mean(), rel=1e-3, abs=1e-3)
+
+
+def test_a_teacher_is_trusted_where_the_labels_are_too_few_to_check_it():
+    few = ["w0 w3", "w1 w4", "w2 w5"], [0, 1, 2]
+    model = TextClassifier(**PLAIN, teacher=knowing).fit(*few, unlabelled=subjects(900, 2)[0])
+    assert model.score(*subjects(500, 1)) > 0.95
+
+
+def test_a_run_with_guesses_resumes_to_the_same_bytes(tmp_path):
+    def fit(**run):
+        model = TextClassifier(**PLAIN, teacher=knowing)
+        return model.fit(*subjects(45, 0), unlabelled=subjects(400, 2)[0], **run)
+
+    def stop(progress):
+        if progress.epoch == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fit(partial=tmp_path / "partial", progress=stop)
+    assert saved_bytes(fit(partial=tmp_path / "partial", resume=True)) == saved_bytes(fit())
+
+
+def test_the_teachers_work_is_capped(monkeypatch):
+    monkeypatch.setattr(teacher_module, "_MOST_CHARACTERS", 8000)
+    read = []
+    model = TextClassifier(**PLAIN, teacher=lambda texts: read.extend(texts) or knowing(texts))
+    model.fit(*subjects(45, 0), unlabelled=subjects(900, 2)[0])
+    assert len(read) == 45 + 200
+    assert model.score(*subjects(500, 1)) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("teacher", "heap", "message"),
+    [
+        (knowing, None, "needs unlabelled"),
+        (None, "one text", "unlabelled is one str"),
+        (None, ["a", None], r"unlabelled\[1\]"),
+        (3, ["a"], "teacher must be a path"),
+        (lambda texts: [1.0] * len(texts), ["a"], r"the shape \(45,\)"),
+        (lambda texts: np.full((len(texts), 2), np.nan), ["a"], "not finite"),
+        ("no/such/folder", ["a"], "is not a folder, and the Hugging Face hub"),
+        (Path(__file__).parent, ["a"], "not a sentence encoder"),
+    ],
+    ids=range(8),
+)
+def test_unusable_teachers_and_texts_are_refused(teacher, heap, message):
+    with pytest.raises(LexloomError, match=message):
+        TextClassifier(teacher=teacher).fit(*subjects(45, 0), unlabelled=heap)
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(LexloomError, match=r"\[teacher\]"):
+        TextClassifier(teacher=ENCODER).fit(*subjects(45, 0), unlabelled=["a"])
+
+
+def test_a_real_encoder_teaches_words_that_no_labelled_text_has():
+    words = {
+        "animal": "dog cat horse cow sheep goat lion tiger wolf fox bear deer rabbit mouse zebra",
+        "fruit": "apple pear plum cherry mango banana grape lemon melon peach fig kiwi lime berry",
+        "city": "paris london berlin rome madrid tokyo cairo delhi vienna oslo lisbon dublin",
+    }
+    pairs = [(word, label) for label, own in words.items() for word in own.split()[:8]]
+    new = [(word, label) for label, own in words.items() for word in own.split()[8:]]
+    heap = [form.format(word) for word, _ in pairs + new for form in ("the {}", "a {}", "{} again")]
+    model = TextClassifier(teacher=ENCODER, **PLAIN).fit(*zip(*pairs, strict=True), unlabelled=heap)
+    assert model.score(*zip(*new, strict=True)) > 0.8
+
+
+@pytest.fixture
+def folder(tmp_path):
+    files = ["*config.json", "tokenizer.json", "onnx/model.onnx"]
+    source = snapshot_download(ENCODER, allow_patterns=files)
+    return shutil.copytree(
+        source, tmp_path / "encoder", copy_function=lambda a, b: Path(b).symlink_to(a)
+    )
+
+
+def test_an_encoders_own_pooling_and_length_are_followed(folder):
+    texts = ["a red apple", "a red apple on a long wooden table", ""]
+    mean = SentenceEncoder(str(folder), 1)
+    assert_allclose(mean(texts)[0], mean(texts[:1])[0], atol=1e-4)
+    (folder / "1_Pooling").mkdir()
+    modes = {"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": True}
+    (folder / "1_Pooling/config.json").write_text(json.dumps(modes))
+    (folder / "sentence_bert_config.json").write_text('{"max_seq_length": 5}')
+    short, cut, _ = SentenceEncoder(str(folder), 1)(texts)
+    assert_allclose(cut, short, atol=1e-4)
+    assert_allclose(short[384:], mean(texts)[0], atol=1e-4)
+    assert not np.allclose(short[:384], short[384:], atol=0.01)
+
+
+def test_a_damaged_encoder_is_refused(folder):
+    (folder / "onnx/model.onnx").unlink()
+    (folder / "onnx/model.onnx").write_text("<html>")
+    with pytest.raises(LexloomError, match="Cannot use the teacher"):
+        SentenceEncoder(str(folder), 1)
