@@ -5,8 +5,10 @@ from corpora import topics
 from lexloom import LexloomError
 from lexloom.models.labelling.labels import read_labels
 from lexloom.models.labelling.scores import Outcomes, evaluate_texts
+from lexloom.models.labelling.thresholds import coverage_curve
 from lexloom.viz import plot_calibration, plot_confusion, save_figure
 from lexloom.viz.confusion import confusion_of
+from lexloom.viz.figures.evaluation import draw_coverage
 
 TEXTS = ["bread soup", "rain frost", "goal match", "rain cloud", "soup"]
 LABELS = ["food", "food", "sport", "weather", "$new$"]
@@ -49,6 +51,15 @@ def test_the_calibration_figure_draws_the_bins_of_the_evaluation(topic_model):
     dots = plot_calibration(topic_model, *data).axes[0].collections[0].get_offsets()
     bins = topic_model.evaluate(*data).calibration
     assert dots.tolist() == [[one["confidence"], one["accuracy"]] for one in bins]
+
+
+def test_the_coverage_figure_marks_what_a_threshold_would_give():
+    confidence, right = np.array([0.95, 0.92, 0.7, 0.6, 0.99]), np.array([1, 1, 0, 1, 1], bool)
+    axes = draw_coverage(coverage_curve(confidence, right, np.arange(5) < 4)).axes[0]
+    assert {text.get_text(): text.xy for text in axes.texts} == {
+        "0.5": (0.8, 0.75),
+        "0.9": (0.4, 1),
+    }
 
 
 @pytest.mark.parametrize("plot", [plot_confusion, plot_calibration])

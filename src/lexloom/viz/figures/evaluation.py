@@ -1,14 +1,16 @@
-"""A classifier's confusion matrix and calibration plot, as Matplotlib figures."""
+"""A classifier's confusion matrix, calibration and coverage, as Matplotlib figures."""
 
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from lexloom.models.labelling.scores import evaluate_texts
+from lexloom.models.labelling.thresholds import CoverageCurve
 from lexloom.models.protocols import Labeller, require
 from lexloom.viz.confusion import confusion_of
 from lexloom.viz.figures.drawing import literal_text, new_figure, soften
@@ -16,6 +18,8 @@ from lexloom.viz.style import INK, MUTED, RIGHT, RULE, WRONG
 
 _LONGEST_LABEL = 32
 _INCHES_A_LETTER = 0.075
+_CURVE_POINTS = 200
+_MARKED_THRESHOLDS = (0.5, 0.9, 0.99)
 
 
 def plot_confusion(model: Labeller, texts: Iterable[str], labels: Iterable[Any]) -> Figure:
@@ -59,16 +63,40 @@ def draw_calibration(bins: list[dict[str, Any]]) -> Figure:
     confidence, accuracy, count = (
         np.array([one[key] for one in bins]) for key in ("confidence", "accuracy", "count")
     )
-    figure = new_figure(4.6, 3.3)
-    axes = figure.add_axes((0.15, 0.15, 0.8, 0.8))
+    figure, axes = _shares_plot("Confidence", "Right")
     axes.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, linestyle="--")
     axes.plot(confidence, accuracy, color=RIGHT, linewidth=1, alpha=0.4)
     sizes = 8 + 200 * count / count.max()
     axes.scatter(confidence, accuracy, sizes, RIGHT, edgecolors="white", zorder=3, clip_on=False)
+    axes.set_ylim(0, 1)
+    return figure
+
+
+def draw_coverage(curve: CoverageCurve) -> Figure:
+    """Precision against coverage, with some thresholds marked."""
+    figure, axes = _shares_plot("Texts answered", "Right answers")
+    # The first few answers swing between right and wrong, and would set the scale.
+    shown = np.unique(curve.coverage.searchsorted(np.linspace(0.02, 1, _CURVE_POINTS)))
+    shown = np.minimum(shown, len(curve.coverage) - 1)
+    axes.plot(curve.coverage[shown], curve.precision[shown], color=RIGHT, linewidth=1.6)
+    marks = {int((curve.threshold >= one).sum()) - 1: one for one in _MARKED_THRESHOLDS}
+    for at, threshold in marks.items():
+        if at >= shown[0]:
+            point = curve.coverage[at], curve.precision[at]
+            axes.scatter(*point, 25, RIGHT, edgecolors="white", zorder=3, clip_on=False)
+            where: dict[str, Any] = {"textcoords": "offset points", "ha": "right"}
+            axes.annotate(str(threshold), point, (-4, -11), size=9, color=INK, **where)
+    axes.set_ylim(max(min(curve.precision[shown].min() - 0.02, 0.95), 0), 1.002)
+    return figure
+
+
+def _shares_plot(across: str, up: str) -> tuple[Figure, Axes]:
+    figure = new_figure(4.6, 3.3)
+    axes = figure.add_axes((0.17, 0.15, 0.78, 0.8))
     soften(axes)
     axes.grid(color=RULE)
-    axes.set(xlim=(0, 1), ylim=(0, 1))
-    for axis, name in ((axes.xaxis, "Confidence"), (axes.yaxis, "Right")):
+    axes.set_xlim(0, 1)
+    for axis, name in ((axes.xaxis, across), (axes.yaxis, up)):
         axis.set_major_formatter(PercentFormatter(1))
         axis.set_label_text(name, size=9, color=MUTED)
-    return figure
+    return figure, axes

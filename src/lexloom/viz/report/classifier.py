@@ -8,11 +8,12 @@ import numpy as np
 
 from lexloom.datasets.summary import counted
 from lexloom.models.labelling.scores import ClassifierScores, Outcomes, evaluate_texts
+from lexloom.models.labelling.thresholds import coverage_curve
 from lexloom.models.protocols import Explainer, Labeller
 from lexloom.text.joining import join_tokens
 from lexloom.viz.confusion import confusion_of
 from lexloom.viz.figures.drawing import image_source
-from lexloom.viz.figures.evaluation import draw_calibration
+from lexloom.viz.figures.evaluation import draw_calibration, draw_coverage
 from lexloom.viz.report.sample import Row, take_sample
 from lexloom.viz.report.shading import excerpt, pieces_of, with_shares
 from lexloom.viz.style import colour
@@ -43,6 +44,7 @@ def describe(model: Labeller, rows: Iterable[Row] | None) -> dict[str, Any]:
     scores, outcomes = evaluate_texts(model, texts, labels)
     wrong = np.flatnonzero(~outcomes.right & ~outcomes.exact)
     wrong = wrong[np.argsort(-outcomes.confidence[wrong], kind="stable")].tolist()
+    curve = coverage_curve(outcomes.confidence, outcomes.right, outcomes.judged)
     return values | {
         "data": sample.describe(),
         "scores": scores,
@@ -50,6 +52,7 @@ def describe(model: Labeller, rows: Iterable[Row] | None) -> dict[str, Any]:
         "labels": _labels(model, scores.per_label, _taken_for(outcomes)),
         "confusion": confusion_of(outcomes),
         "calibration": image_source(draw_calibration(scores.calibration)),
+        "coverage": image_source(draw_coverage(curve)) if outcomes.judged.any() else None,
         "mistake_count": len(wrong),
         "mistakes": [
             _mistake(model, outcomes, at, sample.rows[at], shaded=rank < _SHADED_MISTAKES)
