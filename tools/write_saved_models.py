@@ -25,6 +25,7 @@ def train():
     ]
     yield "language_model", LanguageModel(**small, context=2).fit(TEXTS), False
     yield "language_model_8_bit", LanguageModel(**small, context=4).fit(TEXTS), True
+    yield "word_classes", LanguageModel(**small, word_classes=3, ngrams=3).fit(TEXTS * 3), False
     windows = [[0, 1], [1, 2], [2, 0]], [2, 0, 1], ["warm", "cheese", "kick"]
     yield (
         "windows",

@@ -15,14 +15,14 @@ from corpora import SCALE
 from model_files import put_together, take_apart
 from numpy.testing import assert_allclose, assert_array_equal
 
-from lexloom import LexloomError, TextClassifier, WordVectors, load
+from lexloom import LexloomError, TextClassifier, TextEmbedder, WordVectors, load
 from lexloom.options import Options, checked, option
 from lexloom.storage.loading import read_info
 from lexloom.storage.model_file import FORMAT_VERSION, read_model, write_model
 
 # tools/write_saved_models.py writes these.
 SAVED = Path(__file__).parents[1] / "saved_models"
-NAMES = sorted(path.stem for path in SAVED.glob("*.lexloom"))
+NAMES = sorted(str(path.relative_to(SAVED).with_suffix("")) for path in SAVED.rglob("*.lexloom"))
 TEXTS = ["warm bread , please", "goals 下雨 zzz", ""]
 
 
@@ -49,6 +49,9 @@ def load_forged(path, header, arrays):
 def use(model):
     """Call on every part of a model, and return its probabilities."""
     model.info(), model._repr_html_(), model.vectors
+    if isinstance(model, TextEmbedder):
+        model.vectors.lookup(["warmest"])
+        return model.embed(TEXTS) ** 2
     if isinstance(model, TextClassifier):
         model.predict(TEXTS), model.embed(TEXTS), model.explain(TEXTS[1])
         model.top_features(model.classes_[0])
@@ -59,19 +62,22 @@ def use(model):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_model_saved_earlier_still_predicts_the_same(name):
-    model = load(SAVED / f"{name}.lexloom")
-    predict = model.classify if isinstance(model, TextClassifier) else model.suggest
-    lines = map(json.loads, (SAVED / "expected.jsonl").read_text("utf-8").splitlines())
-    expected = [line for line in lines if line["model"] == f"{name}.lexloom"]
+    model = load(path := SAVED / f"{name}.lexloom")
+    lines = map(json.loads, path.with_name("expected.jsonl").read_text("utf-8").splitlines())
+    expected = [line for line in lines if line["model"] == path.name]
     assert expected
     for line in expected:
-        predictions = dict(predict(line["text"], k=2))
-        assert predictions == pytest.approx(dict(line["predictions"]), abs=2e-5)
+        if isinstance(model, TextEmbedder):
+            answers = enumerate(model.embed([line["text"]])[0].tolist())
+        else:
+            predict = model.classify if isinstance(model, TextClassifier) else model.suggest
+            answers = predict(line["text"], k=2)
+        assert dict(answers) == pytest.approx(dict(line["predictions"]), abs=2e-5)
 
 
-def test_both_kinds_of_model_are_kept_and_their_info_needs_no_loading():
+def test_every_kind_of_model_is_kept_and_its_info_needs_no_loading():
     infos = [read_info(SAVED / f"{name}.lexloom") for name in NAMES]
-    assert {info["kind"] for info in infos} == {"classifier", "language_model"}
+    assert {info["kind"] for info in infos} == {"classifier", "embedder", "language_model"}
     for name, info in zip(NAMES, infos, strict=True):
         loaded = load(SAVED / f"{name}.lexloom").info()
         assert info.pop("options").items() <= loaded.pop("options").items()
