@@ -82,12 +82,14 @@ def scoring(arguments, folder):
     peer, models = kenlm.Model(str(paths[0])), [*map(load, paths[1:])]
     lengths = np.array([len(line.split()) + 1 for line in lines])  # Counted off KenLM's clock.
     runs = [lambda: 10 ** (-np.array([peer.score(line) for line in lines]) / lengths)]
+    runs += [lambda: [peer.perplexity(line) for line in lines]]
     runs += [lambda model=model: model.perplexity(test) for model in models]
     perplexities = [np.exp(np.average(np.log(run()), weights=lengths)) for run in runs]
-    seconds = fastest(runs, 10, in_a_row=2)
+    seconds = fastest(runs, 10, in_a_row=3)
+    names, paths = ["KenLM, score", "KenLM, perplexity", *SIZES], [paths[0], *paths]
     rows = [
         [name, f"{value:.1f}", f"{lengths.sum() / took:,.0f}", f"{seconds[0] / took:.2f}x"]
-        for name, value, took in zip(["KenLM", *SIZES], perplexities, seconds, strict=True)
+        for name, value, took in zip(names, perplexities, seconds, strict=True)
     ]
     rows = [
         [*row, f"{path.stat().st_size / 1e6:.1f}"] for row, path in zip(rows, paths, strict=True)

@@ -43,7 +43,7 @@ def test_the_rows_that_a_word_costs_grow_no_faster_than_the_root_of_the_vocabula
     weights = 1 / np.arange(1, words + 1)
     stream = np.random.default_rng(0).choice(words, 100_000, p=weights / weights.sum())
     counts, windows = np.bincount(stream, minlength=words), Windows.of_stream(stream.astype("i"), 0)
-    count = defaults.word_classes(counts)
+    count = defaults.word_classes({"hidden": None}, counts)
     found = classes.learn_classes(windows, counts, count, 1, 0.002)
     sizes = np.bincount(found, minlength=count)
     assert sizes.min() > 0

@@ -44,14 +44,15 @@ def for_network(options: dict[str, Any], tokens: int, words: int) -> dict[str, A
     }
 
 
-def word_classes(counts: np.ndarray) -> int:
+def word_classes(given: dict[str, Any], counts: np.ndarray) -> int:
     """A word costs least to score with as many classes as the sum of the frequencies' roots.
 
     That sum is at most the root of the vocabulary. A few more classes predict better.
     """
     if len(counts) <= _FEW_WORDS:
         return 1
-    return _multiple(1.3 * np.sqrt(counts / counts.sum()).sum(), 16, 16, 1024)
+    cheapest = np.sqrt(counts / counts.sum()).sum()
+    return _multiple(cheapest * (1.05 if _wants_speed(given) else 1.3), 16, 16, 1024)
 
 
 def _wants_speed(given: dict[str, Any]) -> bool:
@@ -73,8 +74,8 @@ def for_word_classes(given: dict[str, Any], options: dict[str, Any], tokens: int
     """A plain softmax keeps the textbook's network, as do runs of plain SGD."""
     if options["word_classes"] == 1 or options["optimizer"] == "sgd":
         return {"activation": "relu", "sparsity": 0.0, "ngrams": 1}
-    if _wants_speed(given):  # This leaves a third of the units active, for 2% of perplexity.
-        return {"activation": "relu", "sparsity": 0.005, "ngrams": 1}
+    if _wants_speed(given):  # This leaves a quarter of the units active, for 3% of perplexity.
+        return {"activation": "relu", "sparsity": 0.009, "ngrams": 1}
     seconds = min(tokens, MOST_COUNTED_TOKENS) * _SECONDS_TO_COUNT_A_TOKEN
     counted = options["memory"] and seconds < 0.2 * (options["time_limit"] or math.inf)
     return {"activation": "squared_relu", "sparsity": 0.0015, "ngrams": 5 if counted else 1}
