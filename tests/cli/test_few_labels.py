@@ -55,3 +55,10 @@ def test_train_reads_unlabelled_text_and_says_what_came_of_it(run, refused):
     notes = run("train classifier topics.csv -o m --unlabelled heap.txt").stderr
     assert "Unlabelled: 100" in notes and "cross-validated accuracy" in notes
     assert "needs --unlabelled" in refused("train classifier topics.csv -o n --teacher some/name")
+
+
+def test_the_unlabelled_table_may_name_its_text_column_otherwise(run):
+    Path("heap.csv").write_text("\n".join(["id,body", *map("1,{}".format, topics(50, seed=2)[0])]))
+    columns = "--text-column text --label-column label"
+    notes = run(f"train classifier topics.csv -o m --unlabelled heap.csv {columns}").stderr
+    assert "Unlabelled: 50" in notes and "body" in notes

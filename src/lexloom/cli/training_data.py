@@ -53,11 +53,11 @@ def _streams(
     streams = {name: stream(name) for name in files}
     # Beside a table, --text-column is meant for the table, and plain text would refuse it.
     plain = [name for name in files if not _has_table(streams[name])]
-    if len(plain) < len(files):
-        # What has no table's name, as a pipe has none, may still turn out to be one.
-        chosen = {"text_column": None, "preferred_columns": reading.get("text_column") or ()}
-        streams |= {name: stream(name, **chosen) for name in plain}
-    return streams
+    # Unlabelled text often comes from elsewhere, with its own names for columns.
+    loose = {*(plain if len(plain) < len(files) else ()), *files.keys() & {"unlabelled"}}
+    # What has no table's name, as a pipe has none, may still turn out to be one.
+    chosen = {"text_column": None, "preferred_columns": reading.get("text_column") or ()}
+    return streams | {name: stream(name, **chosen) for name in loose}
 
 
 def _has_table(stream: DatasetStream) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import pickle
 import random
 import shutil
 import sys
@@ -88,6 +89,12 @@ def test_a_teacher_is_trusted_where_the_labels_are_too_few_to_check_it():
     few = ["w0 w3", "w1 w4", "w2 w5"], [0, 1, 2]
     model = TextClassifier(**PLAIN, teacher=knowing).fit(*few, unlabelled=subjects(900, 2)[0])
     assert model.score(*subjects(500, 1)) > 0.95
+
+
+def test_a_model_pickles_whatever_function_taught_it():
+    model = TextClassifier(**PLAIN, teacher=lambda texts: knowing(texts))
+    model.fit(*subjects(45, 0), unlabelled=subjects(200, 2)[0])
+    assert pickle.loads(pickle.dumps(model)).classify("w3") == model.classify("w3")
 
 
 def test_a_run_with_guesses_resumes_to_the_same_bytes(tmp_path):

@@ -33,7 +33,7 @@ def test_having_no_label_is_learned_and_predicted(names):
     assert model.predict([*texts, ""]) == [*labels, []]
     scores = model.evaluate(texts, labels)
     assert scores.accuracy == scores.precision_at_1 == scores.micro_f1 == 1
-    assert model.history_[-1]["valid_accuracy"] == 1
+    assert model.history_[-1]["valid_accuracy"] == 1 and model.history_[-1]["accuracy"] > 0.95
     total = sum(share for _, share in model.explain("goal", "food")) + model.baseline("food")
     assert 1 / (1 + np.exp(-total)) == pytest.approx(model.predict_proba(["goal"])[0, 0], abs=1e-4)
 

@@ -1,7 +1,8 @@
 """Which texts a classifier can judge: those in which it knows more than punctuation.
 
 A known word or subword with a letter is evidence. Numbers and emoji are the same in every
-language, so they are evidence only in a text that has no letters.
+language, so they are evidence only in a text that has no letters, and numbers only to a model
+that knows more of them than words.
 """
 
 import unicodedata
@@ -21,14 +22,19 @@ _FAMILIAR = 0.25
 class Judge:
     def __init__(self, features: Features) -> None:
         spellings, subwords = features.vocabulary.spellings, features.subwords.clip(0)
+        starts = spellings.starts[:-1]
         codes = np.flatnonzero(np.bincount(np.r_[spellings.characters, subwords.ravel()]))
         kinds = np.zeros(codes[-1] + 1, np.uint8)
-        kinds[codes] = [_kind(chr(code)) for code in codes.tolist()]
+        characters = list(map(chr, codes.tolist()))
+        kinds[codes] = list(map(_kind, characters))
+        words = np.maximum.reduceat(kinds[spellings.characters], starts)
+        if np.sum(words >= _ALPHABET) > np.sum(words == _NUMBER_OR_EMOJI):
+            kinds[codes[list(map(str.isnumeric, characters))]] = _PUNCTUATION
         self._first_subword = features.first_subword
         # A row has the highest kind among its characters. A phrase adds nothing to its words.
         self._kinds = np.concatenate(
             [
-                np.maximum.reduceat(kinds[spellings.characters], spellings.starts[:-1]),
+                np.maximum.reduceat(kinds[spellings.characters], starts),
                 np.zeros(len(features.phrases), np.uint8),
                 kinds[subwords].max(axis=1, initial=0),
             ]

@@ -98,6 +98,11 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Scik
         texts = as_list(texts, "texts")
         return map_stretches(texts, self.threads, lambda part: use(verdicts(part)), width)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """As in its file, a trained model leaves its teacher behind, which may not pickle."""
+        taught = callable(self.teacher) and self.__sklearn_is_fitted__()
+        return vars(self) | ({"teacher": None} if taught else {})
+
     def _probabilities_of(self, text: str) -> np.ndarray:
         return self._predictor.probabilities_of(text)
 

@@ -31,7 +31,7 @@ def tally_sigmoid_loss(logits: np.ndarray, targets: np.ndarray, tally: np.ndarra
             positive += larger(block[unit], ZERO)
             top = larger(top, block[unit])
         loss += math.log(product) + float(positive)
-    correct = len(logits) == 1 and (top > float32(0)) == (len(targets) == 1)
+    correct = (top > float32(0)) == (len(targets) > 0) and (len(logits) == 1 or not len(targets))
     for target in targets:
         loss -= logits[target]
         correct |= len(logits) > 1 and logits[target] == top

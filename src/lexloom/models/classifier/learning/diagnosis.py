@@ -16,17 +16,18 @@ _ENOUGH_TRIES = 3  # Validation texts of a label. Fewer may all be missed by cha
 def warn_of_weaknesses(assessment: Assessment, labels: Labels) -> None:
     if np.count_nonzero(assessment.given) > 1 and not _beats_guessing(assessment):
         commonest = assessment.given.argmax()
+        name = [*(f"the label {label!r}" for label in labels.classes), "no label"][commonest]
         _log.warning(
             f"Validation accuracy is {assessment.accuracy:.1%}, which is no better than guessing "
             "may get: "
-            f"{assessment.given[commonest] / len(assessment.right):.1%} of those texts have the "
-            f"label {labels.classes[commonest]!r}. Check that the text and label columns are the "
+            f"{assessment.given[commonest] / len(assessment.right):.1%} of those texts have "
+            f"{name}. Check that the text and label columns are the "
             "right ones, or add examples."
         )
     # Where rare labels are few, validation has had some of each that could spare any.
     tries = np.where(labels.rare, int(labels.rare.sum() > FEW_RARE), _ENOUGH_TRIES)
-    tried = assessment.given >= tries
-    if len(missed := np.flatnonzero(tried & (assessment.predicted == 0))):
+    tried = assessment.given[:-1] >= tries
+    if len(missed := np.flatnonzero(tried & (assessment.predicted[:-1] == 0))):
         missed = missed[np.argsort(-assessment.given[missed], kind="stable")]
         names = listing([labels.classes[label] for label in missed.tolist()])
         remedy = (

@@ -29,4 +29,4 @@ def discriminant(vectors: np.ndarray, labels: Labels) -> tuple[np.ndarray, np.nd
     directions = np.linalg.solve(scatter + sphere * np.eye(width), means.T)
     directions /= np.sqrt(np.maximum((directions * means.T).sum(axis=0), 1e-20))
     size = np.abs((directions * unit_rows(means).T).sum(axis=0)).max()
-    return centre, (directions / (size or 1)).astype(np.float32)
+    return centre.astype(np.float32), (directions / (size or 1)).astype(np.float32)

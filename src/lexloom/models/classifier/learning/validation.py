@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32
 
+from lexloom.models.classifier import defaults
 from lexloom.models.classifier.calibration import Calibration, Sample, calibrate, to_probabilities
 from lexloom.models.classifier.network import BagNetwork, all_logits
 from lexloom.models.labelling.labels import Labels, pick
@@ -59,8 +60,8 @@ class Trial(NamedTuple):
 class Assessment(NamedTuple):
     calibration: Calibration
     loss: float
-    right: np.ndarray  # For each text with a label, whether its likeliest is a true one.
-    # For each label: those texts that have it, and that have it as their likeliest.
+    right: np.ndarray  # For each text, whether its first answer, a label or none, is a true one.
+    # For each label, and last for none: the texts that have it, and that get it as that answer.
     given: np.ndarray
     likeliest: np.ndarray
     predicted: np.ndarray  # How often it was the likeliest or reached the threshold.
@@ -86,17 +87,21 @@ def assess(trials: Sequence[Trial], default_gain: float) -> Assessment:
     blocks = chain.from_iterable(trial.blocks() for trial in trials)
     sample = first_sample(blocks)
     calibration = calibrate(sample, listed, default_gain)
-    given, likeliest, predicted = np.zeros((3, sample.logits.shape[1]), np.int64)
+    none = sample.logits.shape[1]
+    given, likeliest, predicted = np.zeros((3, none + 1), np.int64)
+    sizes = np.concatenate([np.diff(trial.valid.labels.offsets) for trial in trials])
+    floor = defaults.floor(calibration.threshold, int((sizes == 0).sum()), len(sizes))
     losses, right = [], []
     for values, truth, _ in chain([sample], blocks):
-        labelled = np.flatnonzero(truth.any(axis=1)) if listed else np.arange(len(truth))
-        top = values.argmax(axis=1)[labelled]
+        rows, top = np.arange(len(values)), values.argmax(axis=1)
         to_probabilities(calibration, listed, values)
         losses.append(log_losses(values, truth, listed))
-        right.append(truth[labelled, top])
+        top[values[rows, top] < floor] = none
+        truth = np.c_[truth, ~truth.any(axis=1) & bool(floor)]
+        right.append(truth[rows, top])
         given += truth.sum(axis=0)
         likeliest += np.bincount(top, minlength=len(given))
-        predicted += (values >= calibration.threshold).sum(axis=0)
+        predicted[:none] += (values >= calibration.threshold).sum(axis=0)
     loss = float(sum(map(np.sum, losses)) / max(sum(map(len, losses)), 1))
     return Assessment(
         calibration, loss, np.concatenate(right), given, likeliest, predicted + likeliest

@@ -129,7 +129,9 @@ class Guesser:
             pairs = zip(self._blended, self._folds, strict=True)
             sample = self._out_of_fold([self._probabilities(*pair, reach) for pair in pairs])
             odds = (sample.logits + 1e-6) / (1 + 1e-6 - sample.logits if self._listed else 1)
-            return calibrated_loss(sample._replace(logits=np.log(odds)), self._listed)
+            return calibrated_loss(
+                sample._replace(logits=np.log(odds, dtype=float32)), self._listed
+            )
 
         self._reach = _REACH if loss(_REACH / 2) < loss(0) - _BY_CHANCE else 0.0
 

@@ -33,7 +33,7 @@ _MOST_GUESSES, _MOST_LOGITS = 30_000, 2**23
 _MOST_READING = 40_000_000  # Characters that word vectors are learned from.
 # Beside the logits that it is added to. Validation favours more, but the guesses then err alike.
 _MOST_OWN_WEIGHT, _MOST_TEACHER_WEIGHT = 2.0, 4.0
-_STANDARD_ERRORS = 1.0  # By which the guesses must lower the validation error.
+_CLEARLY_MORE_RIGHT, _CLEARLY_NEARER = 1.5, 1.0  # In standard errors.
 
 
 class Heap:
@@ -170,17 +170,20 @@ def _out_of_fold(folds: Sequence[TrainingData], run: Run) -> Sample:
 
 
 def _helps(without: Sample, guessed: Sample, labels: Labels) -> bool:
-    """Whether the true labels are predicted better, by more than chance, and no less often."""
-    errors, right = [], []
+    """Whether clearly more answers are right, or as many, with clearly better probabilities."""
+    errors, hits = [], []
     for sample in without, guessed:
         probabilities = probabilities_of(sample, labels.listed)
         errors.append(sample.weights * ((probabilities - sample.truth) ** 2).sum(axis=1))
-        right.append(
-            sample.truth[np.arange(len(probabilities)), probabilities.argmax(axis=1)].mean()
-        )
-    gains = errors[0] - errors[1]
-    helps = gains.mean() > _STANDARD_ERRORS * gains.std() / len(gains) ** 0.5
-    helps = bool(helps and right[1] >= right[0])
+        hits.append(sample.truth[np.arange(len(probabilities)), probabilities.argmax(axis=1)])
+
+    def clear(gains: np.ndarray, standard_errors: float) -> bool:
+        return bool(gains.mean() > standard_errors * gains.std() / len(gains) ** 0.5)
+
+    right = [float(one.mean()) for one in hits]
+    helps = clear(without.weights * hits[1] - without.weights * hits[0], _CLEARLY_MORE_RIGHT) or (
+        clear(errors[0] - errors[1], _CLEARLY_NEARER) and right[1] >= right[0]
+    )
     _log.info(
         f"Guesses at the unlabelled texts take cross-validated accuracy from {right[0]:.1%} to "
         f"{right[1]:.1%}, {'and are used' if helps else 'which is no clear gain, so none is used'}."
