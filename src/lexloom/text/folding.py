@@ -58,8 +58,8 @@ def foldable(words: Sequence[str]) -> list[int]:
     joined = " ".join(words)
     if joined.isascii():
         return []
-    characters = "".join(letter_folds()) + GREEK_ACCENTS + DOT_ABOVE + SELECTORS + "ւσ"
-    places = [match.start() for match in re.finditer(f"[{characters}][^ ]*", joined)]
+    codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.int32)
+    places = np.flatnonzero(_may_fold().take(codes, mode="clip"))
     ends = (np.fromiter(map(len, words), np.int64, len(words)) + 1).cumsum()
     return np.unique(ends.searchsorted(places, "right")).tolist()
 
@@ -72,3 +72,12 @@ def with_final_sigma(word: str) -> str:
 @functools.cache
 def _translation() -> dict[int, str]:
     return str.maketrans(letter_folds())
+
+
+@functools.cache
+def _may_fold() -> np.ndarray:
+    """A flag for each of the first 65,536 code points, past which nothing folds."""
+    characters = "".join(letter_folds()) + GREEK_ACCENTS + DOT_ABOVE + SELECTORS + "ւσ"
+    flags = np.zeros(2**16, bool)
+    flags[list(map(ord, characters))] = True
+    return flags
