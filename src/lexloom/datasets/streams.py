@@ -14,8 +14,8 @@ from lexloom.datasets.compression import decompressed, stream_of
 from lexloom.datasets.records import ReadOptions, Source
 from lexloom.errors import LexloomError
 
-# A few thousand short records: the cost of a batch vanishes, and its rows stay in the cache.
-CHUNK_BYTES = 2**19
+# Thousands of short records: the cost of a batch vanishes, and threads seldom wait for each other.
+CHUNK_BYTES = 2**20
 _HEAD_BYTES = 2**16
 BYTE_ORDER_MARK = "\ufeff"
 

@@ -11,7 +11,7 @@ from lexloom.runtime.threads import available_cores, run_tasks, spans
 
 Result = TypeVar("Result")
 
-_TASK_CHARACTERS = 2**18  # A task's bytes and rows stay in cache.
+_TASK_CHARACTERS = 2**20  # A batch read from a file is one task, or two.
 _SHARED_CHARACTERS = 2**14  # With less than this for each, waking threads costs more than it saves.
 _TASK_NUMBERS = 2**20
 
