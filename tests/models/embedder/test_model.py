@@ -4,10 +4,12 @@ import random
 
 import numpy as np
 import pytest
+from corpora import sentences
 from model_files import saved_bytes, take_apart
 from numpy.testing import assert_allclose, assert_array_equal
 
 from lexloom import LanguageModel, LexloomError, TextClassifier, TextEmbedder, load
+from lexloom.models.embedder.steps import Shards
 
 TOPICS = {
     "kitchen": ["baking", "baker", "bakery", "bread", "butter", "cheese", "flour", "oven", "dough"],
@@ -106,6 +108,22 @@ def test_a_text_with_nothing_known_embeds_as_zeros(model):
 def test_it_pickles_with_its_vectors(model):
     assert_array_equal(pickle.loads(pickle.dumps(model.vectors))["bakers"], model.vectors["bakers"])
     assert_array_equal(pickle.loads(pickle.dumps(model)).embed(["goal"]), model.embed(["goal"]))
+
+
+@pytest.mark.parametrize("before", ["words", "lines"])
+def test_the_result_does_not_depend_on_where_the_buffers_lie(before, monkeypatch):
+    """Compiled loops take a scalar path between arrays that lie close together."""
+    allocate = Shards.allocate
+
+    def side_by_side(*arguments):
+        work = allocate(*arguments)
+        first, size = getattr(work, before), work.weights.size
+        memory = np.zeros((1, first.size + size), np.int32)
+        return work._replace(**{before: memory[:, :-size]}, weights=memory[:, -size:].view("f"))
+
+    apart = saved_bytes(TextEmbedder(dim=8, epochs=3).fit(sentences(300)))
+    monkeypatch.setattr(Shards, "allocate", side_by_side)
+    assert saved_bytes(TextEmbedder(dim=8, epochs=3).fit(sentences(300))) == apart
 
 
 def test_the_same_seed_and_threads_give_the_same_bytes():

@@ -110,16 +110,21 @@ def _draw_tokens(stream: Stream, first: int, last: int, epoch_key: uint64, own: 
 def _weigh_pairs(
     own: Shards, centres: range, near: range, settings: SkipGramSettings, weights: np.ndarray
 ) -> None:
-    """Nearer neighbours weigh more, as they do on average in word2vec's random windows."""
+    """Nearer neighbours weigh more, as they do on average in word2vec's random windows.
+
+    The total is of integers. A sum of floats would round by where the arrays lie in memory, since
+    this loop has a scalar twin for arrays that might overlap.
+    """
     window, noise = settings.window, own.partner_words[len(near) : weights.shape[1]]
     unit = _NEIGHBOURS_WEIGHT / float32(window * (window + 1))
     for token in centres:
-        row, word, total = weights[token - centres.start], own.words[token], ZERO
+        row, word, total = weights[token - centres.start], own.words[token], 0
         for other in range(max(token - window, near.start), min(token + window + 1, near.stop)):
             counts = (own.lines[other] == own.lines[token]) & (own.words[other] != word)
-            weight = float32(counts * (window + 1 - abs(token - other))) * unit
-            row[other - near.start], total = weight, total + weight
-        weight, row = -total * settings.noise_weight / float32(len(noise)), row[len(near) :]
+            nearness = counts * (window + 1 - abs(token - other))
+            row[other - near.start], total = float32(nearness) * unit, total + nearness
+        weight = -float32(total) * unit * settings.noise_weight / float32(len(noise))
+        row = row[len(near) :]
         for column in range(len(noise)):
             row[column] = weight if noise[column] != word else ZERO
 
