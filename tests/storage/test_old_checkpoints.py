@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from lexloom import load
+from lexloom import TextClassifier, WordVectors, load
 
 SAVED = Path(__file__).parents[1] / "saved_models" / "checkpoints"
 RUNS = json.loads((SAVED / "expected.json").read_text())
@@ -43,3 +43,22 @@ def test_a_format_1_run_with_a_sampled_softmax_resumes_with_the_full_one(activat
     model = type(stopped)(**options).fit(lines, partial=partial, resume=True)
     assert (model.options_["word_classes"], model.history_[:1]) == (1, stopped.history_)
     assert model.history_[-1]["valid_loss"] == pytest.approx(3.081, rel=0.02)
+
+
+@pytest.mark.parametrize("count", [3, 513])
+def test_a_format_1_run_with_pretrained_vectors_resumes(count, tmp_path):
+    """Format 1 trained an output layer for them, and had full rows for any number of labels."""
+    words, rows = ["bread", "goal", "ball", "toast"], [[1, 0], [0, 1], [0.1, 0.9], [0.9, 0.1]]
+    texts, labels = ["bread", "goal", "rain"] * 171, [row % count for row in range(513)]
+    partial = shutil.copy(SAVED / f"pretrained_{count}.partial", tmp_path)
+    stopped = load(partial)
+    model = TextClassifier(pretrained=WordVectors(words, rows), epochs=6, subwords=False, threads=1)
+    model.fit(texts, labels, partial=partial, resume=True)
+    assert (len(model.history_), model.history_[:3]) == (6, stopped.history_)
+    assert (model.predict(["bread", "goal", "rain", "toast", "ball"]) % 3).tolist() == [
+        0,
+        1,
+        2,
+        0,
+        1,
+    ]

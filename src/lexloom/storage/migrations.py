@@ -32,6 +32,9 @@ def _from_format_1(header: Header, arrays: Arrays) -> None:
             arrays[f"resume/{name}"] = arrays.pop(f"resume/{number}")
         if header["info"]["kind"] == "language_model":
             _from_sampled_softmax(header, arrays)
+        elif "evidence" in header["model"]["parts"]:
+            # Steps trained an output layer for any pretrained vectors. It is fitted apart now.
+            header["resume"]["zeros"].append("state/output/moments")
 
 
 def _from_sampled_softmax(header: Header, arrays: Arrays) -> None:

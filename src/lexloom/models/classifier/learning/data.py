@@ -93,7 +93,7 @@ def prepare(run: Run, corpus: Corpus, labels: Labels, weights: np.ndarray) -> Tr
     shape, options = defaults.Shape.of(corpus, labels), run.options
     if options["optimizer"] == "auto" and options["pooling"] != "weighted":
         options["optimizer"] = "adamw"
-    layout = _choose_layout(run, shape.units)
+    layout = _choose_layout(run, corpus, shape.units)
     features = _choose_features(run, corpus, shape, layout)
     bags = features.of_corpus(corpus, options["threads"])
     subwords = features.subwords_of(features.vocabulary.spellings)
@@ -116,7 +116,7 @@ def _examples(
     return LabelledBags(bags.rows, bags.offsets, *subwords, *targets, scales, weights)
 
 
-def _choose_layout(run: Run, units: int) -> Layout:
+def _choose_layout(run: Run, corpus: Corpus, units: int) -> Layout:
     options, pretrained = run.options, run.pretrained
     if pretrained is not None:
         run.default(dim=pretrained.dim)
@@ -124,7 +124,7 @@ def _choose_layout(run: Run, units: int) -> Layout:
         run.default(dim=min(max(16, units), 128))
         return Layout.DENSE
     plain_steps = options["optimizer"] != "adamw" and not options["weight_decay"]
-    sparse = units > defaults.WIDEST_EVIDENCE and plain_steps
+    sparse = units > defaults.WIDEST_EVIDENCE and plain_steps and not corpus.began_in_format_1
     narrow = sparse or units > defaults.WIDEST_SUMMED_EVIDENCE
     run.default(dim=defaults.NARROW_WIDTH if narrow else units)
     if pretrained is not None:
