@@ -5,16 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, as_completed
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from queue import SimpleQueue
 from threading import Event, Thread
 from typing import Any
 
 from lexloom.corpus.counts import CorpusCounts
-from lexloom.corpus.shards import Mapper, Outcome, Shard, Step, run_shard
+from lexloom.corpus.shards import Outcome, Shard, Step, run_shard
 from lexloom.datasets.records import Batch
 
-# Batches in flight for each thread: enough that none waits, and the bound on memory.
+# Batches that wait for each spare thread: enough to keep it busy while the reader scores one.
 _AHEAD = 2
 
 
@@ -27,49 +26,47 @@ def run_locally(
 ) -> list[CorpusCounts]:
     """Each shard's counts.
 
-    A shard is read and written by one thread, and its batches are scored by a pool that all shards
-    share. So one large file fills the cores, and so do many small or compressed ones.
+    A shard is read and written by one thread. That thread also scores it, but for the batches that
+    threads without a shard can take. So no more threads run than there are cores, and none is left
+    waiting for a core while it holds the interpreter's lock.
     """
-    stop = Event()
-    running: set[Path] = set()
+    tasks: SimpleQueue[Any] = SimpleQueue()
+    stop, unfinished = Event(), {shard.output for shard in shards}
 
     def in_order(apply: Callable[[Batch], Outcome], batches: Iterable[Batch]) -> Iterator[Outcome]:
         window: deque[Future[Outcome]] = deque()
         for batch in batches:
-            window.append(score(partial(apply, batch)))
-            while window and (window[0].done() or len(window) > _AHEAD * threads / len(running)):
+            window.append(future := Future())
+            if tasks.qsize() < _AHEAD * (threads - len(unfinished)):
+                tasks.put((partial(apply, batch), future))
+            else:
+                future.set_result(apply(batch))
+            while window and (window[0].done() or len(window) > (_AHEAD + 1) * threads):
                 yield window.popleft().result()
         while window:
             yield window.popleft().result()
 
-    def run(shard: Shard, mapper: Mapper = in_order) -> CorpusCounts:
-        running.add(shard.output)
-        counts = run_shard(step, shard, stop, on_progress, mapper)
-        running.remove(shard.output)
+    def run(shard: Shard) -> CorpusCounts:
+        counts = run_shard(step, shard, stop, on_progress, in_order)
+        unfinished.remove(shard.output)
         on_done(counts)
         return counts
 
-    if threads == 1:
-        return [run(shard, map) for shard in shards]
-    with _pool(threads, stop) as score:
-        if len(shards) == 1:
-            return [run(shards[0])]  # On this thread, where Ctrl-C can end a wait for input.
-        with _pool(min(threads, len(shards)), stop) as start:
-            futures = [start(partial(run, shard)) for shard in shards]
-            for future in as_completed(futures):
-                future.result()  # The first error stops the others.
-            return [future.result() for future in futures]
+    if len(shards) == 1 or threads == 1:  # On this thread, where Ctrl-C can end a wait for input.
+        with _pool(threads - 1, tasks, stop):
+            return list(map(run, shards))
+    futures: list[Future[CorpusCounts]] = [Future() for _ in shards]
+    for shard, future in zip(shards, futures, strict=True):
+        tasks.put((partial(run, shard), future))
+    with _pool(threads, tasks, stop):
+        for future in as_completed(futures):
+            future.result()  # The first error stops the others.
+    return [future.result() for future in futures]
 
 
 @contextmanager
-def _pool(size: int, stop: Event) -> Iterator[Callable[[Callable[[], Any]], Future[Any]]]:
-    """Gives a function that submits a task. Python's own pools close when the main thread ends."""
-    tasks: SimpleQueue[Any] = SimpleQueue()
-
-    def submit(task: Callable[[], Any]) -> Future[Any]:
-        future: Future[Any] = Future()
-        tasks.put((task, future))
-        return future
+def _pool(size: int, tasks: SimpleQueue[Any], stop: Event) -> Iterator[None]:
+    """Threads that run `tasks`. Python's own pools close when the main thread ends."""
 
     def work() -> None:
         for task, future in iter(tasks.get, None):
@@ -84,7 +81,7 @@ def _pool(size: int, stop: Event) -> Iterator[Callable[[Callable[[], Any]], Futu
     try:
         for worker in workers:
             worker.start()
-        yield submit
+        yield
     finally:  # After an error or Ctrl-C, wait only for the threads to drop their unfinished files.
         stop.set()
         for _ in workers:
