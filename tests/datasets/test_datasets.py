@@ -172,7 +172,8 @@ def test_a_stream_fills_its_labels_as_its_texts_are_read(tmp_path):
     assert (stream.rows, stream.label_counts) == (2, {"a": 2, "b": 1})
 
 
-def test_a_stream_holds_neither_the_text_nor_a_string_for_each_label(tmp_path):
+def test_a_stream_holds_neither_the_text_nor_a_string_for_each_label(tmp_path, monkeypatch):
+    monkeypatch.setattr("lexloom.datasets.streams.CHUNK_BYTES", 2**16)
     path = write(tmp_path / "data.csv", "text,label\n" + ("word " * 400 + ",good\n") * 5000)
     stream = stream_dataset(path, purpose="labelled")
     tracemalloc.start()

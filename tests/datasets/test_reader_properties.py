@@ -1,6 +1,8 @@
 """Seeded round trips over arbitrary Unicode, and a sample of damaged files."""
 
+import csv
 import gzip
+import io
 import os
 import random
 import unicodedata
@@ -15,7 +17,8 @@ from hypothesis import strategies as st
 from lexloom import LexloomError, read_dataset
 from lexloom.datasets import streams
 from lexloom.datasets.dataset import stream_dataset
-from lexloom.datasets.formats import delimited
+from lexloom.datasets.formats import csv_rows, delimited
+from lexloom.datasets.records import Findings, Source
 
 # Raise these with LEXLOOM_FUZZ=50 for a long run.
 SCALE = int(os.environ.get("LEXLOOM_FUZZ", "1"))
@@ -38,7 +41,7 @@ def test_any_table_reads_back_wherever_its_chunks_end(folder, suffix, rows, chun
     rows = [("first", "a"), *rows]
     path = write_table(folder / f"table.{suffix}", ["text", "label"], rows)
     with (
-        patch.multiple(delimited, _CHUNK_BYTES=chunk, SAMPLE_ROWS=2),
+        patch.object(delimited, "SAMPLE_ROWS", 2),
         patch.object(streams, "CHUNK_BYTES", chunk),
     ):
         assert read_dataset(path, purpose="predict").texts == [text for text, _ in rows]
@@ -46,6 +49,35 @@ def test_any_table_reads_back_wherever_its_chunks_end(folder, suffix, rows, chun
         assert list(zip(list(stream.texts), stream.labels, strict=True)) == [
             (text, unicodedata.normalize("NFC", label)) for text, label in rows if text.strip()
         ]
+
+
+@pytest.mark.parametrize("delimiter", ",; §")
+def test_rows_and_wrong_quotes_are_those_of_the_csv_module(delimiter):
+    chance, dialect = random.Random(delimiter), csv_rows.Dialect(delimiter)
+    pieces = ["a", "é", "#", " ", "\0", "\x0c", "\u2028", "\\", '"', "\n", "\r", "\r\n", delimiter]
+    for _ in range(400 * SCALE):
+        width, file = chance.randint(1, 3), io.StringIO()
+        writer = csv.writer(file, delimiter=delimiter)
+        for _ in range(4):
+            writer.writerow(
+                "".join(chance.choices(pieces, k=chance.randrange(3))) for _ in range(width)
+            )
+        text, at = file.getvalue(), chance.randrange(file.tell())
+        text = text[:at] + chance.choice(pieces) * chance.randrange(2) + text[at:]
+        lines = text.encode().splitlines(keepends=True)
+        blocks = csv_rows.read_blocks(iter([lines]), 1, dialect, Source(None, "csv"), Findings())
+        try:
+            rows = csv.reader(map(bytes.decode, lines), delimiter=delimiter, strict=True)
+            expected = [(tuple(row), rows.line_num) for row in rows]
+        except csv.Error:
+            with pytest.raises(LexloomError, match="a quote opens here"):
+                list(blocks)
+        else:
+            assert expected == [
+                (row, number + len(record.splitlines()) - 1)
+                for block in blocks
+                for row, number, record in zip(block.rows, block.numbers, block.lines, strict=True)
+            ]
 
 
 @quick

@@ -36,7 +36,8 @@ def run_locally(
     def in_order(apply: Callable[[Batch], Outcome], batches: Iterable[Batch]) -> Iterator[Outcome]:
         window: deque[Future[Outcome]] = deque()
         for batch in batches:
-            window.append(future := Future())
+            future: Future[Outcome] = Future()
+            window.append(future)
             if tasks.qsize() < _AHEAD * (threads - len(unfinished)):
                 tasks.put((partial(apply, batch), future))
             else:

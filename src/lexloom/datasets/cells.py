@@ -1,14 +1,14 @@
 """From the cells of the chosen columns to texts and labels, the same way in every format."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, BinaryIO
 
 from lexloom import limits
 from lexloom.datasets.columns import Layout
 from lexloom.datasets.label_cells import LabelReader, read_flags
-from lexloom.datasets.records import Batch, Findings, ReadOptions
-from lexloom.datasets.streams import not_text
-from lexloom.datasets.values import SURROGATE, cell_text
+from lexloom.datasets.records import Batch, Findings, ReadOptions, Source
+from lexloom.datasets.streams import Lines, decoded, is_text, not_text
+from lexloom.datasets.values import cell_text
 
 _NOT_TEXT: dict[type, str] = {
     dict: "an object, not a string. Choose a field in it, as in --text-column doc.text.",
@@ -24,13 +24,16 @@ class CellReader:
         self.options, self.findings = options, findings
         self.labels = LabelReader(options.label_separator, findings)
 
+    def lines(self, stream: BinaryIO, source: Source) -> Lines:
+        return Lines(stream, source, self.options, lenient=self.findings.set_aside is not None)
+
     def fill(self, batch: Batch, layout: Layout, column: Callable[[int], Any]) -> Batch:
         """Give `batch` its texts and labels, from the cells of each `column` that is read."""
         problems: dict[int, str] = {}
         parts = [_texts(column(index), problems) for index in layout.text]
         batch.texts = texts = parts[0] if len(parts) == 1 else list(map(_joined, *parts))
         # Lines have been held to the limit already.
-        if batch.lines is None and max(map(len, texts), default=0) > limits.MAX_RECORD_LENGTH:
+        if not batch.lines and max(map(len, texts), default=0) > limits.MAX_RECORD_LENGTH:
             raise batch.blame(
                 texts.index(max(texts, key=len)),
                 f"the text is over the limit of {limits.MAX_RECORD_LENGTH:,} characters.",
@@ -42,19 +45,18 @@ class CellReader:
             batch.labels = read_flags(flags, batch.blame)
 
         for index, problem in sorted(problems.items()):
-            record = batch.lines[index].decode() if batch.lines else texts[index]
+            record = decoded(batch.lines[index]) if batch.lines else texts[index]
             self.findings.reject(batch.source, batch.numbers[index], problem, record)
         return batch.select([at not in problems for at in range(len(texts))]) if problems else batch
 
-    def decodable(self, batch: Batch, records: list[str]) -> Batch:
-        """Set aside the `records` in which surrogates stand for bytes that are not text."""
-        if not self.findings.set_aside or all(map(str.isascii, records)):
+    def decodable(self, batch: Batch) -> Batch:
+        """Set aside the records with bytes that are not text."""
+        if not self.findings.set_aside or is_text(b"".join(batch.lines)):
             return batch
-        keep = [not SURROGATE.search(record) for record in records]
-        problem = not_text(self.options.encoding)
-        for number, record, good in zip(batch.numbers, records, keep, strict=True):
+        keep, problem = list(map(is_text, batch.lines)), not_text(self.options.encoding)
+        for number, line, good in zip(batch.numbers, batch.lines, keep, strict=True):
             if not good:
-                self.findings.reject(batch.source, number, problem, record)
+                self.findings.reject(batch.source, number, problem, decoded(line))
         return batch.select(keep)
 
 

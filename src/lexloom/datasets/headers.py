@@ -17,10 +17,8 @@ from lexloom.datasets.columns import (
     plain_name,
     preferred,
 )
-from lexloom.datasets.records import Findings, ReadOptions, Source
+from lexloom.datasets.records import Findings, ReadOptions, Row, Rows, Source
 from lexloom.errors import LexloomError
-
-Rows = Sequence[list[str]]
 
 # Rows to look at: enough for a label to come round again.
 SAMPLE_ROWS = 200
@@ -89,7 +87,7 @@ def find_table(
         )
     if header:
         findings.skipped["row(s) above the header"] += sum(not is_blank(r) for r in rows[:index])
-        layout = _headed_layout(first, below, source, options)
+        layout = _headed_layout(list(first), below, source, options)
     else:
         layout = _unnamed_layout([rows[index], *below], source, options)
     layout.report(options, findings)
@@ -108,20 +106,20 @@ def _best_rank(rows: Rows, index: int, role: str, options: ReadOptions) -> int:
     return best
 
 
-def _names_both(row: list[str], options: ReadOptions) -> bool:
+def _names_both(row: Row, options: ReadOptions) -> bool:
     return all(any(name_rank(cell, role, options) for cell in row) for role in ("text", "label"))
 
 
 def _recurs(rows: Rows, index: int, column: int) -> bool:
     row = rows[index]
-    same = [other for other in rows if other[column : column + 1] == [row[column]]]
+    same = [other for other in rows if other[column : column + 1] == (row[column],)]
     return any(not repeats_header(other, row) for other in same) and not (
         # One text may well be the word "text".
         len(same) == 2 and plain_name(row[column]) == "text"
     )
 
 
-def _stands_out(first: list[str], below: Rows) -> bool | None:
+def _stands_out(first: Row, below: Rows) -> bool | None:
     """Say whether a row of unknown words is a header, or None if nothing shows it."""
     if is_numbered(first):
         return True

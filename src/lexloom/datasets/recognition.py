@@ -1,16 +1,14 @@
 """Recognising a table that comes with no name to tell its format, as through a pipe."""
 
-import io
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
 
 from lexloom.datasets.columns import chosen_names
 from lexloom.datasets.formats.csv_rows import DELIMITERS, Dialect, find_dialect, sample_rows
 from lexloom.datasets.formats.plain_text import PREFIX
-from lexloom.datasets.headers import SAMPLE_ROWS, Rows, filled_width, is_numbered, named_row
-from lexloom.datasets.records import ReadOptions
+from lexloom.datasets.headers import SAMPLE_ROWS, filled_width, is_numbered, named_row
+from lexloom.datasets.records import ReadOptions, Row, Rows
 from lexloom.datasets.streams import BYTE_ORDER_MARK
 
 # An object or an array of them, perhaps under a comment or a code fence, which the reader refuses.
@@ -37,12 +35,13 @@ def marked_format(head: bytes, options: ReadOptions) -> str | None:
 
 
 def _delimited_format(text: str, options: ReadOptions) -> str:
-    lines = list(islice(io.StringIO(text, newline=""), SAMPLE_ROWS))
-    text = "".join(lines)
+    lines = text.encode(errors="replace").splitlines(keepends=True)[:SAMPLE_ROWS]
+    text = b"".join(lines).decode()
     if _is_one_column(lines, options):
         return "csv"
     # Parsing takes longer than reading a small file, and most prose needs none.
-    names = lines[0] if lines and _NAMES.fullmatch(lines[0]) else ""
+    first = b"".join(lines[:1]).decode()
+    names = first if _NAMES.fullmatch(first) else ""
     likely = [mark for mark in DELIMITERS if mark in names or _has_tight(mark, text)]
     if not likely:
         return "text"
@@ -63,7 +62,7 @@ def _delimited_format(text: str, options: ReadOptions) -> str:
     return "text" if not is_table else "tsv" if dialect.delimiter == "\t" else "csv"
 
 
-def _bears_out(header: list[str], rows: Rows, dialect: Dialect, is_first: bool) -> bool:
+def _bears_out(header: Row, rows: Rows, dialect: Dialect, is_first: bool) -> bool:
     """Say whether a row with a known name heads a table. Prose has words like "question" too."""
     if dialect.spaced:
         is_names = bool(_NAMES.fullmatch("".join(header)))
@@ -73,7 +72,7 @@ def _bears_out(header: list[str], rows: Rows, dialect: Dialect, is_first: bool) 
     return sum(len(row) == len(header) or _is_tight(row) for row in rows) >= len(rows) / 2
 
 
-def _is_grid(first: list[str], rows: Rows, dialect: Dialect, options: ReadOptions) -> bool:
+def _is_grid(first: Row, rows: Rows, dialect: Dialect, options: ReadOptions) -> bool:
     """With no known name, it takes enough different rows of one width."""
     chosen = options.text_column or options.label_column or options.header is not None
     if chosen or is_numbered(first):
@@ -82,12 +81,12 @@ def _is_grid(first: list[str], rows: Rows, dialect: Dialect, options: ReadOption
         fewest = 2
     else:
         fewest = 3 if dialect.delimiter == "\t" else 5
-    different = set(map(tuple, [first, *rows]))
+    different = {first, *rows}
     enough = sum(map(_is_tight, different)) >= max(fewest, 0.8 * len(different))
     return enough and not dialect.spaced and _evenness(first, rows) >= 0.95
 
 
-def _evenness(header: list[str], rows: Rows) -> float:
+def _evenness(header: Row, rows: Rows) -> float:
     """The share of rows that have the commonest width. Spare delimiters may end any of them."""
     widths = Counter(len(row) for row in rows if filled_width(row) <= len(header) and len(row) > 1)
     return max(widths.values(), default=0) / len(rows) if rows else 1
@@ -101,12 +100,12 @@ def _has_tight(delimiter: str, text: str) -> bool:
     return bool(re.search(_TIGHT.format(re.escape(delimiter)), text))
 
 
-def _is_one_column(lines: list[str], options: ReadOptions) -> bool:
+def _is_one_column(lines: list[bytes], options: ReadOptions) -> bool:
     """Only the very name that is expected shows that, above rows with their commas in quotes."""
     names = chosen_names("text", options) or ["text", *options.preferred_columns]
     # A lone line is a header only if it has ended, and nobody is waiting for its answer.
-    is_header = len(lines) > 1 or (not options.interactive and "".join(lines).endswith("\n"))
-    if not is_header or lines[0].strip('"\r\n') not in names:
+    is_header = len(lines) > 1 or (not options.interactive and b"".join(lines).endswith(b"\n"))
+    if not is_header or lines[0].decode().strip('"\r\n') not in names:
         return False
     return set(map(len, sample_rows(lines, Dialect(",")))) == {1}
 

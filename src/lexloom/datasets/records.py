@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
@@ -19,6 +19,9 @@ Blame = Callable[[int, str], LexloomError]
 Fields = Mapping[str, Any]
 # One sequence of values for each field.
 Columns = Sequence[Sequence[Any]]
+# The garbage collector soon stops tracking a tuple of strings. Lists made reading a third slower.
+Row = tuple[str, ...]
+Rows = Sequence[Row]
 # A column's name or its number from 1, or several of those.
 ColumnChoice = str | int | Sequence[str | int] | None
 
@@ -138,7 +141,7 @@ class CsvStyle:
     delimiter: str = ","
     line_end: str = "\n"
     byte_order_mark: bool = False
-    header_line: str = ""
+    header_line: bytes = b""
 
 
 class Table(NamedTuple):
@@ -159,6 +162,10 @@ class Table(NamedTuple):
         return list(names)
 
 
+def _no_table() -> Table:
+    return Table([], list)
+
+
 @dataclass
 class Batch:
     """Consecutive records of one source. Its lists have one item for each record."""
@@ -167,14 +174,13 @@ class Batch:
     # The line or row on which each record starts.
     numbers: Sequence[int]
     # Called only to write the records back: training never asks.
-    table: Callable[[], Table]
+    table: Callable[[], Table] = _no_table
     # A missing text is "".
     texts: list[str] = field(default_factory=list)
     # None when there are no labels, or none were asked for.
     labels: list[RecordLabels] | None = None
     # In the formats made of lines: each record exactly as it was written, with its line end.
-    # These are strings from CSV and TSV, and otherwise UTF-8.
-    lines: Any = None
+    lines: list[bytes] = field(default_factory=list)
     style: CsvStyle | None = None
     # From Parquet: the pyarrow.RecordBatch, which keeps the types of the columns.
     arrow: Any = None
@@ -185,7 +191,7 @@ class Batch:
 
     def without_fields(self) -> "Batch":
         """Let go of all that only writing the records back needs."""
-        return replace(self, table=lambda: Table([], list), lines=None, arrow=None)
+        return replace(self, table=_no_table, lines=[], arrow=None)
 
     def blame(self, index: int, problem: str) -> LexloomError:
         return self.source.error(self.numbers[index], problem)
@@ -208,13 +214,13 @@ class Batch:
             texts=kept(self.texts),
             labels=kept(self.labels),
             lines=kept(self.lines),
-            arrow=self.arrow and _filtered(self.arrow, flags),
+            arrow=self.arrow and _filtered(self.arrow, keep),
             documents=kept(self.documents),
             rows=kept(self.rows),
         )
 
 
-def _filtered(arrow: Any, flags: list[bool]) -> Any:
+def _filtered(arrow: Any, flags: Any) -> Any:
     import pyarrow
 
     try:
@@ -224,5 +230,24 @@ def _filtered(arrow: Any, flags: list[bool]) -> Any:
         return pyarrow.concat_batches(rows) if rows else arrow.slice(0, 0)
 
 
-def transpose(rows: Sequence[Sequence[Any]], width: int) -> list[Sequence[Any]]:
-    return list(zip(*rows, strict=True)) or [()] * width
+@dataclass(frozen=True)
+class Grid(Sequence[Row]):
+    """Rows of one width that are held as columns, so that no object is made for a row."""
+
+    columns: Columns
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[Any]], width: int) -> "Grid":
+        if isinstance(rows, Grid):
+            return rows
+        return cls(list(zip(*rows, strict=True)) or [()] * width)
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def __getitem__(self, at: Any) -> Any:
+        cells = [column[at] for column in self.columns]
+        return Grid(cells) if isinstance(at, slice) else tuple(cells)
+
+    def __iter__(self) -> Iterator[Row]:
+        return zip(*self.columns, strict=True)

@@ -84,16 +84,15 @@ def too_long(source: Source, number: int | None, hint: str = "") -> LexloomError
 
 
 class Lines:
-    """A file's lines, a batch at a time with their numbers. They keep their LF, CRLF or CR."""
+    """A file's lines in UTF-8, a batch at a time with their numbers. They keep their line ends.
+
+    If `lenient`, bytes that are not text are no error, so that their records can be set aside.
+    """
 
     def __init__(
-        self,
-        stream: BinaryIO,
-        source: Source,
-        options: ReadOptions,
-        chunk_bytes: int = 0,
+        self, stream: BinaryIO, source: Source, options: ReadOptions, lenient: bool = False
     ) -> None:
-        self._chunk_bytes = chunk_bytes or CHUNK_BYTES
+        self._lenient = lenient
         self._stream = stream
         self.source = source
         self.encoding = options.encoding or "utf-8"
@@ -102,7 +101,6 @@ class Lines:
         self._has_ended = False
 
     def __iter__(self) -> Iterator[tuple[range, list[bytes]]]:
-        """The lines are in UTF-8 that has yet to be checked."""
         for block in self._blocks():
             if self._number == 1:
                 # UTF-16 without a mark can be valid UTF-8, with a NUL beside each letter.
@@ -116,18 +114,11 @@ class Lines:
                 for number, line in enumerate(lines, self._number):
                     if len(line.rstrip(b"\r\n").decode(errors="ignore")) > limits.MAX_RECORD_LENGTH:
                         raise too_long(self.source, number)
+            if not (self._lenient or is_text(block)):
+                raise self._undecodable(self._number + list(map(is_text, lines)).index(False))
             self._number += len(lines)
             if lines:
                 yield range(self._number - len(lines), self._number), lines
-
-    def decoded(self, numbers: range, lines: list[bytes], lenient: bool = False) -> list[str]:
-        """If `lenient`, bytes that are not text become surrogates, and are no error."""
-        try:
-            return list(map(bytes.decode, lines))
-        except UnicodeDecodeError as error:
-            if not lenient:
-                raise self._undecodable(numbers[lines.index(error.object)]) from error
-        return [line.decode(errors="surrogateescape") for line in lines]
 
     def _blocks(self) -> Iterator[bytes]:
         """Yield whole lines."""
@@ -168,12 +159,24 @@ class Lines:
         read, chunk = _read_method(self._stream, self.source), b"."
         while chunk:
             with reading(self.source):
-                chunk = read(self._chunk_bytes)
-            self._has_ended = read == self._stream.read and len(chunk) < self._chunk_bytes
+                chunk = read(CHUNK_BYTES)
+            self._has_ended = read == self._stream.read and len(chunk) < CHUNK_BYTES
             yield chunk
 
     def _undecodable(self, number: int) -> LexloomError:
         return self.source.error(number, not_text(self.encoding))
+
+
+def is_text(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False
+
+
+def decoded(line: bytes) -> str:
+    """Bytes that are not text become surrogates."""
+    return line.decode("utf-8", "surrogateescape")
 
 
 def not_text(encoding: str | None) -> str:

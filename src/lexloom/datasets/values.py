@@ -4,7 +4,6 @@ import datetime
 import json
 import re
 from collections.abc import Sequence
-from itertools import repeat
 from typing import Any
 
 import msgspec
@@ -60,7 +59,7 @@ def escape_formulas(cells: Sequence[str], *, from_csv: bool) -> tuple[Sequence[s
     return cells, count
 
 
-def unescape_formulas(cells: Sequence[str]) -> Sequence[str]:
-    if not any(map(str.startswith, cells, repeat("'"))):
-        return cells
-    return [cell[1:] if _ESCAPED.match(cell) else cell for cell in cells]
+def unescape_formulas(cells: Sequence[str]) -> list[str]:
+    return [
+        cell[1:] if cell and cell[0] == "'" and _ESCAPED.match(cell) else cell for cell in cells
+    ]

@@ -67,13 +67,15 @@ def write_records(
     output_format(path, source, fields)  # A wrong name is refused before any reading.
     with open_output(path) as file:
         records = iter(records)
-        empty = Batch(source, [], lambda: Table(["text"], lambda: [[]]), lines=[])
+        empty = Batch(source, [], lambda: Table(["text"], lambda: [[]]))
         first = next(records, (empty, [[]] * len(fields)))
         name = output_format(path, first[0].source, fields)
         if into and name not in _NESTING:
             fields, into = {f"{into}.{field}": kind for field, kind in fields.items()}, None
         # Each JSON object names its own fields, but a table has one header.
         names = None if name in ("jsonl", "text") else _in_place(first[0], path).table().names
+        if names and not into:
+            refuse_clash(names, fields, first[0].source)
         sink, rows = _SINKS[name](file, fields, into, verbatim), 0
         try:
             for batch, added in chain([first], records):
@@ -82,8 +84,6 @@ def write_records(
                     batch = _unescaped(batch)
                 if names is not None:
                     batch = _arranged(batch, names)
-                if fields and not into:
-                    refuse_clash(batch.table().names, fields, batch.source)
                 sink.write(batch, list(map(partial(_cells, name), added, fields.values())))
                 rows += len(batch.texts)
         except BaseException:
@@ -146,7 +146,7 @@ def _in_place(batch: Batch, path: Path) -> Batch:
 def _unescaped(batch: Batch) -> Batch:
     table = batch.table()
     names, columns = unescape_formulas(table.names), list(map(unescape_formulas, table.columns()))
-    return replace(batch, table=lambda: Table(list(names), lambda: columns, table.has_header))
+    return replace(batch, table=lambda: Table(names, lambda: columns, table.has_header))
 
 
 def _arranged(batch: Batch, names: list[str]) -> Batch:

@@ -1,15 +1,16 @@
 """Bringing the rows of a CSV or TSV file to the table's width, or rejecting them."""
 
-import io
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from operator import itemgetter
+from itertools import filterfalse
 
 from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import Layout, quote
 from lexloom.datasets.formats.csv_rows import QUOTE_ADVICE, Block, Dialect
-from lexloom.datasets.headers import Rows, filled_width, is_blank, repeats_header
-from lexloom.datasets.records import Source
+from lexloom.datasets.headers import filled_width, is_blank, repeats_header
+from lexloom.datasets.records import Grid, Row, Rows, Source
+from lexloom.datasets.streams import decoded
 
 _SPILLED = "row(s) whose text had spilled into unnamed columns"
 
@@ -18,7 +19,7 @@ class RowFitter:
     def __init__(
         self,
         layout: Layout,
-        header: list[str],
+        header: Row,
         first_rows: Rows,
         dialect: Dialect,
         source: Source,
@@ -30,46 +31,47 @@ class RowFitter:
         # Some programs end the header, the rows or both with spare delimiters.
         self._padded = {len(row) for row in (header, *first_rows[:1])}
         self._label = layout.label[0] if layout.label else None
-        if self._has_unnamed_data(first_rows):
-            self.layout = replace(layout, names=header)
+        if len(header) > len(layout.names) and self._has_unnamed_data(first_rows):
+            self.layout = replace(layout, names=list(header))
 
     def fit_all(self, blocks: Iterable[Block]) -> Iterator[Block]:
         """Leave out the rows of bare delimiters that a spreadsheet saves below its table."""
-        waiting = Block()
+        waiting: list[Block] = []
         for block in map(self._fit, blocks):
             end = len(block.rows)
             while end and len(self.layout.names) > 1 and is_blank(block.rows[end - 1]):
                 end -= 1
-            empty = block.cut(end)
-            if end and waiting.rows:
-                yield waiting
-                waiting = Block()
-            waiting.extend(empty)
+            if end:
+                yield from waiting
+                waiting = []
+            if end < len(block.rows):
+                waiting.append(block[end:])
+                block = block[:end]
             yield block
-        self._findings.skipped["empty row(s) below the table"] += len(waiting.rows)
+        self._findings.skipped["empty row(s) below the table"] += sum(len(b.rows) for b in waiting)
 
     def _fit(self, block: Block) -> Block:
-        if block.multiline:
-            self._undo_stray_quotes(block)
-        names = self.layout.names
-        # Says at C speed that no row needs a closer look.
-        is_even = set(map(len, block.rows)) <= {len(names)}
-        if is_even and names[-1] not in map(itemgetter(-1), block.rows):
-            return block
-        kept, known = Block(), self._known_labels(block.rows)
-        for row, number, line in zip(block.rows, block.numbers, block.lines, strict=True):
+        if block.spans_lines:
+            block = self._without_stray_quotes(block)
+        names, rows = self.layout.names, block.rows
+        with suppress(ValueError):  # The rows differ in width.
+            grid = Grid.of(rows, len(names))
+            if len(grid.columns) == len(names) and names[-1] not in grid.columns[-1]:
+                return replace(block, rows=grid)
+        kept, numbers, lines, known = [], [], [], self._known_labels(rows)
+        for row, number, line in zip(rows, block.numbers, block.lines, strict=True):
             fitted = row if len(row) == len(names) else self._resized(row, number, line, known)
             if not fitted:
                 continue
             if fitted[-1] == names[-1] and repeats_header(fitted, names):
                 self._findings.skipped["repeated header(s)"] += 1
                 continue
-            kept.rows.append(fitted)
-            kept.numbers.append(number)
-            kept.lines.append(line)
-        return kept
+            kept.append(fitted)
+            numbers.append(number)
+            lines.append(line)
+        return Block(kept, numbers, lines)
 
-    def _resized(self, row: list[str], number: int, line: str, known: set[str]) -> list[str] | None:
+    def _resized(self, row: Row, number: int, line: bytes, known: set[str]) -> Row | None:
         layout, blank = self.layout, is_blank(row)
         width = len(layout.names)
         # In a table of one column, a blank line is how an empty cell is written.
@@ -80,19 +82,20 @@ class RowFitter:
             return rejoined
         too_wide = len(row) > width and (len(row) not in self._padded or filled_width(row) > width)
         if blank or not (too_wide or len(row) <= max(layout.text + layout.label)):
-            return (row + [""] * width)[:width]
+            return (row + ("",) * width)[:width]
+        record = decoded(line)
         self._findings.reject(
             self._source,
             number,
-            f"the row {quote(line.strip())} has {len(row)} cell{'s' * (len(row) > 1)}, but the "
+            f"the row {quote(record.strip())} has {len(row)} cell{'s' * (len(row) > 1)}, but the "
             f"table has {width} {'named ' * layout.has_header}column{'s' * (width > 1)}. A cell "
             f"that holds {self._dialect.delimiter!r} or a line break must be inside double quotes. "
             "For one text on each line, give --input-format text.",
-            line,
+            record,
         )
         return None
 
-    def _fills_unnamed(self, row: list[str]) -> bool:
+    def _fills_unnamed(self, row: Row) -> bool:
         width = len(self.layout.names)
         return width < len(row) <= self._header_length and filled_width(row) > width
 
@@ -105,11 +108,11 @@ class RowFitter:
         is_after_text = label is not None and label > max(self.layout.text)
         return is_after_text and any(row[label or 0] in known for row in odd)
 
-    def _rejoined(self, row: list[str], known: set[str]) -> list[str] | None:
+    def _rejoined(self, row: Row, known: set[str]) -> Row | None:
         """Put together a text that was split at its delimiters, if that is what happened."""
         width, text, label = len(self.layout.names), max(self.layout.text), self._label
         end = text + filled_width(row) - width + 1
-        rejoined = [*row[:text], self._dialect.delimiter.join(row[text:end]), *row[end:]][:width]
+        rejoined = (*row[:text], self._dialect.delimiter.join(row[text:end]), *row[end:])[:width]
         shifted = label is not None and row[label] not in known and rejoined[label] in known
         return rejoined if text == width - 1 or shifted or row[text + 1][:1] == " " else None
 
@@ -118,29 +121,39 @@ class RowFitter:
             return set()
         return {row[label] for row in rows if len(row) > label and not self._fills_unnamed(row)}
 
-    def _undo_stray_quotes(self, block: Block) -> None:
+    def _without_stray_quotes(self, block: Block) -> Block:
         """Find whole rows between two stray quotes, which parse as one cell with line breaks."""
         width, label, dialect = len(self.layout.names), self._label, self._dialect
         if width == 1 or (label is None and not dialect.bare_quotes):
-            return
+            return block
         known = self._known_labels(block.rows)
-        for index in reversed(block.multiline):
-            lines = io.StringIO(block.lines[index], newline="").readlines()
-            rows = [dialect.split(line) for line in lines]
-            filled = [row for row in rows if not is_blank(row)]
-            if any(len(row) != width for row in filled):
-                continue
-            # The row's own label is one. A second shows that another row is in there.
-            cells = [row[label] for row in filled if label is not None]
-            if cells and sum(cell in known or self._labels.has_read(cell) for cell in cells) < 2:
-                continue
-            number = block.numbers[index]
+        strays = {
+            index: lines
+            for index, record in enumerate(block.lines)
+            if len(lines := record.splitlines(keepends=True)) > 1 and self._are_rows(lines, known)
+        }
+        if not strays:
+            return block
+        rows, numbers, records = list(block.rows), list(block.numbers), block.lines.copy()
+        for index, lines in reversed(strays.items()):
+            first, last = numbers[index], numbers[index] + len(lines) - 1
             if not dialect.bare_quotes:
-                last = number + len(rows) - 1
                 problem = f"a quote opens here and takes in the rows down to line {last}."
-                record = block.lines[index]
-                self._findings.reject(self._source, number, f"{problem} {QUOTE_ADVICE}", record)
-                rows, lines = [], []
-            block.rows[index : index + 1] = rows
-            block.lines[index : index + 1] = lines
-            block.numbers[index : index + 1] = range(number, number + len(rows))
+                record = decoded(records[index])
+                self._findings.reject(self._source, first, f"{problem} {QUOTE_ADVICE}", record)
+                lines = []
+            rows[index : index + 1] = map(dialect.split, lines)
+            numbers[index : index + 1] = range(first, first + len(lines))
+            records[index : index + 1] = lines
+        return Block(rows, numbers, records)
+
+    def _are_rows(self, lines: list[bytes], known: set[str]) -> bool:
+        rows = []
+        for row in filterfalse(is_blank, map(self._dialect.split, lines)):
+            if len(row) != len(self.layout.names):
+                return False
+            rows.append(row)
+        if (label := self._label) is None or not rows:
+            return True
+        # The record's own label is one. A second shows that another row is in there.
+        return sum(row[label] in known or self._labels.has_read(row[label]) for row in rows) > 1

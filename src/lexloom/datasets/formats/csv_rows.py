@@ -2,15 +2,14 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import chain
+from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import Any
 
 from lexloom import limits
 from lexloom.datasets.headers import SAMPLE_ROWS, is_blank, named_row
-from lexloom.datasets.records import Findings, ReadOptions, Source
-from lexloom.datasets.streams import too_long
+from lexloom.datasets.records import Findings, Grid, ReadOptions, Row, Rows, Source
+from lexloom.datasets.streams import decoded, too_long
 
 DELIMITERS = ",;\t|"
 QUOTE_ADVICE = (
@@ -30,43 +29,31 @@ class Dialect:
         """Much TSV is written with no quoting at all, so a quote there may be just a quote."""
         return self.delimiter == "\t"
 
-    def reader(self, lines: Iterable[str]) -> Any:
+    def reader(self, lines: Iterable[bytes]) -> Any:
         # The csv module has one limit for the whole process, so it is only ever raised.
         csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_LENGTH))
         return csv.reader(
-            lines, delimiter=self.delimiter, skipinitialspace=self.spaced, strict=True
+            map(decoded, lines), delimiter=self.delimiter, skipinitialspace=self.spaced, strict=True
         )
 
-    def split(self, line: str) -> list[str]:
-        return line.rstrip("\r\n").split(self.delimiter)
+    def split(self, line: bytes) -> Row:
+        return tuple(decoded(line).rstrip("\r\n").split(self.delimiter))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Block:
     """Rows, each with the number of its first line and the text that it was parsed from."""
 
-    rows: list[list[str]] = field(default_factory=list)
-    numbers: list[int] = field(default_factory=list)
-    lines: list[str] = field(default_factory=list)
-    # The indices of the rows that span several lines.
-    multiline: list[int] = field(default_factory=list)
+    rows: Rows
+    numbers: Sequence[int]
+    lines: list[bytes]
+    spans_lines: bool = False  # Whether a row may have several lines.
 
-    def extend(self, other: "Block") -> None:
-        self.multiline += [len(self.rows) + index for index in other.multiline]
-        self.rows += other.rows
-        self.numbers += other.numbers
-        self.lines += other.lines
-
-    def cut(self, start: int) -> "Block":
-        """Remove the rows from `start` on, and return them."""
-        multiline = [index - start for index in self.multiline if index >= start]
-        rest = Block(self.rows[start:], self.numbers[start:], self.lines[start:], multiline)
-        del self.rows[start:], self.numbers[start:], self.lines[start:]
-        del self.multiline[len(self.multiline) - len(multiline) :]
-        return rest
+    def __getitem__(self, span: slice) -> "Block":
+        return Block(self.rows[span], self.numbers[span], self.lines[span], self.spans_lines)
 
 
-def find_dialect(lines: list[str], delimiters: str, options: ReadOptions) -> Dialect:
+def find_dialect(lines: list[bytes], delimiters: str, options: ReadOptions) -> Dialect:
     """Choose the delimiter that gives a known header, or else the most even table."""
 
     def judge(delimiter: str) -> tuple[tuple[float, ...], Dialect]:
@@ -87,79 +74,110 @@ def find_dialect(lines: list[str], delimiters: str, options: ReadOptions) -> Dia
     return max(map(judge, delimiters), key=lambda judged: judged[0])[1]
 
 
-def sample_rows(lines: list[str], dialect: Dialect) -> list[list[str]]:
-    rows = _parse(lines[:SAMPLE_ROWS], dialect, final=False)[0]
-    return [row for row in rows if not is_blank(row)] or [[""]]
+def sample_rows(lines: list[bytes], dialect: Dialect) -> list[Row]:
+    rows = _parse(lines[:SAMPLE_ROWS], 0, dialect, final=False)[0]
+    return [row for row in rows if not is_blank(row)] or [("",)]
 
 
 def read_blocks(
-    chunks: Iterator[tuple[int, list[str]]], dialect: Dialect, source: Source, findings: Findings
+    chunks: Iterator[list[bytes]], number: int, dialect: Dialect, source: Source, findings: Findings
 ) -> Iterator[Block]:
-    pending: list[str] = []
-    number = size = retry_size = 0
-    for chunk in chain(chunks, [None]):
-        if chunk is not None:
-            number = number if pending else chunk[0]
-            pending += chunk[1]
-            size += sum(map(len, chunk[1]))
-            # Waiting for an unfinished record to double keeps the work linear in its length.
-            if size < retry_size:
-                continue
+    """`number` is that of the first line."""
+    pending: list[bytes] = []
+    size = retry_size = 0  # In characters, of an unfinished record.
+    for lines in chain(chunks, [None]):
+        pending += lines or ()
+        # Waiting for an unfinished record to double keeps the work linear in its length.
+        if lines and size and (size := size + _length(lines)) < retry_size:
+            continue
+        start = 0
+        if regular := _parse_regular(pending, dialect):
+            grid, ends = regular
+            yield _block(grid, [0, *ends], pending, number)
+            start = ends[-1]
         while True:
-            rows, ends, fault = _parse(pending, dialect, final=chunk is None)
-            used = ends[-1] if ends else 0
+            rows, ends, fault = _parse(pending, start, dialect, final=lines is None)
             if rows:
-                yield _block(rows, ends, pending, number)
-            pending, number = pending[used:], number + used
-            size = sum(map(len, pending))
-            retry_size = min(2 * size, limits.MAX_RECORD_LENGTH + 1)
-            if size > limits.MAX_RECORD_LENGTH and (not fault or "limit" in fault):
-                raise too_long(source, number, " A quote that is never closed can cause that.")
-            if not fault:
+                yield _block(rows, [start, *ends], pending, number)
+                start = ends[-1]
+            if not fault or "limit" in fault:
                 break
             problem = "is never closed" if "end of data" in fault else "does not end with its cell"
             problem = f"a quote opens here and {problem}. {QUOTE_ADVICE}"
-            findings.reject(source, number, problem, pending.pop(0))
-            number += 1
+            findings.reject(source, number + start, problem, decoded(pending[start]))
+            start += 1
+        pending, number = pending[start:], number + start
+        size = _length(pending)
+        retry_size = min(2 * size, limits.MAX_RECORD_LENGTH + 1)
+        if size > limits.MAX_RECORD_LENGTH:
+            raise too_long(source, number, " A quote that is never closed can cause that.")
 
 
-def _block(rows: list[list[str]], ends: Sequence[int], lines: list[str], number: int) -> Block:
-    if len(rows) == ends[-1]:
-        return Block(rows, list(range(number, number + len(rows))), lines[: len(rows)], [])
-    spans = list(zip([0, *ends], ends, strict=False))
-    return Block(
-        rows,
-        [number + start for start, _ in spans],
-        ["".join(lines[start:end]) for start, end in spans],
-        [index for index, (start, end) in enumerate(spans) if end - start > 1],
-    )
+def _length(lines: list[bytes]) -> int:
+    return len(decoded(b"".join(lines)))
+
+
+def _block(rows: Rows, bounds: list[int], lines: list[bytes], number: int) -> Block:
+    first, last = bounds[0], bounds[-1]
+    if len(rows) == last - first:
+        return Block(rows, range(number + first, number + last), lines[first:last])
+    records = [b"".join(lines[start:end]) for start, end in pairwise(bounds)]
+    return Block(rows, [number + start for start in bounds[:-1]], records, spans_lines=True)
+
+
+def _parse_regular(lines: list[bytes], dialect: Dialect) -> tuple[Grid, list[int]] | None:
+    """The whole rows and their ends, if all have one width and no quote is out of place.
+
+    NumPy reads these three to five times as fast as the csv module, but overlooks wrong quotes.
+    """
+    import numpy as np
+
+    data = b"".join([b"\n", *lines, b"\n"])
+    if dialect.spaced or len(lines) < 2 or len(data) > limits.MAX_RECORD_LENGTH:
+        return None
+    codes = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(codes == ord('"'))
+    # Quotes open and close in turn, each at the edge of its cell or beside its double.
+    outside = codes[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])].tobytes()
+    line_ends = np.fromiter(map(len, lines), np.int64, len(lines)).cumsum()
+    ends = (np.flatnonzero(quotes.searchsorted(line_ends, "right") % 2 == 0) + 1).tolist()
+    edges = b'"\r\n' + dialect.delimiter.encode("ascii", "ignore")
+    if outside.translate(None, edges) or not ends or lines[0].isspace():
+        return None
+    try:
+        cells = np.loadtxt(
+            lines[: ends[-1]],
+            object,
+            comments=None,
+            delimiter=dialect.delimiter,
+            quotechar='"',
+            encoding="utf-8",
+            ndmin=2,
+        )
+    except ValueError:
+        return None
+    return (Grid(cells.T.tolist()), ends) if len(cells) == len(ends) else None  # No blank lines.
 
 
 def _parse(
-    lines: list[str], dialect: Dialect, final: bool
-) -> tuple[list[list[str]], Sequence[int], str | None]:
-    """Return the whole rows, the count of lines used up to the end of each, and any fault."""
-    # Most batches have one row on each line, and then no Python code runs for a row.
-    with suppress(csv.Error):
-        rows = list(dialect.reader(lines))
-        if len(rows) == len(lines):
-            return rows, range(1, len(rows) + 1), None
-    rows = []
+    lines: list[bytes], start: int, dialect: Dialect, final: bool
+) -> tuple[list[Row], list[int], str | None]:
+    """The whole rows from the line `start` on, the line after each, and any fault."""
+    rows: list[Row] = []
     ends: list[int] = []
     while True:
-        start = ends[-1] if ends else 0
         reader = dialect.reader(map(lines.__getitem__, range(start, len(lines))))
         try:
             for row in reader:
-                rows.append(row)
+                rows.append(tuple(row))
                 ends.append(start + reader.line_num)
         except csv.Error as error:
             if "end of data" in str(error) and not final:
                 return rows, ends, None
             if not dialect.bare_quotes:
                 return rows, ends, str(error)
-            start = ends[-1] if ends else 0
+            start = ends[-1] if ends else start
             rows.append(dialect.split(lines[start]))
-            ends.append(start + 1)
+            ends.append(start := start + 1)
         else:
             return rows, ends, None

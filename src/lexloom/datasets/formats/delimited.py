@@ -1,25 +1,17 @@
 """CSV and TSV, read and written."""
 
 import codecs
-import csv
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import accumulate, chain
-from operator import itemgetter, sub
-from types import SimpleNamespace
+from operator import sub
 from typing import BinaryIO
 
 from lexloom.datasets.cells import CellReader
+from lexloom.datasets.columns import Layout
 from lexloom.datasets.formats.csv_fitting import RowFitter
-from lexloom.datasets.formats.csv_rows import (
-    DELIMITERS,
-    Block,
-    Dialect,
-    find_dialect,
-    read_blocks,
-)
+from lexloom.datasets.formats.csv_rows import DELIMITERS, Block, Dialect, find_dialect, read_blocks
 from lexloom.datasets.formats.names import DELIMITED
 from lexloom.datasets.formats.sink import Sink
 from lexloom.datasets.headers import SAMPLE_ROWS, find_table, is_blank
@@ -28,48 +20,68 @@ from lexloom.datasets.records import (
     Columns,
     CsvStyle,
     Findings,
+    Grid,
     ReadOptions,
+    Row,
     Source,
     Table,
-    transpose,
 )
-from lexloom.datasets.streams import Lines
+from lexloom.datasets.streams import Lines, decoded
 from lexloom.datasets.values import cell_texts, escape_formulas, unescape_formulas
 
-# Each row is a list. In larger batches they live long enough to set off full garbage collections,
-# which made reading a third slower.
-_CHUNK_BYTES = 2**16
 # Excel reads the delimiter from a first line such as `sep=;`.
 _SEP_LINE = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 
 
 def read_delimited(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
-    options, findings = cells.options, cells.findings
-    file = Lines(stream, source, options, _CHUNK_BYTES)
-    dialect, blocks = _open_blocks(file, options, findings)
-    head = Block()
-    for block in blocks:
-        head.extend(block)
-        if len(head.rows) >= SAMPLE_ROWS and not all(map(is_blank, block.rows)):
-            break
-    first = next((index for index, row in enumerate(head.rows) if not is_blank(row)), None)
-    if first is None:
+    if not (opened := _open_table(stream, source, cells)):
         return
+    fitter, style, blocks = opened
+    for block in fitter.fit_all(blocks):
+        yield cells.decodable(_batch(block, fitter.layout, style, source, cells))
 
-    start, layout = find_table(head.rows[: first + SAMPLE_ROWS], source, options, findings)
-    header_line = head.lines[start - 1] if start else ""
-    line_end = "\r\n" if head.lines[first].endswith("\r\n") else "\n"
+
+def _batch(
+    block: Block, layout: Layout, style: CsvStyle, source: Source, cells: CellReader
+) -> Batch:
+    columns = Grid.of(block.rows, len(layout.names)).columns
+    table = Table(layout.names, lambda: columns, layout.has_header)
+    batch = Batch(source, block.numbers, lambda: table, lines=block.lines, style=style)
+    return cells.fill(batch, layout, lambda index: unescape_formulas(columns[index]))
+
+
+def _open_table(
+    stream: BinaryIO, source: Source, cells: CellReader
+) -> tuple[RowFitter, CsvStyle, Iterator[Block]] | None:
+    """Find the header, and give the blocks below it. None if every row is blank."""
+    options, findings = cells.options, cells.findings
+    file = cells.lines(stream, source)
+    dialect, blocks = _open_blocks(file, options, findings)
+    head: list[Block] = []
+    rows: list[Row] = []
+    for block in blocks:
+        head.append(block)
+        rows += block.rows
+        if len(rows) >= SAMPLE_ROWS and not all(map(is_blank, block.rows)):
+            break
+    first = next((index for index, row in enumerate(rows) if not is_blank(row)), None)
+    if first is None:
+        return None
+
+    start, layout = find_table(rows[: first + SAMPLE_ROWS], source, options, findings)
+    lines = list(chain.from_iterable(block.lines for block in head))
+    line_end = "\r\n" if lines[first].endswith(b"\r\n") else "\n"
+    header, header_line = (rows[start - 1], lines[start - 1]) if start else ((), b"")
     style = CsvStyle(dialect.delimiter, line_end, file.byte_order_mark, header_line)
-    header = head.rows[start - 1] if start else []
-    body = head.cut(start)
-    fitter = RowFitter(layout, header, body.rows, dialect, source, cells)
-    layout = fitter.layout
+    fitter = RowFitter(layout, header, rows[start:], dialect, source, cells)
+    return fitter, style, chain(_from_row(start, head), blocks)
 
-    for block in fitter.fit_all(chain([body], blocks)):
-        columns = partial(transpose, block.rows, len(layout.names))
-        table = partial(Table, layout.names, columns, layout.has_header)
-        batch = Batch(source, block.numbers, table, lines=block.lines, style=style)
-        yield cells.decodable(cells.fill(batch, layout, partial(_column, block.rows)), block.lines)
+
+def _from_row(start: int, blocks: list[Block]) -> Iterator[Block]:
+    for block in blocks:
+        if start <= len(block.rows):
+            yield block[start:]
+        start = max(start - len(block.rows), 0)
 
 
 def with_rows(batches: Iterator[Batch]) -> Iterator[Batch]:
@@ -84,34 +96,28 @@ def with_rows(batches: Iterator[Batch]) -> Iterator[Batch]:
         yield batch
 
 
-def _inner_breaks(record: str) -> int:
-    record = record.rstrip("\r\n")
-    return record.count("\n") + record.count("\r") - record.count("\r\n")
-
-
-def _column(rows: list[list[str]], index: int) -> Sequence[str]:
-    return unescape_formulas(list(map(itemgetter(index), rows)))
+def _inner_breaks(record: bytes) -> int:
+    return len(record.splitlines()[1:])
 
 
 def _open_blocks(
     file: Lines, options: ReadOptions, findings: Findings
 ) -> tuple[Dialect, Iterator[Block]]:
-    lenient = findings.set_aside is not None
-    chunks = ((numbers.start, file.decoded(numbers, lines, lenient)) for numbers, lines in file)
+    chunks = (lines for _, lines in file)
     number, sample = 1, []
-    for _, lines in chunks:
+    for lines in chunks:
         sample += lines
         if len(sample) > SAMPLE_ROWS:
             break
     delimiters = DELIMITERS
     if file.source.format == "tsv":
         # One without a single tab was saved with another delimiter, or has one column.
-        is_tabbed = options.header is False or any("\t" in line for line in sample)
+        is_tabbed = options.header is False or any(b"\t" in line for line in sample)
         delimiters = "\t" if is_tabbed else "\t" + DELIMITERS
-    if sample and (declared := _SEP_LINE.fullmatch(sample[0])):
+    if sample and (declared := _SEP_LINE.fullmatch(decoded(sample[0]))):
         delimiters, number, sample = declared[1], 2, sample[1:]
     dialect = find_dialect(sample, delimiters, options)
-    return dialect, read_blocks(chain([(number, sample)], chunks), dialect, file.source, findings)
+    return dialect, read_blocks(chain([sample], chunks), number, dialect, file.source, findings)
 
 
 class CsvSink(Sink):
@@ -123,7 +129,7 @@ class CsvSink(Sink):
         if is_first and style.byte_order_mark:
             self.file.write(codecs.BOM_UTF8)
         if batch.style and batch.style.delimiter == style.delimiter and not self.fields:
-            self.put_lines(map(str.encode, [style.header_line * is_first, *batch.lines]))
+            self.put_lines([style.header_line * is_first, *batch.lines])
             return
         table = batch.table()
         if is_first and table.has_header:
@@ -137,12 +143,11 @@ class CsvSink(Sink):
         for index, cells in enumerate(() if self.verbatim else texts):
             texts[index], count = escape_formulas(cells, from_csv=index < copied)
             self.escaped += count
-        lines: list[str] = []
-        # The csv module quotes a lone CR or LF only if its own line end has both.
-        target = SimpleNamespace(write=lines.append)
-        writer = csv.writer(target, delimiter=style.delimiter, lineterminator="\r\n")
-        writer.writerows(zip(*texts, strict=True))
-        self.put_lines([(line[:-2] + style.line_end).encode() for line in lines])
+        quoted = [_quoted(cells, style.delimiter) for cells in texts]
+        if len(quoted) == 1:  # A blank line might be passed over.
+            quoted = [[cell or '""' for cell in quoted[0]]]
+        rows = map(style.delimiter.join, zip(*quoted, strict=True))
+        self.put_lines([style.line_end.join([*rows, ""]).encode()])
 
     def _style_for(self, batch: Batch) -> CsvStyle:
         style = batch.style or CsvStyle()
@@ -152,3 +157,15 @@ class CsvSink(Sink):
 class TsvSink(CsvSink):
     def _style_for(self, batch: Batch) -> CsvStyle:
         return replace(batch.style or CsvStyle(), delimiter="\t")
+
+
+def _quoted(cells: Sequence[str], delimiter: str) -> Sequence[str]:
+    """As the csv module quotes them, in a fifth of its time."""
+    if not any(map("".join(cells).__contains__, f'{delimiter}"\n\r')):
+        return cells
+    return [
+        '"' + cell.replace('"', '""') + '"'
+        if delimiter in cell or '"' in cell or "\n" in cell or "\r" in cell
+        else cell
+        for cell in cells
+    ]

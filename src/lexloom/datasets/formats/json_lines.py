@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from itertools import chain, dropwhile, filterfalse, repeat
+from functools import cached_property, partial
+from itertools import chain, dropwhile, repeat
 from operator import attrgetter
 from typing import Any, BinaryIO
 
@@ -20,7 +20,7 @@ from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import Layout, find_layout, quote
 from lexloom.datasets.formats.sink import Sink, first_step, not_an_object, refuse_clash
 from lexloom.datasets.records import Batch, Columns, Source, Table
-from lexloom.datasets.streams import Lines, not_text, reading, too_long
+from lexloom.datasets.streams import decoded, not_text, reading, too_long
 from lexloom.datasets.values import cell_text
 
 _ADVICE = 'Each line must be one object, such as {"text": "good", "label": "yes"}.'
@@ -37,14 +37,13 @@ _encode = msgspec.json.Encoder(enc_hook=cell_text).encode
 
 
 def read_json_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
-    file = Lines(stream, source, cells.options)
-    filled = dropwhile(lambda block: all(map(bytes.isspace, block[1])), file)
+    filled = dropwhile(lambda block: all(map(bytes.isspace, block[1])), cells.lines(stream, source))
     if (first := next(filled, None)) is None:
         return
     blocks, is_array = chain([first], filled), b"".join(first[1]).lstrip().startswith(b"[")
     reader = _Reader(replace(source, is_array=is_array), cells)
     for numbers, lines in _array(blocks, source, cells) if is_array else blocks:
-        yield from reader.read(numbers, lines)
+        yield from reader.read(cells.decodable(Batch(reader.source, numbers, lines=lines)))
 
 
 class _Reader:
@@ -57,32 +56,29 @@ class _Reader:
         self._paths: dict[str, tuple[str, ...]] = {}
         self._decoder: Decoder[Any] = _OBJECTS
 
-    def read(self, numbers: Sequence[int], lines: list[bytes]) -> Iterator[Batch]:
+    def read(self, batch: Batch) -> Iterator[Batch]:
         try:
-            records = _decode(self._decoder, lines)
+            records = _decode(self._decoder, batch.lines)
         except _FAULTS:
-            numbers, lines = self._valid(numbers, lines)
-            records = _decode(self._decoder, lines)
+            batch.numbers, batch.lines = self._valid(batch.numbers, batch.lines)
+            records = _decode(self._decoder, batch.lines)
         if not records:
             return
         is_whole = self._decoder is _OBJECTS
         layout = self._layout = self._settle(records) if is_whole else self._layout
         assert layout is not None
 
-        keys = self._keys(layout)
-
         def column(index: int) -> list[Any]:
             key, *inner = self._paths[layout.names[index]]
             if is_whole:
                 values = list(map(dict.get, records, repeat(key)))
             else:
-                values = list(map(attrgetter(keys[key]), records))
+                values = list(map(attrgetter(f"field{self._keys(layout).index(key)}"), records))
             for key in inner:
                 values = [value.get(key) if type(value) is dict else None for value in values]
             return values
 
-        table = partial(_table, lines, self.source)
-        batch = Batch(self.source, numbers, table, lines=lines)
+        batch.table = partial(_table, batch.lines, self.source)
         yield self.cells.fill(batch, layout, column)
 
     def _settle(self, objects: list[dict[str, Any]]) -> Layout:
@@ -96,17 +92,14 @@ class _Reader:
         layout.report(options, self.cells.findings)
         # Records may leave out a key, so the first label can come late.
         if layout.label or not options.wants_labels:
-            rename = {attribute: key for key, attribute in self._keys(layout).items()}
-            fields = [(attribute, Any, None) for attribute in rename]
-            with suppress(ValueError):  # A Struct cannot have a key with a quote in it.
-                struct = msgspec.defstruct("Record", fields, rename=rename, gc=False)
-                self._decoder = Decoder(struct, float_hook=float)
+            with suppress(ValueError):
+                self._decoder = Decoder(_struct(self._keys(layout)), float_hook=float)
         return layout
 
-    def _keys(self, layout: Layout) -> dict[str, str]:
-        """An attribute's name for each outermost key that is read."""
+    def _keys(self, layout: Layout) -> list[str]:
+        """The outermost keys that are read."""
         wanted = layout.wanted(self.cells.options)
-        return {self._paths[layout.names[index]][0]: f"field{index}" for index in wanted}
+        return list(dict.fromkeys(self._paths[layout.names[index]][0] for index in wanted))
 
     def _valid(self, numbers: Sequence[int], lines: list[bytes]) -> tuple[list[int], list[bytes]]:
         """Drop blank lines, and reject those that hold anything but one object."""
@@ -120,7 +113,7 @@ class _Reader:
                     _decode(self._decoder, [mended])
                     valid[number] = mended
             except _FAULTS as error:
-                record = line.decode(errors="surrogateescape")
+                record = decoded(line)
                 problem = _problem(error, record, self.cells.options.encoding)
                 self.cells.findings.reject(self.source, number, problem, record)
         return list(valid), list(valid.values())
@@ -142,9 +135,14 @@ def _paths(objects: list[dict[str, Any]]) -> dict[str, tuple[str, ...]]:
     return paths
 
 
+def _struct(keys: Iterable[str], default: Any = None) -> Any:
+    """A type to decode only these keys into, as field0, field1... ValueError if one has a quote."""
+    rename = {f"field{index}": key for index, key in enumerate(keys)}
+    fields = [(attribute, Any, default) for attribute in rename]
+    return msgspec.defstruct("Record", fields, rename=rename, gc=False)
+
+
 def _decode(decoder: Decoder[Any], lines: list[bytes]) -> list[Any]:
-    # The decoder does not check the UTF-8 of the values that it passes over.
-    all(map(bytes.decode, filterfalse(bytes.isascii, lines)))
     try:
         return list(map(decoder.decode, lines))
     except msgspec.DecodeError:
@@ -207,24 +205,44 @@ class JsonLinesSink(Sink):
     """Lines are extended, not rebuilt, so that their numbers and escapes stay as they were."""
 
     def write(self, batch: Batch, added: Columns) -> None:
-        lines = batch.lines
-        if batch.source.format != "jsonl":
+        lines, values = batch.lines, list(map(_values, added))
+        is_json = batch.source.format == "jsonl"
+        if not is_json:
             table = batch.table()
-            lines = _filled(b"{%b}\n" % _members(table.unique_names()), table.columns())
-        if self.fields:
-            members = _filled(_members(self.fields), added)
-            if self.into:
-                lines = self._nested(lines, members, batch)
-            else:
-                lines = _extended(lines, members, b"\n")
-        self.put_lines(lines)
+            template = b"{%b}\n" % _members(table.unique_names())
+            lines = _filled(template, list(map(_values, table.columns()))).splitlines(True)
+        if not self.fields:
+            self.put_lines(lines)
+        elif self.into:
+            self.put_lines(self._nested(lines, values, batch))
+        else:
+            if not is_json or self._may_clash(lines):
+                refuse_clash(batch.table().names, self.fields, batch.source)
+            self.put_lines([_extended(lines, self.fields, values)])
 
-    def _nested(self, lines: list[bytes], members: list[bytes], batch: Batch) -> Iterator[bytes]:
+    def _may_clash(self, lines: list[bytes]) -> bool:
+        """Looking for the new keys alone takes a third of the time of building whole objects."""
+        with suppress(*_FAULTS):
+            records = Decoder(self._new_keys).decode_lines(b"".join(lines))
+            return records.count(self._new_keys()) < len(records)
+        return True
+
+    @cached_property
+    def _new_keys(self) -> Any:
+        return _struct(self.fields, msgspec.UNSET)
+
+    def _nested(self, lines: list[bytes], values: Columns, batch: Batch) -> Iterator[bytes]:
+        members = _filled(_members(self.fields) + b"\n", values).splitlines()
+
         def inside(text: bytes, path: str, index: int) -> bytes:
             [fields] = _decode(_MEMBERS, [text])
             if not path:
                 refuse_clash(fields, self.fields, batch.source)
-                return _extended([text], [members[index]], b"")[0]
+                return b"%b%b%b}" % (
+                    text.strip()[:-1].rstrip(),
+                    b", " * bool(fields),
+                    members[index],
+                )
             name, rest = first_step(path, fields)
             old = bytes(fields.get(name, b"null"))
             if old != b"null" and not old.startswith(b"{"):
@@ -235,14 +253,17 @@ class JsonLinesSink(Sink):
         return (inside(line, self.into or "", index) + b"\n" for index, line in enumerate(lines))
 
 
-def _extended(objects: list[bytes], members: list[bytes], end: bytes) -> list[bytes]:
-    starts = [text.rstrip()[:-1].rstrip() for text in objects]
-    commas = [b"" if start.endswith(b"{") else b", " for start in starts]
-    return list(map(b"".join, zip(starts, commas, members, repeat(b"}" + end))))
+def _extended(objects: list[bytes], names: Iterable[str], values: Columns) -> bytes:
+    starts = [text.strip()[:-1].rstrip() for text in objects]
+    lines = _filled(b"%%b, %b}\n" % _members(names), [starts, *values])
+    # An object that was empty takes no comma.
+    return re.sub(rb"(?m)^\{, ", b"{", lines) if b"{" in starts else lines
 
 
-def _filled(template: bytes, columns: Columns) -> list[bytes]:
-    return list(map(template.__mod__, zip(*map(_values, columns), strict=True)))
+def _filled(template: bytes, columns: Columns) -> bytes:
+    """The template once for each row."""
+    rows = max(map(len, columns), default=0)
+    return template * rows % tuple(chain.from_iterable(zip(*columns, strict=True)))
 
 
 def _members(names: Iterable[str]) -> bytes:

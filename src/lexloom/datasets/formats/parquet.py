@@ -11,11 +11,11 @@ from lexloom.datasets.columns import find_layout, quote
 from lexloom.datasets.formats.names import import_extra
 from lexloom.datasets.formats.sink import Sink, first_step, not_an_object, refuse_clash
 from lexloom.datasets.records import Batch, Columns, Source, Table, Vector
-from lexloom.datasets.streams import reading, seekable
+from lexloom.datasets.streams import CHUNK_BYTES, reading, seekable
 from lexloom.datasets.values import cell_text
 
-# Few enough that a batch of long documents stays at a few megabytes.
-_BATCH_ROWS = 2048
+# A file does not tell the size of repeated values, so that its bytes alone cannot bound a batch.
+_MAX_BATCH_ROWS = 8192
 # Readers slow down on many small row groups, so batches are gathered to about this size.
 _ROW_GROUP_BYTES = 2**25
 _ADVICE = "Write JSON Lines instead."
@@ -50,13 +50,19 @@ def read_parquet(stream: BinaryIO, source: Source, cells: CellReader) -> Iterato
             return _values(values)
 
         first = 1
-        tables = file.iter_batches(_BATCH_ROWS, columns=wanted, use_threads=False)
+        tables = file.iter_batches(_batch_rows(file.metadata), columns=wanted, use_threads=False)
         for table in tables if file.metadata.num_rows else [empty]:
             table = _partitioned(table, source)
             numbers = range(first, first + len(table))
             first += len(table)
             batch = Batch(source, numbers, partial(table_of, table, source), arrow=table)
             yield cells.fill(batch, layout, column)
+
+
+def _batch_rows(metadata: Any) -> int:
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    size = sum(group.total_byte_size for group in groups)
+    return min(metadata.num_rows * CHUNK_BYTES // max(size, 1) + 1, _MAX_BATCH_ROWS)
 
 
 def table_of(table: Any, source: Source) -> Table:

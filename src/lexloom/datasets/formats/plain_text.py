@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import repeat
 from typing import Any, BinaryIO
 
 from lexloom import limits
@@ -10,15 +9,15 @@ from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import quote
 from lexloom.datasets.formats.names import TABLE_FORMATS
 from lexloom.datasets.formats.sink import Sink
-from lexloom.datasets.records import (
-    Batch,
-    Blame,
-    Columns,
-    ReadOptions,
-    Source,
-    Table,
+from lexloom.datasets.records import Batch, Blame, Columns, ReadOptions, Source, Table
+from lexloom.datasets.streams import (
+    BYTE_ORDER_MARK,
+    CHUNK_BYTES,
+    Lines,
+    decoded,
+    open_bytes,
+    too_long,
 )
-from lexloom.datasets.streams import BYTE_ORDER_MARK, CHUNK_BYTES, Lines, open_bytes, too_long
 from lexloom.datasets.values import SURROGATE
 
 PREFIX = "__label__"
@@ -35,12 +34,9 @@ def read_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[
     options = cells.options
     seen: set[str] = set()
     has_tokens = False
-    file = Lines(stream, source, options)
-    for numbers, lines in file:
-        records = file.decoded(numbers, lines, lenient=cells.findings.set_aside is not None)
-        texts = list(map(str.rstrip, records, repeat("\r\n")))
-        batch = cells.decodable(Batch(source, numbers, _table(), texts, lines=lines), records)
-        texts, labels = batch.texts, None
+    for numbers, lines in cells.lines(stream, source):
+        batch, labels = cells.decodable(Batch(source, numbers, lines=lines)), None
+        batch.texts = texts = [decoded(line).rstrip("\r\n") for line in batch.lines]
         batch.table = _table(text=texts)
         # The search for one byte is far quicker, and most texts lack it.
         if b"_" in (block := b"".join(lines)) and PREFIX.encode() in block:
@@ -100,9 +96,8 @@ def _table(**columns: list[Any]) -> Callable[[], Table]:
 def _document(source: Source, options: ReadOptions) -> str:
     pieces, size = [], 0
     with open_bytes(source) as stream:
-        file = Lines(stream, source, options)
-        for numbers, lines in file:
-            pieces.append("".join(file.decoded(numbers, lines)))
+        for _, lines in Lines(stream, source, options):
+            pieces.append(b"".join(lines).decode())
             size += len(pieces[-1])
             if size > limits.MAX_RECORD_LENGTH:
                 hint = " For one text on each line, give --input-format text."

@@ -20,10 +20,11 @@ from lexloom.datasets.records import (
     Batch,
     Columns,
     Findings,
+    Grid,
     ReadOptions,
+    Rows,
     Source,
     Table,
-    transpose,
 )
 from lexloom.datasets.streams import reading, seekable
 from lexloom.datasets.values import cell_text
@@ -97,11 +98,11 @@ def _choose_sheet(book: Any, options: ReadOptions, findings: Findings) -> Any:
     return sheet
 
 
-def _sample(sheet: Any) -> list[list[str]]:
-    rows = [list(map(cell_text, row)) for _, row in islice(_rows(sheet), SAMPLE_ROWS)]
+def _sample(sheet: Any) -> Rows:
+    rows = [tuple(map(cell_text, row)) for _, row in islice(_rows(sheet), SAMPLE_ROWS)]
     # A sheet does not store the empty cells that end a row.
     width = max(map(len, rows), default=0)
-    return [row + [""] * (width - len(row)) for row in rows]
+    return [row + ("",) * (width - len(row)) for row in rows]
 
 
 def _rows(sheet: Any) -> Iterator[_Row]:
@@ -146,11 +147,11 @@ def _records(rows: Iterator[_Row], layout: Layout, findings: Findings) -> Iterat
 def _batch(
     numbered: list[_Row], width: int, layout: Layout, source: Source, cells: CellReader
 ) -> Batch:
-    rows = [row + [None] * (width - len(row)) for _, row in numbered]
+    columns = Grid.of([row + [None] * (width - len(row)) for _, row in numbered], width).columns
     names = layout.names + [""] * (width - len(layout.names))
-    table = partial(Table, names, partial(transpose, rows, width), layout.has_header)
+    table = partial(Table, names, lambda: columns, layout.has_header)
     batch = Batch(source, [number for number, _ in numbered], table)
-    return cells.fill(batch, layout, lambda index: [row[index] for row in rows])
+    return cells.fill(batch, layout, lambda index: list(columns[index]))
 
 
 class XlsxSink(Sink):
