@@ -1,13 +1,15 @@
-"""Time `lexloom filter` on a large JSON Lines corpus, against fasttext-new and with --keep-top.
+"""Time `lexloom filter` on a large JSON Lines corpus, against fasttext-new and other jobs.
 
     python benchmarks/corpus.py DATA [--megabytes 1000] [--sets imdb sst2] [--runs 3]
-                                     [--only filter top]
+                                     [--only filter formats top]
 
 DATA holds imdb/ (long texts) and sst2/ (short ones). Both models learn from the training file, and
 the test texts are repeated to make the corpus. Each figure is a whole process, start-up included.
-The temporary folder needs room for three times the corpus.
+`formats` compares `score`, and `filter` on the same records in CSV and Parquet, with `filter` on
+JSON Lines. The temporary folder needs room for five times the corpus.
 """
 
+import csv
 import filecmp
 import itertools
 import json
@@ -80,9 +82,21 @@ def write_corpus(texts: list[str], work: Path, size: int) -> None:
 def measure(command: list[object], work: Path) -> tuple[float, float]:
     """Seconds, and peak memory in MB. Outputs go first, or finished shards would be skipped."""
     shutil.rmtree(work / "out", ignore_errors=True)
-    (work / "out.jsonl").unlink(missing_ok=True)
+    for output in work.glob("out.*"):
+        output.unlink()
     seconds, _, peak = run_command(command, work)
     return seconds, peak / 1e6
+
+
+def medians(commands: dict[str, list[object]], work: Path, runs: int) -> list[dict[str, float]]:
+    """The seconds of each command, and then its memory. The commands take turns."""
+    if hasattr(os, "sync"):
+        os.sync()  # Or the first runs would share the disk with the corpus being written.
+    rounds = [{name: measure(line, work) for name, line in commands.items()} for _ in range(runs)]
+    return [
+        {name: statistics.median(results[name][part] for results in rounds) for name in commands}
+        for part in (0, 1)
+    ]
 
 
 def compare(work: Path, megabytes: int, runs: int) -> None:
@@ -113,13 +127,7 @@ def compare(work: Path, megabytes: int, runs: int) -> None:
         "fasttext-new, overlap": peer("overlap"),
     }
     measure(commands["a tenth, 2 threads"], work)  # Compiles the kernels.
-    if hasattr(os, "sync"):
-        os.sync()  # Or the first runs would share the disk with the corpus being written.
-    rounds = [{name: measure(line, work) for name, line in commands.items()} for _ in range(runs)]
-    seconds, memory = (
-        {name: statistics.median(results[name][part] for results in rounds) for name in commands}
-        for part in (0, 1)
-    )
+    seconds, memory = medians(commands, work, runs)
     for name in commands:
         print(f"  {name:22} {seconds[name]:7.2f} s {memory[name]:6.0f} MB")
 
@@ -139,6 +147,42 @@ def compare(work: Path, megabytes: int, runs: int) -> None:
     growth = memory["one file, 2 threads"] / memory["a tenth, 2 threads"] - 1
     name = f"memory at {megabytes} MB"
     print(f"  {name:22} {growth:+8.1%}   target: at most +10% on a tenth, {verdict(growth <= 0.1)}")
+
+
+def convert(work: Path) -> None:
+    from pyarrow import json as arrow_json
+    from pyarrow import parquet
+
+    blocks = arrow_json.open_json(work / "large.jsonl", arrow_json.ReadOptions(block_size=2**25))
+    with (
+        (work / "large.csv").open("w", newline="", encoding="utf-8") as file,
+        # With a dictionary, the repeated texts would take next to no room or time.
+        parquet.ParquetWriter(work / "large.parquet", blocks.schema, use_dictionary=False) as table,
+    ):
+        rows = csv.writer(file)
+        rows.writerow(blocks.schema.names)
+        for block in blocks:
+            table.write_batch(block)
+            rows.writerows(zip(*block.to_pydict().values(), strict=True))
+
+
+def formats(work: Path, megabytes: int, runs: int) -> None:
+    apart(convert, work)
+    jobs = {"filter": ["--label", (work / "label").read_text()], "score": []}
+    commands = {
+        f"{job}, {kind}": [
+            *(LEXLOOM, job, "model.lexloom", f"large.{kind}", "-o", f"out.{kind}"),
+            *(*options, "--threads", 2),
+        ]
+        for job, options in jobs.items()
+        for kind in ("jsonl", "csv", "parquet")
+    }
+    measure(commands["filter, jsonl"], work)  # Compiles the kernels.
+    seconds, memory = medians(commands, work, runs)
+    for name in commands:
+        ratio = seconds[name] / seconds["filter, jsonl"]
+        figures = f"{seconds[name]:7.2f} s {memory[name]:6.0f} MB {ratio:6.2f}x"
+        print(f"  {name:22} {figures}   target: at most 1.5x, {verdict(ratio <= 1.5)}")
 
 
 def top_share(work: Path, megabytes: int, runs: int) -> None:
@@ -183,7 +227,7 @@ def apart(function, *arguments) -> None:
 
 
 def main() -> None:
-    parts = {"filter": compare, "top": top_share}
+    parts = {"filter": compare, "formats": formats, "top": top_share}
     options = parse_arguments(__doc__, parts, megabytes=1000, sets=["imdb", "sst2"], runs=3)
     for name in options.sets:
         with tempfile.TemporaryDirectory() as folder:
