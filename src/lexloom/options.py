@@ -72,7 +72,6 @@ class Options:
 class TrainingOptions(Options):
     """What every model that learns from text takes."""
 
-    # Each kind of data that `fit` takes, with the purpose that its files are read for.
     _DATA: ClassVar = {"train": "text"}
 
     dim: int | None = option(int, "Width of the word vectors.", low=1, high=8192)
@@ -117,6 +116,11 @@ class PretrainedOptions(Options):
 
 def rules(options: type[Options]) -> dict[str, Rule]:
     return {field.name: field.metadata["rule"] for field in dataclasses.fields(options)}
+
+
+def purposes(options: type[TrainingOptions]) -> dict[str, Any]:
+    """Each kind of data that the model's `fit` takes, with the purpose that it is read for."""
+    return options._DATA
 
 
 def checked(options: type[Options], values: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,8 +10,8 @@ import numba
 import pytest
 
 import lexloom
+from lexloom.cli.compiling import announce_compiling
 from lexloom.cli.main import COMMANDS, main
-from lexloom.cli.notes import announce_compiling
 from lexloom.cli.terminal import printable, to_json
 
 EVERY_COMMAND = [*COMMANDS, "train lm", "train classifier"]
@@ -126,7 +126,6 @@ def test_compiling_is_announced_once_and_only_when_it_happens(models, run, capsy
     run("predict topics --text rain")
     assert run("predict topics --text rain").stderr == ""
     with click.Context(main):
-        announce_compiling()
         announce_compiling()
         numba.njit(lambda: 1)()
         numba.njit(lambda: 2)()

@@ -73,3 +73,10 @@ def test_standard_output_needs_no_file_of_that_name(run, monkeypatch, capfdbinar
         monkeypatch.setattr(os, name, without_devices(getattr(os, name)))
     assert run(f"{line} -o -").stdout == ""
     assert expected in capfdbinary.readouterr().out
+
+
+def test_an_audit_does_not_replace_the_file_on_its_standard_input():
+    command = [sys.executable, "-m", "lexloom", "audit", "-o", "topics.csv"]
+    with Path("topics.csv").open("rb") as source:
+        result = subprocess.run(command, stdin=source, stderr=subprocess.PIPE)
+    assert b"would overwrite standard input" in result.stderr

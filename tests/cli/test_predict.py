@@ -136,3 +136,12 @@ def test_no_threshold_lets_punctuation_through(run, k):
     lines = run(f"predict marks --threshold 0 {k}", input=texts).stdout.splitlines()
     assert lines == ["(no label)\t(no known word)"] * 2
     assert "2 nothing known" in run("filter marks -o kept.txt --label a", input=texts).stderr
+
+
+@pytest.mark.parametrize("command", ["predict", "explain"])
+def test_an_answer_from_subwords_is_told_from_one_without_evidence(run, command):
+    Path("marks.txt").write_text("__label__a thunderstorm !\n__label__b blue\n" * 20)
+    run("train classifier marks.txt -o marks")
+    remarks = {"thunderstorms": "(by subwords)", "!": "(no known word)", "qqq": "(no known word)"}
+    for text, remark in remarks.items():
+        assert run(f"{command} marks --text", text).stdout.splitlines()[0].endswith(remark)

@@ -185,3 +185,7 @@ def test_a_model_never_replaces_a_data_file(refused):
 def test_a_label_for_each_row_is_pointed_out(run):
     Path("ids.csv").write_text("text,label\n" + "".join(f"red,{row}\n" for row in range(30)))
     assert "a label of its own" in run("train classifier ids.csv -o m").stderr
+
+
+def test_resuming_into_a_stream_names_the_flag_that_it_needs(refused):
+    assert "--resume needs --checkpoints" in refused("train classifier base.txt -o - --resume")

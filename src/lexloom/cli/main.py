@@ -2,9 +2,11 @@
 
 import gc
 import io
+import logging
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -13,13 +15,12 @@ from typing import Any
 
 import click
 
-from lexloom.cli.interrupts import exit_code, signals_as_interrupts
-from lexloom.cli.notes import library_notes
 from lexloom.cli.repeats import check_repeats
 from lexloom.cli.terminal import note, printable
 from lexloom.errors import LexloomError
+from lexloom.signals import STOP_SIGNALS, handled
 
-# Each is a module here that has a `command`, and imports the library only once that runs.
+# Each is a module in `commands/` that has a `command`, and imports the library only when run.
 COMMANDS = (
     *("demo", "train", "eval", "audit", "predict", "explain", "generate", "score", "filter"),
     *("embed", "similar", "map", "curves", "report", "export", "info", "compile"),
@@ -55,7 +56,7 @@ class _Lexloom(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         _prepare_streams()
-        with _failures_as_messages(), signals_as_interrupts(), library_notes():
+        with _failures_as_messages(), _signals_as_exits(), _remarks_as_notes():
             return super().invoke(ctx)
 
 
@@ -68,6 +69,47 @@ def _prepare_streams() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
+class _NoteHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+@contextmanager
+def _remarks_as_notes() -> Iterator[None]:
+    """Show the library's log and warnings as plain lines."""
+    log, handler = logging.getLogger("lexloom"), _NoteHandler()
+    level = log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"Note: {message}")
+            yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+@contextmanager
+def _signals_as_exits() -> Iterator[None]:
+    """SIGTERM and SIGHUP stop a command as Ctrl-C does, so that all get the same clean-up."""
+    cause: int = signal.SIGINT
+
+    def interrupt(number: int, frame: object) -> None:
+        nonlocal cause
+        cause = number
+        raise KeyboardInterrupt
+
+    # A signal that is ignored, as under nohup, stays so.
+    fatal = [number for number in STOP_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]
+    try:
+        with handled(fatal, interrupt):
+            yield
+    except KeyboardInterrupt as stop:
+        note(str(stop) or "Stopped.")
+        sys.exit(128 + cause)  # As a shell reports it.
+
+
 @contextmanager
 def _failures_as_messages() -> Iterator[None]:
     try:
@@ -75,9 +117,6 @@ def _failures_as_messages() -> Iterator[None]:
     except BrokenPipeError:
         _drop_unwritten_output()
         sys.exit(_CLOSED_PIPE)
-    except KeyboardInterrupt as interrupt:
-        note(str(interrupt) or "Stopped.")
-        sys.exit(exit_code(interrupt))
     except click.ClickException as error:
         vars(error)["message"] = printable(error.message, keep_lines=True)
         raise

@@ -1,12 +1,15 @@
-"""Opens the model or vectors that a command is given."""
+"""Opens the model, vectors or data that a command is given."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import lexloom
-from lexloom.cli.notes import announce_compiling
+from lexloom.cli.compiling import announce_compiling
+from lexloom.models.protocols import Labeller, Model
 
 if TYPE_CHECKING:
     from lexloom import WordVectors
+    from lexloom.datasets.dataset import DatasetStream
 
 
 def open_model(path: str, threads: int | None = None) -> Any:
@@ -23,3 +26,15 @@ def open_model_or_vectors(path: str, threads: int | None = None) -> Any:
     from lexloom.storage.loading import is_model_file
 
     return open_model(path, threads) if is_model_file(path) else open_vectors(path)
+
+
+def open_test_data(model: Model, paths: Sequence[str], reading: dict[str, Any]) -> "DatasetStream":
+    """With labels if the model gives any, and from the columns that it was trained on."""
+    from lexloom.datasets.dataset import stream_dataset
+
+    return stream_dataset(
+        paths,
+        purpose="labelled" if isinstance(model, Labeller) else "text",
+        preferred_columns=model.text_columns_,
+        **reading,
+    )

@@ -60,24 +60,19 @@ class _ClassWeight(click.ParamType):
         return weights
 
 
-def _grouped(keyword: str, options: dict[str, Decorator]) -> Decorator:
-    """Declare `options`, and hand their values to the command as one dictionary."""
+def together(*parameters: Decorator) -> Decorator:
+    """One decorator that declares them all, in this order."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        @functools.wraps(function)
-        def call(**values: Any) -> Any:
-            group = {name: values.pop(name) for name in options}
-            return function(**values, **{keyword: group})
-
-        decorated: Callable[..., Any] = call
-        for option in reversed(options.values()):
-            decorated = option(decorated)
-        return decorated
+        for parameter in reversed(parameters):
+            function = parameter(function)
+        return function
 
     return decorate
 
 
-def _model_option(field: dataclasses.Field[Any]) -> Decorator:
+def model_option(field: dataclasses.Field[Any]) -> Decorator:
+    """The flag for a keyword of a model's constructor."""
     rule, name = field.metadata["rule"], Option(field.name).as_flag()
     shared = {"help": field.metadata["help"], "default": field.default, "show_default": True}
     if rule.kind is bool:
@@ -90,50 +85,65 @@ def _model_option(field: dataclasses.Field[Any]) -> Decorator:
     return click.option(name, cls=Setting, type=Checked(rule), **shared)
 
 
-def model_options(options: type[Options]) -> Decorator:
-    """Gives the command `options`: the keywords of the model's constructor."""
-    fields = dataclasses.fields(options)
-    return _grouped("options", {field.name: _model_option(field) for field in fields})
+_READER_OPTIONS = {
+    "input_format": click.option(
+        "--input-format",
+        metavar="FORMAT",
+        help=f"Overrides the extension: {', '.join(INPUT_FORMATS)}.",
+    ),
+    "text_column": click.option(
+        "--text-column",
+        metavar="COLUMN",
+        multiple=True,
+        help="Its name, such as body or doc.text, or its number from 1. Several are joined.",
+    ),
+    "label_column": click.option(
+        "--label-column",
+        metavar="COLUMN",
+        multiple=True,
+        help="Its name, or its number from 1. Several are one label each, and hold 0 or 1.",
+    ),
+    "label_separator": click.option(
+        "--label-separator", metavar="SEP", help="Splits a cell into several labels."
+    ),
+    "encoding": click.option(
+        "--encoding", metavar="NAME", help="Of input that is not UTF-8, such as cp1252."
+    ),
+    "header": click.option(
+        "--header/--no-header", default=None, help="Whether a table's first row names columns."
+    ),
+}
 
 
-# Gives the command `reading`: the keywords of `read_dataset` and `stream_dataset`.
-reader_options = _grouped(
-    "reading",
-    {
-        "input_format": click.option(
-            "--input-format",
-            metavar="FORMAT",
-            help=f"Overrides the extension: {', '.join(INPUT_FORMATS)}.",
-        ),
-        "text_column": click.option(
-            "--text-column",
-            metavar="COLUMN",
-            multiple=True,
-            help="Its name, such as body or doc.text, or its number from 1. Several are joined.",
-        ),
-        "label_column": click.option(
-            "--label-column",
-            metavar="COLUMN",
-            multiple=True,
-            help="Its name, or its number from 1. Several are one label each, and hold 0 or 1.",
-        ),
-        "label_separator": click.option(
-            "--label-separator", metavar="SEP", help="Splits a cell into several labels."
-        ),
-        "encoding": click.option(
-            "--encoding", metavar="NAME", help="Of input that is not UTF-8, such as cp1252."
-        ),
-        "header": click.option(
-            "--header/--no-header", default=None, help="Whether a table's first row names columns."
-        ),
-    },
-)
+def reader_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives the command `reading`: the keywords of `read_dataset` and `stream_dataset`."""
+
+    @functools.wraps(function)
+    def call(**values: Any) -> Any:
+        reading = {name: values.pop(name) for name in _READER_OPTIONS}
+        return function(**values, reading=reading)
+
+    return together(*_READER_OPTIONS.values())(call)
+
 
 model_argument = click.argument("model_path", metavar="MODEL", type=PATH)
 vectors_argument = click.argument("source", metavar="MODEL_OR_VECTORS", type=PATH)
+inputs_argument = click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=PATH)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-threads_option = _model_option(*dataclasses.fields(Options))
+threads_option = model_option(*dataclasses.fields(Options))
 limit_option = click.option("--limit", type=COUNT, help="Use only this many of the first words.")
+threshold_option = click.option(
+    "--threshold", type=PROBABILITY, help="Give no label that is less likely than this."
+)
+verbatim_option = click.option(
+    "--verbatim",
+    is_flag=True,
+    help="Do not put ' before CSV and TSV cells that a spreadsheet would run as formulas.",
+)
+field_options = together(
+    click.option("--field-prefix", default="", help="Goes before the name of each added field."),
+    click.option("--into", metavar="FIELD", help="Put the added fields inside this object."),
+)
 
 
 def output_option(help: str, claim: bool = True, **settings: Any) -> Decorator:

@@ -9,18 +9,19 @@ from lexloom.cli.window_files import are_windows, vocabulary_of, windows_over
 from lexloom.datasets.dataset import DatasetStream, stream_dataset
 from lexloom.datasets.formats.names import TABLE_FORMATS
 from lexloom.datasets.summary import counted
+from lexloom.options import purposes
 
 # The paths for "train", and for each other keyword of `fit` that was given data.
-Files = dict[str, list[str]]
+Files = dict[str, Sequence[str]]
 
 _INTRODUCTIONS = {"valid": "For validation", "unlabelled": "Unlabelled"}
 
 
 def fit_files(model: Any, files: Files, reading: dict[str, Any], **run: Any) -> None:
     if hasattr(model, "fit_windows") and are_windows([*chain(*files.values())]):
-        _fit_windows(model, files["train"], files.get("valid"), **run)
+        _fit_windows(model, files["train"], files.get("valid", ()), **run)
         return
-    streams = _streams(files, model._DATA, reading)
+    streams = _streams(files, purposes(type(model)), reading)
     train = streams.pop("train")
     more = {
         name: (list(stream.texts), stream.labels) if _is_labelled(stream) else list(stream.texts)
@@ -30,7 +31,7 @@ def fit_files(model: Any, files: Files, reading: dict[str, Any], **run: Any) -> 
     model.fit(_AnnouncedTexts(train, streams), *labels, **more, **run)
 
 
-def _fit_windows(model: Any, train: list[str], valid: list[str] | None, **run: Any) -> None:
+def _fit_windows(model: Any, train: Sequence[str], valid: Sequence[str], **run: Any) -> None:
     vocabulary = vocabulary_of(train[0])
     inputs, targets = windows_over(train, vocabulary, train[0])
     held_out = windows_over(valid, vocabulary, train[0]) if valid else None
@@ -38,26 +39,27 @@ def _fit_windows(model: Any, train: list[str], valid: list[str] | None, **run: A
         f"Read {counted(len(inputs), 'window(s)')} of {counted(inputs.shape[1], 'word(s)')} from "
         f"{', '.join(train)}, over a vocabulary of {len(vocabulary):,}."
     )
-    if valid and held_out:
+    if held_out:
         windows = counted(len(held_out[0]), "window(s)")
         note(f"For validation: {windows} from {', '.join(valid)}.")
     model.fit_windows(inputs, targets, vocabulary, held_out, **run)
 
 
 def _streams(
-    files: Files, purposes: dict[str, Any], reading: dict[str, Any]
+    files: Files, purpose_of: dict[str, Any], reading: dict[str, Any]
 ) -> dict[str, DatasetStream]:
-    def stream(name: str, **changes: Any) -> DatasetStream:
-        return stream_dataset(files[name], purpose=purposes[name], **reading | changes)
+    def stream(name: str, options: dict[str, Any]) -> DatasetStream:
+        return stream_dataset(files[name], purpose=purpose_of[name], **options)
 
-    streams = {name: stream(name) for name in files}
-    # Beside a table, --text-column is meant for the table, and plain text would refuse it.
-    plain = [name for name in files if not _has_table(streams[name])]
-    # Unlabelled text often comes from elsewhere, with its own names for columns.
-    loose = {*(plain if len(plain) < len(files) else ()), *files.keys() & {"unlabelled"}}
-    # What has no table's name, as a pipe has none, may still turn out to be one.
-    chosen = {"text_column": None, "preferred_columns": reading.get("text_column") or ()}
-    return streams | {name: stream(name, **chosen) for name in loose}
+    streams = {name: stream(name, reading) for name in files}
+    tables = [name for name in files if _has_table(streams[name])]
+    # --text-column is only a preference for plain text beside a table, and for unlabelled text,
+    # which often comes from elsewhere with its own names for columns.
+    preferring = reading | {"text_column": None, "preferred_columns": reading["text_column"]}
+    for name in files:
+        if name == "unlabelled" or (tables and name not in tables):
+            streams[name] = stream(name, preferring)
+    return streams
 
 
 def _has_table(stream: DatasetStream) -> bool:
@@ -79,10 +81,7 @@ class _AnnouncedTexts:
         return self._train.texts.text_columns
 
     def __iter__(self) -> Iterator[str]:
-        return chain(self._train.texts, self._announce())
-
-    def _announce(self) -> Iterator[str]:
+        yield from self._train.texts
         note(self._train.summary())
         for name, stream in self._others.items():
             note(f"{_INTRODUCTIONS[name]}: {stream.summary().removeprefix('Read ')}")
-        yield from ()

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _SAMPLE_LINES = 50
 
 
-def tests_vectors(model: object, paths: Sequence[str], reading: dict[str, Any]) -> bool:
+def are_word_tests(model: object, paths: Sequence[str], reading: dict[str, Any]) -> bool:
     """Whether the data is word pairs or analogies, and not the texts that the model could score."""
     from lexloom.vectors.questions import read_questions
 
@@ -48,8 +48,9 @@ def show_vector_scores(
     for path, scores in results.items():
         rows.append(_row(path, scores))
         rows += [_row(f"  {name}", section) for name, section in scores.sections.items()]
-    differ = any(scores.known != scores.covered for scores in results.values())
-    show_table(*((rows, "<<>>>>>") if differ else ([row[:5] for row in rows], "<<>>>")))
+    if all(scores.known == scores.covered for scores in results.values()):
+        rows = [row[:-2] for row in rows]  # The last two columns would only repeat the others.
+    show_table(rows, "<<>>>>>")
 
 
 def _row(name: str, scores: "VectorScores") -> list[str]:

@@ -58,6 +58,13 @@ def atomic_write(path: AnyPath) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise LexloomError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+
+
 def remove_drafts(paths: Iterable[Path]) -> None:
     """Remove what killed processes left behind while they were writing any of `paths`."""
     targets = (path.resolve() for path in paths if not is_stream(path))
@@ -79,7 +86,7 @@ def check_output(path: AnyPath, inputs: Iterable[AnyPath] = ()) -> None:
     existing = _writable(path)
     if existing is None or not stat.S_ISREG(existing.st_mode):
         return
-    for source in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
+    for source in inputs:
         if any(os.path.samestat(existing, other) for other in _files_of(source)):
             name = "standard input" if source == "-" else f"the input {source}"
             harm = "overwrite" if _descriptor(path) is None else "add to"

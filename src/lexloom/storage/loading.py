@@ -43,5 +43,7 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
 
 
 def _other_tools_kind(source: ModelSource) -> Kind | None:
-    signed = (kind for kind in KINDS.values() if kind.signature)
-    return next((kind for kind in signed if source.opening.startswith(kind.signature or b"")), None)
+    for kind in KINDS.values():
+        if kind.signature and source.opening.startswith(kind.signature):
+            return kind
+    return None

@@ -1,9 +1,8 @@
 """Saves a run's whole state beside a usable model, and finds it again."""
 
 import logging
-import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 from lexloom.errors import LexloomError, Option
 from lexloom.kinds import KINDS
 from lexloom.options import Rule, as_path, checked
-from lexloom.storage.atomic import check_output
+from lexloom.storage.atomic import check_output, make_folder
 from lexloom.storage.model_file import RESUME, digest_of, read_model, write_model
 from lexloom.storage.room import free_space
 from lexloom.text.tokenizer import TOKENIZER_VERSION
@@ -34,28 +33,25 @@ class Destination:
     restart: bool
 
     @classmethod
-    def prepare(
-        cls,
-        checkpoints: str | os.PathLike[str] | None,
-        partial: str | os.PathLike[str] | None,
-        resume: bool,
-        restart: bool,
-    ) -> "Destination":
-        """Refuse at once what would fail later or overwrite an earlier run's work."""
-        folder = None if checkpoints is None else Path(as_path("checkpoints", checkpoints))
-        if folder:
-            partial = folder / "partial.lexloom"
-            try:
-                folder.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise LexloomError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+    def prepare(cls, run: Mapping[str, Any]) -> "Destination":
+        """From `fit`'s keywords. Refuses what would fail later or overwrite an earlier run."""
+        resume, restart = run.get("resume", False), run.get("restart", False)
         if resume and restart:
             raise LexloomError("Give either ", _RESUME, " or ", _RESTART, ", not both.")
-        if partial is None and resume:
-            raise LexloomError("resume=True needs checkpoints=FOLDER, where the run was saved.")
-        if partial is not None:
-            check_output(as_path("partial", partial))
-        destination = cls(folder, None if partial is None else Path(partial), resume, restart)
+        folder = partial = None
+        if run.get("checkpoints") is not None:
+            folder = Path(as_path("checkpoints", run["checkpoints"]))
+            make_folder(folder)
+            partial = folder / "partial.lexloom"
+        elif run.get("partial") is not None:
+            partial = Path(as_path("partial", run["partial"]))
+        if partial:
+            check_output(partial)
+        elif resume:
+            raise LexloomError(
+                _RESUME, " needs ", Option("checkpoints"), ": the folder where the run was saved."
+            )
+        destination = cls(folder, partial, resume, restart)
         if (saved := destination.saved()) and not (resume or restart):
             raise LexloomError(
                 f"{saved[-1]} holds an earlier run's work. ",
@@ -136,12 +132,11 @@ class Checkpoints:
             used = file.header["info"]["options"]
             same = {name: value for name, value in self._options.items() if used.get(name) == value}
             differences = self._differences(same | run["options"], run["data"])
-            for name, values in {}.items() if differences else arrays.items():
-                if name in run["zeros"]:
-                    values[...] = 0
-                else:
-                    values[...] = file.array(RESUME + name, values.dtype.type, *values.shape)
             cursor = dict(run["cursor"])
+            if not differences:
+                for name, values in arrays.items():
+                    dtype, is_zero = values.dtype.type, name in run["zeros"]
+                    values[...] = 0 if is_zero else file.array(RESUME + name, dtype, *values.shape)
         if differences:
             raise LexloomError(
                 f"Cannot resume from {saved[-1]}: ",

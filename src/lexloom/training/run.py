@@ -49,12 +49,7 @@ class Run:
         self.quantize = run.get("quantize", False)
         if self.output is not None:
             check_output(self.output)
-        self.destination = Destination.prepare(
-            run.get("checkpoints"),
-            run.get("partial"),
-            run.get("resume", False),
-            run.get("restart", False),
-        )
+        self.destination = Destination.prepare(run)
         self.shareable: set[str] | None = None  # As the training corpus gives it.
         self.pretrained: WordVectors | None = None
         if "pretrained" in options:

@@ -27,7 +27,7 @@ class Schedule:
 class Pace:
     """Measures this machine's speed. Without a time limit, that never changes what is learned."""
 
-    # Activations wait for a kernel to return, so each call lasts about this many seconds.
+    # Ctrl-C waits for a kernel to return, so each call lasts about this many seconds.
     _CHUNK = 0.1
 
     def __init__(self, steps_per_epoch: int) -> None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from lexloom.datasets.writer import open_output
 from lexloom.errors import LexloomError
-from lexloom.storage.atomic import atomic_write
+from lexloom.storage.atomic import atomic_write, make_folder
 
 FORMATS = ("word2vec", "word2vec-binary", "glove", "projector")
 
@@ -40,17 +40,15 @@ def write_vectors(
     with open_output(Path(path)) as file:
         if format != "glove":
             file.write(b"%d %d\n" % matrix.shape)
-        rows = _packed_rows(matrix) if format == "word2vec-binary" else _printed_rows(matrix, b" ")
+        rows = _printed_rows(matrix, b" ")
+        if format == "word2vec-binary":
+            rows = (row.tobytes() for row in matrix.astype("<f4", copy=False))
         for word, row in zip(_without_separators(words), rows, strict=True):
             file.write(b"%s %s\n" % (_encode(word), row))
 
 
 def _encode(word: str) -> bytes:
     return word.encode(errors="backslashreplace")
-
-
-def _packed_rows(matrix: NDArray[np.float32]) -> Iterator[bytes]:
-    return (row.tobytes() for row in matrix.astype("<f4", copy=False))
 
 
 def _printed_rows(matrix: NDArray[np.float32], separator: bytes) -> Iterator[bytes]:
@@ -86,10 +84,7 @@ def _without_separators(words: list[str]) -> Iterable[str]:
 
 
 def _write_projector(folder: Path, words: list[str], matrix: NDArray[np.float32]) -> None:
-    try:
-        folder.mkdir(exist_ok=True)
-    except OSError as error:
-        raise LexloomError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    make_folder(folder)
     if matrix.shape[1] == 1:
         # The projector refuses a single column. A constant changes no distance, and ones keep its
         # cosines apart, which zeros would all leave at 1 or -1.

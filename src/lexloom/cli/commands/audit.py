@@ -5,9 +5,15 @@ from typing import Any
 
 import click
 
-from lexloom.cli.corpus_run import verbatim_option
-from lexloom.cli.notes import announce_compiling
-from lexloom.cli.parameters import COUNT, PATH, output_option, reader_options, threads_option
+from lexloom.cli.compiling import announce_compiling
+from lexloom.cli.parameters import (
+    COUNT,
+    PATH,
+    output_option,
+    reader_options,
+    threads_option,
+    verbatim_option,
+)
 from lexloom.cli.terminal import note, show_table
 
 _SHOWN = 20
@@ -44,7 +50,7 @@ def command(
 
     stream = stream_dataset(data or ("-",), purpose="labelled", **reading)
     if output:
-        check_output(output, [source.path for source in stream.sources if source.path])
+        check_output(output, [source.path or "-" for source in stream.sources])
     records = list(stream.records())
     note(stream.summary())
     announce_compiling()

@@ -7,7 +7,7 @@ from py_compile import PycInvalidationMode
 import click
 
 import lexloom
-from lexloom.cli.notes import NO_CACHE, writable_cache
+from lexloom.cli.compiling import NO_CACHE, writable_cache
 from lexloom.cli.terminal import note
 from lexloom.errors import LexloomError
 from lexloom.kinds import KINDS

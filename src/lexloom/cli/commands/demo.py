@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import click
 
 import lexloom
+from lexloom import viz
+from lexloom.cli.compiling import announce_compiling
 from lexloom.cli.demo_data import PHRASES, manual_sentences
-from lexloom.cli.notes import announce_compiling
 from lexloom.cli.parameters import output_option, threads_option
 from lexloom.cli.terminal import note, show, show_table
-from lexloom.errors import LexloomError
-from lexloom.storage.atomic import check_output
+from lexloom.storage.atomic import check_output, make_folder
 
 if TYPE_CHECKING:
     from lexloom import LanguageModel, TextClassifier, TextEmbedder
@@ -47,7 +47,10 @@ _OWN_FILES = (
 @threads_option
 def command(output: str, threads: int | None) -> None:
     """Train each kind of model on built-in text, and show the results."""
-    folder = _prepare(Path(output))
+    folder = Path(output)
+    make_folder(folder)
+    for name in _FILES:
+        check_output(folder / name)
     announce_compiling()
     training, held_out = manual_sentences()
     note(f"Learning word vectors from {len(training):,} sentences of Python's manual.")
@@ -58,24 +61,22 @@ def command(output: str, threads: int | None) -> None:
     _show_language_model(model, held_out)
     classifier = lexloom.TextClassifier(threads=threads).fit(list(PHRASES), list(PHRASES.values()))
     _show_classifier(classifier)
+    for name, trained in {"vectors": embedder, "lm": model, "classifier": classifier}.items():
+        trained.save(folder / f"{name}.lexloom")
 
     note("Drawing the map, the curves and the report.")
-    _write_files(folder, embedder, model, classifier, held_out)
+    title = "A language model of Python's manual"
+    viz.save_map(embedder, folder / "map.png", _MAP_WORDS, title="The words of Python's manual")
+    viz.save_curves(model, folder / "curves.png", title=title)
+    viz.save_curves(
+        classifier, folder / "classifier-curves.png", title="A classifier of ten phrases"
+    )
+    viz.save_report(model, folder / "report.html", held_out, title=title)
     show("Files")
     show_table([("", folder / name, purpose) for name, purpose in _FILES.items()], "<<<")
     show()
     show("On your own files (one text a line; a table with text and label columns):")
     show_table([("", line) for line in _OWN_FILES], "<<")
-
-
-def _prepare(folder: Path) -> Path:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise LexloomError(f"Cannot make the folder {folder}: {error.strerror}.") from None
-    for name in _FILES:
-        check_output(folder / name)
-    return folder
 
 
 def _show_neighbours(embedder: "TextEmbedder") -> None:
@@ -99,7 +100,7 @@ def _show_language_model(model: "LanguageModel", held_out: list[str]) -> None:
     )
     rows = []
     for prompt in _PROMPTS:
-        words = (f"{word} {chance:.0%}" for word, chance in model.suggest(prompt, 4))
+        words = (f"{word} {p:.0%}" for word, p in model.suggest(prompt, 4))
         rows.append(("", f"{prompt} ...", *words))
     show_table(rows, "<<<<<<")
     show()
@@ -110,30 +111,9 @@ def _show_classifier(model: "TextClassifier") -> None:
     show("Classifier, on ten phrases from Jason Brownlee's embedding tutorial")
     show(f"  {right} of {len(PHRASES)} right on its training data; too few to hold any out")
     rows = [
-        ("", phrase, label, f"{chance:.0%}")
+        ("", phrase, label, f"{probability:.0%}")
         for phrase in _NEW_PHRASES
-        for label, chance in model.classify(phrase)
+        for label, probability in model.classify(phrase)
     ]
     show_table(rows, "<<<>")
     show()
-
-
-def _write_files(
-    folder: Path,
-    embedder: "TextEmbedder",
-    model: "LanguageModel",
-    classifier: "TextClassifier",
-    held_out: list[str],
-) -> None:
-    from lexloom import viz
-
-    title = "A language model of Python's manual"
-    embedder.save(folder / "vectors.lexloom")
-    model.save(folder / "lm.lexloom")
-    classifier.save(folder / "classifier.lexloom")
-    viz.save_map(embedder, folder / "map.png", _MAP_WORDS, title="The words of Python's manual")
-    viz.save_curves(model, folder / "curves.png", title=title)
-    viz.save_curves(
-        classifier, folder / "classifier-curves.png", title="A classifier of ten phrases"
-    )
-    viz.save_report(model, folder / "report.html", held_out, title=title)

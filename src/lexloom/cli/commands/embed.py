@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from lexloom.cli.corpus_run import corpus_parameters, field_options, run_over_corpus
+from lexloom.cli.corpus_run import corpus_parameters, run_over_corpus
+from lexloom.cli.parameters import field_options
 
 
 @click.command("embed")

@@ -6,16 +6,17 @@ from typing import Any
 
 import click
 
-from lexloom.cli.opening import open_model_or_vectors
+from lexloom.cli.opening import open_model_or_vectors, open_test_data
 from lexloom.cli.parameters import (
     PATH,
+    PROBABILITY,
     json_option,
     reader_options,
     threads_option,
     vectors_argument,
 )
 from lexloom.cli.terminal import note, show, show_json, show_table
-from lexloom.cli.vector_scores import show_vector_scores, tests_vectors
+from lexloom.cli.vector_scores import are_word_tests, show_vector_scores
 from lexloom.errors import Option
 from lexloom.models.protocols import Labeller, WordPredictor, require
 
@@ -27,7 +28,7 @@ _LISTED_LABELS = 10
 @click.argument("data", metavar="DATA...", nargs=-1, type=PATH)
 @click.option(
     "--precision",
-    type=click.FloatRange(0, 1),
+    type=PROBABILITY,
     metavar="P",
     help="Find the threshold at which this share of a classifier's answers is right, such as 0.95.",
 )
@@ -51,7 +52,7 @@ def command(
     model, data = open_model_or_vectors(source, threads), data or ("-",)
     if precision is not None:
         require(model, Labeller, Option("precision"), source)
-    if precision is None and tests_vectors(model, data, reading):
+    if precision is None and are_word_tests(model, data, reading):
         show_vector_scores(model, data, reading["encoding"], as_json)
     elif isinstance(model, Labeller):
         scores = _score_classifier(model, data, reading, precision)
@@ -64,11 +65,7 @@ def command(
 def _score_classifier(
     model: Labeller, data: tuple[str, ...], reading: dict[str, Any], precision: float | None
 ) -> dict[str, Any]:
-    from lexloom.datasets.dataset import stream_dataset
-
-    stream = stream_dataset(
-        data, purpose="labelled", preferred_columns=model.text_columns_, **reading
-    )
+    stream = open_test_data(model, data, reading)
     texts = list(stream.texts)
     note(stream.summary())
     scores = asdict(model.evaluate(texts, stream.labels, precision)) | {"precision": precision}
@@ -79,12 +76,11 @@ def _score_language_model(
     model: WordPredictor, data: tuple[str, ...], reading: dict[str, Any]
 ) -> dict[str, Any]:
     from lexloom.cli.window_files import are_windows, windows_over
-    from lexloom.datasets.dataset import stream_dataset
 
     if are_windows(data):
         inputs, targets = windows_over(data, model.vocabulary_, "the model")
         return asdict(model.evaluate_windows(inputs, targets)) | {"skipped": {}}
-    stream = stream_dataset(data, purpose="text", preferred_columns=model.text_columns_, **reading)
+    stream = open_test_data(model, data, reading)
     scores = asdict(model.evaluate(stream.texts))
     note(stream.summary())
     return scores | {"skipped": stream.skipped}
@@ -156,7 +152,7 @@ def _threshold_advice(scores: dict[str, Any]) -> str:
             f"No threshold is sure to get {aim}, on the evidence of {scores['examples']:,} "
             "examples. Ask for less, evaluate on more, or improve the model."
         )
-    # Three digits of the doubt that is left, rounded down so that the same texts pass.
+    # Three significant digits of 1 - threshold. Rounding down lets the same texts pass.
     digits = 2 - math.floor(math.log10(max(1 - scores["threshold"], 1e-7)))
     threshold = math.floor(scores["threshold"] * 10**digits) / 10**digits
     share = f"{scores['coverage']:.1%} of the texts"

@@ -36,12 +36,15 @@ def command(
     model = require(open_model(model_path), Labeller, "explain", model_path)
     require(model, Explainer, "explain", model_path)
     # A model trained in Python may have labels that are not strings.
-    own_label = {str(name): name for name in model.classes_.tolist()}.get(label or "", label)
+    label = None if label is None else model.classes_.item(model.label_index(label))
     if text is None:
-        strongest = _strongest(model, own_label, top or _FEATURES_A_LABEL)
+        strongest = _strongest(model, label, top or _FEATURES_A_LABEL)
         (show_json if as_json else _show_strongest)(strongest)
+    elif as_json:
+        show_json(_decision(model, text, label, top))
     else:
-        (show_json if as_json else _show_decision)(_decision(model, text, own_label, top))
+        (judged,) = model.map_verdicts([text], lambda verdicts: verdicts.judged.item())
+        _show_decision(_decision(model, text, label, top), judged)
 
 
 def _strongest(model: "TextClassifier", label: Any, top: int) -> dict[str, Any]:
@@ -77,9 +80,11 @@ def _show_strongest(strongest: dict[str, Any]) -> None:
     show_table([("label", "evidence", "feature"), *rows], "<><")
 
 
-def _show_decision(decision: dict[str, Any]) -> None:
-    doubt = "" if decision["known_words"] else " (no known word)"
-    show(f"{decision['label']}, with probability {decision['probability']:.4f}{doubt}")
+def _show_decision(decision: dict[str, Any], judged: bool) -> None:
+    from lexloom.cli.prediction_lines import caveat
+
+    remark = caveat(decision["known_words"], judged)
+    show(f"{decision['label']}, with probability {decision['probability']:.4f} {remark}".rstrip())
     if not decision["shares"]:
         return  # The answer is then the labels' frequencies, in which the baseline has no part.
     rows = [(share["share"], share["feature"]) for share in decision["shares"]]

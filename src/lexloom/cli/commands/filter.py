@@ -8,6 +8,8 @@ from lexloom.cli.corpus_run import corpus_parameters, run_over_corpus
 from lexloom.cli.parameters import PROBABILITY, Checked
 from lexloom.options import Rule
 
+_PERPLEXITY = Checked(Rule(float, low=1))
+
 
 @click.command("filter")
 @click.option(
@@ -22,12 +24,12 @@ from lexloom.options import Rule
 )
 @click.option(
     "--max-perplexity",
-    type=Checked(Rule(float, low=1)),
+    type=_PERPLEXITY,
     help="Keep what a language model gives at most this perplexity.",
 )
 @click.option(
     "--min-perplexity",
-    type=Checked(Rule(float, low=1)),
+    type=_PERPLEXITY,
     help="Keep what has at least this perplexity, which drops boilerplate.",
 )
 @click.option(

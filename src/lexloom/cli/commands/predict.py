@@ -9,16 +9,19 @@ from typing import Any
 
 import click
 
-from lexloom.cli.corpus_run import field_options, inputs_argument, run_over_corpus, verbatim_option
+from lexloom.cli.corpus_run import run_over_corpus
 from lexloom.cli.opening import open_model
 from lexloom.cli.parameters import (
     COUNT,
-    PROBABILITY,
+    field_options,
+    inputs_argument,
     json_option,
     model_argument,
     output_option,
     reader_options,
     threads_option,
+    threshold_option,
+    verbatim_option,
 )
 from lexloom.cli.terminal import note, write_lines
 from lexloom.datasets.formats.names import format_of
@@ -31,7 +34,7 @@ from lexloom.storage.atomic import STANDARD_OUTPUT, check_output
 @inputs_argument
 @click.option("--text", "texts", multiple=True, help="A text, in place of INPUT. May be repeated.")
 @click.option("-k", type=COUNT, help="How many labels or words to give. By default 1 or 5.")
-@click.option("--threshold", type=PROBABILITY, help="Give no label that is less likely than this.")
+@threshold_option
 @click.option("--prefix", help="Give only words that start with this.")
 @json_option
 @output_option(

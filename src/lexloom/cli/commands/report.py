@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from lexloom.cli.opening import open_model
+from lexloom.cli.opening import open_model, open_test_data
 from lexloom.cli.parameters import (
     PATH,
     model_argument,
@@ -14,7 +14,7 @@ from lexloom.cli.parameters import (
     threads_option,
 )
 from lexloom.cli.terminal import note
-from lexloom.models.protocols import Labeller, WordPredictor, require
+from lexloom.models.protocols import WordPredictor, require
 from lexloom.storage.atomic import check_output
 
 
@@ -39,7 +39,6 @@ def command(
     confident mistakes or the lines that most surprise a language model.
     """
     from lexloom.cli.window_files import are_windows, windows_over
-    from lexloom.datasets.dataset import stream_dataset
     from lexloom.viz import save_report
 
     check_output(output, [model_path, *data])
@@ -49,13 +48,7 @@ def command(
         require(model, WordPredictor, "A report on windows", model_path)
         windows = windows_over(data, model.vocabulary_, "the model")
     elif data:
-        labelled = isinstance(model, Labeller)
-        stream = stream_dataset(
-            data,
-            purpose="labelled" if labelled else "text",
-            preferred_columns=model.text_columns_,
-            **reading,
-        )
+        stream = open_test_data(model, data, reading)
     title = title or Path(model_path).name.removesuffix(".lexloom")
     save_report(model, output, stream, title=title, windows=windows)
     if stream:

@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from lexloom.cli.corpus_run import corpus_parameters, field_options, run_over_corpus
-from lexloom.cli.parameters import PROBABILITY
+from lexloom.cli.corpus_run import corpus_parameters, run_over_corpus
+from lexloom.cli.parameters import field_options, threshold_option
 
 
 @click.command("score")
 @click.option("--label", multiple=True, help="Also add this label's probability.")
-@click.option("--threshold", type=PROBABILITY, help="Give no label that is less likely than this.")
+@threshold_option
 @field_options
 @corpus_parameters
 def command(**options: Any) -> None:
