@@ -75,7 +75,7 @@ def test_labels_can_be_sorted_and_filtered(open_page, many_labels):
 
 def test_the_table_says_what_a_label_is_taken_for_and_explains_its_scores(open_page, topic_model):
     page = open_page(report_html(topic_model, *mislabelled()))
-    assert texts_of(page, ".labels tr:has(th bdi:text('food')) .taken") == ["weather 1"]
+    assert texts_of(page, ".labels tr:has(th bdi:text('food')) .taken") == ["weather\xa01"]
     assert texts_of(page, "#labels header b") == ["Precision", "recall", "F1"]
 
 
@@ -106,10 +106,16 @@ def test_keys_reach_every_cell_and_the_names_stay_in_view(open_page, many_labels
 
 def test_labels_that_begin_alike_are_told_apart_in_a_small_matrix(open_page):
     labels = [f"card_payment_{end}" for end in ("fee", "wrong_rate", "not_recognised", "late")]
-    page = open_page(report_html(TextClassifier(threads=1).fit(labels, labels), labels, labels))
+    model = TextClassifier(threads=1).fit(labels, labels)
+    page = open_page(report_html(model, labels, labels))
     names = page.locator(".confusion th bdi")
     assert set(names.all_text_contents()) == set(labels)
     assert names.evaluate_all("(all) => all.every((one) => one.scrollWidth <= one.clientWidth)")
+    page = open_page(report_html(model, labels, labels[::-1]))
+    tops = page.locator("#confusion .card").evaluate_all("(all) => all.map((one) => one.offsetTop)")
+    assert tops[0] == tops[1] < tops[2] == tops[3]
+    cell = page.locator(".confusion tbody td").last.bounding_box()
+    assert cell["height"] <= cell["width"]
 
 
 def test_a_row_of_the_matrix_holds_all_the_texts_of_its_label(open_page, tag_model):
@@ -119,6 +125,7 @@ def test_a_row_of_the_matrix_holds_all_the_texts_of_its_label(open_page, tag_mod
     label = texts_of(page, ".confusion tbody th")[0]
     assert texts_of(page, ".reading")[0].endswith(f" of {sum(label in one for one in labels)}")
     assert texts_of(page, ".confusion thead th")[-1] == "another of its labels"
+    assert "Recall can be higher than the diagonal" in page.inner_text("#confusion header")
 
 
 def test_the_map_lets_the_page_scroll_until_it_is_clicked(open_page, topic_model):
@@ -137,12 +144,27 @@ def test_the_map_lets_the_page_scroll_until_it_is_clicked(open_page, topic_model
     page.wait_for_function(f"() => {zoom} > 1")
 
 
+def test_a_swipe_over_the_map_scrolls_the_page(open_page, topic_model):
+    page = open_page(report_html(topic_model), 360, 740, is_mobile=True, has_touch=True)
+    page.locator("canvas").scroll_into_view_if_needed()
+    before, box = page.evaluate("scrollY"), page.locator("canvas").bounding_box()
+    session = page.context.new_cdp_session(page)
+    for kind, down in (("touchStart", 250), ("touchMove", 200), ("touchMove", 100)):
+        finger = {"x": 180, "y": box["y"] + down}
+        session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [finger]})
+    page.wait_for_function(f"() => scrollY > {before} + 50")
+
+
 def test_an_embedder_shows_the_neighbours_of_common_words(open_page):
     model = TextEmbedder(epochs=2, threads=1).fit(sentences(300))
     page = open_page(report_html(model), width=360)
     word = texts_of(page, ".neighbours b")[0]
     assert texts_of(page, ".neighbours .chip")[0] == model.vectors.most_similar(word)[0][0]
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    name = page.locator(".neighbours b").first
+    height = name.bounding_box()["height"]
+    name.evaluate("(one) => one.textContent = 'corresponding'")
+    assert name.bounding_box()["height"] == height
     with pytest.raises(LexloomError, match="takes no data"):
         report_html(model, ["he may"])
 
