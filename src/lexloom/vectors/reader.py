@@ -45,17 +45,16 @@ def read_vectors(
         header = _HEADER.match(start)
         if header is None:
             table = VectorTable(name, _width_of_first_line(start, name), limit)
-            _read_text(itertools.chain([start], blocks), table, 1, has_header=False)
+            _read_text(itertools.chain([start], blocks), table, header_lines=0)
             return table.finish()
         count, dim = map(int, header.groups())
         table = VectorTable(name, dim, limit)
         start = start[header.end() :]
+        body = itertools.chain([start], blocks)
         if _is_binary(start, dim, name):
-            _read_binary(itertools.chain([start], blocks), table)
+            _read_binary(body, table)
         else:
-            _read_text(
-                itertools.chain([start], blocks), table, 1 + header[0].count(b"\n"), has_header=True
-            )
+            _read_text(body, table, header_lines=header[0].count(b"\n"))
     if table.room and table.records != count:
         raise LexloomError(
             f"{name} is cut short or damaged: its first line promises {count:,} words, "
@@ -91,8 +90,7 @@ def _width_of_first_line(start: bytes, name: str) -> int:
 
 
 def _is_binary(start: bytes, dim: int, name: str) -> bool:
-    lines = start.split(b"\n", _SAMPLE_LINES)
-    lines = [line for line in lines[:_SAMPLE_LINES] if line.strip()]
+    lines = [line for line in start.split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES] if line.strip()]
     try:
         _parse_lines(lines, dim)
     except ValueError:
@@ -137,11 +135,10 @@ def _read_binary(blocks: Iterable[bytes], table: VectorTable) -> None:
         raise LexloomError(f"{table.name} is cut short or damaged after {table.records:,} words.")
 
 
-def _read_text(
-    blocks: Iterable[bytes], table: VectorTable, first_line: int, has_header: bool
-) -> None:
-    """A line is a word, then its numbers. Errors give the first one the number `first_line`."""
-    for lines in _whole_lines(blocks, table.name, has_header):
+def _read_text(blocks: Iterable[bytes], table: VectorTable, header_lines: int) -> None:
+    """A line is a word, then its numbers."""
+    first_line = header_lines + 1
+    for lines in _whole_lines(blocks, table.name, has_header=header_lines > 0):
         try:
             table.add(*_parse_lines(list(filter(bytes.strip, lines))[: table.room], table.dim))
         except ValueError:

@@ -71,6 +71,7 @@ class WordVectors:
 
         The content tells the format and any compression. `limit` keeps that many first words.
         """
+        path = as_path("path", path)
         limit = None if limit is None else whole_number("limit", limit)
         if not is_model_file(path):
             return cls(*read_vectors(path, limit))
@@ -79,7 +80,7 @@ class WordVectors:
 
     def save(self, path: str | os.PathLike[str], format: str = "word2vec") -> None:
         """Write as `word2vec`, `word2vec-binary`, `glove` or `projector`, which makes a folder."""
-        write_vectors(path, self.words, self.matrix, format)
+        write_vectors(as_path("path", path), self.words, self.matrix, format)
 
     @property
     def dim(self) -> int:
@@ -102,16 +103,9 @@ class WordVectors:
 
     def index(self, word: str) -> int:
         """The row of a word, as typed or else as the tokenizer would read it."""
-        row = self._find(word)
-        if row is not None:
-            return row
-        if not isinstance(word, str):
-            raise LexloomError(f"A word must be a str, not {type(word).__name__}.")
-        close = difflib.get_close_matches(word.lower(), self.words[:_SPELLING_CANDIDATES], 3, 0.7)
-        hint = f" Close spellings: {', '.join(map(repr, close))}." if close else ""
-        if not word.isascii() and len(word) > 1 and all(map(self.__contains__, word)):
-            hint += " Its characters are: Chinese, Japanese and Thai are read one at a time."
-        raise LexloomError(f"{word!r} is not in the vocabulary of {len(self):,} words.{hint}")
+        if (row := self._find(word)) is None:
+            raise self._not_found(word)
+        return row
 
     def rows(self, words: Iterable[str]) -> NDArray[np.intp]:
         """Each word's row, or -1."""
@@ -134,12 +128,13 @@ class WordVectors:
         chosen = list(dict.fromkeys(spelled))
         matrix = self._vectors_of(chosen)
         table = WordVectors(chosen, matrix, metric=self.metric, axes=self.axes, unseen=self.unseen)
-        if self.shareable is not None:
+        if self.shareable is not None:  # An unseen word has the row -1, and may be shown.
             table.shareable = np.append(self.shareable, True)[self.rows(chosen)]
         return table
 
     def similarity(self, first: str, second: str) -> float:
         """How alike two words are: 1 at most."""
+        # Sorted, so that rounding cannot make the result depend on their order.
         pair = self.select(sorted([first, second], key=str))
         return float(pair._similarities(pair.matrix[:1])[0, -1])
 
@@ -206,6 +201,15 @@ class WordVectors:
         folded = fold_word(composed)
         return self._rows.get(folded, self._folded_rows.get(folded))
 
+    def _not_found(self, word: object) -> LexloomError:
+        if not isinstance(word, str):
+            return LexloomError(f"A word must be a str, not {type(word).__name__}.")
+        close = difflib.get_close_matches(word.lower(), self.words[:_SPELLING_CANDIDATES], 3, 0.7)
+        hint = f" Close spellings: {', '.join(map(repr, close))}." if close else ""
+        if not word.isascii() and len(word) > 1 and all(map(self.__contains__, word)):
+            hint += " Each of its characters is: Chinese, Japanese and Thai are read one at a time."
+        return LexloomError(f"{word!r} is not in the vocabulary of {len(self):,} words.{hint}")
+
     @cached_property
     def _folded_rows(self) -> dict[str, int]:
         """Of words that fold to the same, the commonest."""
@@ -227,7 +231,8 @@ class WordVectors:
         """As `lookup`, but a word that gets no vector is an error."""
         matrix = self.lookup([word if isinstance(word, str) else "" for word in words])
         for row in np.flatnonzero(~matrix.any(axis=1)).tolist():
-            self.index(words[row])
+            if words[row] not in self:
+                raise self._not_found(words[row])
         return matrix
 
     def _sum_of(self, terms: list[Any]) -> NDArray[np.float32]:

@@ -21,7 +21,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.filters |= {
-        "chance": lambda log: f"probability {math.exp(log):.2g}",
+        "probability": lambda log: f"probability {math.exp(log):.2g}",
         "brief": _brief,
         "counted": counted,
         "number": _number,

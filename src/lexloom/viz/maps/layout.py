@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from lexloom.datasets.summary import counted
 from lexloom.errors import LexloomError
 from lexloom.models.protocols import Explainer, HasVectors, Labeller, Verdicts
 from lexloom.options import whole_number
@@ -55,7 +56,7 @@ class MapLayout:
 
     @property
     def caption(self) -> str:
-        count = f"{len(self.words):,} word{'s' * (len(self.words) != 1)}"
+        count = counted(len(self.words), "word(s)")
         if self.on_axis:
             meaning = "its evidence for a label" if self.labels else "its one value"
             return f"{count}, each placed by {meaning}. Commoner words are higher."
@@ -77,11 +78,13 @@ def lay_out(source: Mappable, words: WordChoice, *, seed: int = 0) -> MapLayout:
     """Lay out the listed words, or that many: the commonest, or each label's strongest."""
     vectors = vectors_of(source)
     if isinstance(words, int | np.integer):
+        count = whole_number("words", words)
         if isinstance(source, Explainer) and vectors.axes:
-            vectors = _with_phrases(source, vectors, whole_number("words", words))
-        order = shareable_rows(vectors)
-        order = order[_strongest_first(vectors.matrix[order])] if vectors.axes else order
-        words = [vectors.words[row] for row in order[: whole_number("words", words)]]
+            vectors = _with_phrases(source, vectors, count)
+        words = shareable_words(vectors)
+        if vectors.axes:
+            words = [words[row] for row in _strongest_first(vectors.lookup(words))]
+        words = words[:count]
     shown = vectors.select(words)
     coordinates = _place(vectors, shown, seed)
     if shown.axes:
@@ -99,9 +102,9 @@ def vectors_of(source: object) -> WordVectors:
     return vectors
 
 
-def shareable_rows(vectors: WordVectors) -> NDArray[np.intp]:
-    shareable = vectors.shareable
-    return np.arange(len(vectors)) if shareable is None else np.flatnonzero(shareable)
+def shareable_words(vectors: WordVectors) -> list[str]:
+    """The words that a page may show without being asked for them."""
+    return vectors.words if vectors.shareable is None else [*compress(vectors, vectors.shareable)]
 
 
 def _with_phrases(model: Explainer, vectors: WordVectors, count: int) -> WordVectors:
@@ -114,9 +117,9 @@ def _with_phrases(model: Explainer, vectors: WordVectors, count: int) -> WordVec
     names = {name: None for label in labels for name, _ in model.top_features(label, k)}
     phrases = [name for name in names if " " not in name and name not in vectors]
     # A phrase is no commoner than its rarest character.
-    ranks = {vectors.words[row]: row for row in shareable_rows(vectors).tolist()}
+    ranks = {word: vectors.index(word) for word in shareable_words(vectors)}
     for phrase in compress(phrases, map(np.any, vectors.lookup(phrases))):
-        ranks[phrase] = int(vectors.rows(phrase).max())
+        ranks[phrase] = int(vectors.rows(list(phrase)).max())
     return vectors.select(sorted(ranks, key=ranks.__getitem__))
 
 
@@ -127,9 +130,8 @@ def _place(vectors: WordVectors, shown: WordVectors, seed: int) -> NDArray[np.fl
         return tsne(shown, seed)
     # Each side's words are spread evenly from top to bottom, which leaves the most room to read.
     x, y = shown.matrix[:, 0], np.empty(len(shown), np.float32)
-    commonest_first = np.argsort(
-        vectors.rows(shown.words) % (len(vectors) + 1)
-    )  # Unseen words last.
+    ranks = vectors.rows(shown.words)
+    commonest_first = np.argsort(np.where(ranks < 0, len(vectors), ranks))
     for side in (x < 0, x >= 0):
         rows = commonest_first[side[commonest_first]]
         y[rows] = np.linspace(1, 0, len(rows) + 2)[1:-1]

@@ -34,10 +34,8 @@ def tsne(vectors: WordVectors, seed: int = 0) -> NDArray[np.float32]:
 
     start = _principal_plane(matrix)
     # The noise parts equal vectors, which would otherwise move as one for ever.
-    start = start / (start[:, 0].std() or 1) + np.random.default_rng(seed).normal(
-        0, 0.01, (count, 2)
-    )
-    points = (1e-2 * start @ [1, 1j]).astype(np.complex64)
+    noise = np.random.default_rng(seed).normal(0, 0.01, (count, 2))
+    points = (1e-2 * (start / (start[:, 0].std() or 1) + noise) @ [1, 1j]).astype(np.complex64)
     points = _descend(points, *_edges(neighbours, _affinities(squares, perplexity)))
     return _principal_plane(np.column_stack([points.real, points.imag])).astype(np.float32)
 

@@ -82,8 +82,8 @@ def _labels(
     support = {label: scores["support"] for label, scores in measured.items()}
     labels.sort(key=lambda label: -support.get(label, -1))
     labels, common = labels[:_MOST_LISTED], set(labels[:_EXPLAINED_LABELS])
-    labels.sort(key=lambda label: measured[label]["f1"] if support.get(label) else 2)
-    count = 20 if len(labels) <= 10 else 6
+    labels.sort(key=lambda label: measured[label]["f1"] if support.get(label) else np.inf)
+    explained, count = common & numbers.keys(), 20 if len(labels) <= 10 else 6
     return [
         {
             "name": label,
@@ -92,9 +92,7 @@ def _labels(
             "brief": label not in common,
             "scores": measured.get(label),
             "taken_for": taken_for[label].most_common(2) if label in taken_for else [],
-            "features": _features(model, label, count)
-            if label in numbers and label in common
-            else [],
+            "features": _features(model, label, count) if label in explained else [],
         }
         for label in labels
     ]
@@ -104,10 +102,8 @@ def _taken_for(outcomes: Outcomes) -> dict[Any, Counter[Any]]:
     """For each label, what the model predicts for those of its texts that it gets wrong."""
     truth, taken_for = outcomes.truth, defaultdict[Any, Counter[Any]](Counter)
     wrong = ~outcomes.right[truth.owners]
-    for given, predicted in zip(
-        truth.ids[wrong], outcomes.predicted[truth.owners[wrong]], strict=True
-    ):
-        taken_for[truth.classes[given]][truth.classes[predicted]] += 1
+    for given, text in zip(truth.ids[wrong], truth.owners[wrong], strict=True):
+        taken_for[truth.classes[given]][truth.classes[outcomes.predicted[text]]] += 1
     return taken_for
 
 

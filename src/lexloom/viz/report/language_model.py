@@ -12,7 +12,7 @@ from lexloom.datasets.summary import counted
 from lexloom.models.protocols import WordPredictor
 from lexloom.text.joining import join_tokens
 from lexloom.text.vocabulary import LINE_END
-from lexloom.viz.maps.layout import shareable_rows, vectors_of
+from lexloom.viz.maps.layout import shareable_words, vectors_of
 from lexloom.viz.report.sample import Row, take_sample
 from lexloom.viz.report.shading import Piece, excerpt, pieces_of, with_scores
 
@@ -43,24 +43,21 @@ def describe(model: WordPredictor, rows: Iterable[Row] | None) -> dict[str, Any]
     if long_enough.sum() >= 2 * _SHOWN_LINES:
         usable = long_enough
 
-    def line(at: int) -> tuple[str, list[Piece]]:
+    def line(at: int) -> dict[str, Any]:
         pieces = [*pieces_of(model, texts[at]), Piece(LINE_END, "¶", True)]
         pieces = with_scores(pieces, model.log_probabilities(texts[at]))
-        # A model trained on windows predicts no line end.
-        return sample.rows[at].place, pieces[:-1] if pieces[-1].value is None else pieces
+        if pieces[-1].value is None:  # A model trained on windows predicts no line end.
+            pieces.pop()
+        return _line(model, sample.rows[at].place, pieces, perplexities[at])
 
     distinct = {texts[at]: at for at in np.flatnonzero(usable)[::-1].tolist()}
     ranked = sorted(distinct.values(), key=lambda at: (perplexities[at], at))
-    most, least = (
-        [_line(model, *line(at), perplexities[at]) for at in end] for end in _ends(ranked)
-    )
     openings = [model.tokenize(text[:200]) for text in texts[:: max(len(texts) // 50, 1)]]
     return {
         "data": sample.describe(),
         "scores": scores,
         "unit": "line",
-        "most_surprising": most,
-        "least_surprising": least,
+        "extremes": {name: list(map(line, end)) for name, end in _extremes(ranked).items()},
         **_writing(model, openings),
     }
 
@@ -73,29 +70,25 @@ def describe_windows(model: WordPredictor, inputs: ArrayLike, targets: ArrayLike
     spelled = {tuple(words[word] for word in windows[at]): at for at in chosen}
     lines = []
     for tokens, at in spelled.items():
-        for token, score in model.log_probabilities(" ".join(tokens))[::-1]:
-            if token != LINE_END:
-                pieces = [Piece(token, token, True) for token in tokens]
-                pieces[-1] = pieces[-1]._replace(value=score)
-                lines.append((f"inputs[{at}]", pieces, math.exp(min(-score, 700))))
-                break
-    ranked = sorted(lines, key=lambda line: line[2])
-    most, least = ([_line(model, *line) for line in end] for end in _ends(ranked))
+        scored = model.log_probabilities(" ".join(tokens))
+        if own := [score for token, score in scored if token != LINE_END]:
+            pieces = [Piece(token, token, True) for token in tokens]
+            pieces[-1] = pieces[-1]._replace(value=own[-1])
+            lines.append(_line(model, f"inputs[{at}]", pieces, math.exp(min(-own[-1], 700))))
     return {
         "data": counted(len(windows), "window(s)"),
         "scores": scores,
         "unit": "window",
         "ranked": len(lines),
-        "most_surprising": most,
-        "least_surprising": least,
+        "extremes": _extremes(sorted(lines, key=lambda line: line["perplexity"])),
         **_writing(model, [list(tokens) for tokens in spelled][:50]),
     }
 
 
-def _ends(ranked: list[Any]) -> tuple[list[Any], list[Any]]:
+def _extremes(ranked: list[Any]) -> dict[str, list[Any]]:
     """The last few, last first, and the first few. Nothing is in both."""
     count = min(_SHOWN_LINES, len(ranked) // 2)
-    return ranked[count:][::-1][:_SHOWN_LINES], ranked[:count]
+    return {"Most": ranked[count:][::-1][:_SHOWN_LINES], "Least": ranked[:count]}
 
 
 def _line(model: WordPredictor, place: str, pieces: list[Piece], value: float) -> dict[str, Any]:
@@ -107,7 +100,7 @@ def _line(model: WordPredictor, place: str, pieces: list[Piece], value: float) -
 def _writing(model: WordPredictor, openings: list[list[str]]) -> dict[str, Any]:
     """Suggestions and continuations, after openings from the data or else the model's own."""
     vectors = vectors_of(model)
-    private = set(vectors) - {vectors.words[row] for row in shareable_rows(vectors)}
+    private = set(vectors) - set(shareable_words(vectors))
 
     def is_shown(token: str) -> bool:
         # Generated text reads back as an unknown token where it runs two together.
@@ -124,16 +117,13 @@ def _writing(model: WordPredictor, openings: list[list[str]]) -> dict[str, Any]:
         spaced = " ".join(tokens)
         natural = join_tokens("", tokens)
         prompts[natural if model.tokenize(natural) == tokens else spaced] = None
-    suggestions, generated = [], []
+    suggestions, generated = {}, {}
     for seed, prompt in enumerate(list(prompts)[:_PROMPTS]):
         likeliest = model.suggest(prompt, k=10 * _SUGGESTIONS)
-        suggestions.append(
-            (prompt, [one for one in likeliest if one[0] not in private][:_SUGGESTIONS])
-        )
+        suggestions[prompt] = [(w, p) for w, p in likeliest if w not in private][:_SUGGESTIONS]
         # What follows a private word is likely to be the rest of its text.
         words = model.tokenize(model.generate(prompt, 24, seed=seed)[len(prompt) :])
         shown = list(takewhile(is_shown, words))
-        generated.append(
-            (prompt, join_tokens(prompt, shown + ["…"] * (shown != words))[len(prompt) :])
-        )
+        ending = [] if shown == words else ["…"]
+        generated[prompt] = join_tokens(prompt, shown + ending)[len(prompt) :]
     return {"suggestions": suggestions, "generated": generated, "line_end": LINE_END}

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lexloom.vectors import WordVectors
-from lexloom.viz.maps.layout import shareable_rows
+from lexloom.viz.maps.layout import shareable_words
 
 _SHOWN_WORDS = 24
 _NEIGHBOURS = 8
@@ -17,10 +17,11 @@ _FIRST_RANK, _LAST_RANK = 100, 2000
 
 def describe(vectors: WordVectors) -> dict[str, Any]:
     """The values of `report_vectors.html`."""
-    common = vectors.select(vectors.words[row] for row in shareable_rows(vectors)[:_CANDIDATES])
+    common = vectors.select(shareable_words(vectors)[:_CANDIDATES])
     words = [word for word in common.words[:_LAST_RANK] if word[:1].isalpha()] or common.words
-    ranks = np.geomspace(min(_FIRST_RANK, len(words) // 10) + 1, len(words) + 1, _SHOWN_WORDS + 1)
-    shown = [word for rank in np.unique(ranks[:-1].astype(int)) for word in words[rank - 1 : rank]]
+    first = min(_FIRST_RANK, len(words) // 10) + 1
+    ranks = np.geomspace(first, len(words) + 1, _SHOWN_WORDS, endpoint=False).astype(int)
+    shown = [word for rank, word in enumerate(words, 1) if rank in ranks]
     return {
         "data": None,
         "dim": vectors.dim,

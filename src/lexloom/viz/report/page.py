@@ -12,7 +12,7 @@ from lexloom.models.protocols import HasVectors, Labeller, Model, WordPredictor,
 from lexloom.runtime.blas import single_threaded_blas
 from lexloom.viz.figures.curves import MEASURES, plot_measure
 from lexloom.viz.figures.drawing import image_source
-from lexloom.viz.maps.layout import lay_out, shareable_rows, vectors_of
+from lexloom.viz.maps.layout import lay_out, shareable_words, vectors_of
 from lexloom.viz.maps.page import map_data
 from lexloom.viz.pages import render_page
 from lexloom.viz.report import classifier, language_model, neighbours
@@ -43,9 +43,10 @@ def report_html(
     info, noun = model.info(), KINDS[model.kind].noun
     template, values = _findings(model, texts, labels, windows)
     history = info.get("history", [])
-    has_words = len(shareable_rows(vectors_of(model)))
-    with single_threaded_blas():
-        layout = lay_out(cast(HasVectors, model), _MAP_WORDS) if has_words else None
+    layout = None
+    if shareable_words(vectors_of(model)):
+        with single_threaded_blas():
+            layout = lay_out(cast(HasVectors, model), _MAP_WORDS)
     return render_page(
         template,
         title=title or f"Report on {noun}",

@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from lexloom.datasets.dataset import DatasetStream
@@ -17,7 +18,7 @@ _LONGEST_TEXT = 100_000
 
 
 class Row(NamedTuple):
-    place: str  # Where its owner will find it, such as "line 12".
+    place: str  # Where its owner will find it, such as "test.csv, row 12".
     text: str
     label: Any
 
@@ -32,8 +33,8 @@ class Sample:
     def texts(self) -> list[str]:
         return [row.text for row in self.rows]
 
-    def describe(self, noun: str = "text(s)") -> str:
-        phrase = counted(self.total, noun)
+    def describe(self) -> str:
+        phrase = counted(self.total, "text(s)")
         if len(self.rows) < self.total:
             phrase = f"a random {len(self.rows):,} of {phrase}"
         if self.shortened:
@@ -77,20 +78,20 @@ def _size(row: Row) -> int:
 def take_sample(rows: Iterable[Row], most_rows: int, most_bytes: int) -> Sample:
     """Read `rows` once, holding no more than the limits. The same rows give the same sample."""
     draw = random.Random(0).random
-    kept: list[tuple[float, int, Row, bool]] = []
+    kept: list[tuple[float, int, Row, bool]] = []  # A heap of (key, number, row, whether cut).
     total = size = 0
-    bar = 0.0  # The best ticket dropped so far. Letting in worse ones would favour short texts.
+    dropped_key = 0.0  # The largest so far. Letting in smaller ones would favour short texts.
     for total, row in enumerate(rows, 1):
-        if (ticket := draw()) < bar:
+        if (key := draw()) < dropped_key:
             continue
         if cut := len(row.text) > _LONGEST_TEXT:
             row = row._replace(text=row.text[:_LONGEST_TEXT])
-        heapq.heappush(kept, (ticket, total, row, cut))
+        heapq.heappush(kept, (key, total, row, cut))
         size += _size(row)
         while len(kept) > most_rows or (size > most_bytes and len(kept) > 1):
-            bar, _, dropped, _ = heapq.heappop(kept)
+            dropped_key, _, dropped, _ = heapq.heappop(kept)
             size -= _size(dropped)
     if not kept:
         raise LexloomError("There is nothing to report on: the data holds no text.")
-    kept.sort(key=lambda entry: entry[1])
-    return Sample([entry[2] for entry in kept], total, sum(entry[3] for entry in kept))
+    _, _, chosen, were_cut = zip(*sorted(kept, key=itemgetter(1)), strict=True)
+    return Sample(list(chosen), total, sum(were_cut))
