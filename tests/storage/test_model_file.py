@@ -309,3 +309,10 @@ def test_an_option_that_a_file_lacks_has_the_value_that_its_declaration_implies(
         gated: bool = option(bool, "", True, implied=False)
 
     assert checked(Later, {"threads": 2}) == {"threads": 2, "classes": 1, "gated": False}
+
+
+def test_the_info_of_an_unknown_kind_is_refused():
+    header, arrays = parts("classifier")
+    header["info"]["kind"] = "tagger"
+    with pytest.raises(LexloomError, match="its kind is 'tagger'"):
+        read_info(put_together(header, arrays))

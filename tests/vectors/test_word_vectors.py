@@ -197,3 +197,9 @@ def test_a_single_column_is_never_compared_by_cosine(tmp_path, format):
     for table in (vectors, WordVectors.load(tmp_path / "out")):
         assert table.most_similar("good", 2) == [("fine", 0.5), ("bad", pytest.approx(0.2))]
         assert table.most_similar(positive=["good", "bad"], k=1) == [("fine", 0.5)]
+
+
+def test_what_is_not_a_path_is_refused(vectors):
+    for call in (WordVectors.load, vectors.save):
+        with pytest.raises(LexloomError, match="must be a path"):
+            call(None)

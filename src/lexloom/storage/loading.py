@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from lexloom.kinds import KINDS, Kind
-from lexloom.storage.model_file import begins_as_model, read_model, refusing
+from lexloom.storage.model_file import ModelFile, begins_as_model, read_model, refusing
 from lexloom.storage.model_source import Loadable, ModelSource, open_source
 
 
@@ -17,10 +17,8 @@ def load(path: Loadable) -> Any:
         if kind := _other_tools_kind(source):
             return kind.model_class().from_source(source)
         with read_model(source) as file:
-            name = file.header["info"]["kind"]
-            if name not in KINDS or KINDS[name].signature:
-                raise ValueError(f"its kind is {name!r}")
-        model_class = KINDS[name].model_class()  # A failure to import is no fault of the file's.
+            kind = _own_kind(file)
+        model_class = kind.model_class()  # A failure to import is no fault of the file's.
         with refusing(source.name):
             return model_class._from_file(file)
 
@@ -31,6 +29,7 @@ def read_info(path: Loadable) -> dict[str, Any]:
         if kind := _other_tools_kind(source):
             return dict(kind.model_class().from_source(source).info())
         with read_model(source) as file:
+            _own_kind(file)
             return {"format_version": file.header["format_version"], **file.header["info"]}
 
 
@@ -40,6 +39,13 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
         return False
     with open_source(path) as source:
         return begins_as_model(source) or _other_tools_kind(source) is not None
+
+
+def _own_kind(file: ModelFile) -> Kind:
+    name = file.header["info"]["kind"]
+    if name not in KINDS or KINDS[name].signature:
+        raise ValueError(f"its kind is {name!r}, which this lexloom does not know")
+    return KINDS[name]
 
 
 def _other_tools_kind(source: ModelSource) -> Kind | None:
