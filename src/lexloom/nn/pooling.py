@@ -1,5 +1,7 @@
 """The pooling layer: a text's vector is the scaled sum of its rows of a table."""
 
+from typing import Any
+
 import numpy as np
 from numpy import float32, uint64
 
@@ -28,6 +30,11 @@ def scale_for(total: float32, pooling: int) -> float32:
     return ONE / (np.sqrt(total) if pooling == WEIGHTED else total)
 
 
+@inline
+def _add_lanes(table: np.ndarray, at: int, scales: Any, total: Any) -> Any:
+    return multiply_add(load(table, at, table.size - at), scales, total)
+
+
 @kernel
 def pool(table: np.ndarray, rows: np.ndarray, scale: float32, pooled: np.ndarray) -> None:
     """A row past the end of the table counts as zeros."""
@@ -40,7 +47,8 @@ def pool(table: np.ndarray, rows: np.ndarray, scale: float32, pooled: np.ndarray
         pooled[0] = total * scale
         return
     # Five sums in registers take a row of up to 80 columns in one visit, which is three times as
-    # fast as one sum and five visits.
+    # fast as one sum and five visits. Lanes past a row's end read the next row and are dropped,
+    # since some processors are slow to leave lanes out.
     scales = repeat(scale)
     for first in range(0, width, 5 * LANES):
         left = width - first
@@ -48,12 +56,11 @@ def pool(table: np.ndarray, rows: np.ndarray, scale: float32, pooled: np.ndarray
         for row in rows:
             if row < len(table):
                 at = row * width + first
-                a = multiply_add(load(table, at, left), scales, a)
-                if left > LANES:
-                    b = multiply_add(load(table, at + LANES, left - LANES), scales, b)
-                    c = multiply_add(load(table, at + 2 * LANES, left - 2 * LANES), scales, c)
-                    d = multiply_add(load(table, at + 3 * LANES, left - 3 * LANES), scales, d)
-                    e = multiply_add(load(table, at + 4 * LANES, left - 4 * LANES), scales, e)
+                a = _add_lanes(table, at, scales, a)
+                b = _add_lanes(table, at + LANES, scales, b) if left > LANES else b
+                c = _add_lanes(table, at + 2 * LANES, scales, c) if left > 2 * LANES else c
+                d = _add_lanes(table, at + 3 * LANES, scales, d) if left > 3 * LANES else d
+                e = _add_lanes(table, at + 4 * LANES, scales, e) if left > 4 * LANES else e
         for index, lanes in enumerate((a, b, c, d, e)):
             if left > index * LANES:
                 store(pooled, first + index * LANES, left - index * LANES, lanes)
@@ -80,8 +87,9 @@ def pool_backward(
             weight, left = repeat(scale * weights[uint64(row)]), wanted
             while left:
                 first = start + LANES * trailing_zeros(left)
-                place, size = row * width + first, width - first
-                change = load(dpooled, first, size)
+                # Lanes past the row's end add zeros to the next row.
+                place, change = row * width + first, load(dpooled, first, width - first)
+                size = out.size - place
                 store(out, place, size, multiply_add(change, weight, load(out, place, size)))
                 left &= left - 1
 

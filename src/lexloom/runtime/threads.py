@@ -2,14 +2,17 @@
 
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent import futures
 from contextlib import nullcontext
 from contextvars import ContextVar
+from itertools import islice
 from typing import Any, TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+_AHEAD = 4  # Tasks of a pipeline that are made at a time. More only wait for their one user.
 
 # What each thread enters before it takes tasks from this one.
 worker_context: ContextVar[Callable[[], Any]] = ContextVar("worker_context", default=nullcontext)
@@ -61,6 +64,26 @@ def run_tasks(
         if not worker.cancel():
             worker.result()
     return results
+
+
+def run_pipeline(
+    make: Callable[[Task], Result],
+    use: Callable[[Result], Any],
+    tasks: Iterable[Task],
+    threads: int,
+) -> None:
+    """`use(make(task))` for each task in order, while other threads make the next few."""
+
+    def use_all(results: list[Result]) -> None:
+        for result in results:
+            use(result)
+
+    remaining, made = iter(tasks), list[Any]()
+    while group := list(islice(remaining, 1 if threads == 1 else _AHEAD)):
+        using: list[Callable[[], Any]] = [functools.partial(use_all, made)] if made else []
+        making = [functools.partial(make, task) for task in group]
+        made = run_tasks(lambda call: call(), [*using, *making], threads)[len(using) :]
+    use_all(made)
 
 
 def spans(length: int, size: int) -> list[tuple[int, int]]:

@@ -3,18 +3,17 @@
 from array import array
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import compress, islice
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from lexloom.runtime.kernel import kernel
-from lexloom.runtime.threads import run_tasks
-from lexloom.text.folding import foldable, with_final_sigma
+from lexloom.runtime.threads import run_pipeline
+from lexloom.text.folding import with_final_sigma
 from lexloom.text.index import build_slots, find_all, find_or_add, prefetch_slot
 from lexloom.text.inputs import batches
 from lexloom.text.tokenizer import GAP, Tokenizer, Tokens
-from lexloom.text.vocabulary import spell
 
 # Small enough for a batch's tokens to stay in cache until they are looked up.
 _BATCH_CHARACTERS = 2**18
@@ -35,7 +34,7 @@ class Corpus:
 
     @cached_property
     def spellings(self) -> Tokens:
-        return spell(self.words, self.tokenizer)
+        return self.tokenizer.spell(self.words)
 
     @property
     def began_in_format_1(self) -> bool:
@@ -62,38 +61,41 @@ def read_corpus(
 ) -> Corpus:
     """With `line_end`, empty texts are left out and each other one ends in the id -1."""
     seen, ids, offsets = _SeenWords(), array("i"), array("q", [0])
+
+    def add(batch: tuple[Tokens, np.ndarray]) -> None:
+        tokens, bounds = batch
+        lengths, chosen = np.diff(bounds), np.arange(len(tokens.keys))
+        if max_tokens:
+            chosen = chosen[chosen - np.repeat(bounds[:-1], lengths) < max_tokens]
+            lengths = np.minimum(lengths, max_tokens)
+        found = seen.add(tokens, chosen)
+        if line_end:
+            lengths = lengths[lengths > 0]
+            found, lengths = np.insert(found, lengths.cumsum(), -1), lengths + 1
+        offsets.frombytes((len(ids) + lengths.cumsum()).tobytes())
+        ids.frombytes(found.tobytes())
+
     split = partial(tokenizer.split_all, folded=False)
-    remaining = batches(texts, _BATCH_CHARACTERS)
-    while group := list(islice(remaining, 2 * threads)):
-        for tokens, bounds in run_tasks(split, group, threads):
-            lengths = np.diff(bounds)
-            chosen = np.arange(len(tokens.keys))
-            if max_tokens:
-                chosen = chosen[chosen - np.repeat(bounds[:-1], lengths) < max_tokens]
-                lengths = np.minimum(lengths, max_tokens)
-            found = seen.add(tokens, chosen)
-            if line_end:
-                lengths = lengths[lengths > 0]
-                found, lengths = np.insert(found, lengths.cumsum(), -1), lengths + 1
-            offsets.frombytes((len(ids) + lengths.cumsum()).tobytes())
-            ids.frombytes(found.tobytes())
-    words = seen.spellings._replace(keys=seen.spellings.keys[: seen.size]).words()
-    usual = _usual_spellings(words, seen.counts[: seen.size], tokenizer)
+    run_pipeline(split, add, batches(texts, _BATCH_CHARACTERS), threads)
+    spellings = seen.spellings._replace(keys=seen.spellings.keys[: seen.size])
+    usual = _usual_spellings(spellings, seen.counts[: seen.size], tokenizer)
     counts = np.bincount(usual, seen.counts[: seen.size], seen.size).astype(np.int64)
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     rank = np.empty(seen.size, np.int32)
     rank[order] = np.arange(len(order))
     flat = renumber(np.frombuffer(ids, np.int32), np.append(rank[usual], np.int32(-1)))
-    words = np.array(words, object)[order].tolist()
-    for at in foldable(words) if tokenizer.folds_case else ():
+    spellings = spellings.take(order)
+    words = spellings.words()
+    for at in spellings.foldable() if tokenizer.folds_case else ():
         words[at] = with_final_sigma(words[at])
     return Corpus(flat, np.frombuffer(offsets, np.int64), words, counts[order], tokenizer)
 
 
-def _usual_spellings(words: list[str], counts: np.ndarray, tokenizer: Tokenizer) -> np.ndarray:
+def _usual_spellings(spellings: Tokens, counts: np.ndarray, tokenizer: Tokenizer) -> np.ndarray:
     """For each word, the place of the commonest of those that fold to the same."""
-    commonest_first = np.argsort(-counts, kind="stable")
-    keys, found = spell(words, tokenizer).keys, np.empty(len(words), np.int32)
+    places, keys = np.array(spellings.foldable(), np.int64), spellings.keys.copy()
+    keys[places] = tokenizer.spell(spellings.take(places).words()).keys
+    commonest_first, found = np.argsort(-counts, kind="stable"), np.empty(len(keys), np.int32)
     find_all(build_slots(keys[commonest_first]), keys, found)
     return commonest_first[found]
 

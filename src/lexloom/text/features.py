@@ -14,10 +14,11 @@ from lexloom.runtime.intrinsics import BLOCK
 from lexloom.runtime.kernel import as_int64, bound, inline, kernel
 from lexloom.runtime.threads import run_tasks, spans
 from lexloom.text.corpus import Corpus
+from lexloom.text.encoding import encode_all
 from lexloom.text.index import find, prefetch_slot
 from lexloom.text.joining import close_up
 from lexloom.text.ngrams import WINDOW, NgramIndex, find_ngrams, index_ngrams
-from lexloom.text.tokenizer import Tokenizer, Tokens, encode_all, split_into
+from lexloom.text.tokenizer import Tokenizer, Tokens, split_into
 from lexloom.text.vocabulary import Vocabulary
 
 _TASK_TOKENS = 2**16
@@ -85,10 +86,7 @@ class Features:
         return f"…{piece}…".replace("… ", "").replace(" …", "")
 
     def of_texts(self, texts: Sequence[str]) -> Bags:
-        return self.of_bytes(*encode_all(texts))
-
-    def of_bytes(self, data: np.ndarray, bounds: np.ndarray) -> Bags:
-        """For texts that are composed UTF-8 already, in a read-only array."""
+        data, bounds = encode_all(texts)
         read, bags = self.reader(len(bounds) - 1, len(data), int((bounds[1:] - bounds[:-1]).max()))
         read(data, bounds)
         return bags

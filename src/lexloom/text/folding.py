@@ -55,13 +55,23 @@ def fold_word(word: str) -> str:
 
 def foldable(words: Sequence[str]) -> list[int]:
     """The places of the words that may have other spellings. Most languages have few."""
-    joined = " ".join(words)
-    if joined.isascii():
+    return [] if all(map(str.isascii, words)) else foldable_among(*code_points(words))
+
+
+def foldable_among(characters: np.ndarray, starts: np.ndarray) -> list[int]:
+    """The same for words as `code_points` gives them."""
+    if characters[: starts[-1]].max(initial=0) < _RANGES[0][0]:
         return []
-    codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.int32)
-    places = np.flatnonzero(_may_fold().take(codes, mode="clip"))
-    ends = (np.fromiter(map(len, words), np.int64, len(words)) + 1).cumsum()
-    return np.unique(ends.searchsorted(places, "right")).tolist()
+    places = np.flatnonzero(_may_fold().take(characters[: starts[-1]], mode="clip"))
+    return np.unique(starts.searchsorted(places) - 1).tolist()
+
+
+def code_points(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The words as " one two ", and the place of each space."""
+    spelled = f" {' '.join(words)} ".encode("utf-32-le", "surrogatepass")
+    starts = np.zeros(len(words) + 1, np.int64)
+    (np.fromiter(map(len, words), np.int64, len(words)) + 1).cumsum(out=starts[1:])
+    return np.frombuffer(spelled, np.int32).copy(), starts
 
 
 def with_final_sigma(word: str) -> str:

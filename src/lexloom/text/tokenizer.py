@@ -1,7 +1,5 @@
 """Splits text into tokens, the same way on every Python: see docs/model-file.md for the rules."""
 
-import functools
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -30,8 +28,16 @@ from lexloom.text.characters import (
     YIWN,
     character_table,
 )
-from lexloom.text.folding import fold_case, foldable, without_selectors
-from lexloom.text.index import EMPTY_KEY, extend_key, shorten_key
+from lexloom.text.encoding import encode_all
+from lexloom.text.folding import (
+    code_points,
+    fold_case,
+    foldable,
+    foldable_among,
+    without_selectors,
+)
+from lexloom.text.index import EMPTY_KEY, extend_key, sequence_keys, shorten_key
+from lexloom.text.ragged import pick
 
 # Of the rules. A saved model keeps the version that it was trained with.
 TOKENIZER_VERSION = 2
@@ -46,9 +52,6 @@ _BEGINS = np.array([[0, -1, -1, 0], [0, 0, -1, 0], [0, -1, -1, 0], [0, 0, 0, 0]]
 # That, then all bits set where the character is kept, then the key that a new token starts from.
 # As rows of one table they need one register.
 _STEPS = np.stack([_BEGINS, np.tile(_BEGINS[:4], 4), _BEGINS & np.int64(EMPTY_KEY)])
-
-_FIRST_COMBINING = 0xCC  # Text whose UTF-8 has no byte this large is composed already.
-_is_composed = functools.partial(unicodedata.is_normalized, "NFC")
 
 
 class Tokens(NamedTuple):
@@ -67,9 +70,23 @@ class Tokens(NamedTuple):
             np.empty(size + 1, uint64),
         )
 
+    @classmethod
+    def of_words(cls, words: Sequence[str]) -> "Tokens":
+        characters, starts = code_points(words)
+        keys = np.empty(len(words), uint64)
+        sequence_keys(characters, starts[:-1] + 1, starts[1:], keys)
+        return cls(characters, starts, keys)
+
     def words(self) -> list[str]:
         spelled = self.characters[1 : self.starts[len(self.keys)]].tobytes().decode("utf-32-le")
         return spelled.split(" ") if spelled else []
+
+    def foldable(self) -> list[int]:
+        return foldable_among(self.characters, self.starts[: len(self.keys) + 1])
+
+    def take(self, chosen: np.ndarray) -> "Tokens":
+        characters, starts = pick(self.characters, self.starts, chosen)
+        return Tokens(np.append(characters, np.int32(GAP)), starts, self.keys[chosen])
 
 
 @dataclass(frozen=True)
@@ -101,35 +118,19 @@ class Tokenizer:
         """The tokens before folding."""
         return self.split_all([text], folded=False)[0].words()
 
-    def fold(self, words: Sequence[str]) -> list[str]:
-        """Ready-made tokens in the form that `split_all` gives."""
+    def fold(self, words: Sequence[str], places: list[int] | None = None) -> list[str]:
+        """Ready-made tokens in the form that `split_all` gives. `places` are the foldable ones."""
         words = list(words)
-        for at in foldable(words) if self.version > 1 else ():
+        for at in (places or foldable(words)) if self.version > 1 else ():
             word = without_selectors(words[at]) if self.name == "unicode" else words[at]
             words[at] = fold_case(word) if self.lowercase else word
         return words
 
-
-def encode(text: str) -> bytes:
-    """Composed UTF-8. Half a surrogate pair passes through, and the tokenizer ignores it."""
-    return unicodedata.normalize("NFC", text).encode("utf-8", "surrogatepass")
-
-
-def encode_all(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The bytes of all texts, and the offsets of each text in them."""
-    try:
-        data, bounds = _joined(list(map(str.encode, texts)))
-        if data.max(initial=0) < _FIRST_COMBINING or all(map(_is_composed, texts)):
-            return data, bounds
-    except UnicodeEncodeError:
-        pass
-    return _joined(list(map(encode, texts)))
-
-
-def _joined(encoded: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
-    bounds = np.zeros(len(encoded) + 1, np.int64)
-    np.fromiter(map(len, encoded), np.int64, len(encoded)).cumsum(out=bounds[1:])
-    return np.frombuffer(b"".join(encoded), np.uint8), bounds
+    def spell(self, words: Sequence[str]) -> Tokens:
+        """The same, as `Tokens`."""
+        tokens = Tokens.of_words(words)
+        places = tokens.foldable()
+        return Tokens.of_words(self.fold(words, places)) if places else tokens
 
 
 def stands_alone(codes: np.ndarray) -> np.ndarray:

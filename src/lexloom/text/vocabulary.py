@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lexloom.text.folding import fold_case, with_final_sigma
-from lexloom.text.index import build_slots, find_all, sequence_keys
+from lexloom.text.index import build_slots, find_all
 from lexloom.text.tokenizer import Tokenizer, Tokens
 
 LINE_END, UNKNOWN = "</s>", "<unk>"
@@ -25,7 +25,7 @@ class Vocabulary:
 
     def __init__(self, words: Sequence[str], tokenizer: Tokenizer) -> None:
         self.words, self.tokenizer = list(words), tokenizer
-        self.spellings = spell(self.words, tokenizer)
+        self.spellings = tokenizer.spell(self.words)
         self.slots = build_slots(self.spellings.keys)
 
     def __len__(self) -> int:
@@ -46,15 +46,3 @@ class Vocabulary:
             token if word < 0 else self.words[word]
             for word, token in zip(ids.tolist(), tokens, strict=True)
         ]
-
-
-def spell(words: Sequence[str], tokenizer: Tokenizer) -> Tokens:
-    """Ready-made words in the form that the tokenizer gives."""
-    words = tokenizer.fold(words)
-    spelled = f" {' '.join(words)} ".encode("utf-32-le", "surrogatepass")
-    characters = np.frombuffer(spelled, np.int32).copy()
-    starts = np.zeros(len(words) + 1, np.int64)
-    (np.fromiter(map(len, words), np.int64, len(words)) + 1).cumsum(out=starts[1:])
-    keys = np.empty(len(words), np.uint64)
-    sequence_keys(characters, starts[:-1] + 1, starts[1:], keys)
-    return Tokens(characters, starts, keys)

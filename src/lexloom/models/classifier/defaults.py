@@ -110,12 +110,14 @@ def floor(threshold: float, unlabelled: int, texts: int) -> float:
 
 
 def for_training(options: dict[str, Any], shape: Shape) -> dict[str, Any]:
-    epochs = int(np.clip(round(1000 / shape.texts**0.5), 4, 10))
+    # With so many texts of each label, two passes do as well as four.
+    plenty = shape.texts > 50_000 * max(shape.main_labels, 2)
+    epochs = int(np.clip(round(1000 / shape.texts**0.5), 2 if plenty else 4, 10))
     # A text's one topic among many shows in several of its words, so more of them can be hidden.
     dropout = 0.25 if shape.main_labels >= 10 and not shape.multi_label else 0.15
     common = {"weight_decay": 0.0, "dropout": dropout if options["pooling"] == "weighted" else 0.0}
     if options["optimizer"] == "auto":
-        return common | {"batch_size": 1, "learning_rate": 30 / epochs, "epochs": epochs}
+        return common | {"batch_size": 1, "learning_rate": min(30 / epochs, 10.0), "epochs": epochs}
     # These start slower, so small data needs more passes.
     epochs = int(np.clip(round(1000 / shape.texts**0.5), 4, 200))
     if options["optimizer"] == "adamw":

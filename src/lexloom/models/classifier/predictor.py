@@ -14,8 +14,8 @@ from lexloom.models.classifier.network import BagNetwork, all_logits
 from lexloom.models.protocols import Verdicts
 from lexloom.runtime.kernel import bound, kernel
 from lexloom.runtime.vector import copy
+from lexloom.text.encoding import encode
 from lexloom.text.features import Bags
-from lexloom.text.tokenizer import encode
 
 _SHORT_TEXT = 2**13  # Bytes, up to which a single text is read into buffers that are kept.
 
@@ -66,8 +66,6 @@ class Predictor:
         compute, probabilities = bound(_probabilities, *self._arguments(bags), out), out[0]
         buffer, bounds = np.empty(_SHORT_TEXT, np.uint8), np.zeros(2, np.int64)
         buffer_view, bounds_view = buffer.data, bounds.data
-        buffer = buffer[:]
-        buffer.flags.writeable = False  # The type that a batch's bytes have.
         read = bound(read, buffer, bounds)
 
         def run(data: bytes) -> np.ndarray:

@@ -12,7 +12,6 @@ from lexloom.runtime.threads import run_tasks, spans
 from lexloom.text.features import Features
 from lexloom.text.ngrams import Sequences, count_ngrams
 from lexloom.text.tokenizer import Tokenizer, Tokens
-from lexloom.text.vocabulary import spell
 
 # A few directions of the trained table outweigh the rest. Dividing each by this power of its
 # variance lets the finer ones count; at 0.5 noise would count as much as they do.
@@ -38,7 +37,7 @@ def finished(
 ) -> TextVectors:
     vectors = _evened(vectors)
     if subword_lengths:
-        subwords = _shared_subwords(spell(words, tokenizer), subword_lengths, threads)
+        subwords = _shared_subwords(tokenizer.spell(words), subword_lengths, threads)
         if len(subwords):
             features = word_features(tokenizer, words, subwords, subword_lengths[0])
             tables = _with_subwords(vectors, counts, features, threads)

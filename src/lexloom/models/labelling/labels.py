@@ -11,6 +11,7 @@ from lexloom.errors import LexloomError, Option
 from lexloom.limits import MAX_LABELS
 from lexloom.options import Rule
 from lexloom.text.inputs import as_list
+from lexloom.text.ragged import pick
 
 Label = str | int | bool
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
@@ -80,15 +81,6 @@ class Labels:
         numbers |= {str(label): number for number, label in enumerate(new, len(classes))}
         ids = np.array([numbers[str(label)] for label in self.classes], np.int32)[self.ids]
         return Labels([*classes, *new], ids, self.offsets, self.listed)
-
-
-def pick(
-    values: np.ndarray, offsets: np.ndarray, chosen: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The chosen lists of a ragged array, as values and offsets."""
-    sizes = offsets[chosen + 1] - offsets[chosen]
-    picked = np.r_[0, sizes.cumsum()]
-    return values[np.repeat(offsets[chosen] - picked[:-1], sizes) + np.arange(picked[-1])], picked
 
 
 def listing(labels: Sequence[Label]) -> str:

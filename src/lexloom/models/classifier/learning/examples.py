@@ -1,4 +1,4 @@
-"""The classifier's training examples, and how a step reads one."""
+"""The classifier's training examples, and the stretches of them that steps read."""
 
 from typing import NamedTuple
 
@@ -7,9 +7,12 @@ from numpy import float32, uint64
 
 from lexloom.models.classifier.network import BagNetwork, bag_scale
 from lexloom.runtime.intrinsics import BLOCK, copy_block, prefetch
-from lexloom.runtime.kernel import inline, kernel
+from lexloom.runtime.kernel import kernel, section
 from lexloom.runtime.randomness import random_bits, random_share
 from lexloom.runtime.vector import copy
+
+_STRETCH_ROWS = 2**17
+_STRETCH_EXAMPLES = 2000  # Few enough that Ctrl-C need not wait, however many labels there are.
 
 
 class LabelledBags(NamedTuple):
@@ -35,7 +38,7 @@ def measure(network: BagNetwork, examples: LabelledBags, missing: np.ndarray) ->
 
 @kernel
 def count_rows(examples: LabelledBags, sizes: np.ndarray) -> None:
-    """How many rows `gather` finds for each example."""
+    """How many rows `_gather` finds for each example."""
     words = len(examples.subword_offsets) - 1
     for example in range(len(sizes)):
         bag = examples.rows[examples.offsets[example] : examples.offsets[example + 1]]
@@ -46,14 +49,43 @@ def count_rows(examples: LabelledBags, sizes: np.ndarray) -> None:
         sizes[example] = size
 
 
-@kernel
+class Stretch(NamedTuple):
+    """Examples end to end, with their words' subwords and without the rows that dropout hides."""
+
+    order: np.ndarray
+    rows: np.ndarray
+    offsets: np.ndarray
+
+
+def stretch_length(sizes: np.ndarray) -> int:
+    """Examples enough to outweigh a call, whose rows still fit in cache."""
+    return int(min(_STRETCH_ROWS / (sizes.mean() + 1) + 1, _STRETCH_EXAMPLES))
+
+
 def gather(
+    examples: LabelledBags, order: np.ndarray, sizes: np.ndarray, dropout: float32, keys: np.ndarray
+) -> Stretch:
+    """`sizes` are from `count_rows`. Each example in `order` has a key for its dropout."""
+    rows = np.empty(sizes[order].sum() + BLOCK, np.int32)
+    stretch = Stretch(order, rows, np.zeros(len(order) + 1, np.int64))
+    _gather_all(examples, dropout, keys, stretch)
+    return stretch
+
+
+@kernel
+def _gather_all(examples: LabelledBags, dropout: float32, keys: np.ndarray, out: Stretch) -> None:
+    for position, example in enumerate(out.order):
+        _prefetch_examples(examples, out.order, position)
+        start = out.offsets[position]
+        count = _gather(examples, example, dropout, keys[position], out.rows[start:])
+        out.offsets[position + 1] = start + count
+
+
+@section
+def _gather(
     examples: LabelledBags, example: int, dropout: float32, key: uint64, out: np.ndarray
 ) -> int:
-    """Put the example's rows in `out`, less those that dropout hides. Return their number.
-
-    `out` needs room for BLOCK more, and so does the list of subwords.
-    """
+    """Returns the number of rows. `out` needs room for BLOCK more, and so do the subwords."""
     bag = examples.rows[examples.offsets[example] : examples.offsets[example + 1]]
     copy(bag, out[: len(bag)])
     count, words = len(bag), len(examples.subword_offsets) - 1
@@ -74,16 +106,12 @@ def gather(
     return count
 
 
-@inline
-def prefetch_examples(examples: LabelledBags, order: np.ndarray, position: int) -> None:
+@section
+def _prefetch_examples(examples: LabelledBags, order: np.ndarray, position: int) -> None:
     """Start fetching what the next examples need: the processor cannot guess a shuffle."""
     later = order[min(position + 8, len(order) - 1)]
     prefetch(examples.offsets, later)
-    prefetch(examples.target_offsets, later)
-    prefetch(examples.scales, later)
-    prefetch(examples.weights, later)
     sooner = order[min(position + 4, len(order) - 1)]
-    prefetch(examples.targets, examples.target_offsets[sooner])
     for ahead in range(0, 64, 16):
         prefetch(examples.rows, examples.offsets[sooner] + ahead)
     following = order[min(position + 1, len(order) - 1)]

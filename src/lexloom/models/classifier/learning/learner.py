@@ -10,6 +10,7 @@ from lexloom.models.classifier.learning.trainer import Trainer
 from lexloom.models.classifier.learning.transfer import Transfer
 from lexloom.models.classifier.learning.validation import Assessment, Trial, assess
 from lexloom.models.pretrained import match
+from lexloom.runtime.threads import run_tasks
 from lexloom.training.run import Run
 
 
@@ -27,7 +28,7 @@ class BagLearner:
             self.pretrained = match(
                 run.pretrained, data.features.tokenizer, words, data.word_counts, most
             )
-        self.trainer = trainer = Trainer(data, run.options, self.pretrained)
+        self.trainer = trainer = Trainer(data, run.options, self.pretrained, run.options["threads"])
         self._validated = [Trainer(fold, run.options, self.pretrained) for fold in data.folds]
         self.transfer = None
         if self.pretrained and not trainer.network.dense:
@@ -45,8 +46,8 @@ class BagLearner:
     def _assess(self) -> Assessment | None:
         if self._assessment is None:
             # The folds depend on the epoch alone, so a checkpoint need not hold them.
-            for fold in self._validated:
-                fold.run_until(-(-self._step // self.steps_per_epoch), self.schedule)
+            epoch, threads = -(-self._step // self.steps_per_epoch), self.options["threads"]
+            run_tasks(lambda fold: fold.run_until(epoch, self.schedule), self._validated, threads)
             trainers = [one for one in self._validated or [self.trainer] if one.data.valid]
             if self.transfer and trainers:
                 trials = self.transfer.weigh(trainers)

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, float64, int64, uint64
 
-from lexloom.models.classifier.learning.examples import LabelledBags, gather, prefetch_examples
+from lexloom.models.classifier.learning.examples import LabelledBags, Stretch
 from lexloom.models.classifier.network import BagNetwork, Dense, forward
 from lexloom.models.classifier.sigmoid import apply_sigmoid, tally_sigmoid_loss
 from lexloom.models.classifier.sparse import SparseEvidence, pool_sparse_backward
 from lexloom.nn.optimizers import MOMENTUM, Rows, Step, factors, update, update_rare_row
 from lexloom.nn.pooling import pool_backward
 from lexloom.nn.softmax import softmax_loss
-from lexloom.runtime.intrinsics import as_matrix, use_widest_vectors
+from lexloom.runtime.intrinsics import as_matrix, prefetch, use_widest_vectors
 from lexloom.runtime.kernel import as_int64, inline, kernel, section
 from lexloom.runtime.randomness import random_bits, shuffled
 from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, dot
@@ -40,8 +40,7 @@ class Moments(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    rows: np.ndarray  # Those of the batch's examples that need an update, end to end.
-    ends: np.ndarray
+    places: np.ndarray  # In the stretch, of the batch's examples that need an update.
     scales: np.ndarray
     dpooled: np.ndarray  # (B, width of the rows that learn)
     pooled: np.ndarray
@@ -91,6 +90,11 @@ def _backward(dense: Dense | None, work: Workspace, dpooled: np.ndarray) -> None
             dpooled[column] = dot(dense.output[column], dlogits)
 
 
+@section
+def _rows_at(stretch: Stretch, place: int) -> np.ndarray:
+    return stretch.rows[stretch.offsets[place] : stretch.offsets[place + 1]]
+
+
 @inline
 def _update_rows(
     table: np.ndarray | None,
@@ -98,12 +102,13 @@ def _update_rows(
     sums: Rows | None,
     rates: np.ndarray,
     step: Step,
+    stretch: Stretch,
     work: Workspace,
     size: int,
 ) -> None:
     """Plain steps go straight into the rows. Others need each row's gradient in `sums` first."""
     for index in range(size):
-        rows, scale = work.rows[work.ends[index] : work.ends[index + 1]], work.scales[index]
+        rows, scale = _rows_at(stretch, work.places[index]), work.scales[index]
         dpooled, down = work.dpooled[index], scale * float32(-step.rate)
         if table is not None:
             pool_backward(rows, rates, down, dpooled, table)
@@ -112,9 +117,10 @@ def _update_rows(
         if sums is not None:
             pool_backward(rows, rates, scale, dpooled, sums.gradient)
     if sums is not None:
-        for row in work.rows[: work.ends[size]]:
-            if sums.last_step[row] < step.number and rates[row] > ZERO:
-                update_rare_row(sums, row, step, work.spare)
+        for place in work.places[:size]:
+            for row in _rows_at(stretch, place):
+                if sums.last_step[row] < step.number and rates[row] > ZERO:
+                    update_rare_row(sums, row, step, work.spare)
 
 
 @inline
@@ -128,22 +134,46 @@ def _update_layer(
 
 def visiting_order(
     chosen: np.ndarray, settings: Settings, first_step: int, steps: int
-) -> np.ndarray:
-    """The examples of these steps, which lie within one epoch over the `chosen` examples."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The examples of these steps, and a random key for each.
+
+    The steps lie within one epoch over the `chosen` examples.
+    """
     epoch, step = divmod(first_step, -(-len(chosen) // settings.batch_size))
     start = step * settings.batch_size
     order = np.empty(min(steps * settings.batch_size, len(chosen) - start), int64)
-    _shuffle(chosen, start, settings.seed, epoch, order)
-    return order
+    keys = np.empty(len(order), uint64)
+    _shuffle(chosen, start, settings.seed, epoch, first_step, settings.batch_size, order, keys)
+    return order, keys
 
 
 @kernel
-def _shuffle(chosen: np.ndarray, start: int, seed: int, epoch: int, order: np.ndarray) -> None:
+def _shuffle(
+    chosen: np.ndarray,
+    start: int,
+    seed: int,
+    epoch: int,
+    first_step: int,
+    batch_size: int,
+    order: np.ndarray,
+    keys: np.ndarray,
+) -> None:
     key = random_bits(uint64(seed), epoch)
     for position in range(len(order)):
         order[position] = shuffled(start + position, len(chosen), key)
     for position in range(len(order)):
         order[position] = chosen[order[position]]
+        step_key = random_bits(~uint64(seed), first_step + position // batch_size)
+        keys[position] = random_bits(step_key, order[position])
+
+
+@section
+def _prefetch_targets(examples: LabelledBags, order: np.ndarray, position: int) -> None:
+    later = order[min(position + 8, len(order) - 1)]
+    prefetch(examples.target_offsets, later)
+    prefetch(examples.scales, later)
+    prefetch(examples.weights, later)
+    prefetch(examples.targets, examples.target_offsets[order[min(position + 4, len(order) - 1)]])
 
 
 @kernel
@@ -153,7 +183,7 @@ def run_steps(
     table: np.ndarray | None,
     sums: Rows | None,
     examples: LabelledBags,
-    order: np.ndarray,
+    stretch: Stretch,
     settings: Settings,
     work: Workspace,
     first_step: int,
@@ -162,18 +192,14 @@ def run_steps(
     """Take a step for each rate. `dense` is the network's, and plain steps go into `table`."""
     use_widest_vectors()
     for offset in range(len(rates)):
-        key = random_bits(~uint64(settings.seed), first_step + offset)
         start, size = offset * settings.batch_size, 0
-        for position in range(start, min(start + settings.batch_size, len(order))):
-            prefetch_examples(examples, order, position)
-            example, rows = order[position], work.rows[work.ends[size] :]
-            count = gather(examples, example, settings.dropout, random_bits(key, example), rows)
+        for position in range(start, min(start + settings.batch_size, len(stretch.order))):
+            _prefetch_targets(examples, stretch.order, position)
+            example, rows = stretch.order[position], _rows_at(stretch, position)
             scale = examples.scales[example] / (ONE - settings.dropout)
             first, last = examples.target_offsets[example], examples.target_offsets[example + 1]
             dlogits = work.logits
-            forward(
-                network.evidence, network.sparse, dense, rows[:count], scale, work.pooled, dlogits
-            )
+            forward(network.evidence, network.sparse, dense, rows, scale, work.pooled, dlogits)
             _loss(network, settings, examples.targets[first:last], work)
             for unit in range(len(dlogits)):
                 counts = abs(dlogits[unit]) >= settings.negligible
@@ -181,12 +207,12 @@ def run_steps(
             if settings.negligible and not dot(dlogits, dlogits):
                 continue
             _backward(dense, work, work.dpooled[size])
-            work.ends[size + 1], work.scales[size] = work.ends[size] + count, scale
+            work.places[size], work.scales[size] = position, scale
             size += 1
         if size:
             number = first_step + offset + 1
             step = Step(settings.adaptive, number, rates[offset], settings.weight_decay)
-            _update_rows(table, network.sparse, sums, settings.row_rates, step, work, size)
+            _update_rows(table, network.sparse, sums, settings.row_rates, step, stretch, work, size)
             _update_layer(network.bias, work.bias, step, settings.layer_rate, 0.0)
             if dense is not None:
                 output = as_matrix(dense.output, 1, dense.output.size)[0]

@@ -9,7 +9,7 @@ from numpy import float32
 from lexloom.models.classifier import defaults
 from lexloom.models.classifier.learning import layers
 from lexloom.models.classifier.learning.data import TrainingData
-from lexloom.models.classifier.learning.examples import measure
+from lexloom.models.classifier.learning.examples import Stretch, gather, measure, stretch_length
 from lexloom.models.classifier.learning.steps import (
     Moments,
     Settings,
@@ -22,31 +22,33 @@ from lexloom.models.classifier.network import BagNetwork
 from lexloom.models.pretrained import Matched
 from lexloom.nn.optimizers import Rows
 from lexloom.nn.pooling import WEIGHTED, folded
-from lexloom.runtime.intrinsics import BLOCK
-from lexloom.runtime.threads import spans
+from lexloom.runtime.threads import run_pipeline, spans
 from lexloom.training.checks import check_size
 from lexloom.training.run import Run
 from lexloom.training.schedule import Schedule
 
-_EXAMPLES_A_CALL = 1000  # Few enough that Ctrl-C need not wait.
-
 
 class Trainer:
     def __init__(
-        self, data: TrainingData, options: Mapping[str, Any], pretrained: Matched | None
+        self,
+        data: TrainingData,
+        options: Mapping[str, Any],
+        pretrained: Matched | None,
+        threads: int = 1,
     ) -> None:
-        self.data, self._options, self._steps_taken = data, options, 0
+        self.data, self._options, self._threads, self._steps_taken = data, options, threads, 0
         self._examples = data.examples._replace(scales=np.empty(len(data.sizes), float32))
         self._row_rates = np.empty(len(data.features), float32)
         self._frozen = np.flatnonzero(pretrained.found if pretrained and options["freeze"] else [])
         self.network: BagNetwork = layers.initial_network(data, options, pretrained)
         self.counts = FeatureCounts(data)
         self.count_in(data.train)
+        self._stretch_length = stretch_length(data.sizes)
         self._prepare_steps()
 
     def count_in(self, chosen: np.ndarray) -> None:
         """Let these examples count towards the features' weights."""
-        self.counts.add(chosen)
+        self.counts.add(chosen, self._threads)
         if self.network.pooling == WEIGHTED:
             squares, missing = self.counts.squared_weights()
             self.network = self.network._replace(
@@ -91,8 +93,7 @@ class Trainer:
         width = len(dense.output) if dense else units
         check_size(self.batch_size * width)
         self._work = Workspace(
-            rows=np.empty(np.sort(self.data.sizes)[-self.batch_size :].sum() + BLOCK, np.int32),
-            ends=np.zeros(self.batch_size + 1, np.int64),
+            places=np.empty(self.batch_size, np.int64),
             scales=np.empty(self.batch_size, float32),
             dpooled=np.empty((self.batch_size, width), float32),
             pooled=network.room_for_pooled(),
@@ -107,14 +108,25 @@ class Trainer:
         )
 
     def take_steps(self, chosen: np.ndarray, first_step: int, rates: np.ndarray) -> None:
-        """A step for each rate, within one epoch over the chosen examples."""
-        parts = self.network, self.network.dense, self._table, self._sums, self._examples
-        calls = spans(len(rates), _EXAMPLES_A_CALL // self.batch_size + 1)
-        for start, stop in calls or [(0, 0)]:  # With no steps, it still compiles.
-            order = visiting_order(chosen, self._settings, first_step + start, stop - start)
-            run_steps(
-                *parts, order, self._settings, self._work, first_step + start, rates[start:stop]
-            )
+        """A step for each rate, within one epoch over the chosen examples.
+
+        Other threads gather the examples ahead, so their number changes nothing that is learned.
+        """
+        settings, examples = self._settings, self._examples
+        parts = self.network, self.network.dense, self._table, self._sums, examples
+
+        def draw(span: tuple[int, int]) -> tuple[Stretch, int, int]:
+            start, stop = span
+            order, keys = visiting_order(chosen, settings, first_step + start, stop - start)
+            return gather(examples, order, self.data.sizes, settings.dropout, keys), start, stop
+
+        def learn(drawn: tuple[Stretch, int, int]) -> None:
+            stretch, start, stop = drawn
+            run_steps(*parts, stretch, settings, self._work, first_step + start, rates[start:stop])
+
+        calls = spans(len(rates), self._stretch_length // self.batch_size + 1)
+        # With no steps, it still compiles.
+        run_pipeline(draw, learn, calls or [(0, 0)], self._threads)
 
     def run_until(self, epoch: int, schedule: Schedule) -> None:
         """Follow the schedule to the end of that epoch, outside the training loop."""

@@ -10,10 +10,11 @@ from numpy import float32
 from lexloom.models.classifier import defaults
 from lexloom.models.classifier.calibration import Calibration, Sample, calibrate, to_probabilities
 from lexloom.models.classifier.network import BagNetwork, all_logits
-from lexloom.models.labelling.labels import Labels, pick
+from lexloom.models.labelling.labels import Labels
 from lexloom.models.labelling.scores import log_losses
 from lexloom.runtime.threads import spans
 from lexloom.text.features import Bags
+from lexloom.text.ragged import pick
 
 _BLOCK_LOGITS = 2**18
 # A calibration is fitted to this many logits, or to this many texts if that is more.

@@ -5,10 +5,9 @@ from numpy import float32, uint64
 
 from lexloom.models.classifier import defaults
 from lexloom.models.classifier.learning.data import TrainingData
-from lexloom.models.classifier.learning.examples import LabelledBags, gather, prefetch_examples
-from lexloom.runtime.intrinsics import BLOCK
+from lexloom.models.classifier.learning.examples import Stretch, gather, stretch_length
 from lexloom.runtime.kernel import kernel
-from lexloom.runtime.threads import spans
+from lexloom.runtime.threads import run_pipeline, spans
 from lexloom.runtime.vector import ZERO
 
 _DOUBT = 20.0  # Texts that it takes before a word's own labels count for more than the usual ones.
@@ -19,8 +18,7 @@ class FeatureCounts:
 
     def __init__(self, data: TrainingData) -> None:
         self._data, self._texts, size = data, 0, len(data.features)
-        longest = data.sizes.max() + BLOCK
-        self._bag, self._met = np.empty(longest, np.int32), np.empty(size + 1, np.int32)
+        self._met = np.empty(size + 1, np.int32)
         self._tally, self._visits = np.zeros((size, 2), np.int32), 0
         self._all = np.zeros((2, 0), np.int32)
         # Having no label is counted as one more label.
@@ -28,12 +26,12 @@ class FeatureCounts:
         self._label_counts = np.bincount(self._labels.ids)
         self.by_label = [self._all] * len(self._label_counts)  # Each has rows, then counts.
 
-    def add(self, chosen: np.ndarray) -> None:
+    def add(self, chosen: np.ndarray, threads: int = 1) -> None:
         labels, self._texts = self._labels, self._texts + len(chosen)
-        self.by_label = list(map(self._count, labels.texts_by_label(chosen), self.by_label))
+        self.by_label = self._counted(labels.texts_by_label(chosen), self.by_label, threads)
         self.texts = self._labelled = self._summed(self.by_label)
         if labels.listed:  # A text has then been counted once for each of its labels.
-            self._all = self._count(chosen, self._all)
+            [self._all] = self._counted([chosen], [self._all], threads)
             self.texts = self._summed([self._all])
 
     def _summed(self, lists: list[np.ndarray]) -> np.ndarray:
@@ -42,18 +40,33 @@ class FeatureCounts:
             np.add.at(totals, rows, counts)
         return totals.astype(float32)
 
-    def _count(self, chosen: np.ndarray, earlier: np.ndarray) -> np.ndarray:
-        """The `earlier` rows and their counts, with the chosen examples added."""
-        rows, counts = earlier
-        size = len(rows)
-        self._met[:size], self._tally[rows, 0] = rows, counts
-        for start, stop in spans(len(chosen), max(1, 2**24 // len(self._bag))):
-            room = self._bag, self._tally, self._met
-            size = _count(self._data.examples, chosen[start:stop], self._visits, *room, size)
+    def _counted(
+        self, groups: list[np.ndarray], earlier: list[np.ndarray], threads: int
+    ) -> list[np.ndarray]:
+        """Each group's `earlier` rows and their counts, with its examples added."""
+        data, tally, met, lists, size = self._data, self._tally, self._met, list(earlier), 0
+        length = stretch_length(data.sizes)
+
+        def draw(part: tuple[int, int, int]) -> tuple[Stretch, int, int, int]:
+            group, start, stop = part
+            order, no_keys = groups[group][start:stop], np.empty(stop - start, uint64)
+            return gather(data.examples, order, data.sizes, ZERO, no_keys), *part
+
+        def count(drawn: tuple[Stretch, int, int, int]) -> None:
+            nonlocal size
+            stretch, group, start, stop = drawn
+            if start == 0:
+                rows, counts = lists[group]
+                size, met[: len(rows)], tally[rows, 0] = len(rows), rows, counts
+            size = _count(stretch, self._visits, tally, met, size)
             self._visits += stop - start
-        rows = self._met[:size]
-        counts, self._tally[rows, 0] = self._tally[rows, 0], 0
-        return np.stack([rows, counts])
+            if stop == len(groups[group]):
+                rows = met[:size]
+                lists[group], tally[rows, 0] = np.stack([rows, tally[rows, 0]]), 0
+
+        parts = ((at, *span) for at, own in enumerate(groups) for span in spans(len(own), length))
+        run_pipeline(draw, count, parts, threads)
+        return lists
 
     def idf(self) -> np.ndarray:
         return np.log(float32(1 + self._texts) / (self.texts + 1)) + 1
@@ -99,20 +112,11 @@ class FeatureCounts:
 
 
 @kernel
-def _count(
-    examples: LabelledBags,
-    chosen: np.ndarray,
-    visits: int,
-    bag: np.ndarray,
-    tally: np.ndarray,
-    met: np.ndarray,
-    size: int,
-) -> int:
+def _count(stretch: Stretch, visits: int, tally: np.ndarray, met: np.ndarray, size: int) -> int:
     """`tally` has each row's texts and its last visit. New rows join `met`: return its size."""
-    for position, example in enumerate(chosen):
-        prefetch_examples(examples, chosen, position)
+    for position in range(len(stretch.order)):
         visit = np.int32(visits + position + 1)
-        for row in bag[: gather(examples, example, ZERO, uint64(0), bag)]:
+        for row in stretch.rows[stretch.offsets[position] : stretch.offsets[position + 1]]:
             texts = tally[uint64(row), 0]
             met[uint64(size)] = row
             size += texts == 0
