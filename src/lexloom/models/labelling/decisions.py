@@ -18,7 +18,8 @@ def passes(verdicts: Verdicts, threshold: float) -> np.ndarray:
 def choose(model: Labeller, verdicts: Verdicts, threshold: float | None = None) -> np.ndarray:
     """Whether each text is given each label, as in `model.predict(texts, threshold)`."""
     probabilities = verdicts.probabilities
-    likeliest = probabilities.argmax(axis=1)[:, None] == np.arange(probabilities.shape[1])
+    likeliest = np.zeros(probabilities.shape, bool)
+    likeliest[np.arange(len(likeliest)), probabilities.argmax(axis=1)] = True
     if threshold is not None:
         passed = passes(verdicts, threshold)
         return passed if model.multi_label_ else passed & likeliest
@@ -43,21 +44,31 @@ def one_label(model: Labeller, verdicts: Verdicts, threshold: float | None = Non
     return np.where(passed, labels.astype(object), np.array(None))
 
 
-def several_labels(
-    model: Labeller, verdicts: Verdicts, threshold: float | None = None
-) -> list[list[list[Any]]]:
-    """Each text's labels, likeliest first, and then each text's probabilities of them."""
-    owners, labels = np.nonzero(choose(model, verdicts, threshold))
-    probabilities = verdicts.probabilities[owners, labels]
+def _ranked(model: Labeller, verdicts: Verdicts, threshold: float | None) -> tuple[np.ndarray, ...]:
+    """All texts' labels, each text's likeliest first; their probabilities; each text's offset."""
+    places = np.flatnonzero(choose(model, verdicts, threshold))
+    owners, labels = np.divmod(places, len(model.classes_))
+    probabilities = verdicts.probabilities.take(places)
     order = np.lexsort([-probabilities, owners])
-    offsets = list(pairwise(owners.searchsorted(np.arange(len(verdicts.judged) + 1)).tolist()))
-    columns = model.classes_[labels[order]].tolist(), probabilities[order].tolist()
-    return [[column[start:stop] for start, stop in offsets] for column in columns]
+    offsets = owners.searchsorted(np.arange(len(verdicts.judged) + 1))
+    return model.classes_[labels[order]], probabilities[order], offsets
+
+
+def _lists(values: np.ndarray, offsets: np.ndarray) -> list[list[Any]]:
+    flat = values.tolist()
+    return [flat[start:stop] for start, stop in pairwise(offsets.tolist())]
+
+
+def several_labels(model: Labeller, verdicts: Verdicts, threshold: float | None) -> list[list[Any]]:
+    """Each text's labels, likeliest first."""
+    labels, _, offsets = _ranked(model, verdicts, threshold)
+    return _lists(labels, offsets)
 
 
 def predicted(model: Labeller, verdicts: Verdicts, threshold: float | None) -> Sequence[list[Any]]:
     """The labels that `predict` gives, and their probabilities: lists from a multi-label model."""
     if model.multi_label_:
-        return several_labels(model, verdicts, threshold)
+        labels, probabilities, offsets = _ranked(model, verdicts, threshold)
+        return _lists(labels, offsets), _lists(probabilities, offsets)
     labels = one_label(model, verdicts, threshold)
     return labels.tolist(), verdicts.probabilities.max(axis=1).tolist()

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,7 @@ class LabellingModel(BaseModel):
             threshold = Rule(float, 0, 1).check("threshold", threshold)
         if self.multi_label_:
             parts = self.map_verdicts(texts, lambda block: several_labels(self, block, threshold))
-            return [labels for lists, _ in parts for labels in lists]
+            return list(chain.from_iterable(parts))
         empty = self.classes_[:0]
         return self._joined(texts, lambda block: one_label(self, block, threshold), empty)
 
