@@ -61,5 +61,6 @@ def escape_formulas(cells: Sequence[str], *, from_csv: bool) -> tuple[Sequence[s
 
 def unescape_formulas(cells: Sequence[str]) -> list[str]:
     return [
-        cell[1:] if cell and cell[0] == "'" and _ESCAPED.match(cell) else cell for cell in cells
+        cell[1:] if "'" in cell and cell[0] == "'" and _ESCAPED.match(cell) else cell
+        for cell in cells
     ]

@@ -1,8 +1,9 @@
 """Bringing the rows of a CSV or TSV file to the table's width, or rejecting them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from itertools import filterfalse
 
 from lexloom.datasets.cells import CellReader
@@ -126,7 +127,7 @@ class RowFitter:
         width, label, dialect = len(self.layout.names), self._label, self._dialect
         if width == 1 or (label is None and not dialect.bare_quotes):
             return block
-        known = self._known_labels(block.rows)
+        known = cache(partial(self._known_labels, block.rows))
         strays = {
             index: lines
             for index, record in enumerate(block.lines)
@@ -147,7 +148,7 @@ class RowFitter:
             records[index : index + 1] = lines
         return Block(rows, numbers, records)
 
-    def _are_rows(self, lines: list[bytes], known: set[str]) -> bool:
+    def _are_rows(self, lines: list[bytes], known: Callable[[], set[str]]) -> bool:
         rows = []
         for row in filterfalse(is_blank, map(self._dialect.split, lines)):
             if len(row) != len(self.layout.names):
@@ -156,4 +157,4 @@ class RowFitter:
         if (label := self._label) is None or not rows:
             return True
         # The record's own label is one. A second shows that another row is in there.
-        return sum(row[label] in known or self._labels.has_read(row[label]) for row in rows) > 1
+        return sum(row[label] in known() or self._labels.has_read(row[label]) for row in rows) > 1

@@ -29,6 +29,8 @@ from lexloom.datasets.records import (
 from lexloom.datasets.streams import Lines, decoded
 from lexloom.datasets.values import cell_texts, escape_formulas, unescape_formulas
 
+# These are parsed apart, so that a title above the header does not slow down the rows below them.
+_HEAD_LINES = 1000
 # Excel reads the delimiter from a first line such as `sep=;`.
 _SEP_LINE = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 
@@ -103,7 +105,7 @@ def _inner_breaks(record: bytes) -> int:
 def _open_blocks(
     file: Lines, options: ReadOptions, findings: Findings
 ) -> tuple[Dialect, Iterator[Block]]:
-    chunks = (lines for _, lines in file)
+    chunks: Iterator[list[bytes]] = (lines for _, lines in file)
     number, sample = 1, []
     for lines in chunks:
         sample += lines
@@ -117,7 +119,8 @@ def _open_blocks(
     if sample and (declared := _SEP_LINE.fullmatch(decoded(sample[0]))):
         delimiters, number, sample = declared[1], 2, sample[1:]
     dialect = find_dialect(sample, delimiters, options)
-    return dialect, read_blocks(chain([sample], chunks), number, dialect, file.source, findings)
+    chunks = chain([sample[:_HEAD_LINES], sample[_HEAD_LINES:]], chunks)
+    return dialect, read_blocks(chunks, number, dialect, file.source, findings)
 
 
 class CsvSink(Sink):

@@ -14,7 +14,6 @@ from lexloom.datasets.streams import (
     BYTE_ORDER_MARK,
     CHUNK_BYTES,
     Lines,
-    decoded,
     open_bytes,
     too_long,
 )
@@ -36,7 +35,7 @@ def read_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[
     has_tokens = False
     for numbers, lines in cells.lines(stream, source):
         batch, labels = cells.decodable(Batch(source, numbers, lines=lines)), None
-        batch.texts = texts = [decoded(line).rstrip("\r\n") for line in batch.lines]
+        batch.texts = texts = [line.decode().rstrip("\r\n") for line in batch.lines]
         batch.table = _table(text=texts)
         # The search for one byte is far quicker, and most texts lack it.
         if b"_" in (block := b"".join(lines)) and PREFIX.encode() in block:
