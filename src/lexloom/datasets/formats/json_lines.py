@@ -205,20 +205,18 @@ class JsonLinesSink(Sink):
     """Lines are extended, not rebuilt, so that their numbers and escapes stay as they were."""
 
     def write(self, batch: Batch, added: Columns) -> None:
-        lines, values = batch.lines, list(map(_values, added))
-        is_json = batch.source.format == "jsonl"
+        lines, is_json = batch.lines, batch.source.format == "jsonl"
         if not is_json:
             table = batch.table()
-            template = b"{%b}\n" % _members(table.unique_names())
-            lines = _filled(template, list(map(_values, table.columns()))).splitlines(True)
+            lines = _objects(table.unique_names(), list(map(_without_dates, table.columns())))
         if not self.fields:
             self.put_lines(lines)
         elif self.into:
-            self.put_lines(self._nested(lines, values, batch))
+            self.put_lines(self._nested(lines, _objects(self.fields, added), batch))
         else:
             if not is_json or self._may_clash(lines):
                 refuse_clash(batch.table().names, self.fields, batch.source)
-            self.put_lines([_extended(lines, self.fields, values)])
+            self.put_lines([_extended(lines, self.fields, added)])
 
     def _may_clash(self, lines: list[bytes]) -> bool:
         """Looking for the new keys alone takes a third of the time of building whole objects."""
@@ -231,18 +229,12 @@ class JsonLinesSink(Sink):
     def _new_keys(self) -> Any:
         return _struct(self.fields, msgspec.UNSET)
 
-    def _nested(self, lines: list[bytes], values: Columns, batch: Batch) -> Iterator[bytes]:
-        members = _filled(_members(self.fields) + b"\n", values).splitlines()
-
+    def _nested(self, lines: list[bytes], new: list[bytes], batch: Batch) -> Iterator[bytes]:
         def inside(text: bytes, path: str, index: int) -> bytes:
             [fields] = _decode(_MEMBERS, [text])
             if not path:
                 refuse_clash(fields, self.fields, batch.source)
-                return b"%b%b%b}" % (
-                    text.strip()[:-1].rstrip(),
-                    b", " * bool(fields),
-                    members[index],
-                )
+                return text[:-1].rstrip() + b", " * bool(fields) + new[index][1:-1]
             name, rest = first_step(path, fields)
             old = bytes(fields.get(name, b"null"))
             if old != b"null" and not old.startswith(b"{"):
@@ -253,26 +245,31 @@ class JsonLinesSink(Sink):
         return (inside(line, self.into or "", index) + b"\n" for index, line in enumerate(lines))
 
 
-def _extended(objects: list[bytes], names: Iterable[str], values: Columns) -> bytes:
+def _extended(objects: list[bytes], names: Iterable[str], columns: Columns) -> bytes:
+    """Each object on a line, with more members. NaN and infinity become null."""
     starts = [text.strip()[:-1].rstrip() for text in objects]
-    lines = _filled(b"%%b, %b}\n" % _members(names), [starts, *values])
-    # An object that was empty takes no comma.
-    return re.sub(rb"(?m)^\{, ", b"{", lines) if b"{" in starts else lines
+    parts = [starts]
+    for name, column in zip(names, columns, strict=True):
+        key = b", %b: " % _encode(name)
+        keys = [key] * len(starts)
+        if len(parts) == 1 and b"{" in starts:  # An empty object needs no comma.
+            keys = [key[2:] if start == b"{" else key for start in starts]
+        parts += [keys, list(map(_encode, column))]
+    parts.append([b"}\n"] * len(starts))
+    # Filling every nth place of one list is twice as fast as joining the parts of each record.
+    pieces = [b""] * (len(parts) * len(starts))
+    for place, part in enumerate(parts):
+        pieces[place :: len(parts)] = part
+    return b"".join(pieces)
 
 
-def _filled(template: bytes, columns: Columns) -> bytes:
-    """The template once for each row."""
+def _objects(names: Iterable[str], columns: Columns) -> list[bytes]:
     rows = max(map(len, columns), default=0)
-    return template * rows % tuple(chain.from_iterable(zip(*columns, strict=True)))
+    return _extended([b"{}"] * rows, names, columns).splitlines(keepends=True)
 
 
-def _members(names: Iterable[str]) -> bytes:
-    """A template with a place for the value of each name."""
-    return b", ".join(_encode(name).replace(b"%", b"%%") + b": %b" for name in names)
-
-
-def _values(column: Sequence[Any]) -> list[bytes]:
-    """NaN and infinity become null, as JSON has neither."""
+def _without_dates(column: Sequence[Any]) -> Sequence[Any]:
+    """They are spelled as in a CSV file."""
     if any(issubclass(kind, datetime.date | datetime.timedelta) for kind in set(map(type, column))):
-        column = [None if value is None else cell_text(value) for value in column]
-    return list(map(_encode, column))
+        return [None if value is None else cell_text(value) for value in column]
+    return column
