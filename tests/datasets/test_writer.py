@@ -175,8 +175,8 @@ def test_formulas_are_escaped_once_and_read_back(tmp_path, suffix):
     texts = FORMULAS + HARMLESS
     path = write_table(tmp_path / "in.jsonl", ["text"], [[text] for text in texts])
     once, twice, back = (tmp_path / name for name in (f"1.{suffix}", "2.csv", "3.jsonl"))
-    assert add_fields(path, once, FIELDS, guess).escaped == len(FORMULAS)
-    assert add_fields(once, twice, {"n": int}, lambda _: [[-1] * len(texts)]).escaped == 0
+    assert add_fields(path, once, FIELDS, guess) == len(FORMULAS)
+    assert add_fields(once, twice, {"n": int}, lambda _: [[-1] * len(texts)]) == 0
     assert first_cells(once) == first_cells(twice) == [f"'{text}" for text in FORMULAS] + HARMLESS
     add_fields(twice, back, {}, lambda _: [])
     assert read_dataset(once).texts == read_dataset(back).texts == texts
@@ -184,23 +184,24 @@ def test_formulas_are_escaped_once_and_read_back(tmp_path, suffix):
 
 def test_names_and_added_labels_are_escaped_too(tmp_path):
     path, output = write(tmp_path / "in.csv", "text,=A1\n=B1,x\n"), tmp_path / "out.csv"
-    assert add_fields(path, output, {"label": str}, lambda _: [["@home"]]).escaped == 3
+    assert add_fields(path, output, {"label": str}, lambda _: [["@home"]]) == 3
     assert output.read_text() == "text,'=A1,label\n'=B1,x,'@home\n"
     assert read_dataset(output).labels == ["@home"]
 
 
 def test_verbatim_cells_and_copied_rows_stay_as_they_are(tmp_path):
     path, output = write(tmp_path / "in.csv", "text\n=1+1\n'=2\n"), tmp_path / "out.csv"
-    assert add_fields(path, output, FIELDS, guess, verbatim=True).escaped == 0
+    assert add_fields(path, output, FIELDS, guess, verbatim=True) == 0
     assert first_cells(output) == ["=1+1", "'=2"]
-    assert add_fields(path, output, {}, lambda _: []).escaped == 0
+    assert add_fields(path, output, {}, lambda _: []) == 0
     assert output.read_bytes() == path.read_bytes()
 
 
 @pytest.mark.parametrize("suffix", [*TABLES, "txt"])
 def test_a_table_of_plain_columns_reads_back(tmp_path, suffix):
     path = tmp_path / f"out.{suffix}"
-    assert writer.write_table(path, {"text": ["=x", "y"], "label": [1, 2]}).rows == 2
+    escaped = writer.write_table(path, {"text": ["=x", "y"], "label": [1, 2]})
+    assert escaped == (suffix in ("csv", "tsv"))
     data = read_dataset(path)
     assert (data.texts, data.labels) == (["=x", "y"], ["1", "2"])
 

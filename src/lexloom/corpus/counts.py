@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from lexloom.datasets.records import Findings
-from lexloom.datasets.summary import counted, describe_layouts, describe_skipped
+from lexloom.datasets.summary import counted, describe_layouts, describe_skipped, in_plural
 
 
 @dataclass
@@ -16,19 +16,19 @@ class CorpusCounts:
     dropped_by_reason: dict[str, int] = field(default_factory=dict)
     set_aside: int = 0
     unjudged: int = 0  # Written records in which the model found nothing that it knows.
-    escaped_cells: int = 0
+    escaped_cells: int = 0  # CSV and TSV cells that got a ', so as not to open as formulas.
     cutoff: float | None = None  # The worst probability or perplexity that `keep_top` let in.
     shards: int = 0
-    skipped_shards: int = 0
+    skipped_shards: int = 0  # Finished by an earlier run.
     other_shards: int = 0  # In the output folder, from this job on inputs that are now left out.
-    # The reader's findings.
-    layouts: list[str] = field(default_factory=list)
+    layouts: list[str] = field(default_factory=list)  # Which sheets and columns were read.
+    # By reason: the rows, sheets and files that were skipped, and the rows read despite a flaw.
     left_out: dict[str, int] = field(default_factory=dict)
     mended: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def of(cls, findings: Findings) -> Self:
-        left_out, mended = dict(+findings.skipped), dict(+findings.noted)
+        left_out, mended = dict(+findings.skipped), dict(+findings.mended)
         return cls(layouts=list(findings.layouts), left_out=left_out, mended=mended)
 
     @property
@@ -42,7 +42,7 @@ class CorpusCounts:
     @property
     def skipped(self) -> dict[str, int]:
         """How many rows, sheets or files were not read as records, by reason."""
-        return {reason.replace("(s)", "s"): count for reason, count in self.left_out.items()}
+        return in_plural(self.left_out)
 
     def __add__(self, other: "CorpusCounts") -> "CorpusCounts":
         return CorpusCounts(
@@ -73,8 +73,7 @@ class CorpusCounts:
             lines.append(f"The cut-off was {self.cutoff}.")
         if self.layouts:
             lines.append(f"Used {describe_layouts(self.layouts)}.")
-        findings = Findings(skipped=Counter(self.left_out), noted=Counter(self.mended))
-        lines.append(describe_skipped(findings))
+        lines.append(describe_skipped(Findings(Counter(self.left_out), Counter(self.mended))))
         if self.unjudged:
             lines.append(
                 f"The model knows no word of {self.unjudged:,} of them, "
@@ -95,4 +94,4 @@ class CorpusCounts:
 
 
 def _merged(first: dict[str, int], second: dict[str, int]) -> dict[str, int]:
-    return dict(Counter(first) + Counter(second)) if second else first
+    return dict(Counter(first) + Counter(second))

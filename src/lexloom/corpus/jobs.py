@@ -1,4 +1,4 @@
-"""Scoring, filtering and embedding a corpus: the three calls, and the course that all take."""
+"""Scoring, filtering and embedding a corpus."""
 
 import copy
 import os

@@ -52,17 +52,16 @@ class Receipt:
         return self.path.with_suffix(".bad")
 
     def write(self, counts: CorpusCounts) -> None:
-        content = {"proof": self._proof(), "counts": vars(counts)}
         with atomic_write(self.path) as file:
-            file.write(json.dumps(content).encode())
+            file.write(msgspec.json.encode([self._proof(), counts]))
 
     def finished(self) -> CorpusCounts | None:
         """The shard's counts, if nothing has changed since it was written."""
         try:
-            content = json.loads(self.path.read_bytes())
-            counts = msgspec.convert(content["counts"], CorpusCounts)
-            is_same = self.input_stamp is not None and content["proof"] == self._proof()
-        except (OSError, ValueError, LookupError, TypeError, msgspec.ValidationError):
+            content = self.path.read_bytes()
+            proof, counts = msgspec.json.decode(content, type=tuple[list[Any], CorpusCounts])
+            is_same = self.input_stamp is not None and proof == self._proof()
+        except (OSError, ValueError, msgspec.DecodeError):
             return None
         return replace(counts, skipped_shards=1) if is_same else None
 

@@ -1,4 +1,4 @@
-"""The way of a shard's records: read, put through a step, written. It is the same on a cluster."""
+"""Reads a shard's records, puts them through a step and writes them, here or on a cluster."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -107,8 +107,8 @@ def run_shard(
             write_rows(shard.output, (rows for _, [rows] in records()), step.row)
         else:
             first = shard.sources[0]
-            written = write_records(shard.output, first, records(), step.fields, **shard.writing)
-            counts.escaped_cells = written.escaped
+            escaped = write_records(shard.output, first, records(), step.fields, **shard.writing)
+            counts.escaped_cells = escaped
     counts += CorpusCounts.of(findings)
     if shard.receipt:
         if not shard.bad_records:  # An earlier run's would stay hidden in the output.

@@ -19,7 +19,13 @@ from lexloom.datasets.records import (
     Source,
 )
 from lexloom.datasets.sources import Paths, find_sources
-from lexloom.datasets.summary import describe, describe_skipped, label_doubts, source_names
+from lexloom.datasets.summary import (
+    describe,
+    describe_skipped,
+    in_plural,
+    label_doubts,
+    source_names,
+)
 from lexloom.errors import LexloomError
 
 _TEXTLESS = "row(s) without text"
@@ -69,8 +75,7 @@ class DatasetStream:
     @property
     def skipped(self) -> dict[str, int]:
         """How many rows or files were left out, by reason."""
-        counts = self.findings.skipped.items()
-        return {reason.replace("(s)", "s"): count for reason, count in counts if count}
+        return in_plural(self.findings.skipped)
 
     def summary(self) -> str:
         return describe(self.sources, self.rows, self.label_counts, self.findings)

@@ -77,7 +77,7 @@ def find_table(
     header = options.header
     if header is None:
         by_name = chosen_names("text", options) or chosen_names("label", options)
-        header = True if score or by_name else _stands_out(first, below)
+        header = True if score or by_name else _looks_like_header(first, below)
     if header is None:
         raise source.error(
             None,
@@ -119,7 +119,7 @@ def _recurs(rows: Rows, index: int, column: int) -> bool:
     )
 
 
-def _stands_out(first: Row, below: Rows) -> bool | None:
+def _looks_like_header(first: Row, below: Rows) -> bool | None:
     """Say whether a row of unknown words is a header, or None if nothing shows it."""
     if is_numbered(first):
         return True
@@ -164,7 +164,7 @@ def _unnamed_layout(rows: Rows, source: Source, options: ReadOptions) -> Layout:
         text = text or (0,)
     if width == 2 and not text:
         text = (1 - label[0],) if label else _wordier(columns)
-    # A number says less than a name, so one that a model remembers is the last resort.
+    # The column that a model remembers comes last, as a number says less than a name.
     text = text or preferred(names, label, options)
     # Ids never repeat, and labels do.
     if width == 2 and len(text) == 1 and len(set(columns[1 - text[0]])) < len(columns[0]):

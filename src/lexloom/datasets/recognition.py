@@ -56,13 +56,13 @@ def _delimited_format(text: str, options: ReadOptions) -> str:
     if sum(bool(cell.strip()) for cell in header) < 2:
         is_table = False
     elif score:
-        is_table = _bears_out(header, below, dialect, is_first=not index)
+        is_table = _heads_a_table(header, below, dialect, is_first=not index)
     else:
-        is_table = _is_grid(header, below, dialect, options)
+        is_table = _is_unnamed_table(header, below, dialect, options)
     return "text" if not is_table else "tsv" if dialect.delimiter == "\t" else "csv"
 
 
-def _bears_out(header: Row, rows: Rows, dialect: Dialect, is_first: bool) -> bool:
+def _heads_a_table(header: Row, rows: Rows, dialect: Dialect, is_first: bool) -> bool:
     """Say whether a row with a known name heads a table. Prose has words like "question" too."""
     if dialect.spaced:
         is_names = bool(_NAMES.fullmatch("".join(header)))
@@ -72,7 +72,7 @@ def _bears_out(header: Row, rows: Rows, dialect: Dialect, is_first: bool) -> boo
     return sum(len(row) == len(header) or _is_tight(row) for row in rows) >= len(rows) / 2
 
 
-def _is_grid(first: Row, rows: Rows, dialect: Dialect, options: ReadOptions) -> bool:
+def _is_unnamed_table(first: Row, rows: Rows, dialect: Dialect, options: ReadOptions) -> bool:
     """With no known name, it takes enough different rows of one width."""
     chosen = options.text_column or options.label_column or options.header is not None
     if chosen or is_numbered(first):
@@ -101,7 +101,7 @@ def _has_tight(delimiter: str, text: str) -> bool:
 
 
 def _is_one_column(lines: list[bytes], options: ReadOptions) -> bool:
-    """Only the very name that is expected shows that, above rows with their commas in quotes."""
+    """The first line must be the text column's exact name, and any comma below be in quotes."""
     names = chosen_names("text", options) or ["text", *options.preferred_columns]
     # A lone line is a header only if it has ended, and nobody is waiting for its answer.
     is_header = len(lines) > 1 or (not options.interactive and b"".join(lines).endswith(b"\n"))

@@ -119,7 +119,7 @@ class Findings:
 
     skipped: Counter[str] = field(default_factory=Counter)
     # Rows that were read, but were not quite as they should be.
-    noted: Counter[str] = field(default_factory=Counter)
+    mended: Counter[str] = field(default_factory=Counter)
     # The names of the first table's text columns.
     text_columns: list[str] = field(default_factory=list)
     # How each table was read, in order and without repeats.

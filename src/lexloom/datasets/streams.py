@@ -143,25 +143,20 @@ class Lines:
 
     def _utf8_chunks(self) -> Iterator[bytes]:
         if codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig"):
-            yield from filter(None, self._chunks())
+            yield from self._chunks()
             return
-        decoder = codecs.getincrementaldecoder(self.encoding)("lexloom.mark")
-        for chunk in self._chunks():
-            try:
-                text = decoder.decode(chunk, final=not chunk)
-            except UnicodeError as error:
-                raise self._undecodable(self._number) from error
-            if text:
+        try:
+            for text in codecs.iterdecode(self._chunks(), self.encoding, "lexloom.mark"):
                 yield text.encode(errors="surrogatepass")
+        except UnicodeError as error:
+            raise self._undecodable(self._number) from error
 
     def _chunks(self) -> Iterator[bytes]:
-        """Yield the bytes, then one empty chunk."""
-        read, chunk = _read_method(self._stream, self.source), b"."
-        while chunk:
-            with reading(self.source):
-                chunk = read(CHUNK_BYTES)
-            self._has_ended = read == self._stream.read and len(chunk) < CHUNK_BYTES
-            yield chunk
+        read = _read_method(self._stream, self.source)
+        with reading(self.source):
+            while chunk := read(CHUNK_BYTES):
+                self._has_ended = read == self._stream.read and len(chunk) < CHUNK_BYTES
+                yield chunk
 
     def _undecodable(self, number: int) -> LexloomError:
         return self.source.error(number, not_text(self.encoding))

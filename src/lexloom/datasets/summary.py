@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from lexloom.datasets.columns import quote
 from lexloom.datasets.records import Findings, Source
@@ -30,10 +30,14 @@ def describe_layouts(layouts: Iterable[str]) -> str:
 def describe_skipped(findings: Findings) -> str:
     """What was left out, and what was read in spite of a flaw."""
     sentences = []
-    for verb, counts in {"Skipped": findings.skipped, "Kept": findings.noted}.items():
+    for verb, counts in {"Skipped": findings.skipped, "Kept": findings.mended}.items():
         if parts := [counted(count, reason) for reason, count in counts.items() if count]:
             sentences.append(f"{verb} {', '.join(parts)}.")
     return " ".join(sentences)
+
+
+def in_plural(counts: Mapping[str, int]) -> dict[str, int]:
+    return {reason.replace("(s)", "s"): count for reason, count in counts.items() if count}
 
 
 def source_names(sources: Sequence[Source]) -> str:

@@ -49,7 +49,8 @@ def cell_texts(cells: Sequence[Any]) -> Sequence[str]:
 def escape_formulas(cells: Sequence[str], *, from_csv: bool) -> tuple[Sequence[str], int]:
     """The cells for a CSV file, and how many got an apostrophe.
 
-    A text that only looks escaped gets one too, so that it reads back. `from_csv`, it is escaped.
+    A text that only looks escaped gets one too, so that it reads back the same. In cells that come
+    `from_csv`, such an apostrophe is an escape already.
     """
     if not _MAYBE_FORMULA.search("\0" + "\0".join(cells)):
         return cells, 0

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import msgspec
 import orjson
@@ -36,11 +36,6 @@ _SINKS: dict[str, type[Sink]] = {
 }
 
 
-class Written(NamedTuple):
-    rows: int
-    escaped: int  # Cells of CSV or TSV that got an apostrophe, so as not to open as formulas.
-
-
 @contextmanager
 def open_output(path: Path) -> Iterator[BinaryIO]:
     """An atomic write, compressed as the name says."""
@@ -58,11 +53,11 @@ def write_records(
     *,
     into: str | None = None,
     verbatim: bool = False,
-) -> Written:
-    """Write one file, in the format of its extension or else of the records.
+) -> int:
+    """Write one file, and return how many of its cells were escaped as formulas.
 
-    With no fields to add and no change of format, lines are copied as they are. `source` stands in
-    where there are no records.
+    Its format is that of its extension, or else that of the records (of `source`, if there are
+    none). With no fields to add and no change of format, lines are copied as they are.
     """
     output_format(path, source, fields)  # A wrong name is refused before any reading.
     with open_output(path) as file:
@@ -76,7 +71,7 @@ def write_records(
         names = None if name in ("jsonl", "text") else _in_place(first[0], path).table().names
         if names and not into:
             refuse_clash(names, fields, first[0].source)
-        sink, rows = _SINKS[name](file, fields, into, verbatim), 0
+        sink = _SINKS[name](file, fields, into, verbatim)
         try:
             for batch, added in chain([first], records):
                 batch = _in_place(batch, path)
@@ -85,18 +80,15 @@ def write_records(
                 if names is not None:
                     batch = _arranged(batch, names)
                 sink.write(batch, list(map(partial(_cells, name), added, fields.values())))
-                rows += len(batch.texts)
         except BaseException:
             with suppress(Exception):  # The first error is the one to report.
                 sink.close(finished=False)
             raise
         sink.close(finished=True)
-    return Written(rows, sink.escaped)
+    return sink.escaped
 
 
-def write_table(
-    path: Path, columns: Mapping[str, Sequence[Any]], verbatim: bool = False
-) -> Written:
+def write_table(path: Path, columns: Mapping[str, Sequence[Any]], verbatim: bool = False) -> int:
     """Write columns of plain values, as JSON Lines unless the name has a table's extension."""
     table = Table(list(columns), lambda: list(columns.values()))
     rows = len(table.columns()[0])
@@ -125,9 +117,7 @@ def _mirrors(path: Path, source: Source) -> bool:
 
 def _cells(format_name: str, column: Any, kind: Any) -> Any:
     """An added column, as values that the format's library knows."""
-    if kind is not Vector:
-        return column.tolist() if hasattr(column, "tolist") else column
-    if format_name == "parquet":
+    if kind is not Vector or format_name == "parquet":
         return column
     # orjson prints a float32 with no more digits than it has.
     lists = (orjson.dumps(row.copy(), option=orjson.OPT_SERIALIZE_NUMPY) for row in column)

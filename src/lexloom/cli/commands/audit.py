@@ -67,11 +67,9 @@ def command(
         "probability": [suspect.probability for suspect in suspects],
     }
     if output:
-        written = write_table(Path(output), columns, verbatim)
-        escaped = (
-            f", with ' before {written.escaped:,} would-be formulas" if written.escaped else ""
-        )
-        note(f"Wrote {counted(written.rows, 'row(s)')} to {output}{escaped}.")
+        escaped = write_table(Path(output), columns, verbatim)
+        formulas = f", with ' before {escaped:,} would-be formulas" if escaped else ""
+        note(f"Wrote {counted(len(found), 'row(s)')} to {output}{formulas}.")
     elif suspects:
         rows = [
             (file, str(row), f"{probability:.3f}", label or "", other or "", _shortened(text))

@@ -79,7 +79,7 @@ class RowFitter:
         if blank and len(row) <= 1 < width:
             return None
         if self._fills_unnamed(row) and (rejoined := self._rejoined(row, known)):
-            self._findings.noted[_SPILLED] += 1
+            self._findings.mended[_SPILLED] += 1
             return rejoined
         too_wide = len(row) > width and (len(row) not in self._padded or filled_width(row) > width)
         if blank or not (too_wide or len(row) <= max(layout.text + layout.label)):
