@@ -34,8 +34,15 @@ def test_no_single_move_improves_the_classes_that_the_exchange_ends_with():
 
     found = classes.learn_classes(Windows.of_stream(stream, 0), np.bincount(stream), 4, 20, 0.002)
     movable = np.flatnonzero(np.bincount(found)[found] > 1)
-    moves = [np.where(np.arange(30) == word, to, found) for word in movable for to in range(4)]
+    moves = [np.where(np.arange(30) == w, to, found) for w in movable for to in set(found[movable])]
     assert max(map(objective, moves)) == pytest.approx(objective(found), abs=0.1)
+
+
+def test_a_word_that_is_commoner_than_an_average_class_has_one_to_itself():
+    stream = (np.random.default_rng(0).zipf(1.2, 50_000) % 500).astype(np.int32)
+    counts = np.bincount(stream)
+    found = classes.learn_classes(Windows.of_stream(stream, 0), counts, 32, 4, 0.0)
+    assert np.bincount(found)[found[counts > len(stream) / 32]].tolist() == [1] * 4
 
 
 @pytest.mark.parametrize("words", [1000, 10_000, 50_000])
@@ -43,7 +50,7 @@ def test_the_rows_that_a_word_costs_grow_no_faster_than_the_root_of_the_vocabula
     weights = 1 / np.arange(1, words + 1)
     stream = np.random.default_rng(0).choice(words, 100_000, p=weights / weights.sum())
     counts, windows = np.bincount(stream, minlength=words), Windows.of_stream(stream.astype("i"), 0)
-    count = defaults.word_classes({"hidden": None}, counts)
+    count = defaults.word_classes(counts)
     found = classes.learn_classes(windows, counts, count, 1, 0.002)
     sizes = np.bincount(found, minlength=count)
     assert sizes.min() > 0

@@ -55,16 +55,20 @@ class _Exchange(NamedTuple):
     gains: np.ndarray
     x_log_x: np.ndarray
     price: float
+    alone: int  # The first classes, which each keep their one word to themselves.
 
 
 def learn_classes(
     windows: Windows, counts: np.ndarray, classes: int, passes: int, price: float
 ) -> np.ndarray:
     """Each word's class; none is empty. `price` is in nats, for each word in a target's class."""
-    # The start is the split that is cheapest to score: equal sums of the roots of the counts.
     order, ranks = np.argsort(-counts, kind="stable"), np.arange(len(counts))
-    roots = np.sqrt(counts[order] + 1.0)
-    wanted = (classes * (roots.cumsum() - roots) / roots.sum() + 1e-9).astype(int64)
+    # A word that is commoner than an average class is alone in one, and needs no second softmax.
+    alone = int((counts * classes > counts.sum()).sum())
+    # The others start from the split that is cheapest to score: equal sums of the counts' roots.
+    roots = np.sqrt(counts[order[alone:]] + 1.0)
+    shared = (classes - alone) * (roots.cumsum() - roots) / roots.sum() + 1e-9
+    wanted = np.r_[:alone, alone + shared.astype(int64)]
     of_word = np.empty(len(counts), int32)
     of_word[order] = np.minimum.accumulate(wanted - ranks) + ranks
     if passes and 1 < classes < len(counts):
@@ -72,7 +76,7 @@ def learn_classes(
         after, before = (_side(matrix, of_word, classes) for matrix in (bigrams, bigrams.T.tocsr()))
         x_log_x = tabled * np.log(np.maximum(tabled, 1))
         sizes, gains = np.bincount(of_word), np.zeros(classes)
-        state = _Exchange(after, before, of_word, sizes, gains, x_log_x, price)
+        state = _Exchange(after, before, of_word, sizes, gains, x_log_x, price, alone)
         for start, stop in passes * spans(len(counts), _WORDS_A_CALL):
             _move_words(state, order[start:stop])
     return of_word
@@ -119,8 +123,8 @@ def _move_words(state: _Exchange, words: np.ndarray) -> None:
             state.gains[group] = overlap - state.price * rows
         for side in (after, before):
             _add_gains(side, table, state.gains)
-        best = 0
-        for group in range(len(state.gains)):
+        best = state.alone
+        for group in range(state.alone, len(state.gains)):
             best = group if state.gains[group] > state.gains[best] else best
         state.of_word[word] = best
         _place(state, best, as_int64(1))

@@ -44,7 +44,7 @@ def for_network(options: dict[str, Any], tokens: int, words: int) -> dict[str, A
     }
 
 
-def word_classes(given: dict[str, Any], counts: np.ndarray) -> int:
+def word_classes(counts: np.ndarray) -> int:
     """A word costs least to score with as many classes as the sum of the frequencies' roots.
 
     That sum is at most the root of the vocabulary. A few more classes predict better.
@@ -52,7 +52,7 @@ def word_classes(given: dict[str, Any], counts: np.ndarray) -> int:
     if len(counts) <= _FEW_WORDS:
         return 1
     cheapest = np.sqrt(counts / counts.sum()).sum()
-    return _multiple(cheapest * (1.05 if _wants_speed(given) else 1.3), 16, 16, 1024)
+    return _multiple(1.3 * cheapest, 16, 16, 1024)
 
 
 def _wants_speed(given: dict[str, Any]) -> bool:

@@ -119,7 +119,7 @@ def _settle_options(run: Run, data: TrainingData) -> dict[str, Any]:
     if run.pretrained is not None:
         run.default(dim=run.pretrained.dim)
     run.default(**defaults.for_network(run.options, tokens, words))
-    run.default(word_classes=defaults.word_classes(run.given, data.counts))
+    run.default(word_classes=defaults.word_classes(data.counts))
     if run.options["word_classes"] > words:
         raise LexloomError(Option("word_classes"), f" cannot be more than the {words:,} words.")
     run.default(**defaults.for_word_classes(run.given, run.options, tokens))
