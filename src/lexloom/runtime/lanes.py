@@ -1,7 +1,7 @@
 """Sixteen float32 numbers as one value that stays in registers. Only kernels can use these.
 
 LLVM's own vector loops suit long rows. A classifier's are as wide as it has labels, and most of
-their time would go on the leftover columns.
+their time would go on the leftover columns. A strip is a tuple of such values, side by side.
 """
 
 from typing import Any
@@ -58,11 +58,14 @@ def repeat(typing: Any, value: Any) -> Any:
     return _lanes(types.float32), lambda context, builder, _, values: _repeat(builder, values[0])
 
 
+def _multiply_add(builder: Any, first: Any, second: Any, total: Any) -> Any:
+    return builder.fadd(builder.fmul(first, second, flags=["contract"]), total, flags=["contract"])
+
+
 @intrinsic
 def multiply_add(typing: Any, first: Any, second: Any, total: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        product = builder.fmul(values[0], values[1], flags=["contract"])
-        return builder.fadd(product, values[2], flags=["contract"])
+        return _multiply_add(builder, *values)
 
     return _lanes(_lanes, _lanes, _lanes), generate
 
@@ -129,8 +132,8 @@ def _power_of_two(typing: Any, whole: Any) -> Any:
 
 @inline
 def add_exp(power: Any, total: Any) -> Any:
-    """total + e**power, for powers of at most 0. A loop over `vector.exp` waits on each result."""
-    power = maximum(power, repeat(float32(-50)))
+    """total + e**power, for powers up to 80. A loop over `vector.exp` waits on each result."""
+    power = maximum(power, repeat(float32(-70)))  # Far lower, it would be a denormal number.
     whole = _nearest_whole(multiply_add(power, repeat(float32(1.4426950409)), repeat(float32(0))))
     rest = multiply_add(whole, repeat(float32(-0.6931471806)), power)
     series = repeat(_SERIES[0])
@@ -173,3 +176,43 @@ def store(typing: Any, array: Any, index: Any, count: Any, lanes: Any) -> Any:
                 call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), arguments)
 
     return types.void(array, types.int64, types.int64, _lanes), generate
+
+
+def _load_strip(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    first = builder.bitcast(item_pointer(context, builder, signature, values), _VECTOR.as_pointer())
+    parts = range(len(signature.return_type))
+    return [builder.load(builder.gep(first, [_INT(part)]), align=4) for part in parts]
+
+
+@intrinsic
+def load_strip(typing: Any, array: Any, index: Any, width: Any) -> Any:
+    """`width` numbers from `index` of the flattened array. It is a constant multiple of LANES."""
+    if not isinstance(width, types.IntegerLiteral):
+        return None  # Numba then asks again, with the constant's value.
+    strip = types.UniTuple(_lanes, width.literal_value // LANES)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.make_tuple(builder, strip, _load_strip(context, builder, signature, values))
+
+    return strip(array, types.int64, width), generate
+
+
+@intrinsic
+def add_to_strip(typing: Any, array: Any, index: Any, scale: Any, strip: Any) -> Any:
+    """The strip, plus `scale` times as many numbers from `index` of the flattened array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        scales = _repeat(builder, values[2])
+        sums = [
+            _multiply_add(builder, loaded, scales, builder.extract_value(values[3], part))
+            for part, loaded in enumerate(_load_strip(context, builder, signature, values))
+        ]
+        return context.make_tuple(builder, strip, sums)
+
+    return strip(array, types.int64, types.float32, strip), generate
+
+
+@inline
+def store_strip(array: Any, index: int, strip: Any) -> None:
+    for part, lanes in enumerate(strip):
+        store(array, index + part * LANES, LANES, lanes)

@@ -149,3 +149,21 @@ def test_a_long_text_keeps_only_its_commonest_ngrams_and_still_sums_to_one(monke
         assert 50 < len(file.array("ngram_gaps", np.int64, None)) <= 3 * 50
     suggested = dict(model.suggest("w2 w3", k=1000))
     assert np.log(suggested["w2"]) == pytest.approx(model.log_probabilities("w2 w3 w2")[2][1], 1e-4)
+
+
+@pytest.mark.parametrize("activation", ["relu", "tanh"])
+@pytest.mark.parametrize("offset", [-500, 60, 500])
+def test_logits_that_exp_could_not_hold_give_the_same_probabilities(activation, offset):
+    model = LanguageModel(**QUICK, activation=activation, word_classes=4).fit(LINES)
+    header, arrays = take_apart(saved_bytes(model))
+    for name in ("class_bias", "output_bias"):
+        header["packed"].pop(name, None)
+        arrays[name] = layers_of(model)[name].astype(np.float32) + offset
+    moved = load(put_together(header, arrays))
+    assert_allclose(moved.perplexity(SCORED_LINES), model.perplexity(SCORED_LINES), rtol=1e-3)
+
+
+def test_a_word_that_is_all_but_certain_has_a_probability_of_at_most_one():
+    lines = ["a b c d e f g h"] * 64
+    model = LanguageModel(**QUICK | {"epochs": 100, "dropout": 0, "weight_decay": 0}).fit(lines)
+    assert all(-1e-3 < score <= 0 for _, score in model.log_probabilities(lines[0]))

@@ -11,6 +11,7 @@ import numpy as np
 
 from lexloom.models.language_model.windows import BLANK_LINE_END, NO_WORD, Windows
 from lexloom.runtime.kernel import kernel
+from lexloom.text.index import find
 from lexloom.text.tokenizer import Tokenizer, Tokens
 from lexloom.text.vocabulary import LINE_END, UNKNOWN, UNKNOWN_SPELLINGS, Vocabulary
 
@@ -54,6 +55,14 @@ class EncodedTexts(NamedTuple):
         return np.add.reduceat(values, self.offsets[:-1], dtype=np.result_type(values, np.int64))
 
 
+class _Special(NamedTuple):
+    """The ids that encoding treats apart."""
+
+    line_end: int
+    unknown: int
+    predicted: int  # Words from here on are only read.
+
+
 class Lexicon:
     """The first `size` words can be predicted. Any others, from pretrained vectors, are only read.
 
@@ -70,6 +79,7 @@ class Lexicon:
         if left_out is not None:
             self.line_end = self.words.index(LINE_END, 0, size)
             self.unknown = self.words.index(UNKNOWN, 0, size)
+        self._special = _Special(self.line_end, self.unknown, size)
         self.log_share_of_unknown = -math.log(max(left_out or 0, _FEWEST_UNSEEN))
 
     @functools.cached_property
@@ -98,29 +108,21 @@ class Lexicon:
         lines, firsts = split_lines(texts, self.tokenizer)
         return Lines(*self.tokenizer.split_all(lines), firsts)
 
-    def _ids(self, tokens: Tokens) -> np.ndarray:
-        ids = self.vocabulary.ids(tokens)
-        outside = np.flatnonzero((ids == NO_WORD) | (ids >= self.size))
-        marks = self._unknown_marks.ids(tokens._replace(keys=tokens.keys[outside]))
-        ids[outside[marks != NO_WORD]] = self.unknown
-        return ids
-
     def encode(self, lines: Lines, *, skip_empty: bool = False) -> EncodedTexts:
         """Each line that has a token gets its end. An empty text is one end, unless skipped."""
-        ids = self._ids(lines.tokens)
-        stream, offsets = np.empty(len(ids) + len(lines.offsets), np.int32), 0 * lines.firsts
-        _end_lines(ids, lines, self.line_end, skip_empty, stream, offsets)
+        ids, marks = self.vocabulary.ids(lines.tokens), self._unknown_marks.slots
+        stream = np.empty(len(ids) + len(lines.offsets), np.int32)
+        offsets = np.zeros_like(lines.firsts)
+        _end_lines(ids, lines, marks, self._special, skip_empty, stream, offsets)
         return self.encode_ids(stream[: offsets[-1]], offsets)
 
     def encode_ids(self, ids: np.ndarray, offsets: np.ndarray) -> EncodedTexts:
         """`ids` holds the lines with their ends, and NO_WORD for each word that has no row."""
-        unseen = (ids == NO_WORD) | (ids >= self.size)
-        unknown = unseen | (ids == self.unknown)
-        if self.tokenizer.name != "whitespace":
-            unseen = unknown
-        stream = np.where(ids == NO_WORD, self.unknown, ids).astype(np.int32)
-        targets = np.where(unknown, self.unknown, ids).astype(np.int32)
+        stream, targets = np.empty((2, len(ids)), np.int32)
+        unknown, unseen = np.empty((2, len(ids)), np.bool_)
+        _replace_unknown(ids, self._special, stream, targets, unknown, unseen)
         windows = Windows.of_stream(stream, self.line_end)._replace(targets=targets)
+        unseen = unseen if self.tokenizer.name == "whitespace" else unknown
         return EncodedTexts(windows, offsets, unknown, unseen)
 
     def known_words(self, texts: EncodedTexts) -> np.ndarray:
@@ -130,26 +132,50 @@ class Lexicon:
     def context(self, text: str) -> list[int]:
         """The ids of the text's last line."""
         lines = self.split([text])
-        ids = self._ids(lines.tokens)[lines.offsets[-2] :].tolist()
-        return [self.unknown if word == NO_WORD else word for word in ids]
+        length = lines.offsets[-1] - lines.offsets[-2]
+        return self.encode(lines).windows.stream[-1 - length : -1].tolist()
 
 
 @kernel
 def _end_lines(
     ids: np.ndarray,
     lines: Lines,
-    line_end: int,
+    marks: np.ndarray,
+    special: _Special,
     skip_empty: bool,
     stream: np.ndarray,
     offsets: np.ndarray,
 ) -> None:
+    """Copy the ids into the stream, with line ends, and the unknown word for each of its marks."""
     size = 0
     for text in range(len(offsets) - 1):
         for line in range(lines.firsts[text], lines.firsts[text + 1]):
-            for word in ids[lines.offsets[line] : lines.offsets[line + 1]]:
+            start, stop = lines.offsets[line], lines.offsets[line + 1]
+            for at, word in enumerate(ids[start:stop]):
+                if (
+                    not 0 <= word < special.predicted
+                    and find(marks, lines.tokens.keys[start + at]) >= 0
+                ):
+                    word = special.unknown
                 stream[size], size = word, size + 1
-            if lines.offsets[line] < lines.offsets[line + 1]:
-                stream[size], size = line_end, size + 1
+            if start < stop:
+                stream[size], size = special.line_end, size + 1
         if size == offsets[text] and not skip_empty:
-            stream[size], size = line_end, size + 1
+            stream[size], size = special.line_end, size + 1
         offsets[text + 1] = size
+
+
+@kernel
+def _replace_unknown(
+    ids: np.ndarray,
+    special: _Special,
+    stream: np.ndarray,
+    targets: np.ndarray,
+    unknown: np.ndarray,
+    unseen: np.ndarray,
+) -> None:
+    for at, word in enumerate(ids):
+        unseen[at] = (word == NO_WORD) | (word >= special.predicted)
+        unknown[at] = unseen[at] | (word == special.unknown)
+        stream[at] = special.unknown if word == NO_WORD else word
+        targets[at] = special.unknown if unknown[at] else word

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy import float32, int32, uint64
@@ -17,13 +17,17 @@ from lexloom.models.language_model.network import (
 )
 from lexloom.models.language_model.ngrams import Ngrams, Recall, add_shares, recalled_above
 from lexloom.models.language_model.scoring.first_layer import FirstLayer
-from lexloom.models.language_model.scoring.tiles import Choices, Queries, Tiles, log_softmax
+from lexloom.models.language_model.scoring.tiles import (
+    UNITS,
+    Queries,
+    Tiles,
+    log_softmax,
+    mark_active,
+)
 from lexloom.models.language_model.windows import Windows, read_contexts
 from lexloom.runtime.blas import matmul_bt, single_threaded_blas
 from lexloom.runtime.threads import run_tasks, spans
 from lexloom.runtime.vector import ZERO
-
-Result = TypeVar("Result")
 
 # The cap on each of the two tables that are worked out for scoring and can outgrow the model.
 TABLE_BYTES = 2**26
@@ -37,8 +41,8 @@ class Scorer:
     """Scores with a network that no longer changes. Its tables are made at their first use."""
 
     def __init__(self, network: WindowNetwork, ngrams: Ngrams) -> None:
-        self.ngrams = ngrams
-        self.network, (hidden, width) = network, network.projection.shape
+        self.network, self.ngrams = _in_whole_strips(network), ngrams
+        hidden, width = self.network.projection.shape
         sparse = is_sparse(network.activation) and len(network.class_layer.bias) > 1
         # With the projection multiplied into them, the output rows meet the hidden layer's zeros.
         fits = hidden <= width or 4 * len(network.word_layer.bias) * hidden <= TABLE_BYTES
@@ -54,12 +58,16 @@ class Scorer:
         return FirstLayer(self.network, TABLE_BYTES)
 
     @functools.cached_property
-    def _tiles(self) -> Tiles:
-        """Each class's softmax, and last the one over the classes."""
+    def _class_tiles(self) -> Tiles:
+        of_word, layer = self.network.classes.of_word, self._as_scored(self.network.class_layer)
+        return Tiles.of([layer], 0 * of_word, of_word, self._sparse)
+
+    @functools.cached_property
+    def _word_tiles(self) -> Tiles:
         classes, (rows, bias) = self.network.classes, self.network.word_layer
         members = np.split(classes.members, classes.starts[1:-1])
         layers = [self._as_scored(Softmax(rows[words], bias[words])) for words in members]
-        return Tiles.of([*layers, self._as_scored(self.network.class_layer)], self._sparse)
+        return Tiles.of(layers, classes.of_word, classes.place, self._sparse)
 
     def _as_scored(self, layer: Softmax) -> Softmax:
         if self._folded:
@@ -67,46 +75,52 @@ class Scorer:
         return layer
 
     def log_probabilities(self, windows: Windows, threads: int | None) -> np.ndarray:
-        """Of each example's target."""
+        """Of each example's target. That of a negative one means nothing."""
+        scores = np.empty(windows.size)
 
-        def score(queries: Queries, targets: np.ndarray, recall: Recall) -> np.ndarray:
-            within, _ = self._within_class(queries, targets)
-            return recall.mixed(within + self._of_class(queries, targets))
+        def score(start: int, stop: int) -> None:
+            queries, targets = self._queries(windows, start, stop), windows.targets[start:stop]
+            examples = np.arange(stop - start)
+            within, _ = log_softmax(self._word_tiles, queries, examples, targets)
+            of_class, _ = log_softmax(self._class_tiles, queries, examples, targets)
+            scores[start:stop] = within + of_class
+            if self.ngrams.lengths:
+                recall = Recall.of(self.ngrams, windows, start, stop)
+                scores[start:stop] = recall.mixed(scores[start:stop])
 
-        return np.concatenate([np.zeros(0), *self._map(score, windows, threads)])
+        self._in_blocks(score, windows.size, threads)
+        return scores
 
     def with_hits(self, windows: Windows, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
         """The same, and whether no other word is likelier."""
-        parts = [(np.zeros(0), np.zeros(0, np.bool_)), *self._map(self._judge, windows, threads)]
-        scores, hits = map(np.concatenate, zip(*parts, strict=True))
+        scores, hits = np.empty(windows.size), np.empty(windows.size, np.bool_)
+
+        def judge(start: int, stop: int) -> None:
+            targets = np.maximum(windows.targets[start:stop], 0)
+            queries = self._queries(windows, start, stop)
+            recall = Recall.of(self.ngrams, windows, start, stop)
+            scores[start:stop], hits[start:stop] = self._judge(queries, targets, recall)
+
+        self._in_blocks(judge, windows.size, threads)
         return scores, hits
 
-    def _map(
-        self,
-        use: Callable[[Queries, np.ndarray, Recall], Result],
-        windows: Windows,
-        threads: int | None,
-    ) -> list[Result]:
-        def score(span: tuple[int, int]) -> Result:
-            targets = np.maximum(windows.targets[slice(*span)], 0)  # A skipped one may be any word.
-            recall = Recall.of(self.ngrams, windows, *span)
-            return use(self._queries(windows, *span), targets, recall)
-
+    def _in_blocks(self, work: Callable[[int, int], None], size: int, threads: int | None) -> None:
         with single_threaded_blas():
-            return run_tasks(score, spans(windows.size, self._block_size()), threads)
+            run_tasks(lambda span: work(*span), spans(size, self._block_size()), threads)
 
     def _block_size(self) -> int:
-        operations = self._tiles.weights.size // len(self.network.class_layer.bias) + 1
+        operations = self._word_tiles.weights.size // len(self.network.class_layer.bias) + 1
         bytes_a_word = self.network.hidden_weights.nbytes // self.network.table.shape[1]
         quick = max(_BLOCK_OPERATIONS // operations, _SMALLEST_BLOCK)
         return min(quick, TABLE_BYTES // bytes_a_word + 1, _LARGEST_BLOCK)
 
     def _queries(self, windows: Windows, start: int, stop: int) -> Queries:
-        if not windows.is_text:
-            activations = self._forward(windows, start, stop)
-            return Queries.of(activations.query if self._projects else activations.hidden)
-        hidden = self._first_layer.hidden(windows, start, stop)
-        return Queries.of(hidden @ self.network.projection if self._projects else hidden)
+        if windows.is_text:
+            hidden = self._first_layer.hidden(windows, start, stop)
+        else:
+            hidden = Queries.around(self._forward(windows, start, stop).hidden)
+            mark_active(hidden, 0, stop - start)
+        return Queries.around(hidden.values @ self.network.projection) if self._projects else hidden
 
     def _forward(self, windows: Windows, start: int, stop: int) -> Activations:
         contexts = np.empty((stop - start, self.network.pools.shape[1]), int32)
@@ -115,46 +129,36 @@ class Scorer:
         forward(self.network, contexts, ZERO, uint64(0), activations)
         return activations
 
-    def _of_class(self, queries: Queries, targets: np.ndarray) -> np.ndarray:
-        classes, examples = self.network.classes, np.arange(len(targets), dtype=int32)
-        last = np.full(len(targets), len(classes.starts) - 1, int32)
-        choices = Choices(examples, last, classes.of_word.take(targets))
-        return log_softmax(self._tiles, queries, choices)[0]
-
-    def _within_class(self, queries: Queries, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        classes, examples = self.network.classes, np.arange(len(targets), dtype=int32)
-        choices = Choices(examples, classes.of_word.take(targets), classes.place.take(targets))
-        return log_softmax(self._tiles, queries, choices)
-
     def _judge(
         self, queries: Queries, targets: np.ndarray, recall: Recall
     ) -> tuple[np.ndarray, np.ndarray]:
         """No word is likelier than its class, so few rivals of a target need to be scored."""
         classes, layer = self.network.classes, self._as_scored(self.network.class_layer)
-        within, best_within = self._within_class(queries, targets)
-        of_class = self._of_class(queries, targets)
+        examples = np.arange(len(targets))
+        within, best_within = log_softmax(self._word_tiles, queries, examples, targets)
+        of_class, _ = log_softmax(self._class_tiles, queries, examples, targets)
         scores = recall.mixed(of_class + within)
         # A rival must pass this, in the network's own log probabilities.
         bar = scores - np.log(recall.rest) + _TIE
         hits = of_class + best_within <= bar
 
-        left = np.flatnonzero(hits).astype(int32)
+        left = np.flatnonzero(hits)
         logs = _normalised(queries.values[left] @ layer.rows.T + layer.bias)
         others = np.arange(len(layer.bias)) != classes.of_word[targets[left], None]
         row, group = np.nonzero(others & (logs > bar[left, None]))
-        rivals = Choices(left[row], group.astype(int32), np.zeros(len(row), int32))
-        best = logs[row, group] + log_softmax(self._tiles, queries, rivals)[1]
-        hits[rivals.examples[best > bar[rivals.examples]]] = False
+        examples, any_member = left[row], classes.members[classes.starts[group]]
+        best = logs[row, group] + log_softmax(self._word_tiles, queries, examples, any_member)[1]
+        hits[examples[best > bar[examples]]] = False
 
         # A recalled word also has its own share, so it needs less from the network.
         logs, left = logs[hits[left]], left[hits[left]]
         wanted, ceilings = np.exp(scores[left] + _TIE), recall.rest[left, None] * np.exp(logs)
         bars = wanted[:, None] - ceilings
         row, word, share = recalled_above(self.ngrams, recall, left, bars, classes.of_word)
-        rivals = Choices(left[row], classes.of_word[word], classes.place[word])
-        of_word = np.exp(log_softmax(self._tiles, queries, rivals)[0])
-        likelier = share + ceilings[row, rivals.softmaxes] * of_word > wanted[row]
-        hits[rivals.examples[likelier & (word != targets[rivals.examples])]] = False
+        examples = left[row]
+        in_class = np.exp(log_softmax(self._word_tiles, queries, examples, word)[0])
+        likelier = share + ceilings[row, classes.of_word[word]] * in_class > wanted[row]
+        hits[examples[likelier & (word != targets[examples])]] = False
         return scores, hits
 
     def last_word(self, text: Windows) -> np.ndarray:
@@ -170,6 +174,28 @@ class Scorer:
         probabilities = odds * scales.take(classes.of_word)
         add_shares(self.ngrams, recall, 0, probabilities)
         return probabilities
+
+
+def _in_whole_strips(network: WindowNetwork) -> WindowNetwork:
+    """The same network, with idle hidden units added up to a multiple of UNITS."""
+    idle = -len(network.hidden_bias) % UNITS
+    if not idle:
+        return network
+
+    def widened(matrix: np.ndarray) -> np.ndarray:
+        return np.pad(matrix, [(0, 0), (0, idle)])
+
+    network = network._replace(
+        hidden_weights=widened(network.hidden_weights),
+        hidden_bias=np.pad(network.hidden_bias, (0, idle)),
+    )
+    if network.tied:
+        return network._replace(projection=np.pad(network.projection, [(0, idle), (0, 0)]))
+    words, classes = network.word_layer, network.class_layer
+    return network._replace(
+        word_layer=Softmax(widened(words.rows), words.bias),
+        class_layer=Softmax(widened(classes.rows), classes.bias),
+    )
 
 
 def _normalised(logits: np.ndarray) -> np.ndarray:

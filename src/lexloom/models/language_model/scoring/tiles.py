@@ -1,6 +1,6 @@
 """The output layer in scoring: many softmaxes, laid out in tiles that stay in cache.
 
-B: examples, O: width of a query, W: columns of a tile.
+B: examples, O: width of a query, W: columns of a tile, V: words.
 """
 
 import math
@@ -8,11 +8,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, int32, int64, uint64
+from numpy import float32, int64, uint32, uint64
 
 from lexloom.models.language_model.network import Softmax
 from lexloom.models.language_model.output import Buckets, sort_into
-from lexloom.nn.softmax import LOWEST, add_bias
+from lexloom.nn.softmax import LOWEST
+from lexloom.runtime import lanes
 from lexloom.runtime.blas import matmul
 from lexloom.runtime.intrinsics import (
     as_matrix,
@@ -22,25 +23,14 @@ from lexloom.runtime.intrinsics import (
     use_widest_vectors,
 )
 from lexloom.runtime.kernel import inline, kernel
-from lexloom.runtime.lanes import (
-    LANES,
-    add,
-    add_exp,
-    largest_lane,
-    load,
-    maximum,
-    multiply_add,
-    positive_lanes,
-    repeat,
-    store,
-    sum_of_lanes,
-)
-from lexloom.runtime.vector import ZERO, copy, exp
+from lexloom.runtime.lanes import LANES
+from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, fill
 
+UNITS = 64  # Of a query that are handled at a time, with a bit for each in one integer.
 # Sparse products keep a tile's sums in registers. BLAS needs larger tiles to reach its speed.
-_SPARSE_TILE, _DENSE_TILE = (24, 5 * LANES), (512, 24 * LANES)
-_BITS = 64
+_SPARSE_TILE, _DENSE_TILE = (64, 80), (512, 384)
 _AHEAD = 4  # Queries on their way from memory.
+_SAFE_LOGITS = (-40, 70)  # With the largest between these, float32 holds the sum of their exp.
 
 
 def aligned(*shape: int) -> np.ndarray:
@@ -56,6 +46,8 @@ class Tiles(NamedTuple):
     A softmax of one row is always 1, and has no columns.
     """
 
+    softmax_of: np.ndarray  # (V,): where each word's probability is found.
+    column_of: np.ndarray  # (V,)
     starts: np.ndarray
     weights: np.ndarray  # An (O, W) matrix for each run of at most `width` of a softmax's columns.
     bias: np.ndarray
@@ -64,19 +56,21 @@ class Tiles(NamedTuple):
     width: int
 
     @classmethod
-    def of(cls, layers: list[Softmax], sparse: bool) -> "Tiles":
+    def of(
+        cls, layers: list[Softmax], softmax_of: np.ndarray, column_of: np.ndarray, sparse: bool
+    ) -> "Tiles":
         sizes = np.array([len(layer.bias) for layer in layers])
         starts = np.r_[0, (-(-sizes // LANES) * LANES * (sizes > 1)).cumsum()]
         depth, (examples, width) = layers[0].rows.shape[1], _SPARSE_TILE if sparse else _DENSE_TILE
-        weights, bias = aligned(starts[-1] * depth), np.full(starts[-1], LOWEST)
-        weights.fill(0)
+        weights, bias = aligned(starts[-1] * depth), aligned(starts[-1])
+        weights[:], bias[:] = 0, LOWEST
         for layer, (start, stop) in zip(layers, pairwise(starts), strict=True):
             for first in range(start, stop, width):
                 rows, part = (values[first - start :][:width] for values in layer)
                 tile = weights[first * depth : min(first + width, stop) * depth]
                 tile.reshape(depth, -1)[:, : len(rows)] = rows.T
                 bias[first : first + len(part)] = part
-        return cls(starts, weights, bias, sparse, examples, width)
+        return cls(softmax_of, column_of, starts, weights, bias, sparse, examples, width)
 
 
 class Queries(NamedTuple):
@@ -84,153 +78,172 @@ class Queries(NamedTuple):
     active: np.ndarray  # A bit for each value that is above zero.
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Queries":
-        queries = cls(values, np.empty((len(values), -(-values.shape[1] // _BITS)), int64))
-        _mark_active(queries)
-        return queries
-
-
-class Choices(NamedTuple):
-    """Each item asks for one example's probability of one column of one softmax."""
-
-    examples: np.ndarray
-    softmaxes: np.ndarray
-    columns: np.ndarray
-
-
-class _Running(NamedTuple):
-    """For each choice: its logit, the largest so far, and the sum of exp(logit - largest)."""
-
-    chosen: np.ndarray
-    top: np.ndarray
-    total: np.ndarray
-
-
-class _Room(NamedTuple):
-    buckets: Buckets  # The choices, by softmax.
-    examples: np.ndarray  # Theirs, in that order.
-    queries: np.ndarray
-    logits: np.ndarray
-    tops: np.ndarray
-
-
-def log_softmax(tiles: Tiles, queries: Queries, choices: Choices) -> tuple[np.ndarray, np.ndarray]:
-    """The log probability of each choice, and that of the likeliest column of its softmax."""
-    size = len(choices.examples)
-    running = _Running(np.zeros(size, float32), np.zeros(size, float32), np.ones(size, float32))
-    room = _Room(
-        Buckets(np.empty(len(tiles.starts) + 1, int64), np.empty(size, int32)),
-        np.empty(size, int32),
-        aligned(tiles.examples, queries.values.shape[1]),
-        aligned(tiles.examples, tiles.width),
-        np.empty(tiles.examples, float32),
-    )
-    _run(tiles, queries, choices, room, running)
-    best = -np.log(running.total)
-    return running.chosen - running.top + best, best
+    def around(cls, values: np.ndarray) -> "Queries":
+        """With room for the bits, which `mark_active` sets. Only sparse tiles read them."""
+        return cls(values, np.empty((len(values), values.shape[1] // UNITS), int64))
 
 
 @kernel
-def _mark_active(queries: Queries) -> None:
+def mark_active(queries: Queries, start: int, stop: int) -> None:
     use_widest_vectors()
-    depth = queries.values.shape[1]
-    for example in range(len(queries.values)):
+    for example in range(start, stop):
         for part in range(queries.active.shape[1]):
-            bits = 0
-            for unit in range(part * _BITS, min((part + 1) * _BITS, depth), LANES):
-                lanes = load(queries.values[example], unit, depth - unit)
-                bits |= positive_lanes(lanes) << (unit - part * _BITS)
+            strip, bits = lanes.load_strip(queries.values[example], part * UNITS, UNITS), 0
+            for at, values in enumerate(strip):
+                bits |= lanes.positive_lanes(values) << at * LANES
             queries.active[example, part] = bits
 
 
-@inline
-def _sparse_logits(
-    queries: Queries, example: int, tile: np.ndarray, bias: np.ndarray, out: np.ndarray
-) -> float32:
-    """The product with only the query's active values, plus the bias. Returns the largest."""
-    width = len(out)
-    a = b = c = d = e = repeat(ZERO)
-    for part in range(queries.active.shape[1]):
-        bits = queries.active[uint64(example), part]
-        while bits:
-            unit = part * _BITS + trailing_zeros(bits)
-            bits &= bits - 1
-            value, at = repeat(queries.values[uint64(example), uint64(unit)]), unit * width
-            a = multiply_add(load(tile, at, LANES), value, a)
-            if width > LANES:
-                b = multiply_add(load(tile, at + LANES, LANES), value, b)
-            if width > 2 * LANES:
-                c = multiply_add(load(tile, at + 2 * LANES, LANES), value, c)
-            if width > 3 * LANES:
-                d = multiply_add(load(tile, at + 3 * LANES, LANES), value, d)
-            if width > 4 * LANES:
-                e = multiply_add(load(tile, at + 4 * LANES, LANES), value, e)
-    highest = repeat(LOWEST)
-    for index, lanes in enumerate((a, b, c, d, e)):
-        if width > index * LANES:
-            logits = add(lanes, load(bias, index * LANES, LANES))
-            store(out, index * LANES, LANES, logits)
-            highest = maximum(highest, logits)
-    return largest_lane(highest)
+class _Group(NamedTuple):
+    """For some examples that need one softmax: what its tiles so far say of each one's logits."""
+
+    column: np.ndarray
+    chosen: np.ndarray  # The logit in that column.
+    top: np.ndarray
+    shift: np.ndarray
+    total: np.ndarray  # The sum of exp(logit - shift).
+    queries: np.ndarray
+    logits: np.ndarray
 
 
-@inline
-def _find_logits(
-    tiles: Tiles,
-    first: int,
-    queries: Queries,
-    examples: np.ndarray,
-    room: _Room,
-    logits: np.ndarray,
-) -> None:
-    """Fill logits (B, W) from the tile that starts at column `first`, and note each row's top."""
-    use_widest_vectors()
-    (count, width), depth = logits.shape, queries.values.shape[1]
-    tile, bias = as_matrix(tiles.weights[first * depth :], depth, width), tiles.bias[first:]
-    if tiles.sparse:
-        for row in range(count):
-            coming = examples[min(row + _AHEAD, len(examples) - 1)]
-            for unit in range(0, min(depth, _BITS), LANES):
-                prefetch(queries.values, coming * depth + unit)
-            room.tops[row] = _sparse_logits(queries, examples[row], tile, bias, logits[row])
-        return
-    for row in range(count):
-        copy(queries.values[examples[row]], room.queries[row])
-    matmul(room.queries[:count], tile, logits)
-    for row in range(count):
-        room.tops[row] = add_bias(logits[row], bias)
-
-
-@inline
-def _sum_of_exp(logits: np.ndarray, top: float32) -> float32:
-    sums = repeat(ZERO)
-    for at in range(0, len(logits), LANES):
-        sums = add_exp(add(load(logits, at, LANES), repeat(-top)), sums)
-    return sum_of_lanes(sums)
+def log_softmax(
+    tiles: Tiles, queries: Queries, examples: np.ndarray, words: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each example, the log probability of its word's column, and of the likeliest one."""
+    size, rows = len(examples), tiles.examples
+    buckets = Buckets(np.empty(len(tiles.starts) + 1, int64), np.empty(size, uint32))
+    chosen, top, shift, total = np.empty((4, rows), float32)
+    gathered, logits = aligned(rows, queries.values.shape[1]), aligned(rows, tiles.width)
+    group = _Group(np.empty(rows, int64), chosen, top, shift, total, gathered, logits)
+    scores, best = np.empty((2, size), float32)
+    in_order = np.zeros(size + _AHEAD, uint32)
+    _run(tiles, queries, examples, words, buckets, in_order, group, scores, best)
+    return scores, best
 
 
 @kernel
-def _run(tiles: Tiles, queries: Queries, choices: Choices, room: _Room, running: _Running) -> None:
+def _run(
+    tiles: Tiles,
+    queries: Queries,
+    examples: np.ndarray,
+    words: np.ndarray,
+    buckets: Buckets,
+    in_order: np.ndarray,
+    group: _Group,
+    scores: np.ndarray,
+    best: np.ndarray,
+) -> None:
     use_widest_vectors()
-    sort_into(choices.softmaxes, room.buckets)
-    bounds, order = room.buckets
+    for item, word in enumerate(words):
+        in_order[item] = tiles.softmax_of[uint32(max(word, 0))]
+        scores[item] = best[item] = ZERO
+    sort_into(in_order[: len(words)], buckets)
+    bounds, order = buckets
     for at, item in enumerate(order):
-        room.examples[at] = choices.examples[item]
+        in_order[at] = examples[item]
     for softmax in range(len(tiles.starts) - 1):
-        start, stop = tiles.starts[softmax], tiles.starts[softmax + 1]
+        if tiles.starts[softmax] == tiles.starts[softmax + 1]:
+            continue
         for done in range(bounds[softmax], bounds[softmax + 1], tiles.examples):
             items = order[done : min(done + tiles.examples, bounds[softmax + 1])]
-            for first in range(start, stop, tiles.width):
-                logits = as_matrix(room.logits, len(items), min(tiles.width, stop - first))
-                _find_logits(tiles, first, queries, room.examples[done:], room, logits)
-                for row in range(len(items)):
-                    item, top, earlier = uint64(items[row]), room.tops[row], ZERO
-                    if first > start:
-                        top = larger(top, running.top[item])
-                        earlier = running.total[item] * exp(running.top[item] - top)
-                    running.top[item] = top
-                    running.total[item] = earlier + _sum_of_exp(logits[row], top)
-                    # An earlier tile leaves a wrong value, which the right one replaces.
-                    column = start + choices.columns[item] - first
-                    if column >= 0:
-                        running.chosen[item] = logits[row, min(column, logits.shape[1] - 1)]
+            for row, item in enumerate(items):
+                group.column[row] = tiles.column_of[uint32(max(words[item], 0))]
+            _sum_group(tiles, softmax, queries, in_order[done : done + len(items) + _AHEAD], group)
+            for row, item in enumerate(items):
+                # The total is only close to exact, yet no probability may pass 1.
+                top = group.top[row] - group.shift[row]
+                log_total = larger(math.log(group.total[row]), top)
+                scores[item] = group.chosen[row] - group.shift[row] - log_total
+                best[item] = top - log_total
+
+
+@inline
+def _sum_group(
+    tiles: Tiles, softmax: int, queries: Queries, examples: np.ndarray, group: _Group
+) -> None:
+    """Waiting for the largest logit is slow, so only a second try takes it off, if need be."""
+    use_widest_vectors()
+    start, stop, depth = tiles.starts[softmax], tiles.starts[softmax + 1], queries.values.shape[1]
+    fill(group.shift, ZERO)
+    for _ in range(2):
+        fill(group.top, LOWEST)
+        fill(group.total, ZERO)
+        for first in range(start, stop, tiles.width):
+            width, offset = min(tiles.width, stop - first), first - start
+            weights = as_matrix(tiles.weights[first * depth :], depth, width)
+            tile = _Tile(weights, tiles.bias[first : first + width], offset)
+            if not tiles.sparse:
+                _dense_tile(tile, queries, examples, group)
+            elif width == 16:
+                _sparse_tile(tile, 16, queries, examples, group)
+            elif width == 32:
+                _sparse_tile(tile, 32, queries, examples, group)
+            elif width == 48:
+                _sparse_tile(tile, 48, queries, examples, group)
+            elif width == 64:
+                _sparse_tile(tile, 64, queries, examples, group)
+            else:
+                _sparse_tile(tile, 80, queries, examples, group)
+        safe = True
+        for row in range(len(examples) - _AHEAD):
+            if not _SAFE_LOGITS[0] < group.top[row] < _SAFE_LOGITS[1]:
+                group.shift[row], safe = group.top[row], False
+        if safe:
+            return
+
+
+class _Tile(NamedTuple):
+    weights: np.ndarray  # (O, W)
+    bias: np.ndarray
+    offset: int  # Its first column in its softmax.
+
+
+@inline
+def _dense_tile(tile: _Tile, queries: Queries, examples: np.ndarray, group: _Group) -> None:
+    use_widest_vectors()
+    size, width = len(examples) - _AHEAD, len(tile.bias)
+    for row in range(size):
+        copy(queries.values[examples[row]], group.queries[row])
+    logits = as_matrix(group.logits, size, width)
+    matmul(group.queries[:size], tile.weights, logits)
+    for row in range(size):
+        add_scaled(tile.bias, ONE, logits[row])
+        _add_logits(logits[row], width, tile.offset, group, row)
+
+
+@inline
+def _sparse_tile(
+    tile: _Tile, width: int, queries: Queries, examples: np.ndarray, group: _Group
+) -> None:
+    """Multiply by only the active values. It is compiled for each `width`, a constant."""
+    use_widest_vectors()
+    values, active = queries
+    for row in range(len(examples) - _AHEAD):
+        example, coming = examples[row], examples[uint64(row + _AHEAD)]
+        for unit in range(0, UNITS, LANES):
+            prefetch(values, coming * values.shape[1] + unit)
+        prefetch(active, coming * active.shape[1])
+        logits = lanes.load_strip(tile.bias, 0, width)
+        for part in range(active.shape[1]):
+            bits = active[example, part]
+            while bits:
+                unit = part * UNITS + trailing_zeros(bits)
+                bits &= bits - 1
+                value = values[example, uint64(unit)]
+                logits = lanes.add_to_strip(tile.weights, unit * width, value, logits)
+        lanes.store_strip(group.logits, 0, logits)
+        _add_logits(group.logits[0], width, tile.offset, group, row)
+
+
+@inline
+def _add_logits(logits: np.ndarray, width: int, offset: int, group: _Group, row: int) -> None:
+    tops, totals, shift = lanes.repeat(LOWEST), lanes.repeat(ZERO), lanes.repeat(-group.shift[row])
+    for at in range(0, width, LANES):
+        values = lanes.load(logits, at, LANES)
+        tops, totals = lanes.maximum(tops, values), lanes.add_exp(lanes.add(values, shift), totals)
+    group.top[row] = larger(group.top[row], lanes.largest_lane(tops))
+    group.total[row] += lanes.sum_of_lanes(totals)
+    # An earlier tile leaves a wrong value, which the right one replaces.
+    column = group.column[row] - offset
+    logit = logits[min(uint64(column), uint64(width - 1))]
+    group.chosen[row] = logit if column >= 0 else group.chosen[row]
