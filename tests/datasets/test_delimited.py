@@ -167,4 +167,8 @@ def test_a_list_as_pandas_writes_it_is_several_labels(csv):
 def test_batches_carry_each_record_as_it_was_written(csv):
     lines = [b'1,"two\r\nlines"\r\n', b'2,"quoted"\n', b"3,last"]
     (batch,) = batches(csv(b"id,text\n" + b"".join(lines)))
-    assert (batch.style.header_line, batch.lines, batch.numbers) == (b"id,text\n", lines, [2, 4, 5])
+    assert (batch.style.header_line, list(batch.lines), batch.numbers) == (
+        b"id,text\n",
+        lines,
+        [2, 4, 5],
+    )

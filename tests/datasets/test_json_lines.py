@@ -101,3 +101,19 @@ def test_output_is_valid_json_whatever_python_wrote(tmp_path, template, fields):
     add_fields(path, output, fields, lambda texts: [[float("inf")]] * len(fields))
     start = r'{"text": "\"NaN\" Infinity", "a": [null, null], "b": 1e999'
     assert output.read_text() == start + ', "p": null' * len(fields) + "}\n"
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["", '{"text": "a"}{"text": "b"}'],
+        ['{"text": "a", "b": [{},', "{}]}", '{"text": "a"}{"text": "b"}'],
+        ['{"text": "a", "b": "}', '{"}', '{"text": "a"}{"text": "b"}'],
+    ],
+)
+def test_as_many_objects_as_lines_are_not_enough(tmp_path, lines, end):
+    good = '{"text": "good"}'.ljust(63) + "\n"  # A batch of its own, which settles the columns.
+    for start in ("", good):
+        with patch.object(streams, "CHUNK_BYTES", len(good)):
+            assert "not valid JSON" in refusal(write(tmp_path / "a.jsonl", start + end.join(lines)))

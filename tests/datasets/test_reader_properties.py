@@ -19,6 +19,7 @@ from lexloom.datasets import streams
 from lexloom.datasets.dataset import stream_dataset
 from lexloom.datasets.formats import csv_rows, delimited
 from lexloom.datasets.records import Findings, Source
+from lexloom.datasets.spans import Spans
 
 # Raise these with LEXLOOM_FUZZ=50 for a long run.
 SCALE = int(os.environ.get("LEXLOOM_FUZZ", "1"))
@@ -65,7 +66,9 @@ def test_rows_and_wrong_quotes_are_those_of_the_csv_module(delimiter):
         text, at = file.getvalue(), chance.randrange(file.tell())
         text = text[:at] + chance.choice(pieces) * chance.randrange(2) + text[at:]
         lines = text.encode().splitlines(keepends=True)
-        blocks = csv_rows.read_blocks(iter([lines]), 1, dialect, Source(None, "csv"), Findings())
+        blocks = csv_rows.read_blocks(
+            iter([Spans.lines_of(text.encode())]), 1, dialect, Source(None, "csv"), Findings()
+        )
         try:
             rows = csv.reader(map(bytes.decode, lines), delimiter=delimiter, strict=True)
             expected = [(tuple(row), rows.line_num) for row in rows]

@@ -51,7 +51,7 @@ class CellReader:
 
     def decodable(self, batch: Batch) -> Batch:
         """Set aside the records with bytes that are not text."""
-        if not self.findings.set_aside or is_text(b"".join(batch.lines)):
+        if not self.findings.set_aside or is_text(bytes(batch.lines)):
             return batch
         keep, problem = list(map(is_text, batch.lines)), not_text(self.options.encoding)
         for number, line, good in zip(batch.numbers, batch.lines, keep, strict=True):

@@ -8,6 +8,7 @@ from itertools import compress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
+from lexloom.datasets.spans import Spans
 from lexloom.errors import LexloomError
 
 Purpose = Literal["auto", "labelled", "text", "predict"]
@@ -180,7 +181,7 @@ class Batch:
     # None when there are no labels, or none were asked for.
     labels: list[RecordLabels] | None = None
     # In the formats made of lines: each record exactly as it was written, with its line end.
-    lines: list[bytes] = field(default_factory=list)
+    lines: Spans = field(default_factory=lambda: Spans.of([]))
     style: CsvStyle | None = None
     # From Parquet: the pyarrow.RecordBatch, which keeps the types of the columns.
     arrow: Any = None
@@ -191,7 +192,7 @@ class Batch:
 
     def without_fields(self) -> "Batch":
         """Let go of all that only writing the records back needs."""
-        return replace(self, table=_no_table, lines=[], arrow=None)
+        return replace(self, table=_no_table, lines=Spans.of([]), arrow=None)
 
     def blame(self, index: int, problem: str) -> LexloomError:
         return self.source.error(self.numbers[index], problem)
@@ -213,7 +214,7 @@ class Batch:
             table=table,
             texts=kept(self.texts),
             labels=kept(self.labels),
-            lines=kept(self.lines),
+            lines=self.lines and self.lines[keep],
             arrow=self.arrow and _filtered(self.arrow, keep),
             documents=kept(self.documents),
             rows=kept(self.rows),

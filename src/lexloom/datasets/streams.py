@@ -12,6 +12,7 @@ from typing import Any, BinaryIO, cast
 from lexloom import limits
 from lexloom.datasets.compression import decompressed, stream_of
 from lexloom.datasets.records import ReadOptions, Source
+from lexloom.datasets.spans import Spans
 from lexloom.errors import LexloomError
 
 # Thousands of short records: the cost of a batch vanishes, and threads seldom wait for each other.
@@ -100,7 +101,7 @@ class Lines:
         self._number = 1
         self._has_ended = False
 
-    def __iter__(self) -> Iterator[tuple[range, list[bytes]]]:
+    def __iter__(self) -> Iterator[tuple[range, Spans]]:
         for block in self._blocks():
             if self._number == 1:
                 # UTF-16 without a mark can be valid UTF-8, with a NUL beside each letter.
@@ -108,8 +109,7 @@ class Lines:
                     raise self._undecodable(1)
                 self.byte_order_mark = block.startswith(codecs.BOM_UTF8)
                 block = block.removeprefix(codecs.BOM_UTF8)
-            # Unlike str.splitlines, neither splits at form feeds or U+2028, which occur in texts.
-            lines = block.splitlines(True) if b"\r" in block else io.BytesIO(block).readlines()
+            lines = Spans.lines_of(block)
             if len(block) > limits.MAX_RECORD_LENGTH:
                 for number, line in enumerate(lines, self._number):
                     if len(line.rstrip(b"\r\n").decode(errors="ignore")) > limits.MAX_RECORD_LENGTH:

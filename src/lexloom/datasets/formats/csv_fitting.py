@@ -11,6 +11,7 @@ from lexloom.datasets.columns import Layout, quote
 from lexloom.datasets.formats.csv_rows import QUOTE_ADVICE, Block, Dialect
 from lexloom.datasets.headers import filled_width, is_blank, repeats_header
 from lexloom.datasets.records import Grid, Row, Rows, Source
+from lexloom.datasets.spans import Spans
 from lexloom.datasets.streams import decoded
 
 _SPILLED = "row(s) whose text had spilled into unnamed columns"
@@ -70,7 +71,7 @@ class RowFitter:
             kept.append(fitted)
             numbers.append(number)
             lines.append(line)
-        return Block(kept, numbers, lines)
+        return Block(kept, numbers, Spans.of(lines))
 
     def _resized(self, row: Row, number: int, line: bytes, known: set[str]) -> Row | None:
         layout, blank = self.layout, is_blank(row)
@@ -135,7 +136,7 @@ class RowFitter:
         }
         if not strays:
             return block
-        rows, numbers, records = list(block.rows), list(block.numbers), block.lines.copy()
+        rows, numbers, records = list(block.rows), list(block.numbers), list(block.lines)
         for index, lines in reversed(strays.items()):
             first, last = numbers[index], numbers[index] + len(lines) - 1
             if not dialect.bare_quotes:
@@ -146,7 +147,7 @@ class RowFitter:
             rows[index : index + 1] = map(dialect.split, lines)
             numbers[index : index + 1] = range(first, first + len(lines))
             records[index : index + 1] = lines
-        return Block(rows, numbers, records)
+        return Block(rows, numbers, Spans.of(records))
 
     def _are_rows(self, lines: list[bytes], known: Callable[[], set[str]]) -> bool:
         rows = []

@@ -1,14 +1,16 @@
 """Splitting delimited lines into rows, and working out the delimiter."""
 
 import csv
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
 
 from lexloom import limits
 from lexloom.datasets.headers import SAMPLE_ROWS, is_blank, named_row
 from lexloom.datasets.records import Findings, Grid, ReadOptions, Row, Rows, Source
+from lexloom.datasets.spans import Spans
 from lexloom.datasets.streams import decoded, too_long
 
 DELIMITERS = ",;\t|"
@@ -46,7 +48,7 @@ class Block:
 
     rows: Rows
     numbers: Sequence[int]
-    lines: list[bytes]
+    lines: Spans
     spans_lines: bool = False  # Whether a row may have several lines.
 
     def __getitem__(self, span: slice) -> "Block":
@@ -80,73 +82,69 @@ def sample_rows(lines: list[bytes], dialect: Dialect) -> list[Row]:
 
 
 def read_blocks(
-    chunks: Iterator[list[bytes]], number: int, dialect: Dialect, source: Source, findings: Findings
+    chunks: Iterator[Spans], number: int, dialect: Dialect, source: Source, findings: Findings
 ) -> Iterator[Block]:
     """`number` is that of the first line."""
     pending: list[bytes] = []
     size = retry_size = 0  # In characters, of an unfinished record.
-    for lines in chain(chunks, [None]):
-        pending += lines or ()
+    for chunk in chain(chunks, [None]):
+        pending.append(chunk.data if chunk else b"")
         # Waiting for an unfinished record to double keeps the work linear in its length.
-        if lines and size and (size := size + _length(lines)) < retry_size:
+        if chunk and size and (size := size + len(decoded(chunk.data))) < retry_size:
             continue
-        start = 0
-        if regular := _parse_regular(pending, dialect):
+        lines = chunk if chunk and not size else Spans.lines_of(b"".join(pending))
+        if regular := _parse_regular(lines, dialect):
             grid, ends = regular
-            yield _block(grid, [0, *ends], pending, number)
-            start = ends[-1]
+            yield _block(grid, [0, *ends], lines, number)
+            lines, number = lines[ends[-1] :], number + ends[-1]
+        rest, start = list(lines), 0
         while True:
-            rows, ends, fault = _parse(pending, start, dialect, final=lines is None)
+            rows, ends, fault = _parse(rest, start, dialect, final=chunk is None)
             if rows:
-                yield _block(rows, [start, *ends], pending, number)
+                yield _block(rows, [start, *ends], lines, number)
                 start = ends[-1]
             if not fault or "limit" in fault:
                 break
             problem = "is never closed" if "end of data" in fault else "does not end with its cell"
             problem = f"a quote opens here and {problem}. {QUOTE_ADVICE}"
-            findings.reject(source, number + start, problem, decoded(pending[start]))
+            findings.reject(source, number + start, problem, decoded(rest[start]))
             start += 1
-        pending, number = pending[start:], number + start
-        size = _length(pending)
+        pending, number = rest[start:], number + start
+        size = len(decoded(b"".join(pending)))
         retry_size = min(2 * size, limits.MAX_RECORD_LENGTH + 1)
         if size > limits.MAX_RECORD_LENGTH:
             raise too_long(source, number, " A quote that is never closed can cause that.")
 
 
-def _length(lines: list[bytes]) -> int:
-    return len(decoded(b"".join(lines)))
-
-
-def _block(rows: Rows, bounds: list[int], lines: list[bytes], number: int) -> Block:
+def _block(rows: Rows, bounds: list[int], lines: Spans, number: int) -> Block:
+    """Row i has the lines from `bounds[i]` up to `bounds[i + 1]`."""
     first, last = bounds[0], bounds[-1]
     if len(rows) == last - first:
         return Block(rows, range(number + first, number + last), lines[first:last])
-    records = [b"".join(lines[start:end]) for start, end in pairwise(bounds)]
-    return Block(rows, [number + start for start in bounds[:-1]], records, spans_lines=True)
+    firsts, lasts = bounds[:-1], [end - 1 for end in bounds[1:]]
+    records = Spans(lines.data, lines.starts[firsts], lines.stops[lasts])
+    return Block(rows, [number + line for line in firsts], records, spans_lines=True)
 
 
-def _parse_regular(lines: list[bytes], dialect: Dialect) -> tuple[Grid, list[int]] | None:
+def _parse_regular(lines: Spans, dialect: Dialect) -> tuple[Grid, list[int]] | None:
     """The whole rows and their ends, if all have one width and no quote is out of place.
 
     NumPy reads these three to five times as fast as the csv module, but overlooks wrong quotes.
     """
     import numpy as np
 
-    data = b"".join([b"\n", *lines, b"\n"])
-    if dialect.spaced or len(lines) < 2 or len(data) > limits.MAX_RECORD_LENGTH:
+    if dialect.spaced or len(lines) < 2 or len(lines.data) > limits.MAX_RECORD_LENGTH:
         return None
-    codes = np.frombuffer(data, np.uint8)
-    quotes = np.flatnonzero(codes == ord('"'))
+    quotes = np.flatnonzero(lines.codes == ord('"'))
     # Quotes open and close in turn, each at the edge of its cell or beside its double.
-    outside = codes[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])].tobytes()
-    line_ends = np.fromiter(map(len, lines), np.int64, len(lines)).cumsum()
-    ends = (np.flatnonzero(quotes.searchsorted(line_ends, "right") % 2 == 0) + 1).tolist()
+    outside = lines.codes.take(np.concatenate([quotes[::2] - 1, quotes[1::2] + 1]), mode="clip")
+    ends = (np.flatnonzero(quotes.searchsorted(lines.stops) % 2 == 0) + 1).tolist()
     edges = b'"\r\n' + dialect.delimiter.encode("ascii", "ignore")
-    if outside.translate(None, edges) or not ends or lines[0].isspace():
+    if outside.tobytes().translate(None, edges) or not ends or lines[0].isspace():
         return None
     try:
         cells = np.loadtxt(
-            lines[: ends[-1]],
+            io.BytesIO(bytes(lines[: ends[-1]])),
             object,
             comments=None,
             delimiter=dialect.delimiter,

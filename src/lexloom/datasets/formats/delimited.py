@@ -26,6 +26,7 @@ from lexloom.datasets.records import (
     Source,
     Table,
 )
+from lexloom.datasets.spans import Spans
 from lexloom.datasets.streams import Lines, decoded
 from lexloom.datasets.values import cell_texts, escape_formulas, unescape_formulas
 
@@ -105,12 +106,12 @@ def _inner_breaks(record: bytes) -> int:
 def _open_blocks(
     file: Lines, options: ReadOptions, findings: Findings
 ) -> tuple[Dialect, Iterator[Block]]:
-    chunks: Iterator[list[bytes]] = (lines for _, lines in file)
-    number, sample = 1, []
-    for lines in chunks:
-        sample += lines
-        if len(sample) > SAMPLE_ROWS:
+    chunks = (lines for _, lines in file)
+    number, head = 1, Spans.of([])
+    for chunk in chunks:
+        if len(head := Spans.lines_of(head.data + chunk.data)) > SAMPLE_ROWS:
             break
+    sample, rest = list(head[:_HEAD_LINES]), bytes(head[_HEAD_LINES:])
     delimiters = DELIMITERS
     if file.source.format == "tsv":
         # One without a single tab was saved with another delimiter, or has one column.
@@ -119,8 +120,8 @@ def _open_blocks(
     if sample and (declared := _SEP_LINE.fullmatch(decoded(sample[0]))):
         delimiters, number, sample = declared[1], 2, sample[1:]
     dialect = find_dialect(sample, delimiters, options)
-    chunks = chain([sample[:_HEAD_LINES], sample[_HEAD_LINES:]], chunks)
-    return dialect, read_blocks(chunks, number, dialect, file.source, findings)
+    body = chain(map(Spans.lines_of, [b"".join(sample), rest]), chunks)
+    return dialect, read_blocks(body, number, dialect, file.source, findings)
 
 
 class CsvSink(Sink):
@@ -132,7 +133,7 @@ class CsvSink(Sink):
         if is_first and style.byte_order_mark:
             self.file.write(codecs.BOM_UTF8)
         if batch.style and batch.style.delimiter == style.delimiter and not self.fields:
-            self.put_lines([style.header_line * is_first, *batch.lines])
+            self.put_lines(style.header_line * is_first + bytes(batch.lines))
             return
         table = batch.table()
         if is_first and table.has_header:
@@ -150,7 +151,7 @@ class CsvSink(Sink):
         if len(quoted) == 1:  # A blank line might be passed over.
             quoted = [[cell or '""' for cell in quoted[0]]]
         rows = map(style.delimiter.join, zip(*quoted, strict=True))
-        self.put_lines([style.line_end.join([*rows, ""]).encode()])
+        self.put_lines(style.line_end.join([*rows, ""]).encode())
 
     def _style_for(self, batch: Batch) -> CsvStyle:
         style = batch.style or CsvStyle()

@@ -20,6 +20,7 @@ from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import Layout, find_layout, quote
 from lexloom.datasets.formats.sink import Sink, first_step, not_an_object, refuse_clash
 from lexloom.datasets.records import Batch, Columns, Source, Table
+from lexloom.datasets.spans import Spans
 from lexloom.datasets.streams import decoded, not_text, reading, too_long
 from lexloom.datasets.values import cell_text
 
@@ -33,14 +34,15 @@ _HALF_CHARACTER = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-
 
 _OBJECTS = Decoder(dict, float_hook=float)
 _MEMBERS = Decoder(dict[str, msgspec.Raw])
-_encode = msgspec.json.Encoder(enc_hook=cell_text).encode
+_ENCODER = msgspec.json.Encoder(enc_hook=cell_text)
+_encode = _ENCODER.encode
 
 
 def read_json_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
-    filled = dropwhile(lambda block: all(map(bytes.isspace, block[1])), cells.lines(stream, source))
+    filled = dropwhile(lambda block: block[1].data.isspace(), cells.lines(stream, source))
     if (first := next(filled, None)) is None:
         return
-    blocks, is_array = chain([first], filled), b"".join(first[1]).lstrip().startswith(b"[")
+    blocks, is_array = chain([first], filled), first[1].data.lstrip().startswith(b"[")
     reader = _Reader(replace(source, is_array=is_array), cells)
     for numbers, lines in _array(blocks, source, cells) if is_array else blocks:
         yield from reader.read(cells.decodable(Batch(reader.source, numbers, lines=lines)))
@@ -58,7 +60,7 @@ class _Reader:
 
     def read(self, batch: Batch) -> Iterator[Batch]:
         try:
-            records = _decode(self._decoder, batch.lines)
+            records = _decode_lines(self._decoder, batch.lines)
         except _FAULTS:
             batch.numbers, batch.lines = self._valid(batch.numbers, batch.lines)
             records = _decode(self._decoder, batch.lines)
@@ -101,7 +103,7 @@ class _Reader:
         wanted = layout.wanted(self.cells.options)
         return list(dict.fromkeys(self._paths[layout.names[index]][0] for index in wanted))
 
-    def _valid(self, numbers: Sequence[int], lines: list[bytes]) -> tuple[list[int], list[bytes]]:
+    def _valid(self, numbers: Sequence[int], lines: Spans) -> tuple[list[int], Spans]:
         """Drop blank lines, and reject those that hold anything but one object."""
         valid = {}
         for number, line in zip(numbers, lines, strict=True):
@@ -116,7 +118,7 @@ class _Reader:
                 record = decoded(line)
                 problem = _problem(error, record, self.cells.options.encoding)
                 self.cells.findings.reject(self.source, number, problem, record)
-        return list(valid), list(valid.values())
+        return list(valid), Spans.of(list(valid.values()))
 
 
 def _paths(objects: list[dict[str, Any]]) -> dict[str, tuple[str, ...]]:
@@ -142,7 +144,19 @@ def _struct(keys: Iterable[str], default: Any = None) -> Any:
     return msgspec.defstruct("Record", fields, rename=rename, gc=False)
 
 
-def _decode(decoder: Decoder[Any], lines: list[bytes]) -> list[Any]:
+def _decode_lines(decoder: Decoder[Any], lines: Spans) -> list[Any]:
+    """One value for each line, in one call if possible. That call pays no heed to line ends."""
+    codes, ends = lines.codes, lines.stops[:-1] - 2
+    first, last = codes[lines.starts], codes[ends - (codes[ends] == ord("\r"))]
+    # No value can hold a closing brace, a line end and an opening one.
+    if (first == ord("{")).all() and (last == ord("}")).all():
+        with suppress(msgspec.DecodeError):
+            if len(values := decoder.decode_lines(bytes(lines))) == len(lines):
+                return values
+    return _decode(decoder, lines)
+
+
+def _decode(decoder: Decoder[Any], lines: Sequence[bytes]) -> list[Any]:
     try:
         return list(map(decoder.decode, lines))
     except msgspec.DecodeError:
@@ -168,13 +182,13 @@ def _problem(error: Exception, record: str, encoding: str | None) -> str:
 
 
 def _array(
-    blocks: Iterator[tuple[range, list[bytes]]], source: Source, cells: CellReader
-) -> Iterator[tuple[range, list[bytes]]]:
+    blocks: Iterator[tuple[range, Spans]], source: Source, cells: CellReader
+) -> Iterator[tuple[range, Spans]]:
     """Put each item of an array on a line of its own."""
     pieces, size, first = [], 0, 0
     for numbers, lines in blocks:
         first = first or numbers.start
-        pieces.append(b"".join(lines))
+        pieces.append(lines.data)
         size += len(pieces[-1].decode(errors="replace"))
         if size > limits.MAX_RECORD_LENGTH:
             raise too_long(source, first, f" A JSON array counts as one record. {_ADVICE}")
@@ -190,13 +204,13 @@ def _array(
         raise source.error(first + text.count(b"\n", 0, offset), problem) from error
     for start in range(0, len(items), _ARRAY_BATCH):
         batch = items[start : start + _ARRAY_BATCH]
-        lines = [msgspec.json.format(item, indent=0) + b"\n" for item in batch]
+        lines = Spans.of([msgspec.json.format(item, indent=0) + b"\n" for item in batch])
         yield range(start + 1, start + 1 + len(lines)), lines
 
 
-def _table(lines: list[bytes], source: Source) -> Table:
+def _table(lines: Spans, source: Source) -> Table:
     with reading(source):
-        objects = _decode(_OBJECTS, lines)
+        objects = _decode_lines(_OBJECTS, lines)
     names = list(dict.fromkeys(chain.from_iterable(objects)))
     return Table(names, lambda: [list(map(dict.get, objects, repeat(name))) for name in names])
 
@@ -210,18 +224,18 @@ class JsonLinesSink(Sink):
             table = batch.table()
             lines = _objects(table.unique_names(), list(map(_without_dates, table.columns())))
         if not self.fields:
-            self.put_lines(lines)
+            self.put_lines(bytes(lines))
         elif self.into:
-            self.put_lines(self._nested(lines, _objects(self.fields, added), batch))
+            self.put_lines(self._nested(lines, list(_objects(self.fields, added)), batch))
         else:
             if not is_json or self._may_clash(lines):
                 refuse_clash(batch.table().names, self.fields, batch.source)
-            self.put_lines([_extended(lines, self.fields, added)])
+            self.put_lines(_extended(lines, self.fields, added))
 
-    def _may_clash(self, lines: list[bytes]) -> bool:
+    def _may_clash(self, lines: Spans) -> bool:
         """Looking for the new keys alone takes a third of the time of building whole objects."""
         with suppress(*_FAULTS):
-            records = Decoder(self._new_keys).decode_lines(b"".join(lines))
+            records = Decoder(self._new_keys).decode_lines(bytes(lines))
             return records.count(self._new_keys()) < len(records)
         return True
 
@@ -229,7 +243,7 @@ class JsonLinesSink(Sink):
     def _new_keys(self) -> Any:
         return _struct(self.fields, msgspec.UNSET)
 
-    def _nested(self, lines: list[bytes], new: list[bytes], batch: Batch) -> Iterator[bytes]:
+    def _nested(self, lines: Spans, new: list[bytes], batch: Batch) -> bytes:
         def inside(text: bytes, path: str, index: int) -> bytes:
             [fields] = _decode(_MEMBERS, [text])
             if not path:
@@ -242,30 +256,25 @@ class JsonLinesSink(Sink):
             fields[name] = inside(b"{}" if old == b"null" else old, rest, index)
             return b"{%b}" % b", ".join([b"%b: %b" % (_encode(k), v) for k, v in fields.items()])
 
-        return (inside(line, self.into or "", index) + b"\n" for index, line in enumerate(lines))
+        return b"".join(inside(line, self.into or "", at) + b"\n" for at, line in enumerate(lines))
 
 
-def _extended(objects: list[bytes], names: Iterable[str], columns: Columns) -> bytes:
+def _extended(objects: Spans, names: Iterable[str], columns: Columns) -> bytes:
     """Each object on a line, with more members. NaN and infinity become null."""
-    starts = [text.strip()[:-1].rstrip() for text in objects]
-    parts = [starts]
+    from lexloom.datasets.splicing import repeated, rstripped, spliced
+
+    parts = [unclosed := rstripped(rstripped(objects), drop=1)]
     for name, column in zip(names, columns, strict=True):
-        key = b", %b: " % _encode(name)
-        keys = [key] * len(starts)
-        if len(parts) == 1 and b"{" in starts:  # An empty object needs no comma.
-            keys = [key[2:] if start == b"{" else key for start in starts]
-        parts += [keys, list(map(_encode, column))]
-    parts.append([b"}\n"] * len(starts))
-    # Filling every nth place of one list is twice as fast as joining the parts of each record.
-    pieces = [b""] * (len(parts) * len(starts))
-    for place, part in enumerate(parts):
-        pieces[place :: len(parts)] = part
-    return b"".join(pieces)
+        keys = repeated(b", %b: " % _encode(name), len(objects))
+        if len(parts) == 1:  # An empty object takes no comma.
+            keys.starts[objects.codes[unclosed.stops - 1] == ord("{")] = len(", ")
+        parts += [keys, rstripped(Spans.lines_of(_ENCODER.encode_lines(column)))]
+    return spliced([*parts, repeated(b"}\n", len(objects))])
 
 
-def _objects(names: Iterable[str], columns: Columns) -> list[bytes]:
-    rows = max(map(len, columns), default=0)
-    return _extended([b"{}"] * rows, names, columns).splitlines(keepends=True)
+def _objects(names: Iterable[str], columns: Columns) -> Spans:
+    empty = Spans.lines_of(b"{}\n" * max(map(len, columns), default=0))
+    return Spans.lines_of(_extended(empty, names, columns))
 
 
 def _without_dates(column: Sequence[Any]) -> Sequence[Any]:

@@ -38,7 +38,7 @@ def read_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[
         batch.texts = texts = [line.decode().rstrip("\r\n") for line in batch.lines]
         batch.table = _table(text=texts)
         # The search for one byte is far quicker, and most texts lack it.
-        if b"_" in (block := b"".join(lines)) and PREFIX.encode() in block:
+        if b"_" in lines.data and PREFIX.encode() in lines.data:
             labels = _take_labels(texts)
             has_tokens |= 1 in numbers and any(labels)
             _check_labels(labels, seen, options, batch.blame)
@@ -85,7 +85,7 @@ class TextSink(Sink):
             raise batch.source.error(
                 None, "its columns do not fit the plain text before it. Write JSON Lines instead."
             )
-        self.put_lines(batch.lines or (f"{text}\n".encode() for text in batch.texts))
+        self.put_lines(bytes(batch.lines) or "\n".join([*batch.texts, ""]).encode())
 
 
 def _table(**columns: list[Any]) -> Callable[[], Table]:
@@ -96,7 +96,7 @@ def _document(source: Source, options: ReadOptions) -> str:
     pieces, size = [], 0
     with open_bytes(source) as stream:
         for _, lines in Lines(stream, source, options):
-            pieces.append(b"".join(lines).decode())
+            pieces.append(lines.data.decode())
             size += len(pieces[-1])
             if size > limits.MAX_RECORD_LENGTH:
                 hint = " For one text on each line, give --input-format text."
