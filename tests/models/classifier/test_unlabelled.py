@@ -15,8 +15,11 @@ from model_files import saved_bytes
 from numpy.testing import assert_allclose
 
 from lexloom import LexloomError, TextClassifier, load
+from lexloom.models.classifier.calibration import Sample
 from lexloom.models.classifier.unlabelled import teacher as teacher_module
 from lexloom.models.classifier.unlabelled.encoder import SentenceEncoder
+from lexloom.models.classifier.unlabelled.heap import _helps
+from lexloom.models.labelling.labels import read_labels
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
 PLAIN = {"subwords": False, "threads": 1}
@@ -186,3 +189,17 @@ def test_a_damaged_encoder_is_refused(folder):
     (folder / "onnx/model.onnx").write_text("<html>")
     with pytest.raises(LexloomError, match="Cannot use the teacher"):
         SentenceEncoder(str(folder), 1)
+
+
+def test_guesses_that_win_a_few_answers_but_worsen_the_probabilities_are_not_used():
+    truth = np.arange(1000)[:, None] % 2 == np.arange(2)
+    labels = read_labels([0, 1] * 500, 1000)
+
+    def sample(*groups):
+        """Groups of (texts, margin by which they are right)."""
+        margins = np.repeat([margin for _, margin in groups], [count for count, _ in groups])
+        return Sample((truth * margins[:, None]).astype("f"), truth, np.ones(1000, "f"))
+
+    without = sample((700, 4), (150, 0.1), (150, -0.1))
+    assert not _helps(without, sample((700, 1), (170, 1), (130, -1)), labels)
+    assert _helps(without, sample((700, 4), (170, 0.1), (130, -0.1)), labels)

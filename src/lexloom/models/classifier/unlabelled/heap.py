@@ -170,19 +170,20 @@ def _out_of_fold(folds: Sequence[TrainingData], run: Run) -> Sample:
 
 
 def _helps(without: Sample, guessed: Sample, labels: Labels) -> bool:
-    """Whether clearly more answers are right, or as many, with clearly better probabilities."""
+    """Whether the answers or the probabilities are clearly better, and neither is worse."""
     errors, hits = [], []
     for sample in without, guessed:
         probabilities = probabilities_of(sample, labels.listed)
         errors.append(sample.weights * ((probabilities - sample.truth) ** 2).sum(axis=1))
         hits.append(sample.truth[np.arange(len(probabilities)), probabilities.argmax(axis=1)])
 
-    def clear(gains: np.ndarray, standard_errors: float) -> bool:
-        return bool(gains.mean() > standard_errors * gains.std() / len(gains) ** 0.5)
+    def in_standard_errors(gains: np.ndarray) -> float:
+        return float(gains.mean() * len(gains) ** 0.5 / (gains.std() + 1e-9))
 
-    right = [float(one.mean()) for one in hits]
-    helps = clear(without.weights * hits[1] - without.weights * hits[0], _CLEARLY_MORE_RIGHT) or (
-        clear(errors[0] - errors[1], _CLEARLY_NEARER) and right[1] >= right[0]
+    more_right = in_standard_errors(without.weights * hits[1] - without.weights * hits[0])
+    nearer, right = in_standard_errors(errors[0] - errors[1]), [one.mean() for one in hits]
+    helps = min(more_right, nearer) >= 0 and (
+        more_right > _CLEARLY_MORE_RIGHT or nearer > _CLEARLY_NEARER
     )
     _log.info(
         f"Guesses at the unlabelled texts take cross-validated accuracy from {right[0]:.1%} to "
