@@ -271,6 +271,24 @@ def test_bad_records_can_be_set_aside(topic_model, tmp_path, name, header, good,
     assert first["record"].encode(errors="surrogateescape") == bad
 
 
+def test_bytes_that_are_not_text_are_set_aside_in_a_table_without_a_header(topic_model, tmp_path):
+    good = b"food,bread and soup\n" * 3
+    path, out = write(tmp_path / "a.csv", good + b"food,caf\xe9 au lait\n"), tmp_path / "out.csv"
+    counts = filter_corpus(topic_model, path, out, label="food", bad_records=tmp_path / "bad")
+    assert (counts.set_aside, out.read_bytes()) == (1, good)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.csv", b"text,caf\xe9\nbread,1\n"), ("a.json", b'[{"text": "\xe9"}]')]
+)
+def test_a_header_or_array_that_is_not_text_is_an_error_even_when_setting_aside(
+    topic_model, tmp_path, name, content
+):
+    path = write(tmp_path / name, content)
+    with pytest.raises(LexloomError, match="--encoding"):
+        score_corpus(topic_model, path, tmp_path / "out.csv", bad_records=tmp_path / "bad.jsonl")
+
+
 def test_a_file_cut_short_is_an_error_even_when_setting_aside(topic_model, tmp_path):
     content = gzip.compress(json.dumps({"text": "bread"}).encode())
     path = write(tmp_path / "a.jsonl.gz", content[:-9])

@@ -181,7 +181,7 @@ def _unnamed_layout(rows: Rows, source: Source, options: ReadOptions) -> Layout:
 
 def _wordier(columns: list[list[str]]) -> tuple[int, ...]:
     """Return the one of two columns that is both the longer and the more like running text."""
-    lengths = [sum(len(cell.encode()) for cell in cells) for cells in columns]
+    lengths = [sum(len(cell.encode(errors="replace")) for cell in cells) for cells in columns]
     longer = lengths.index(max(lengths))
     text, other = columns[longer], columns[1 - longer]
     spaces = [sum(cell.strip().count(" ") for cell in cells) for cells in (text, other)]

@@ -27,7 +27,7 @@ from lexloom.datasets.records import (
     Table,
 )
 from lexloom.datasets.spans import Spans
-from lexloom.datasets.streams import Lines, decoded
+from lexloom.datasets.streams import Lines, decoded, is_text, not_text
 from lexloom.datasets.values import cell_texts, escape_formulas, unescape_formulas
 
 # These are parsed apart, so that a title above the header does not slow down the rows below them.
@@ -75,6 +75,8 @@ def _open_table(
     lines = list(chain.from_iterable(block.lines for block in head))
     line_end = "\r\n" if lines[first].endswith(b"\r\n") else "\n"
     header, header_line = (rows[start - 1], lines[start - 1]) if start else ((), b"")
+    if not is_text(header_line):  # Unlike a record, it cannot be set aside.
+        raise source.error(None, not_text(options.encoding))
     style = CsvStyle(dialect.delimiter, line_end, file.byte_order_mark, header_line)
     fitter = RowFitter(layout, header, rows[start:], dialect, source, cells)
     return fitter, style, chain(_from_row(start, head), blocks)

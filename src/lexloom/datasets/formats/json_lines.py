@@ -196,6 +196,7 @@ def _array(
     if b"NaN" in text or b"Infinity" in text:
         text = _finite(text)
     try:
+        text.decode()  # Even where bad records are set aside, as the whole array is one.
         [items] = _decode(Decoder(list[msgspec.Raw]), [text])
     except _FAULTS as error:
         place = re.search(r" \(byte (\d+)\)", str(error))
