@@ -2,11 +2,12 @@
 
     python benchmarks/everything.py DATA [--only commands classifier ...]
 
-DATA holds sst2/, imdb/, ptb/, toronto250/ and vectors/. Linux only.
+DATA holds sst2/, imdb/, ptb/, toronto250/, similarity/ and vectors/. Linux only.
 
 | Input | Small | Large |
 |---|---|---|
 | Classifier: training, test | SST-2: 6,920 and 1,821 sentences | IMDB: 25,000 reviews each |
+| Embedder: training, test | The same texts, for one epoch | The same |
 | Language model: training | PTB's validation file, for 1 s | PTB's training file, for 3 s |
 | Language model: test | 100 lines of PTB | PTB's test file |
 | Windows | 5,000 of toronto250, for 1 s | All of them, for 3 s |
@@ -68,6 +69,8 @@ class Inputs:
         self.seconds, self.map_words = self.pick(1, 3), self.pick(100, 1000)
         self.lm_file, self.classifier_file = self.work / "lm", self.work / "classifier"
         self.corpus_file, self.vectors_file = self.work / "corpus.jsonl", self.work / "vectors.txt"
+        self.embedder_file = self.work / "embedder"
+        self.pairs_file = self.data / "similarity" / self.pick("wordsim353.tsv", "men3000.tsv")
         self.lm_test_file, self.out = self.work / "test.txt", self.work / "out"
 
     def pick(self, small, large):
@@ -98,6 +101,7 @@ class Inputs:
     text = cached_property(lambda s: " ".join(" ".join(s.lines).split()[: s.pick(10, 2000)]))
     classifier = cached_property(lambda s: lexloom.load(s.classifier_file))
     lm = cached_property(lambda s: lexloom.load(s.lm_file))
+    embedder = cached_property(lambda s: lexloom.load(s.embedder_file))
     window_lm = cached_property(lambda s: lexloom.load(s.work / "window_lm"))
     label = cached_property(lambda s: (s.work / "label").read_text())
     vectors = cached_property(lambda s: lexloom.WordVectors.load(s.vectors_file))
@@ -115,6 +119,7 @@ def prepare(data, work, size):
     classifier.save(s.classifier_file)
     (s.work / "label").write_text(classifier.classes_[-1])
     lexloom.LanguageModel(time_limit=s.seconds).fit(s.lm_train).save(s.lm_file)
+    lexloom.TextEmbedder(epochs=1).fit(s.train.texts).save(s.embedder_file)
     s.fit_windows().save(s.work / "window_lm")
     lines = data_file(data, "ptb", "test").read_text().splitlines(keepends=True)
     s.lm_test_file.write_text("".join(lines[: s.pick(100, None)]))
@@ -145,6 +150,10 @@ COMMANDS = {
     "demo": "demo -o {out}/demo",
     "train classifier": "train classifier {train_file} -o {out}/model",
     "train lm": "train lm {lm_train_file} -o {out}/model --time-limit {seconds}",
+    "train vectors": "train vectors {train_file} -o {out}/model --epochs 1",
+    "audit": "audit {train_file} -o {out}/suspects.csv",
+    "embed": "embed {embedder_file} {corpus_file} -o {out}/vectors.npy",
+    "eval vectors": "eval {embedder_file} {pairs_file}",
     "eval classifier": "eval {classifier_file} {test_file}",
     "eval lm": "eval {lm_file} {lm_test_file}",
     "predict classifier --text": "predict {classifier_file} --text {text}",
@@ -157,6 +166,7 @@ COMMANDS = {
     "score classifier": "score {classifier_file} {corpus_file} -o {out}/out.jsonl",
     "score lm": "score {lm_file} {lm_test_file} -o {out}/out.jsonl",
     "filter": "filter {classifier_file} {corpus_file} -o {out}/out.jsonl --label {label}",
+    "filter --keep-top": "filter {lm_file} {lm_test_file} -o {out}/out.txt --keep-top 10%",
     "similar vectors": "similar {vectors_file} king",
     "similar lm": "similar {lm_file} he his they",
     "map .png": "map {lm_file} -o {out}/map.png --words {map_words}",
@@ -171,13 +181,16 @@ COMMANDS = {
 ONE_SIZE = ("--help", "compile", "demo")
 
 
-def both_models(name, texts):
+def every_model(name, texts):
     model = attrgetter(name)
     return {
         "save": lambda s: model(s).save(s.out / "model"),
         "save quantized": lambda s: model(s).save(s.out / "model", quantize=True),
         "vectors with load": lambda s: lexloom.load(s.work / name).vectors,
         "known_words": lambda s: model(s).known_words(texts(s)),
+        "embed": lambda s: model(s).embed(texts(s)),
+        "tokenize": lambda s: model(s).tokenize(s.text),
+        "fingerprint": lambda s: model(s).fingerprint(),
         "info": lambda s: model(s).info(),
         "get_params": lambda s: model(s).get_params(),
         "set_params": lambda s: model(s).set_params(threads=None),
@@ -194,8 +207,12 @@ CLASSIFIER = {
     "explain": lambda s: s.classifier.explain(s.text),
     "baseline": lambda s: s.classifier.baseline(s.label),
     "top_features": lambda s: s.classifier.top_features(s.label),
-    "embed": lambda s: s.classifier.embed(s.test.texts),
-    **both_models("classifier", lambda s: s.test.texts),
+    "map_verdicts": lambda s: s.classifier.map_verdicts(s.test.texts, len),
+    "label_index": lambda s: s.classifier.label_index(s.label),
+    "get_metadata_routing": lambda s: s.classifier.get_metadata_routing(),
+    "set_fit_request": lambda s: s.classifier.set_fit_request(sample_weight=True),
+    "set_score_request": lambda s: s.classifier.set_score_request(sample_weight=True),
+    **every_model("classifier", lambda s: s.test.texts),
 }
 LANGUAGE_MODEL = {
     "fit": lambda s: lexloom.LanguageModel(time_limit=s.seconds).fit(s.lm_train),
@@ -203,12 +220,21 @@ LANGUAGE_MODEL = {
     "evaluate": lambda s: s.lm.evaluate(s.lines),
     "evaluate_windows": lambda s: s.window_lm.evaluate_windows(*s.windows("test")),
     "perplexity": lambda s: s.lm.perplexity(s.lines),
+    "fluency": lambda s: s.lm.fluency(s.lines),
     "log_probabilities": lambda s: s.lm.log_probabilities(s.text),
     "suggest": lambda s: s.lm.suggest(s.text),
     "suggest with a prefix": lambda s: s.lm.suggest(s.text, prefix="co"),
     "generate": lambda s: s.lm.generate(s.text, seed=0),
     "generate with top_p": lambda s: s.lm.generate(s.text, top_p=0.9, seed=0),
-    **both_models("lm", lambda s: s.lines),
+    **every_model("lm", lambda s: s.lines),
+}
+EMBEDDER = {
+    "fit": lambda s: lexloom.TextEmbedder(epochs=1).fit(s.train.texts),
+    "fit_transform": lambda s: lexloom.TextEmbedder(epochs=1).fit_transform(s.train.texts),
+    "transform": lambda s: s.embedder.transform(s.test.texts),
+    "get_feature_names_out": lambda s: s.embedder.get_feature_names_out(),
+    "vectors of an unseen word": lambda s: s.embedder.vectors["unbeleivabel"],
+    **every_model("embedder", lambda s: s.test.texts),
 }
 VECTORS = {
     "__init__": lambda s: lexloom.WordVectors(s.vectors.words, s.vectors.matrix),
@@ -222,6 +248,9 @@ VECTORS = {
     "__getitem__": lambda s: s.vectors["king"],
     "__contains__": lambda s: "Kingg" in s.vectors,
     "select every word": lambda s: s.vectors.select(s.vectors.words),
+    "rows of every word": lambda s: s.vectors.rows(s.vectors.words),
+    "lookup of every word": lambda s: s.vectors.lookup(s.vectors.words),
+    "evaluate": lambda s: s.vectors.evaluate(s.pairs_file),
     "similarity": lambda s: s.vectors.similarity("he", "she"),
     "most_similar": lambda s: s.vectors.most_similar("king"),
     "analogy": lambda s: s.vectors.analogy("he", "his", "they"),
@@ -247,6 +276,8 @@ FUNCTIONS = {
     "read_dataset CSV": lambda s: lexloom.read_dataset(s.train_file),
     "read_dataset JSON Lines": lambda s: lexloom.read_dataset(s.corpus_file),
     "read_dataset text": lambda s: lexloom.read_dataset(s.lm_train_file),
+    "audit": lambda s: lexloom.audit(s.train.texts, s.train.labels),
+    "embed_corpus": lambda s: lexloom.embed_corpus(s.embedder, s.corpus_file, s.out / "c.npy"),
     "score_corpus": lambda s: lexloom.score_corpus(s.classifier, s.corpus_file, s.out / "a.jsonl"),
     "filter_corpus": lambda s: lexloom.filter_corpus(
         s.classifier, s.corpus_file, s.out / "b.jsonl", label=s.label
@@ -256,6 +287,7 @@ FUNCTIONS = {
 CALLS = {
     "classifier": ("TextClassifier", CLASSIFIER),
     "lm": ("LanguageModel", LANGUAGE_MODEL),
+    "embedder": ("TextEmbedder", EMBEDDER),
     "vectors": ("WordVectors", VECTORS),
     "viz": ("viz", VIZ),
     "functions": ("lexloom", FUNCTIONS),
