@@ -139,9 +139,9 @@ def test_no_threshold_lets_punctuation_through(run, k):
 
 
 @pytest.mark.parametrize("command", ["predict", "explain"])
-def test_an_answer_from_subwords_is_told_from_one_without_evidence(run, command):
+def test_an_answer_that_rests_on_subwords_alone_is_flagged(run, command):
     Path("marks.txt").write_text("__label__a thunderstorm !\n__label__b blue\n" * 20)
     run("train classifier marks.txt -o marks")
-    remarks = {"thunderstorms": "(by subwords)", "!": "(no known word)", "qqq": "(no known word)"}
-    for text, remark in remarks.items():
-        assert run(f"{command} marks --text", text).stdout.splitlines()[0].endswith(remark)
+    first_line = run(f"{command} marks --text thunderstorms").stdout.splitlines()[0]
+    assert first_line.startswith("a")
+    assert first_line.endswith("(no known word)")

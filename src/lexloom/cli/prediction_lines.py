@@ -31,15 +31,16 @@ def prediction_lines(
         require(model, WordPredictor, Option("prefix"))
     if isinstance(model, WordPredictor) and threshold is None:
         return lambda texts: (
-            line("word", model.suggest(text, k or _SUGGESTIONS, prefix or ""), known, known > 0)
+            line("word", model.suggest(text, k or _SUGGESTIONS, prefix or ""), known)
             for text, known in zip(texts, model.known_words(texts).tolist(), strict=True)
         )
     labeller = require(model, Labeller, "predict" if threshold is None else Option("threshold"))
 
     def lines(verdicts: Verdicts) -> list[str]:
         rankings = _rankings(labeller, verdicts, k, threshold)
-        evidence = verdicts.known_words.tolist(), verdicts.judged.tolist()
-        return list(map(functools.partial(line, "label"), rankings, *evidence))
+        # The count includes punctuation, which must not spare a text its flag.
+        known = verdicts.known_words if as_json else verdicts.known_words * verdicts.judged
+        return list(map(functools.partial(line, "label"), rankings, known.tolist()))
 
     return lambda texts: chain.from_iterable(labeller.map_verdicts(texts, lines))
 
@@ -59,19 +60,12 @@ def _rankings(
     return (zip(labels[:count], row, strict=False) for labels, row, count in rows)
 
 
-def caveat(known_words: int, judged: bool) -> str:
-    """Flags an answer that rests on little. Punctuation counts as known, but is no evidence."""
-    if not judged:
-        return "(no known word)"
-    return "" if known_words else "(by subwords)"
-
-
-def _plain_line(key: str, ranking: Ranking, known_words: int, judged: bool) -> str:
+def _plain_line(key: str, ranking: Ranking, known_words: int) -> str:
     pairs = "\t".join([f"{_plain_name(name)}\t{p:.4f}" for name, p in ranking]) or f"(no {key})"
-    return f"{pairs}\t{remark}" if (remark := caveat(known_words, judged)) else pairs
+    return pairs if known_words else f"{pairs}\t(no known word)"
 
 
-def _json_line(key: str, ranking: Ranking, known_words: int, judged: bool) -> str:
+def _json_line(key: str, ranking: Ranking, known_words: int) -> str:
     entries = [
         f'{{"{key}": {_json_name(name)}, "probability": {p if math.isfinite(p) else "null"}}}'
         for name, p in ranking

@@ -40,11 +40,8 @@ def command(
     if text is None:
         strongest = _strongest(model, label, top or _FEATURES_A_LABEL)
         (show_json if as_json else _show_strongest)(strongest)
-    elif as_json:
-        show_json(_decision(model, text, label, top))
     else:
-        (judged,) = model.map_verdicts([text], lambda verdicts: verdicts.judged.item())
-        _show_decision(_decision(model, text, label, top), judged)
+        (show_json if as_json else _show_decision)(_decision(model, text, label, top))
 
 
 def _strongest(model: "TextClassifier", label: Any, top: int) -> dict[str, Any]:
@@ -80,11 +77,9 @@ def _show_strongest(strongest: dict[str, Any]) -> None:
     show_table([("label", "evidence", "feature"), *rows], "<><")
 
 
-def _show_decision(decision: dict[str, Any], judged: bool) -> None:
-    from lexloom.cli.prediction_lines import caveat
-
-    remark = caveat(decision["known_words"], judged)
-    show(f"{decision['label']}, with probability {decision['probability']:.4f} {remark}".rstrip())
+def _show_decision(decision: dict[str, Any]) -> None:
+    doubt = "" if decision["known_words"] else " (no known word)"
+    show(f"{decision['label']}, with probability {decision['probability']:.4f}{doubt}")
     if not decision["shares"]:
         return  # The answer is then the labels' frequencies, in which the baseline has no part.
     rows = [(share["share"], share["feature"]) for share in decision["shares"]]
