@@ -1,4 +1,5 @@
 import decimal
+import tracemalloc
 
 import pyarrow
 import pyarrow.parquet
@@ -92,3 +93,16 @@ def test_a_partition_column_that_the_file_holds_too_stays_in_it(tmp_path):
     output = save(tmp_path / "out/year=1/a.parquet", text=["old"])
     add_fields(tmp_path / "in", output, {}, lambda _: [])
     assert pyarrow.parquet.read_schema(output).names == ["text", "year"]
+
+
+@pytest.mark.parametrize("group_rows", [500, 30_000])
+def test_memory_does_not_grow_with_the_file_or_its_row_groups(tmp_path, group_rows):
+    path, table = tmp_path / "a.parquet", pyarrow.table({"text": ["word " * 200] * 30_000})
+    pyarrow.parquet.write_table(table, path, group_rows, use_dictionary=False, compression="none")
+    tracemalloc.start()  # It sees the file's bytes, as pyarrow reads them through Python.
+    try:
+        assert sum(len(batch.texts) for batch in batches(path)) == 30_000
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < path.stat().st_size / 3

@@ -137,6 +137,7 @@ def _parse_regular(lines: Spans, dialect: Dialect) -> tuple[Grid, list[int]] | N
         return None
     quotes = np.flatnonzero(lines.codes == ord('"'))
     # Quotes open and close in turn, each at the edge of its cell or beside its double.
+    # Clipping makes a quote at either end of the block its own neighbour.
     outside = lines.codes.take(np.concatenate([quotes[::2] - 1, quotes[1::2] + 1]), mode="clip")
     ends = (np.flatnonzero(quotes.searchsorted(lines.stops) % 2 == 0) + 1).tolist()
     edges = b'"\r\n' + dialect.delimiter.encode("ascii", "ignore")

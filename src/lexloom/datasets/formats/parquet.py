@@ -28,7 +28,9 @@ _parquet = partial(import_extra, "pyarrow.parquet", "parquet")
 def read_parquet(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
     arrow, options = _arrow(), cells.options
     with reading(source, "Parquet"):
-        file = _parquet().ParquetFile(seekable(stream), page_checksum_verification=True)
+        # Left to itself, pyarrow reads whole row groups, and newer versions keep them all.
+        streamed = {"pre_buffer": False, "buffer_size": CHUNK_BYTES}
+        file = _parquet().ParquetFile(seekable(stream), page_checksum_verification=True, **streamed)
         stored = file.schema_arrow
         missing = tuple(pair for pair in source.partition if pair[0] not in stored.names)
         source = replace(source, partition=missing)
