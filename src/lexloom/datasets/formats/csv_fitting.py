@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from itertools import filterfalse
+from operator import sub
 
 from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import Layout, quote
@@ -53,7 +54,7 @@ class RowFitter:
         self._findings.skipped["empty row(s) below the table"] += sum(len(b.rows) for b in waiting)
 
     def _fit(self, block: Block) -> Block:
-        if block.spans_lines:
+        if block.spans_lines and block.rows:
             block = self._without_stray_quotes(block)
         names, rows = self.layout.names, block.rows
         with suppress(ValueError):  # The rows differ in width.
@@ -129,10 +130,12 @@ class RowFitter:
         if width == 1 or (label is None and not dialect.bare_quotes):
             return block
         known = cache(partial(self._known_labels, block.rows))
+        end = block.numbers[-1] + len(block.lines[-1].splitlines())
+        heights = map(sub, [*block.numbers[1:], end], block.numbers)  # In lines.
         strays = {
             index: lines
-            for index, record in enumerate(block.lines)
-            if len(lines := record.splitlines(keepends=True)) > 1 and self._are_rows(lines, known)
+            for index, height in enumerate(heights)
+            if height > 1 and self._are_rows(lines := block.lines[index].splitlines(True), known)
         }
         if not strays:
             return block
