@@ -56,7 +56,7 @@ def word_classes(counts: np.ndarray) -> int:
 
 
 def _wants_speed(given: dict[str, Any]) -> bool:
-    """Whoever asks for a narrow network gets the choices that score fastest."""
+    """Asking for a narrow network also selects the choices that score fastest."""
     return given["hidden"] is not None and given["hidden"] < _WIDE
 
 
@@ -95,14 +95,13 @@ def for_training(
     batch = 64 if plain else 2 ** _multiple(math.log2(examples / 160), 1, 5, 10)
     batch = options["batch_size"] or batch
     steps = -(-examples // batch)
-    # A network that is narrow for speed does better from twice the epochs and twice the decay.
-    factored = options["word_classes"] > 1
-    boost = 2 if factored and _wants_speed(given) else 1
-    # Any other with word classes overfits sooner than a plain softmax does.
-    slower, more_dropout = (0.9, 1.25) if factored and not _wants_speed(given) else (1, 1)
-    epochs = min(
-        _multiple(4 * boost / excess, 1, 5 + factored, 36), round(_MOST_EXAMPLES / examples)
-    )
+    epoch_factor, fewest_epochs, rate_factor, dropout_factor = 1, 5, 1.0, 1.0
+    if options["word_classes"] > 1 and _wants_speed(given):
+        epoch_factor, fewest_epochs = 2, 6  # A narrow network gains from more epochs and decay.
+    elif options["word_classes"] > 1:
+        fewest_epochs, rate_factor, dropout_factor = 6, 0.9, 1.25  # A wide one overfits sooner.
+    epochs = _multiple(4 * epoch_factor / excess, 1, fewest_epochs, 36)
+    epochs = min(epochs, round(_MOST_EXAMPLES / examples))
     epochs = options["epochs"] or max(epochs, -(-_FEWEST_STEPS // steps))
     inputs, hidden = shapes["hidden_weights"]
     last = shapes.get("projection", (0, hidden))
@@ -111,15 +110,14 @@ def for_training(
     passes = min(epochs, _core_seconds(options) * _OPERATIONS_A_SECOND / operations / examples)
 
     # Wide layers, small batches and long runs each call for smaller steps.
-    rate = slower * 0.25 / math.sqrt(inputs) * min(batch / 512, 1) ** 0.5
+    rate = rate_factor * 0.25 / math.sqrt(inputs) * min(batch / 512, 1) ** 0.5
     rate *= min(6_000 / (passes * steps), 1) ** 0.25
     rate = options["learning_rate"] or float(f"{0.25 / max(batch, 64) if plain else rate:.2g}")
     # Decay makes the weights forget over this many epochs.
-    memory = min(max(0.9 / boost / excess**0.7, 0.5), 4)
-    decay = min(max(1 / (rate * steps * memory), 0.02), 0.5) * min(passes / 3, 1)
-    dropout = min(max(0.045 * more_dropout * (excess - 0.5), 0), 0.25) * min(
-        max(passes - 1, 0) / 4, 1
-    )
+    memory = _clip(0.9 / epoch_factor / excess**0.7, 0.5, 4)
+    decay = _clip(1 / (rate * steps * memory), 0.02, 0.5) * min(passes / 3, 1)
+    dropout = _clip(0.045 * dropout_factor * (excess - 0.5), 0, 0.25)
+    dropout *= _clip((passes - 1) / 4, 0, 1)
     return {
         "batch_size": batch,
         "epochs": epochs,
@@ -131,6 +129,10 @@ def for_training(
 
 def _core_seconds(options: dict[str, Any]) -> float:
     return float((options["time_limit"] or math.inf) * options["threads"])
+
+
+def _clip(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
 
 
 def _multiple(value: float, step: int, low: int, high: int) -> int:

@@ -111,7 +111,7 @@ class NextWordLearner:
         return scores.cross_entropy, scores.accuracy
 
     def finish(self, epochs: int) -> None:
-        """The best epoch is the model."""
+        """Nothing follows the last epoch."""
 
 
 def _settle_options(run: Run, data: TrainingData) -> dict[str, Any]:

@@ -1,10 +1,9 @@
 """The public face of the language model."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
@@ -115,7 +114,7 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
             encoded = self._lexicon.encode(self._lexicon.split(batch))
             return scores.perplexities(self._scorer, self._lexicon, encoded, threads)
 
-        return np.concatenate([*self._map_batches(judge, texts)])
+        return np.concatenate(self._map_batches(judge, texts))
 
     def fluency(self, texts: Iterable[str]) -> Fluency:
         """Each text's perplexity and known words, and what keeps it from passing as fluent."""
@@ -139,7 +138,7 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         def count(batch: list[str], threads: int | None) -> np.ndarray:
             return self._lexicon.known_words(self._lexicon.encode(self._lexicon.split(batch)))
 
-        return np.concatenate([*self._map_batches(count, texts)])
+        return np.concatenate(self._map_batches(count, texts))
 
     def embed(self, texts: Iterable[str]) -> np.ndarray:
         """A weighted mean of each text's word vectors, of length 1; zeros if no word is known."""
@@ -152,16 +151,17 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
 
     def _map_batches(
         self, work: Callable[[list[str], int | None], Result], texts: Iterable[str]
-    ) -> Iterator[Result]:
+    ) -> list[Result]:
         """At least one result. Threads take a stretch of texts each, or share a lone one."""
         self._require_fitted()
-        remaining = iter([texts]) if type(texts) is list else batches(texts, _BATCH_CHARACTERS)
-        for batch in chain([next(remaining, [])], remaining):
 
-            def judge(part: list[str], whole: int = len(batch)) -> Result:
-                return work(part, self.threads if len(part) == whole else 1)
+        def judge(whole: int, stretch: list[str]) -> Result:
+            return work(stretch, self.threads if len(stretch) == whole else 1)
 
-            yield from map_stretches(batch, self.threads, judge) if batch else [judge(batch)]
+        results = []
+        for batch in [texts] if type(texts) is list else batches(texts, _BATCH_CHARACTERS):
+            results += map_stretches(batch, self.threads, partial(judge, len(batch)))
+        return results or [work([], 1)]
 
     def log_probabilities(self, text: str) -> list[tuple[str, float]]:
         """Each token, and each line's end, with the natural log of its probability."""
@@ -223,7 +223,7 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
             logits = np.log(np.maximum(self._next_word(context), 1e-300))
             logits[lexicon.never_offered] = -np.inf
             if len(context) == given and lexicon.line_end >= 0:
-                logits[lexicon.line_end] = -np.inf  # Whoever asks for more wants at least a word.
+                logits[lexicon.line_end] = -np.inf  # A continuation has at least one word.
             if logits.max() == -np.inf:
                 break
             word = _draw(logits, temperature, top_k, top_p, random)
@@ -302,11 +302,6 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         self._assemble(Lexicon(self._tokenizer, words, size, left_out), arrays, classes, ngrams)
 
 
-def _softmax(logits: np.ndarray, temperature: float) -> np.ndarray:
-    probabilities = np.exp((logits - logits.max()) / temperature)
-    return probabilities / probabilities.sum()
-
-
 def _largest(values: np.ndarray, k: int) -> np.ndarray:
     """The places of the `k` largest values, largest first."""
     places = np.sort(np.argpartition(-values, k)[:k]) if k < len(values) else np.arange(len(values))
@@ -319,6 +314,6 @@ def _draw(
     if temperature < 1e-6:
         return int(logits.argmax())
     words = _largest(logits, top_k) if top_k < len(logits) or top_p < 1 else np.arange(len(logits))
-    totals = _softmax(logits[words], temperature).cumsum()
-    kept = totals[min(int(totals.searchsorted(top_p)), len(totals) - 1)]
+    totals = np.exp((logits[words] - logits.max()) / temperature).cumsum()
+    kept = totals[totals.searchsorted(top_p * totals[-1])]
     return int(words[totals.searchsorted(random.random() * kept, "right")])

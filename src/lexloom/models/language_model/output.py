@@ -19,11 +19,13 @@ from lexloom.runtime.kernel import inline, kernel
 from lexloom.runtime.lanes import LANES
 from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, fill
 
+_AHEAD = 6  # Rows on their way from memory.
+
 
 class Buckets(NamedTuple):
     """Bucket k holds the items `order[starts[k] : starts[k + 1]]`."""
 
-    starts: np.ndarray  # With one more to spare.
+    starts: np.ndarray  # With a spare item at the end, which sorting uses.
     order: np.ndarray
 
 
@@ -134,7 +136,7 @@ def output_loss(
 def _prefetch_row(rows: np.ndarray, words: np.ndarray, at: int) -> None:
     """A class's words lie all over the table, so the row a few words on is fetched early."""
     for column in range(0, rows.shape[1], LANES):
-        prefetch(rows, words[min(at + 6, len(words) - 1)] * rows.shape[1] + column)
+        prefetch(rows, words[min(at + _AHEAD, len(words) - 1)] * rows.shape[1] + column)
 
 
 @inline

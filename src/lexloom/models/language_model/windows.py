@@ -13,7 +13,7 @@ from lexloom.runtime.intrinsics import use_widest_vectors
 from lexloom.runtime.kernel import inline, kernel
 from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, fill
 
-# Both embed as zero vectors. The second ends the lines of a model that has no word for that.
+# Both embed as zero vectors. BLANK_LINE_END serves a vocabulary that has no line end of its own.
 NO_WORD, BLANK_LINE_END = -1, -2
 
 

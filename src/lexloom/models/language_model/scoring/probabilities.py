@@ -132,13 +132,13 @@ class Scorer:
     def _judge(
         self, queries: Queries, targets: np.ndarray, recall: Recall
     ) -> tuple[np.ndarray, np.ndarray]:
-        """No word is likelier than its class, so few rivals of a target need to be scored."""
+        """No word is likelier than its class, so few besides the target need to be scored."""
         classes, layer = self.network.classes, self._as_scored(self.network.class_layer)
         examples = np.arange(len(targets))
         within, best_within = log_softmax(self._word_tiles, queries, examples, targets)
         of_class, _ = log_softmax(self._class_tiles, queries, examples, targets)
         scores = recall.mixed(of_class + within)
-        # A rival must pass this, in the network's own log probabilities.
+        # A word is likelier than the target if the network gives it a log probability above this.
         bar = scores - np.log(recall.rest) + _TIE
         hits = of_class + best_within <= bar
 
@@ -162,7 +162,7 @@ class Scorer:
         return scores, hits
 
     def last_word(self, text: Windows) -> np.ndarray:
-        """Every word's probability in the last place. One example is not worth the tables."""
+        """Every word's probability in the last place. One example needs no tables."""
         network, classes, span = self.network, self.network.classes, (text.size - 1, text.size)
         query = self._forward(text, *span).query
         of_class = np.exp(_normalised(_logits(network.class_layer, query).astype(float)))

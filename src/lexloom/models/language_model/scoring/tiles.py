@@ -46,7 +46,7 @@ class Tiles(NamedTuple):
     A softmax of one row is always 1, and has no columns.
     """
 
-    softmax_of: np.ndarray  # (V,): where each word's probability is found.
+    softmax_of: np.ndarray  # (V,): the softmax that scores each word, and its column there.
     column_of: np.ndarray  # (V,)
     starts: np.ndarray
     weights: np.ndarray  # An (O, W) matrix for each run of at most `width` of a softmax's columns.
@@ -133,6 +133,7 @@ def _run(
     scores: np.ndarray,
     best: np.ndarray,
 ) -> None:
+    """Sort the examples by softmax into `in_order`, and score them a group at a time."""
     use_widest_vectors()
     for item, word in enumerate(words):
         in_order[item] = tiles.softmax_of[uint32(max(word, 0))]
