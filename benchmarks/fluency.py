@@ -136,6 +136,17 @@ def filtering(arguments, folder):
     title = f"Filtering IMDB, with a vocabulary of {len(model.vocabulary_):,}"
     print_table(title, ["", "Words", "Words a second", "Peak MB"], rows)
 
+    # KenLM is given its text ready split, so only lexloom's time includes tokenizing.
+    small, peer = load(folder / "imdb-small.lexloom"), kenlm.Model(str(peer))
+    lines = list(map(normalise, test))
+    theirs, ours = fastest(
+        [lambda: list(map(peer.score, lines)), lambda: small.perplexity(test)], 3
+    )
+    print(
+        f"\nFrom Python strings, the small model scores {words / ours:,.0f} words a second: "
+        f"{theirs / ours:.2f}x KenLM's `model.score`."
+    )
+
 
 def in_small_process(command, folder):
     """A command's peak memory starts from its parent's, and this process holds the corpus."""

@@ -1,13 +1,14 @@
 """The language model on real vocabularies: Penn Treebank and the IMDB reviews.
 
-    python benchmarks/language_model.py DATA [--only PART...]
+    python benchmarks/language_model.py DATA [--only PART...] [--models FOLDER]
 
-Compiling is left out of everyone's time.
+Compiling is left out of everyone's time. `quality` keeps its default model in the models' folder,
+where fluency.py finds it.
 """
 
-import itertools
 import os
 import statistics
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -34,16 +35,18 @@ def ptb(data, split):
 
 
 def compile_kernels():
-    model = LanguageModel(epochs=1).fit(["a b c"], valid=["a b"])
+    model = LanguageModel(epochs=1, word_classes=2, ngrams=2).fit(["a b c"], valid=["a b"])
     model.suggest("a")
 
 
-def quality(data):
+def quality(data, models):
     train, valid, test = (ptb(data, split) for split in ("train", "valid", "test"))
     rows = []
     for name, limit in (("Defaults", None), ("With a 30 s limit", 30)):
         model, seconds = timed(LanguageModel(**PTB, time_limit=limit).fit, train, valid)
         rows.append([name, f"{model.evaluate(test).perplexity:.1f}", f"{seconds:.0f}"])
+        if models and not limit:
+            model.save(Path(models, "ptb-default.lexloom"))
     print_table("Penn Treebank", ["", "Test perplexity", "Seconds to train"], rows)
 
 
@@ -113,11 +116,7 @@ def word2vec(data):
 
 def scale(data):
     runs = [(1, 10_000), (1, 50_000), (10, 50_000)]
-    results = list(
-        itertools.starmap(
-            lambda *run: in_new_process(train_on_reviews, str(data.resolve()), *run), runs
-        )
-    )
+    results = [in_new_process(train_on_reviews, str(data.resolve()), *run) for run in runs]
     rows = [
         [f"{tokens:,}", f"{words:,}", f"{speed:,.0f}", f"{peak / 1e6:.0f}", f"{seconds:.0f}", fit]
         for (_, words), (tokens, peak, speed, seconds, fit) in zip(runs, results, strict=True)
@@ -129,10 +128,9 @@ def scale(data):
     print("gensim's skip-gram, in {:.0f} s: {}.".format(*word2vec(data)))
 
 
-PARTS = {"quality": quality, "race": race, "scale": scale}
-
 if __name__ == "__main__":
-    arguments = parse_arguments(__doc__, PARTS)
+    arguments = parse_arguments(__doc__, ["quality", "race", "scale"], models="")
+    parts = {"quality": partial(quality, models=arguments.models), "race": race, "scale": scale}
     compile_kernels()
     for part in arguments.only:
-        PARTS[part](arguments.data)
+        parts[part](arguments.data)
