@@ -63,12 +63,12 @@ class Tokens(NamedTuple):
 
     @classmethod
     def room_for(cls, size: int) -> "Tokens":
-        """Buffers for the tokens of `size` bytes."""
-        return cls(
-            np.empty(2 * size + 2, np.int32),
-            np.empty(size + 2, np.int64),
-            np.empty(size + 1, uint64),
-        )
+        """Buffers for the tokens of `size` bytes.
+
+        They are one block, which the allocator keeps for the next call. It would give three back.
+        """
+        characters, starts, keys = np.empty((3, size + 2), np.int64)
+        return cls(characters.view(np.int32), starts, keys.view(uint64))
 
     @classmethod
     def of_words(cls, words: Sequence[str]) -> "Tokens":
