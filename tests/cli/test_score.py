@@ -51,6 +51,16 @@ def test_reading_options_and_bad_records_reach_the_library(tmp_path):
     assert "kept 1, dropped 1, set aside 1" in lexloom(f"{line} --bad-records bad.jsonl").stderr
 
 
+@pytest.mark.parametrize("command", ["filter --label food", "score", "embed"])
+def test_a_pipe_that_brings_nothing_replaces_no_earlier_output(command, tmp_path):
+    line, output = f"{command} topics.lexloom -o out.jsonl", tmp_path / "out.jsonl"
+    assert lexloom(line, "").exit_code == lexloom(line, "bread\n").exit_code == 0
+    earlier, result = output.read_text(), lexloom(line, "")
+    assert (result.exit_code, output.read_text()) == (1, earlier)
+    assert "bread" in earlier
+    assert "Standard input is empty" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -62,6 +72,8 @@ def test_reading_options_and_bad_records_reach_the_library(tmp_path):
         ("score topics.lexloom in -o out --label food --label sport", "takes one --label"),
         ("filter topics.lexloom -o out --label food --keep-top 10%", "read only once"),
         ("filter topics.lexloom in -o out --label food --keep-top 10", "--keep-top must be"),
+        ("filter topics.lexloom in -o out --label food --keep-top 1", "such as 10% or 0.1"),
+        ("export topics.lexloom -o out.npy", "named as a NumPy file"),
         ("score topics.lexloom missing.txt -o out", "Cannot read missing.txt"),
         ("score in/a.txt in -o out", "not a lexloom model"),
     ],

@@ -76,7 +76,7 @@ class CorpusCounts:
         lines.append(describe_skipped(Findings(Counter(self.left_out), Counter(self.mended))))
         if self.unjudged:
             lines.append(
-                f"The model knows no word of {self.unjudged:,} of them, "
+                f"The model found nothing that it knows in {self.unjudged:,} of them, "
                 "so those results mean little."
             )
         if self.escaped_cells:

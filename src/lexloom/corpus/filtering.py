@@ -42,7 +42,9 @@ def filtering_step(
     if not isinstance(model, WordPredictor):
         labeller = require(model, Labeller, "Filtering without a language model")
         if not columns:
-            raise LexloomError("A classifier filters by ", Option("label"), ".")
+            raise LexloomError(
+                "A classifier filters by ", Option("label"), ": say which label to keep."
+            )
         # The top share goes by the label's probability, whichever label is the likeliest.
         test = partial(_label_test, labeller, columns, (least or 0) if ranked else least)
     elif low or high or ranked:

@@ -17,6 +17,8 @@ from lexloom.corpus.receipts import Receipt
 from lexloom.datasets.reader import read_batches
 from lexloom.datasets.records import Batch, Columns, Fields, Findings, ReadOptions, Source
 from lexloom.datasets.writer import open_output, write_records
+from lexloom.errors import LexloomError
+from lexloom.storage.atomic import STANDARD_OUTPUT
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,16 @@ class ModelStep(Step):
         return self.apply(batch)
 
 
+def _keep_earlier_output(shard: Shard) -> None:
+    """An empty pipe is what a command that failed leaves behind."""
+    piped, output = any(source.path is None for source in shard.sources), shard.output
+    if piped and output != Path(STANDARD_OUTPUT) and output.is_file() and output.stat().st_size:
+        raise LexloomError(
+            f"Standard input is empty, as it is when the command before has failed, so {output} "
+            "is left as it was. If no records were expected, delete it."
+        )
+
+
 def run_shard(
     step: Step,
     shard: Shard,
@@ -91,13 +103,15 @@ def run_shard(
 
     def records() -> Iterator[tuple[Batch, Columns]]:
         nonlocal counts
-        batches = read_batches(shard.sources, shard.reading, findings)
+        batches, outcome = read_batches(shard.sources, shard.reading, findings), None
         for outcome in step.outcomes(shard, batches, mapper):
             if stop.is_set():
                 raise CancelledError
             counts += outcome.counts
             on_progress(outcome.counts.read)
             yield outcome.batch, outcome.added
+        if outcome is None and not counts.set_aside:
+            _keep_earlier_output(shard)
 
     with ExitStack() as stack:
         if shard.bad_records:

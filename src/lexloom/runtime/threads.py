@@ -81,8 +81,8 @@ def run_pipeline(
     remaining, made = iter(tasks), list[Any]()
     while group := list(islice(remaining, 1 if threads == 1 else _AHEAD)):
         using: list[Callable[[], Any]] = [functools.partial(use_all, made)] if made else []
-        making = [functools.partial(make, task) for task in group]
-        made = run_tasks(lambda call: call(), [*using, *making], threads)[len(using) :]
+        calls = using + [functools.partial(make, task) for task in group]
+        made = run_tasks(lambda call: call(), calls, threads)[len(using) :]
     use_all(made)
 
 

@@ -115,9 +115,8 @@ def read_model(given: Loadable) -> Iterator[ModelFile]:
     with open_source(given) as source:
         path = source.name
         if not begins_as_model(source):
-            reason = (
-                "give the file that training wrote, unpacked" if source.opening else "it is empty"
-            )
+            advice = "give the file that training wrote, unpacked, and not data or word vectors"
+            reason = advice if source.opening else "it is empty"
             raise LexloomError(f"{path} is not a lexloom model: {reason}.")
         content = source.content()
     if _checksum(memoryview(content)) != content[_DIGEST]:

@@ -30,7 +30,8 @@ def as_column(values: Any, name: str) -> Iterable[Any]:
             f"as from frame['name'] with single brackets."
         )
     if isinstance(values, Mapping | set | frozenset) or not isinstance(values, Iterable):
-        raise LexloomError(f"{name} is of type {type(values).__name__}, but a list belongs here.")
+        kind, such_as = type(values).__name__, ", such as its .texts" * hasattr(values, "texts")
+        raise LexloomError(f"{name} is of type {kind}, but a list belongs here{such_as}.")
     for method in ("to_pylist", "to_list", "tolist"):
         if hasattr(values, method):
             return getattr(values, method)()

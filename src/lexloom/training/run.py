@@ -1,6 +1,8 @@
 """One call of `fit`: its checked options, and the values that it works out for the open ones."""
 
 import copy
+import difflib
+import inspect
 import os
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypedDict, Unpack
@@ -34,9 +36,10 @@ class Run:
 
     def __init__(self, model: Any, texts: Any, **run: Unpack[RunOptions]) -> None:
         if unknown := run.keys() - RunOptions.__annotations__.keys():
-            raise LexloomError(
-                f"fit takes no {min(unknown)}. Model options go to {type(model).__name__}(...)."
-            )
+            name, known = min(unknown), inspect.signature(model.fit).parameters
+            close = difflib.get_close_matches(name, [*known, *RunOptions.__annotations__], 1, 0.85)
+            hint = f"Model options go to {type(model).__name__}(...)."
+            raise LexloomError(f"fit takes no {name}. {f'It takes {close[0]}.' if close else hint}")
         self.started, self._texts = clock.now(), texts
         self.options = options = checked(type(model), vars(model))
         self._rules = rules(type(model))

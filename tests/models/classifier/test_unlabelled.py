@@ -7,6 +7,7 @@ import random
 import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -203,3 +204,10 @@ def test_guesses_that_win_a_few_answers_but_worsen_the_probabilities_are_not_use
     without = sample((700, 4), (150, 0.1), (150, -0.1))
     assert not _helps(without, sample((700, 1), (170, 1), (130, -1)), labels)
     assert _helps(without, sample((700, 4), (170, 0.1), (130, -0.1)), labels)
+
+
+def test_a_near_miss_in_giving_the_unlabelled_texts_gets_a_hint():
+    with pytest.raises(LexloomError, match=r"no unlabeled\. It takes unlabelled"):
+        TextClassifier().fit(["a", "b"], [0, 1], unlabeled=["c"])
+    with pytest.raises(LexloomError, match=r"such as its \.texts"):
+        TextClassifier().fit(["a", "b"], [0, 1], unlabelled=SimpleNamespace(texts=["c"]))

@@ -83,6 +83,7 @@ def test_a_line_end_is_a_space_and_half_a_character_is_no_error():
 def test_a_text_with_no_evidence_passes_no_threshold():
     texts = ["", "zzz ?", WORDS[0]]
     assert load("softmax").known_words(texts).tolist() == [0, 0, 1]
+    assert load("subwords").known_words(texts).tolist() == [0, 2, 1]
     assert load("softmax").predict(texts, threshold=0).tolist() == [None, None, "0"]
     assert [label is None for label in load("subwords").predict(["?!", "zz"], 0)] == [True, False]
 

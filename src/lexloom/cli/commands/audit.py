@@ -55,7 +55,10 @@ def command(
     note(stream.summary())
     announce_compiling()
     suspects = audit([one.text for one in records], [one.label for one in records], threads=threads)
-    note(f"The other rows speak against the label of {counted(len(suspects), 'row(s)')}.")
+    note(
+        f"A model of the other rows disagrees with {counted(len(suspects), 'row(s)')}. Further "
+        "down the list, more and more of those are the model's own mistakes."
+    )
     suspects = suspects[: top or (None if output else _SHOWN)]
     found = [records[suspect.index] for suspect in suspects]
     columns: dict[str, list[Any]] = {

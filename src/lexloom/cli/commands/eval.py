@@ -68,7 +68,7 @@ def _score_classifier(
     stream = open_test_data(model, data, reading)
     texts = list(stream.texts)
     note(stream.summary())
-    scores = asdict(model.evaluate(texts, stream.labels, precision)) | {"precision": precision}
+    scores = asdict(model.evaluate(texts, stream.labels, precision))
     return scores | {"multi_label": model.multi_label_, "skipped": stream.skipped}
 
 

@@ -28,6 +28,11 @@ def command(source: str, output: str, format: str | None, limit: int | None) -> 
     """
     from lexloom.storage.loading import is_model_file
 
+    if not format and Path(output).suffix.lower() in (".npy", ".npz"):
+        raise LexloomError(
+            f"{output} is named as a NumPy file, but export writes words with their vectors. "
+            "Name it .txt or .bin, or save `vectors.matrix` from Python."
+        )
     format = format or ("word2vec-binary" if ".bin" in Path(output).suffixes else "word2vec")
     if format != "projector":
         check_output(output, [source])

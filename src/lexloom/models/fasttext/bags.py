@@ -29,7 +29,7 @@ _BEGINS_LETTER = np.array(
 class Bags(NamedTuple):
     common_words: RowLists  # Each stands for its own row and those of its subwords.
     others: RowLists
-    known_words: np.ndarray
+    known_words: np.ndarray  # To a model with subwords, that is nearly any word.
     has_letters: np.ndarray  # In a word that gave any row.
 
 
@@ -114,8 +114,9 @@ def _read(dictionary: Dictionary, common: int, spans: Spans, scratch: _Scratch, 
                 words += 1
             if ends:
                 break
-            known += number >= 0
-            if not has_letters and (number >= 0 or count > before):
+            has_rows = number >= 0 or count > before
+            known += has_rows
+            if has_rows and not has_letters:
                 has_letters = _has_letter(word)
         count = add_word_ngrams(dictionary, hashes[:words], keys, rows, count)
         bags.common_words.offsets[text + 1], bags.others.offsets[text + 1] = common_count, count

@@ -35,7 +35,7 @@ class ClassifierScores:
     calibration_error: float  # Mean gap between confidence and being right, over 15 bins.
     unseen_labels: dict[Label, int]  # Which the model lacks, and so always gets wrong.
     no_known_word: int
-    # For the `precision` that was asked for, if one was. None and 0 if no threshold gives it.
+    precision: float | None  # That was asked for. The next two are None and 0 if nothing gives it.
     threshold: float | None
     coverage: float | None
     per_label: dict[Label, dict[str, Any]] = field(repr=False)
@@ -105,6 +105,7 @@ def evaluate_texts(
         calibration_error=sum(gaps) / len(texts),
         unseen_labels={classes[label]: int(support[label]) for label in range(known, size)},
         no_known_word=unknown,
+        precision=precision,
         threshold=threshold,
         coverage=coverage,
         per_label={
