@@ -33,7 +33,7 @@ from lexloom.runtime.vector import ZERO
 TABLE_BYTES = 2**26
 # A block of examples is large enough that each class's rows serve many. It is kept smaller where
 # the products of its words, should all be rare, would pass the cap, or Ctrl-C would wait long.
-_LARGEST_BLOCK, _SMALLEST_BLOCK, _BLOCK_OPERATIONS = 16384, 256, 2**30
+_LARGEST_BLOCK, _SMALLEST_BLOCK, _BLOCK_OPERATIONS = 32768, 256, 2**30
 _TIE = 1e-5  # Log probabilities this close differ only by rounding.
 
 
