@@ -10,9 +10,11 @@ from lexloom.runtime.intrinsics import use_widest_vectors
 from lexloom.runtime.kernel import as_int64, inline, kernel
 from lexloom.runtime.vector import ONE, add_scaled
 
+_RUN = 64  # Rows. Cores that write to neighbouring rows keep taking cache lines from each other.
+
 
 class Owner(NamedTuple):
-    """A shard owns every `shards`-th row of a table, and one slice of a dense layer."""
+    """A shard owns every `shards`-th run of a table's rows, and one slice of a dense layer."""
 
     shard: int
     shards: int
@@ -46,7 +48,7 @@ class Dense(NamedTuple):
 @inline
 def touch(table: Table, owner: Owner, row: int) -> bool:
     """Note the row if it is the owner's, and say whether it is."""
-    owned = uint32(row) % uint32(owner.shards) == owner.shard
+    owned = uint32(row // _RUN) % uint32(owner.shards) == owner.shard
     table.touched[uint64(owner.shard), uint64(row)] = owned
     return bool(owned)
 
@@ -57,17 +59,19 @@ def update_rows(table: Table, step: Step, owner: Owner) -> None:
     by = factors(step, step.weight_decay, as_int64(0), float(MOMENTUM))
     without_momentum = factors(step, step.weight_decay, as_int64(0), np.float64(0))
     spare = table.spare[owner.shard]
-    for row in range(owner.shard, len(rows.values), owner.shards):
-        if table.frozen[row]:
-            continue
-        if row < len(rows.mean):
-            update(rows.values[row], rows.gradient[row], rows.mean[row], rows.square[row], by)
-        elif touched[row] and rows.last_step[row] == step.number - 1:
-            update(rows.values[row], rows.gradient[row], spare, rows.square[row], without_momentum)
-            rows.last_step[row] = step.number
-        elif touched[row]:
-            update_rare_row(rows, row, step, spare)
-        touched[row] = False
+    for first in range(owner.shard * _RUN, len(rows.values), owner.shards * _RUN):
+        for row in range(first, min(first + _RUN, len(rows.values))):
+            if table.frozen[row]:
+                continue
+            values, gradient, square = rows.values[row], rows.gradient[row], rows.square[row]
+            if row < len(rows.mean):
+                update(values, gradient, rows.mean[row], square, by)
+            elif touched[row] and rows.last_step[row] == step.number - 1:
+                update(values, gradient, spare, square, without_momentum)
+                rows.last_step[row] = step.number
+            elif touched[row]:
+                update_rare_row(rows, row, step, spare)
+            touched[row] = False
 
 
 @kernel
