@@ -21,9 +21,12 @@ def main():
     arguments = parse_arguments(__doc__, lid="")
     data = arguments.data.resolve()
     with tempfile.TemporaryDirectory() as work:
+        os.environ["NUMBA_CACHE_DIR"] = str(Path(work, "empty"))
+        first = [LEXLOOM, "train", "classifier", data_file(data, "banking77", "train"), "-o", "a"]
+        rows = [row("`train classifier` on an empty cache", *run_command(first, work))]
         cache = Path(work, "cache")
         os.environ["NUMBA_CACHE_DIR"] = str(cache)
-        rows = [row("`compile`", *run_command([LEXLOOM, "compile"], work))]
+        rows.append(row("`compile`", *run_command([LEXLOOM, "compile"], work)))
         filled = set(cache.iterdir())
         cache.chmod(0o555)
         for kind, name, options in [
