@@ -114,7 +114,7 @@ def test_a_text_in_place_of_a_file_points_to_the_option(refused, models):
 
 def test_written_records_without_a_known_word_are_counted(run, models):
     Path("odd.txt").write_text("cheese\n\nqqq\n")
-    assert "no word of 2 of them" in run("predict topics odd.txt -o out.jsonl").stderr
+    assert "nothing that it knows in 2 of them" in run("predict topics odd.txt -o out.jsonl").stderr
 
 
 @pytest.mark.parametrize(("subfolder", "count"), [("food", 1), ("2024", 2)])

@@ -7,10 +7,11 @@ import numpy as np
 import openpyxl
 import pytest
 from click.testing import CliRunner
+from corpora import sentences
 from corpus_files import contents, records
 from dataset_files import write
 
-from lexloom import LanguageModel
+from lexloom import LanguageModel, TextEmbedder
 from lexloom.cli.main import main
 from lexloom.models.protocols import Fluency
 
@@ -72,7 +73,7 @@ def test_a_pipe_that_brings_nothing_replaces_no_earlier_output(command, tmp_path
         ("score topics.lexloom in -o out --label food --label sport", "takes one --label"),
         ("filter topics.lexloom -o out --label food --keep-top 10%", "read only once"),
         ("filter topics.lexloom in -o out --label food --keep-top 10", "--keep-top must be"),
-        ("filter topics.lexloom in -o out --label food --keep-top 1", "such as 10% or 0.1"),
+        ("filter topics.lexloom in -o out --label food --keep-top 1", "1% or 100%"),
         ("export topics.lexloom -o out.npy", "named as a NumPy file"),
         ("score topics.lexloom missing.txt -o out", "Cannot read missing.txt"),
         ("score in/a.txt in -o out", "not a lexloom model"),
@@ -170,3 +171,9 @@ def test_a_perplexity_that_is_no_number_is_written_as_valid_json(tmp_path, monke
 def test_embed_reads_standard_input(topic_model):
     lexloom("embed topics.lexloom -o out.npy", "bread\n\nrain\n")
     np.testing.assert_array_equal(np.load("out.npy"), topic_model.embed(["bread", "", "rain"]))
+
+
+@pytest.mark.parametrize("command", ["score", "filter"])
+def test_word_vectors_are_told_what_can_judge_a_text(command):
+    TextEmbedder(dim=4, epochs=1).fit(sentences(20)).save("words")
+    assert "needs a classifier or a language model" in lexloom(f"{command} words in -o out").stderr

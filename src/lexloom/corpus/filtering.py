@@ -39,8 +39,8 @@ def filtering_step(
     least = _limit(model, Labeller, "min_probability", min_probability, Rule(float, 0, 1))
     low = _limit(model, WordPredictor, "min_perplexity", min_perplexity, Rule(float, low=1))
     high = _limit(model, WordPredictor, "max_perplexity", max_perplexity, Rule(float, low or 1))
+    labeller = require(model, (Labeller, WordPredictor), "Filtering")
     if not isinstance(model, WordPredictor):
-        labeller = require(model, Labeller, "Filtering without a language model")
         if not columns:
             raise LexloomError(
                 "A classifier filters by ", Option("label"), ": say which label to keep."

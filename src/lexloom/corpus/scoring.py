@@ -35,11 +35,11 @@ def label_columns(model: Model, labels: Labels) -> list[int]:
 
 def scoring_step(model: Model, threshold: float | None, label: Labels, prefix: str) -> ModelStep:
     columns = label_columns(model, label)
+    require(model, (Labeller, WordPredictor), "Scoring")
     if isinstance(model, WordPredictor) and threshold is None:
         fields: dict[str, Any] = {f"{prefix}perplexity": float}
         return ModelStep(partial(_with_perplexity, model), ["score"], fields=fields)
-    needed_by = "Scoring without a language model" if threshold is None else Option("threshold")
-    labeller = require(model, Labeller, needed_by)
+    labeller = require(model, Labeller, Option("threshold"))
     if threshold is not None:
         threshold = Rule(float, 0, 1).check("threshold", threshold)
     if len(columns) > 1:

@@ -109,10 +109,12 @@ class _Selection(Step):
 
 
 def _share(keep_top: float | str) -> float:
+    if keep_top == "1":
+        raise LexloomError(Option("keep_top"), " 1 could mean 1% or 100%. Write one of those.")
     text = str(keep_top).strip()
     with suppress(ValueError):
         share = float(f"{text[:-1].strip()}e-2" if text.endswith("%") else text)
-        if 0 < share <= 1 and keep_top != "1":  # Typed alone, that may well mean 1%.
+        if 0 < share <= 1:
             return share
     problem = f" must be a share such as 10% or 0.1, above 0 and up to 100%, not {keep_top!r}."
     raise LexloomError(Option("keep_top"), problem)

@@ -115,6 +115,7 @@ _NOUNS: dict[Any, str] = {
     Labeller: "a classifier",
     Explainer: "a classifier that lexloom trained",
     WordPredictor: "a language model",
+    (Labeller, WordPredictor): "a classifier or a language model",
     Embedder: "a model that embeds texts",
 }
 
