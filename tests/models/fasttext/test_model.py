@@ -1,3 +1,4 @@
+import gc
 import pickle
 
 import numpy as np
@@ -129,3 +130,13 @@ def test_a_file_serves_as_word_vectors_and_as_pretrained(tmp_path):
     assert_array_equal(few["abcabc"], WordVectors.load(path)["abcabc"])
     options = {"pretrained": path, "freeze": True, "tokenizer": "whitespace", "epochs": 1}
     assert TextClassifier(**options).fit(*labelled(100)).vectors.dim == 8
+
+
+@pytest.mark.parametrize("collecting", [True, False])
+def test_listing_labels_leaves_the_garbage_collector_as_it_was(collecting):
+    (gc.enable if collecting else gc.disable)()
+    try:
+        assert all(load("one-vs-all").predict(WORDS * 1000))
+        assert gc.isenabled() == collecting
+    finally:
+        gc.enable()

@@ -1,5 +1,6 @@
 """From probabilities to the labels that are predicted."""
 
+import gc
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -55,8 +56,14 @@ def _ranked(model: Labeller, verdicts: Verdicts, threshold: float | None) -> tup
 
 
 def _lists(values: np.ndarray, offsets: np.ndarray) -> list[list[Any]]:
-    flat = values.tolist()
-    return [flat[start:stop] for start, stop in pairwise(offsets.tolist())]
+    """So many new lists would make the collector walk the whole heap, though none is garbage."""
+    flat, bounds, was_collecting = values.tolist(), pairwise(offsets.tolist()), gc.isenabled()
+    try:
+        gc.disable()
+        return [flat[start:stop] for start, stop in bounds]
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def several_labels(model: Labeller, verdicts: Verdicts, threshold: float | None) -> list[list[Any]]:
