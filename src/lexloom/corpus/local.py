@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, as_completed
+from concurrent.futures import CancelledError, Future, as_completed, wait
 from contextlib import contextmanager
 from functools import partial
 from queue import SimpleQueue
@@ -15,6 +15,7 @@ from lexloom.datasets.records import Batch
 
 # Batches that wait for each spare thread: enough to keep it busy while the reader scores one.
 _AHEAD = 2
+_SECONDS_BETWEEN_LOOKS = 0.1
 
 
 def run_locally(
@@ -33,6 +34,13 @@ def run_locally(
     tasks: SimpleQueue[Any] = SimpleQueue()
     stop, unfinished = Event(), {shard.output for shard in shards}
 
+    def outcome_of(future: Future[Outcome]) -> Outcome:
+        """Once the job has stopped, the threads that would have made it may be gone."""
+        while not wait([future], _SECONDS_BETWEEN_LOOKS).done:
+            if stop.is_set():
+                raise CancelledError
+        return future.result()
+
     def in_order(apply: Callable[[Batch], Outcome], batches: Iterable[Batch]) -> Iterator[Outcome]:
         window: deque[Future[Outcome]] = deque()
         for batch in batches:
@@ -43,9 +51,9 @@ def run_locally(
             else:
                 future.set_result(apply(batch))
             while window and (window[0].done() or len(window) > (_AHEAD + 1) * threads):
-                yield window.popleft().result()
+                yield outcome_of(window.popleft())
         while window:
-            yield window.popleft().result()
+            yield outcome_of(window.popleft())
 
     def run(shard: Shard) -> CorpusCounts:
         counts = run_shard(step, shard, stop, on_progress, in_order)
