@@ -374,3 +374,9 @@ def test_a_misspelt_label_is_answered_with_close_ones():
     names = ["card_arrival", "refund", "top_up", "pin", "fees", "transfer"]
     with pytest.raises(LexloomError, match="Close to it: 'card_arrival'"):
         TextClassifier().fit(names, names).top_features("card_arival")
+
+
+@pytest.mark.parametrize("word", [123, None, b"bread", ["bread"]])
+def test_looking_up_what_is_no_string_is_refused(topic_model, word):
+    with pytest.raises(LexloomError, match="not a str"):
+        topic_model.vectors.lookup([word])

@@ -8,6 +8,7 @@ from numpy import float32
 from lexloom.models.classifier import defaults, explanation
 from lexloom.models.classifier.fitted import Fitted
 from lexloom.nn.pooling import WEIGHTED, folded
+from lexloom.text.inputs import check_texts
 from lexloom.vectors import WordVectors
 
 # With fewer columns of evidence than this, words that favour one label all point the same way.
@@ -69,6 +70,7 @@ def _without_subwords(fitted: Fitted, table: np.ndarray, rows: np.ndarray) -> np
 
 def _phrase_rows(fitted: Fitted, table: np.ndarray, texts: list[str]) -> np.ndarray:
     """The row of each text that is one whole phrase, as a Chinese word is. Zeros for the rest."""
+    check_texts(texts)  # They come straight from `lookup`, and the encoder trusts their type.
     features, words = fitted.features, len(fitted.features.vocabulary)
     bags, sizes = features.of_texts(texts), np.diff(features.tokenizer.split_all(texts)[1])
     found = bags.rows[: bags.offsets[-1]]
