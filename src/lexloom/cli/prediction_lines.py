@@ -11,7 +11,7 @@ import numpy as np
 from lexloom.cli.terminal import printable, to_json
 from lexloom.errors import Option
 from lexloom.models.labelling.decisions import passes, predicted
-from lexloom.models.protocols import Labeller, Model, Verdicts, WordPredictor, require
+from lexloom.models.protocols import Labeller, Model, Predictions, WordPredictor, require
 
 # One text's labels or words with their probabilities, best first.
 Ranking = Iterable[tuple[Any, float]]
@@ -36,26 +36,30 @@ def prediction_lines(
         )
     labeller = require(model, Labeller, "predict" if threshold is None else Option("threshold"))
 
-    def lines(verdicts: Verdicts) -> list[str]:
-        rankings = _rankings(labeller, verdicts, k, threshold)
+    def lines(predictions: Predictions) -> list[str]:
+        rankings = _rankings(labeller, predictions, k, threshold)
         # The count includes punctuation, which must not spare a text its flag.
-        known = verdicts.known_words if as_json else verdicts.known_words * verdicts.judged
+        known = (
+            predictions.known_words
+            if as_json
+            else predictions.known_words * predictions.has_features
+        )
         return list(map(functools.partial(line, "label"), rankings, known.tolist()))
 
     return lambda texts: chain.from_iterable(labeller.map_verdicts(texts, lines))
 
 
 def _rankings(
-    model: Labeller, verdicts: Verdicts, k: int | None, threshold: float | None
+    model: Labeller, predictions: Predictions, k: int | None, threshold: float | None
 ) -> Iterable[Ranking]:
     if k is None:
-        pairs = zip(*predicted(model, verdicts, threshold), strict=True)
+        pairs = zip(*predicted(model, predictions, threshold), strict=True)
         if model.multi_label_:
             return (zip(*pair, strict=True) for pair in pairs)
         return (() if label is None else [(label, probability)] for label, probability in pairs)
-    order = np.argsort(-verdicts.probabilities, axis=1, kind="stable")[:, :k]
-    best = np.take_along_axis(verdicts.probabilities, order, axis=1)
-    counts = np.full(len(order), k) if threshold is None else passes(verdicts, threshold).sum(1)
+    order = np.argsort(-predictions.probabilities, axis=1, kind="stable")[:, :k]
+    best = np.take_along_axis(predictions.probabilities, order, axis=1)
+    counts = np.full(len(order), k) if threshold is None else passes(predictions, threshold).sum(1)
     rows = zip(model.classes_[order].tolist(), best.tolist(), counts.tolist(), strict=True)
     return (zip(labels[:count], row, strict=False) for labels, row, count in rows)
 

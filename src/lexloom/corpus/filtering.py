@@ -12,7 +12,7 @@ from lexloom.corpus.shards import ModelStep, Outcome
 from lexloom.datasets.records import Batch
 from lexloom.errors import LexloomError, Option
 from lexloom.models.labelling.decisions import choose, passes
-from lexloom.models.protocols import Labeller, Model, Verdicts, WordPredictor, require
+from lexloom.models.protocols import Labeller, Model, Predictions, WordPredictor, require
 from lexloom.options import Rule
 
 
@@ -70,14 +70,16 @@ def _limit(model: Model, ability: type, name: str, value: float | None, rule: Ru
 def _label_test(
     model: Labeller, columns: list[int], least: float | None, texts: Sequence[str]
 ) -> Judgement:
-    def use(verdicts: Verdicts) -> tuple[Any, ...]:
-        chosen = choose(model, verdicts) if least is None else passes(verdicts, least)
-        scores = verdicts.probabilities[:, columns].max(axis=1)
-        return scores, verdicts.judged, chosen[:, columns].any(axis=1)
+    def use(predictions: Predictions) -> tuple[Any, ...]:
+        chosen = choose(model, predictions) if least is None else passes(predictions, least)
+        scores = predictions.probabilities[:, columns].max(axis=1)
+        return scores, predictions.has_features, chosen[:, columns].any(axis=1)
 
-    scores, judged, chosen = map(np.concatenate, zip(*model.map_verdicts(texts, use), strict=True))
+    scores, has_features, chosen = map(
+        np.concatenate, zip(*model.map_verdicts(texts, use), strict=True)
+    )
     reason = "another label" if least is None else "probability too low"
-    return Judgement(scores, {"nothing known": ~judged, reason: ~chosen})
+    return Judgement(scores, {"nothing known": ~has_features, reason: ~chosen})
 
 
 def _fluency_test(model: WordPredictor, low: float, high: float, texts: Sequence[str]) -> Judgement:

@@ -15,7 +15,7 @@ from lexloom.datasets.records import Batch, Columns, Vector, as_tuple
 from lexloom.errors import LexloomError, Option
 from lexloom.models.labelling.decisions import predicted
 from lexloom.models.labelling.labels import Label
-from lexloom.models.protocols import Embedder, Labeller, Model, Verdicts, WordPredictor, require
+from lexloom.models.protocols import Embedder, Labeller, Model, Predictions, WordPredictor, require
 from lexloom.options import Rule
 from lexloom.storage.atomic import is_stream
 
@@ -63,13 +63,13 @@ def scoring_step(model: Model, threshold: float | None, label: Labels, prefix: s
 def _with_labels(
     model: Labeller, threshold: float | None, columns: list[int], batch: Batch
 ) -> Outcome:
-    def use(verdicts: Verdicts) -> tuple[Columns, np.ndarray]:
-        asked_for = verdicts.probabilities[:, columns].T.tolist()
-        return [*predicted(model, verdicts, threshold), *asked_for], verdicts.judged
+    def use(predictions: Predictions) -> tuple[Columns, np.ndarray]:
+        asked_for = predictions.probabilities[:, columns].T.tolist()
+        return [*predicted(model, predictions, threshold), *asked_for], predictions.has_features
 
-    parts, judged = zip(*model.map_verdicts(batch.texts, use), strict=True)
+    parts, has_features = zip(*model.map_verdicts(batch.texts, use), strict=True)
     added = [list(chain.from_iterable(column)) for column in zip(*parts, strict=True)]
-    return _outcome(batch, added, np.concatenate(judged))
+    return _outcome(batch, added, np.concatenate(has_features))
 
 
 def _with_perplexity(model: WordPredictor, batch: Batch) -> Outcome:
@@ -92,5 +92,7 @@ def _with_vectors(model: Embedder, batch: Batch) -> Outcome:
     return _outcome(batch, [vectors], vectors.any(axis=1))
 
 
-def _outcome(batch: Batch, added: Columns, judged: np.ndarray) -> Outcome:
-    return Outcome(batch, added, CorpusCounts(kept=len(judged), unjudged=int((~judged).sum())))
+def _outcome(batch: Batch, added: Columns, has_features: np.ndarray) -> Outcome:
+    return Outcome(
+        batch, added, CorpusCounts(kept=len(has_features), unjudged=int((~has_features).sum()))
+    )

@@ -42,12 +42,14 @@ class HasVectors(Protocol):
     def vectors(self) -> "WordVectors": ...
 
 
-class Verdicts(NamedTuple):
+class Predictions(NamedTuple):
     """What a labeller makes of consecutive texts. Each array has a row for each text."""
 
     probabilities: "np.ndarray"  # A column for each of `classes_`.
     known_words: "np.ndarray"
-    judged: "np.ndarray"  # Whether it holds any evidence. If not, it passes no threshold or filter.
+    has_features: (
+        "np.ndarray"  # Whether it holds any evidence. If not, it passes no threshold or filter.
+    )
 
 
 @runtime_checkable
@@ -63,7 +65,7 @@ class Labeller(Model, Protocol):
     @property
     def floor_(self) -> float: ...
     def map_verdicts(
-        self, texts: Iterable[str], use: Callable[[Verdicts], Result]
+        self, texts: Iterable[str], use: Callable[[Predictions], Result]
     ) -> list[Result]: ...
     def label_index(self, label: "Label") -> int: ...
     def evaluate(

@@ -11,7 +11,7 @@ from lexloom.nn.pooling import pool
 from lexloom.runtime.kernel import kernel
 from lexloom.runtime.vector import ONE
 from lexloom.text.features import Features
-from lexloom.text.inputs import as_list, map_stretches
+from lexloom.text.inputs import as_list, map_chunks
 from lexloom.text.tokenizer import Tokenizer
 
 # All of a text is read, and a repeated word counts by the log of its count.
@@ -62,14 +62,14 @@ class TextVectors:
             _pool_each(weighted, bags.rows, bags.offsets, sums)
             return unit_rows(sums)
 
-        parts = map_stretches(as_list(texts, "texts"), threads, pooled, dim)
+        parts = map_chunks(as_list(texts, "texts"), threads, pooled, dim)
         return np.concatenate([weighted[:0], *parts])
 
     def known_words(self, texts: Iterable[str], threads: int | None) -> np.ndarray:
         def count(part: list[str]) -> np.ndarray:
             return self.features.of_texts(part).known_words
 
-        parts = map_stretches(as_list(texts, "texts"), threads, count)
+        parts = map_chunks(as_list(texts, "texts"), threads, count)
         return np.concatenate([np.zeros(0, np.int32), *parts])
 
 

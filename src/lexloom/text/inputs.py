@@ -66,17 +66,17 @@ def check_texts(texts: list[Any], first: int = 0) -> int:
     return sum(len(check_text(text, f"texts[{at}]")) for at, text in enumerate(texts, first))
 
 
-def map_stretches(
+def map_chunks(
     texts: list[str], threads: int | None, work: Callable[[list[str]], Result], width: int = 1
 ) -> list[Result]:
-    """`work` on a stretch of checked texts at a time, in order. It makes `width` numbers a text."""
+    """`work` on a chunk of checked texts at a time, in order. It makes `width` numbers a text."""
     size = check_texts(texts)
     tasks = max(-(-size // _TASK_CHARACTERS), len(texts) * width // _TASK_NUMBERS, 1)
     if size > 2 * _SHARED_CHARACTERS:
         cores = min(threads or available_cores(), size // _SHARED_CHARACTERS)
         tasks = -(-tasks // cores) * cores
-    stretches = spans(len(texts), -(-len(texts) // tasks) or 1)
-    return run_tasks(lambda span: work(texts[slice(*span)]), stretches, threads)
+    chunks = spans(len(texts), -(-len(texts) // tasks) or 1)
+    return run_tasks(lambda span: work(texts[slice(*span)]), chunks, threads)
 
 
 def batches(texts: Any, size: int) -> Iterator[list[str]]:

@@ -17,8 +17,8 @@ def test_a_threshold_keeps_its_promise_on_new_texts():
 
 
 def test_ties_stay_together_and_texts_that_cannot_be_judged_are_never_answered():
-    right, judged = np.array([1, 1, 0, 1, 1], bool), np.array([0, 1, 1, 1, 1], bool)
-    curve = coverage_curve(np.array([1, 0.9, 0.9, 0.95, 0.5]), right, judged)
+    right, has_features = np.array([1, 1, 0, 1, 1], bool), np.array([0, 1, 1, 1, 1], bool)
+    curve = coverage_curve(np.array([1, 0.9, 0.9, 0.95, 0.5]), right, has_features)
     assert curve.threshold.tolist() == [0.95, 0.9, 0.5]
     assert curve.coverage.tolist() == [0.2, 0.6, 0.8]
     assert curve.precision.tolist() == [1, 2 / 3, 3 / 4]

@@ -47,10 +47,10 @@ def audit(texts: Iterable[str], labels: Iterable[Any], **options: Any) -> list[S
         trial, suspects = Trial(trainer.network, fold.valid), []
         calibration, start = assess([trial], trainer.default_gain).calibration, 0
         for values, _, _ in trial.blocks():
-            to_probabilities(calibration, known.listed, values)
+            to_probabilities(calibration, known.multi_label, values)
             rows = fold.valid.chosen[start : (start := start + len(values))]
             truth = known.of_texts(rows).matrix(0, len(rows), len(known.classes))
-            find = _of_several_labels if known.listed else _of_one_label
+            find = _of_several_labels if known.multi_label else _of_one_label
             suspects += find(rows, values, truth, known.classes)
         return suspects
 

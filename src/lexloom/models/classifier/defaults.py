@@ -46,8 +46,8 @@ class Shape(NamedTuple):
         syllabic = counts[(first >= 0xAC00) & (first <= 0xD7A3)].sum() / total
         sizes, classes = np.sort(np.bincount(labels.ids))[::-1], len(labels.classes)
         main_labels = int(sizes.cumsum().searchsorted(0.99 * len(labels.ids))) + 1
-        units = 1 if classes == 2 and not labels.listed else classes
-        task = units, main_labels, labels.listed
+        units = 1 if classes == 2 and not labels.multi_label else classes
+        task = units, main_labels, labels.multi_label
         return cls(
             len(corpus.offsets) - 1, len(corpus.ids), *task, float(unspaced), float(syllabic)
         )

@@ -47,14 +47,14 @@ class Fitted(NamedTuple):
         )
         weights = data.examples.weights
         prior = np.bincount(labels.ids, weights[labels.owners]) / weights.sum(dtype=float)
-        prior = np.minimum(prior, 1) if labels.listed else prior / prior.sum()
+        prior = np.minimum(prior, 1) if labels.multi_label else prior / prior.sum()
         unlabelled = int(np.count_nonzero(weights[np.diff(labels.offsets) == 0]))
         floor = defaults.floor(calibration.threshold, unlabelled, int(np.count_nonzero(weights)))
         return cls(
             features,
             network,
             labels.classes,
-            labels.listed,
+            labels.multi_label,
             calibration._replace(shift=0.0, floor=floor),
             prior.astype(float32),
             word_vectors,

@@ -43,10 +43,10 @@ class Judge:
     def __call__(self, texts: list[str], bags: Bags) -> np.ndarray:
         best = np.empty(len(texts), np.uint8)
         _best_kinds(self._kinds, self._first_subword, bags, best)
-        judged = best >= _ALPHABET
+        has_features = best >= _ALPHABET
         for text in np.flatnonzero(best == _NUMBER_OR_EMOJI).tolist():
-            judged[text] = not any(map(str.isalpha, texts[text]))
-        return judged
+            has_features[text] = not any(map(str.isalpha, texts[text]))
+        return has_features
 
 
 def _kind(character: str) -> int:

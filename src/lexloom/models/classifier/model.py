@@ -17,11 +17,11 @@ from lexloom.models.classifier.predictor import Predictor
 from lexloom.models.classifier.scikit_learn import ScikitLearnClassifier
 from lexloom.models.labelling.labels import Label
 from lexloom.models.labelling.model import LabellingModel
-from lexloom.models.protocols import Result, Verdicts
+from lexloom.models.protocols import Predictions, Result
 from lexloom.models.trainable import TrainableModel
 from lexloom.options import whole_number
 from lexloom.storage.model_file import ModelFile
-from lexloom.text.inputs import as_list, check_text, map_stretches
+from lexloom.text.inputs import as_list, check_text, map_chunks
 from lexloom.text.vocabulary import Vocabulary
 from lexloom.training.run import Run, RunOptions
 from lexloom.vectors import WordVectors
@@ -93,10 +93,12 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Scik
     def floor_(self) -> float:
         return self._fitted.calibration.floor
 
-    def map_verdicts(self, texts: Iterable[str], use: Callable[[Verdicts], Result]) -> list[Result]:
-        width, verdicts = len(self.classes_), self._predictor.verdicts
+    def map_verdicts(
+        self, texts: Iterable[str], use: Callable[[Predictions], Result]
+    ) -> list[Result]:
+        width, predictions = len(self.classes_), self._predictor.predictions
         texts = as_list(texts, "texts")
-        return map_stretches(texts, self.threads, lambda part: use(verdicts(part)), width)
+        return map_chunks(texts, self.threads, lambda part: use(predictions(part)), width)
 
     def __getstate__(self) -> dict[str, Any]:
         """As in its file, a trained model leaves its teacher behind, which may not pickle."""
@@ -116,7 +118,7 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Scik
             all_pooled(network, table, bags, out)
             return out
 
-        parts = map_stretches(as_list(texts, "texts"), self.threads, pooled, table.shape[1])
+        parts = map_chunks(as_list(texts, "texts"), self.threads, pooled, table.shape[1])
         return np.concatenate([table[:0], *parts])
 
     def explain(self, text: str, label: Label | None = None) -> list[tuple[str, float]]:

@@ -11,7 +11,7 @@ from lexloom.models.classifier.calibration import Calibration, to_probabilities
 from lexloom.models.classifier.fitted import Fitted
 from lexloom.models.classifier.judging import Judge
 from lexloom.models.classifier.network import BagNetwork, all_logits
-from lexloom.models.protocols import Verdicts
+from lexloom.models.protocols import Predictions
 from lexloom.runtime.kernel import bound, kernel
 from lexloom.runtime.vector import copy
 from lexloom.text.encoding import encode
@@ -32,9 +32,9 @@ class Predictor:
     def _judge(self) -> Judge:
         return Judge(self.fitted.features)
 
-    def verdicts(self, texts: list[str]) -> Verdicts:
+    def predictions(self, texts: list[str]) -> Predictions:
         bags = self.fitted.features.of_texts(texts)
-        return Verdicts(self.probabilities(bags), bags.known_words, self._judge(texts, bags))
+        return Predictions(self.probabilities(bags), bags.known_words, self._judge(texts, bags))
 
     def probabilities(self, bags: Bags) -> np.ndarray:
         out = np.empty((len(bags.missing), len(self.fitted.classes)), float32)

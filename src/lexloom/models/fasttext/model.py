@@ -20,9 +20,9 @@ from lexloom.models.fasttext.spans import END
 from lexloom.models.fasttext.table import Table
 from lexloom.models.fasttext.vectors import FastTextVectors
 from lexloom.models.labelling.model import LabellingModel
-from lexloom.models.protocols import Result, Verdicts
+from lexloom.models.protocols import Predictions, Result
 from lexloom.storage.model_source import ModelSource
-from lexloom.text.inputs import as_list, check_text, map_stretches
+from lexloom.text.inputs import as_list, check_text, map_chunks
 
 # A file does not record its labels' prefix. One of the user's own looks like "__tag__" or "#".
 _OWN_PREFIX = re.compile(r"[\W_]*[^\W_]+[\W_]+|[\W_]*")
@@ -58,7 +58,7 @@ class FastTextModel(BaseModel):
     def embed(self, texts: Iterable[str]) -> np.ndarray:
         """A row for each text, as fastText's `get_sentence_vector` gives."""
         dim = self._file.settings.dim
-        parts = map_stretches(as_list(texts, "texts"), self.threads, self._embed, dim)
+        parts = map_chunks(as_list(texts, "texts"), self.threads, self._embed, dim)
         return np.concatenate([np.zeros((0, dim), np.float32), *parts])
 
     def _embed(self, texts: list[str]) -> np.ndarray:
@@ -125,13 +125,15 @@ class FastTextClassifier(FastTextModel, LabellingModel):
     def threshold_(self) -> float | None:
         return _THRESHOLD if self.multi_label_ else None
 
-    def map_verdicts(self, texts: Iterable[str], use: Callable[[Verdicts], Result]) -> list[Result]:
-        def judge(stretch: list[str]) -> Result:
-            vectors, known_words, judged = self._table.of_texts(stretch)
-            return use(Verdicts(self._output.probabilities(vectors), known_words, judged))
+    def map_verdicts(
+        self, texts: Iterable[str], use: Callable[[Predictions], Result]
+    ) -> list[Result]:
+        def judge(chunk: list[str]) -> Result:
+            vectors, known_words, has_features = self._table.of_texts(chunk)
+            return use(Predictions(self._output.probabilities(vectors), known_words, has_features))
 
         width = max(len(self.classes_), self._file.settings.dim)
-        return map_stretches(as_list(texts, "texts"), self.threads, judge, width)
+        return map_chunks(as_list(texts, "texts"), self.threads, judge, width)
 
     def _embed(self, texts: list[str]) -> np.ndarray:
         return self._table.of_texts(texts).vectors

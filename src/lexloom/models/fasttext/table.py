@@ -21,7 +21,7 @@ _MOST_SUMMED = 2**21  # Numbers, in the commonest words' ready sums.
 class Reading(NamedTuple):
     vectors: np.ndarray
     known_words: np.ndarray
-    judged: np.ndarray
+    has_features: np.ndarray
 
 
 class Table:
@@ -54,8 +54,8 @@ class Table:
             sums += ready.sums(bags.common_words)
             sizes += ready_sizes.sums(bags.common_words)
         # The text's end always gives one row. A pruned model may have dropped all the others.
-        judged = bags.has_letters & (sizes[:, 0] > 1)
-        return Reading(self._means(sums, sizes), bags.known_words, judged)
+        has_features = bags.has_letters & (sizes[:, 0] > 1)
+        return Reading(self._means(sums, sizes), bags.known_words, has_features)
 
     @cached_property
     def _common_words(self) -> tuple[Dense, Dense]:

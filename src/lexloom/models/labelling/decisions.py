@@ -7,33 +7,35 @@ from typing import Any
 
 import numpy as np
 
-from lexloom.models.protocols import Labeller, Verdicts
+from lexloom.models.protocols import Labeller, Predictions
 
 
-def passes(verdicts: Verdicts, threshold: float) -> np.ndarray:
+def passes(predictions: Predictions, threshold: float) -> np.ndarray:
     """Whether each label of each text reaches the threshold. None does where nothing is known."""
     # In float64, so that this agrees with a comparison of the probabilities as they are written.
-    return (verdicts.probabilities >= np.float64(threshold)) & verdicts.judged[:, None]
+    return (predictions.probabilities >= np.float64(threshold)) & predictions.has_features[:, None]
 
 
-def choose(model: Labeller, verdicts: Verdicts, threshold: float | None = None) -> np.ndarray:
+def choose(model: Labeller, predictions: Predictions, threshold: float | None = None) -> np.ndarray:
     """Whether each text is given each label, as in `model.predict(texts, threshold)`."""
-    probabilities = verdicts.probabilities
+    probabilities = predictions.probabilities
     likeliest = np.zeros(probabilities.shape, bool)
     likeliest[np.arange(len(likeliest)), probabilities.argmax(axis=1)] = True
     if threshold is not None:
-        passed = passes(verdicts, threshold)
+        passed = passes(predictions, threshold)
         return passed if model.multi_label_ else passed & likeliest
     if model.threshold_ is None:
         return likeliest
     if model.floor_:
-        likeliest &= passes(verdicts, model.floor_)
-    return likeliest | passes(verdicts, model.threshold_)
+        likeliest &= passes(predictions, model.floor_)
+    return likeliest | passes(predictions, model.threshold_)
 
 
-def one_label(model: Labeller, verdicts: Verdicts, threshold: float | None = None) -> np.ndarray:
+def one_label(
+    model: Labeller, predictions: Predictions, threshold: float | None = None
+) -> np.ndarray:
     """Each text's likeliest label, or None where that does not pass `threshold`."""
-    probabilities = verdicts.probabilities
+    probabilities = predictions.probabilities
     # NumPy's argmax is slow along rows as short as two.
     two = probabilities.shape[1] == 2
     labels = model.classes_.take(
@@ -41,17 +43,19 @@ def one_label(model: Labeller, verdicts: Verdicts, threshold: float | None = Non
     )
     if threshold is None:
         return labels
-    passed = passes(verdicts, threshold).any(axis=1)
+    passed = passes(predictions, threshold).any(axis=1)
     return np.where(passed, labels.astype(object), np.array(None))
 
 
-def _ranked(model: Labeller, verdicts: Verdicts, threshold: float | None) -> tuple[np.ndarray, ...]:
+def _ranked(
+    model: Labeller, predictions: Predictions, threshold: float | None
+) -> tuple[np.ndarray, ...]:
     """All texts' labels, each text's likeliest first; their probabilities; each text's offset."""
-    places = np.flatnonzero(choose(model, verdicts, threshold))
+    places = np.flatnonzero(choose(model, predictions, threshold))
     owners, labels = np.divmod(places, len(model.classes_))
-    probabilities = verdicts.probabilities.take(places)
+    probabilities = predictions.probabilities.take(places)
     order = np.lexsort([-probabilities, owners])
-    offsets = owners.searchsorted(np.arange(len(verdicts.judged) + 1))
+    offsets = owners.searchsorted(np.arange(len(predictions.has_features) + 1))
     return model.classes_[labels[order]], probabilities[order], offsets
 
 
@@ -66,16 +70,20 @@ def _lists(values: np.ndarray, offsets: np.ndarray) -> list[list[Any]]:
             gc.enable()
 
 
-def several_labels(model: Labeller, verdicts: Verdicts, threshold: float | None) -> list[list[Any]]:
+def several_labels(
+    model: Labeller, predictions: Predictions, threshold: float | None
+) -> list[list[Any]]:
     """Each text's labels, likeliest first."""
-    labels, _, offsets = _ranked(model, verdicts, threshold)
+    labels, _, offsets = _ranked(model, predictions, threshold)
     return _lists(labels, offsets)
 
 
-def predicted(model: Labeller, verdicts: Verdicts, threshold: float | None) -> Sequence[list[Any]]:
+def predicted(
+    model: Labeller, predictions: Predictions, threshold: float | None
+) -> Sequence[list[Any]]:
     """The labels that `predict` gives, and their probabilities: lists from a multi-label model."""
     if model.multi_label_:
-        labels, probabilities, offsets = _ranked(model, verdicts, threshold)
+        labels, probabilities, offsets = _ranked(model, predictions, threshold)
         return _lists(labels, offsets), _lists(probabilities, offsets)
-    labels = one_label(model, verdicts, threshold)
-    return labels.tolist(), verdicts.probabilities.max(axis=1).tolist()
+    labels = one_label(model, predictions, threshold)
+    return labels.tolist(), predictions.probabilities.max(axis=1).tolist()

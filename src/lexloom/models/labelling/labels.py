@@ -25,7 +25,7 @@ class Labels:
     classes: list[Label]
     ids: np.ndarray
     offsets: np.ndarray
-    listed: bool  # Whether they came as a list for each text.
+    multi_label: bool  # Whether they came as a list for each text.
 
     @property
     def owners(self) -> np.ndarray:
@@ -39,11 +39,11 @@ class Labels:
         return counts * _RARE < counts.max()
 
     def of_texts(self, chosen: np.ndarray) -> "Labels":
-        return Labels(self.classes, *pick(self.ids, self.offsets, chosen), self.listed)
+        return Labels(self.classes, *pick(self.ids, self.offsets, chosen), self.multi_label)
 
     def followed_by(self, other: "Labels") -> "Labels":
         offsets = np.r_[self.offsets[:-1], len(self.ids) + other.offsets]
-        return Labels(self.classes, np.r_[self.ids, other.ids], offsets, self.listed)
+        return Labels(self.classes, np.r_[self.ids, other.ids], offsets, self.multi_label)
 
     def with_none(self) -> "Labels":
         """With one more label, for the texts that have none, if there are such."""
@@ -80,7 +80,7 @@ class Labels:
         new = [label for label in self.classes if str(label) not in numbers]
         numbers |= {str(label): number for number, label in enumerate(new, len(classes))}
         ids = np.array([numbers[str(label)] for label in self.classes], np.int32)[self.ids]
-        return Labels([*classes, *new], ids, self.offsets, self.listed)
+        return Labels([*classes, *new], ids, self.offsets, self.multi_label)
 
 
 def listing(labels: Sequence[Label]) -> str:
@@ -94,7 +94,7 @@ def read_labels(labels: Any, texts: int) -> Labels:
     if len(values) != texts:
         raise LexloomError(f"There are {texts:,} texts but {len(values):,} labels.")
     offsets, rows = np.arange(texts + 1), values
-    if listed := any(issubclass(kind, _LISTS) for kind in set(map(type, values))):
+    if multi_label := any(issubclass(kind, _LISTS) for kind in set(map(type, values))):
         rows = [list(row) if isinstance(row, _LISTS) else [row] for row in values]
         if _is_indicator(rows):
             raise _indicator_error()
@@ -114,11 +114,11 @@ def read_labels(labels: Any, texts: int) -> Labels:
         )
     numbers = {label: number for number, label in enumerate(classes)}
     ids = np.fromiter(map(numbers.__getitem__, values), np.int32, len(values))
-    if listed:  # A label counts once, and the order within a list means nothing.
-        pairs = Labels(classes, ids, offsets, listed).owners * MAX_LABELS + ids
+    if multi_label:  # A label counts once, and the order within a list means nothing.
+        pairs = Labels(classes, ids, offsets, multi_label).owners * MAX_LABELS + ids
         rows_of, ids = np.divmod(np.unique(pairs), MAX_LABELS)
         offsets = rows_of.searchsorted(np.arange(texts + 1))
-    return Labels(classes, ids.astype(np.int32), offsets, listed)
+    return Labels(classes, ids.astype(np.int32), offsets, multi_label)
 
 
 def _plain_label(label: Any, position: int) -> Label:

@@ -12,7 +12,7 @@ from lexloom.models.base import BaseModel
 from lexloom.models.labelling.decisions import one_label, several_labels
 from lexloom.models.labelling.labels import Label, listing, sample_weights
 from lexloom.models.labelling.scores import ClassifierScores, evaluate_texts
-from lexloom.models.protocols import Result, Verdicts
+from lexloom.models.protocols import Predictions, Result
 from lexloom.options import Rule, whole_number
 from lexloom.text.inputs import check_text
 
@@ -38,8 +38,10 @@ class LabellingModel(BaseModel):
         """Below this a multi-label `predict` gives no label at all, not even the likeliest."""
         return 0.0
 
-    def map_verdicts(self, texts: Iterable[str], use: Callable[[Verdicts], Result]) -> list[Result]:
-        """Check the texts, and `use` their verdicts a block at a time, on all threads."""
+    def map_verdicts(
+        self, texts: Iterable[str], use: Callable[[Predictions], Result]
+    ) -> list[Result]:
+        """Check the texts, and `use` their predictions a block at a time, on all threads."""
         raise NotImplementedError
 
     def _probabilities_of(self, text: str) -> np.ndarray:
@@ -47,7 +49,7 @@ class LabellingModel(BaseModel):
         return self.predict_proba([text])[0]
 
     def _joined(
-        self, texts: Iterable[str], use: Callable[[Verdicts], np.ndarray], empty: np.ndarray
+        self, texts: Iterable[str], use: Callable[[Predictions], np.ndarray], empty: np.ndarray
     ) -> np.ndarray:
         parts = self.map_verdicts(texts, use)
         return parts[0] if len(parts) == 1 else np.concatenate([empty, *parts])
@@ -55,7 +57,7 @@ class LabellingModel(BaseModel):
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
         """A row for each text, and a column for each of `classes_`."""
         empty = np.zeros((0, len(self.classes_)), np.float32)
-        return self._joined(texts, lambda verdicts: verdicts.probabilities, empty)
+        return self._joined(texts, lambda predictions: predictions.probabilities, empty)
 
     def predict(self, texts: Iterable[str], threshold: float | None = None) -> Any:
         """An array of labels, with None where the likeliest does not pass `threshold`.
@@ -82,7 +84,9 @@ class LabellingModel(BaseModel):
 
     def known_words(self, texts: Iterable[str]) -> np.ndarray:
         """How many words of each text the model knows."""
-        return self._joined(texts, lambda verdicts: verdicts.known_words, np.zeros(0, np.int32))
+        return self._joined(
+            texts, lambda predictions: predictions.known_words, np.zeros(0, np.int32)
+        )
 
     def label_index(self, label: Label) -> int:
         """The label's place in `classes_`."""

@@ -49,13 +49,13 @@ class Outcomes(NamedTuple):
     truth: Labels
     predicted: np.ndarray  # The likeliest label.
     confidence: np.ndarray  # Its probability.
-    judged: np.ndarray
+    has_features: np.ndarray
     right: np.ndarray  # Whether the likeliest label is among those given.
     exact: np.ndarray  # Whether `predict` gives all those labels and no other.
 
     def curve(self) -> CoverageCurve:
         """Precision against coverage. A text whose label the model lacks is a wrong answer."""
-        return coverage_curve(self.confidence, self.right, self.judged)
+        return coverage_curve(self.confidence, self.right, self.has_features)
 
 
 def evaluate_texts(
@@ -73,19 +73,19 @@ def evaluate_texts(
     predicted, hits = np.zeros((2, size), int)
     columns, start, loss, scored, unknown = [], 0, 0.0, 0, 0
     for first, last in spans(len(texts), _BLOCK_PROBABILITIES // known):
-        for verdicts in model.map_verdicts(texts[first:last], lambda verdicts: verdicts):
-            probabilities, stop = verdicts.probabilities, start + len(verdicts.judged)
-            given, chosen = truth.matrix(start, stop, known), choose(model, verdicts)
+        for predictions in model.map_verdicts(texts[first:last], lambda predictions: predictions):
+            probabilities, stop = predictions.probabilities, start + len(predictions.has_features)
+            given, chosen = truth.matrix(start, stop, known), choose(model, predictions)
             predicted[:known] += chosen.sum(axis=0)
             hits[:known] += (chosen & given).sum(axis=0)
             top, rows = probabilities.argmax(axis=1), np.arange(stop - start)
             exact = (chosen == given).all(axis=1) & (given.sum(axis=1) == sizes[start:stop])
             columns.append(
-                (top, probabilities[rows, top], verdicts.judged, given[rows, top], exact)
+                (top, probabilities[rows, top], predictions.has_features, given[rows, top], exact)
             )
             losses = log_losses(probabilities, given, model.multi_label_)
             loss, scored = loss + float(losses.sum()), scored + len(losses)
-            start, unknown = stop, unknown + int((verdicts.known_words == 0).sum())
+            start, unknown = stop, unknown + int((predictions.known_words == 0).sum())
     outcomes = Outcomes(truth, *map(np.concatenate, zip(*columns, strict=True)))
 
     support = np.bincount(truth.ids, minlength=size)

@@ -28,11 +28,13 @@ class CoverageCurve(NamedTuple):
         return float(self.threshold[enough[-1]]), float(self.coverage[enough[-1]])
 
 
-def coverage_curve(confidence: np.ndarray, right: np.ndarray, judged: np.ndarray) -> CoverageCurve:
+def coverage_curve(
+    confidence: np.ndarray, right: np.ndarray, has_features: np.ndarray
+) -> CoverageCurve:
     """From the likeliest label of each text. One that the model cannot judge is never answered."""
-    order = np.flatnonzero(judged)[np.argsort(-confidence[judged], kind="stable")]
+    order = np.flatnonzero(has_features)[np.argsort(-confidence[has_features], kind="stable")]
     thresholds = confidence[order].astype(float)
     last = np.flatnonzero(np.diff(thresholds, append=-1))  # A threshold cannot part a tie.
     answered = last + 1
     precision = right[order].cumsum()[last] / answered
-    return CoverageCurve(thresholds[last], answered / len(judged), precision, answered)
+    return CoverageCurve(thresholds[last], answered / len(has_features), precision, answered)

@@ -27,7 +27,7 @@ from lexloom.models.text_vectors import TextVectors, word_features
 from lexloom.models.trainable import TrainableModel
 from lexloom.options import Rule, whole_number
 from lexloom.storage.model_file import ModelFile, strings_array
-from lexloom.text.inputs import batches, check_text, map_stretches
+from lexloom.text.inputs import batches, check_text, map_chunks
 from lexloom.text.joining import join_tokens
 from lexloom.text.vocabulary import LINE_END, Vocabulary
 from lexloom.training.run import Run, RunOptions
@@ -152,15 +152,15 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
     def _map_batches(
         self, work: Callable[[list[str], int | None], Result], texts: Iterable[str]
     ) -> list[Result]:
-        """At least one result. Threads take a stretch of texts each, or share a lone one."""
+        """At least one result. Threads take a chunk of texts each, or share a lone one."""
         self._require_fitted()
 
-        def judge(whole: int, stretch: list[str]) -> Result:
-            return work(stretch, self.threads if len(stretch) == whole else 1)
+        def judge(whole: int, chunk: list[str]) -> Result:
+            return work(chunk, self.threads if len(chunk) == whole else 1)
 
         results = []
         for batch in [texts] if type(texts) is list else batches(texts, _BATCH_CHARACTERS):
-            results += map_stretches(batch, self.threads, partial(judge, len(batch)))
+            results += map_chunks(batch, self.threads, partial(judge, len(batch)))
         return results or [work([], 1)]
 
     def log_probabilities(self, text: str) -> list[tuple[str, float]]:

@@ -56,9 +56,9 @@ class Ngrams(NamedTuple):
 
 
 def count_ngrams(text: Windows, words: int, longest: int) -> Ngrams:
-    stretches = spans(text.size, -(-text.size // _STRETCHES))
-    most = defaults.MOST_COUNTED_TOKENS // len(stretches)
-    ids = np.concatenate([text.targets[start:stop][:most] for start, stop in stretches])
+    chunks = spans(text.size, -(-text.size // _STRETCHES))
+    most = defaults.MOST_COUNTED_TOKENS // len(chunks)
+    ids = np.concatenate([text.targets[start:stop][:most] for start, stop in chunks])
     contexts, nodes = np.r_[text.line_end, ids[:-1]].astype(int64), words
     all_keys, all_parts = [np.zeros(0, int64)], [np.zeros(0, int32)]
     for length in range(2, longest + 1):
@@ -94,7 +94,7 @@ def read_ngrams(file: ModelFile, words: int, longest: int) -> Ngrams:
     return ngrams
 
 
-class Recall(NamedTuple):
+class NgramMixture(NamedTuple):
     """For B examples: p(word) = its recalled share + rest * the network's p(word)."""
 
     of_target: np.ndarray
@@ -103,7 +103,7 @@ class Recall(NamedTuple):
     weights: np.ndarray  # (B, L): what the longer contexts leave to each.
 
     @classmethod
-    def of(cls, ngrams: Ngrams, text: Windows, start: int, stop: int) -> "Recall":
+    def of(cls, ngrams: Ngrams, text: Windows, start: int, stop: int) -> "NgramMixture":
         earliest = max(start - ngrams.lengths, 0)
         size, lengths = stop - earliest, ngrams.lengths
         contexts = np.full((size, lengths), _NONE, int32)
@@ -128,7 +128,7 @@ def _child(ngrams: Ngrams, node: int, word: int) -> int:
 
 
 @kernel
-def _recall(ngrams: Ngrams, ids: np.ndarray, line_end: int, out: Recall) -> None:
+def _recall(ngrams: Ngrams, ids: np.ndarray, line_end: int, out: NgramMixture) -> None:
     for at in range(len(ids) if ngrams.lengths else 0):
         out.contexts[at, 0] = ids[at - 1] if at else line_end
         for length in range(ngrams.lengths - 1, -1, -1):
@@ -144,7 +144,9 @@ def _recall(ngrams: Ngrams, ids: np.ndarray, line_end: int, out: Recall) -> None
 
 
 @kernel
-def add_shares(ngrams: Ngrams, recall: Recall, example: int, probabilities: np.ndarray) -> None:
+def add_shares(
+    ngrams: Ngrams, recall: NgramMixture, example: int, probabilities: np.ndarray
+) -> None:
     """Add every word's recalled share to probabilities (V)."""
     for length, context in enumerate(recall.contexts[example]):
         if context != _NONE:
@@ -154,7 +156,11 @@ def add_shares(ngrams: Ngrams, recall: Recall, example: int, probabilities: np.n
 
 
 def recalled_above(
-    ngrams: Ngrams, recall: Recall, examples: np.ndarray, bars: np.ndarray, classes: np.ndarray
+    ngrams: Ngrams,
+    recall: NgramMixture,
+    examples: np.ndarray,
+    bars: np.ndarray,
+    classes: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The row, word and share wherever a word's share passes its class's bar (examples, C)."""
     contexts = recall.contexts[examples]
@@ -168,7 +174,7 @@ def recalled_above(
 @kernel
 def _find_above(
     ngrams: Ngrams,
-    recall: Recall,
+    recall: NgramMixture,
     examples: np.ndarray,
     bars: np.ndarray,
     classes: np.ndarray,

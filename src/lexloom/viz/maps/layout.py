@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lexloom.datasets.summary import counted
 from lexloom.errors import LexloomError
-from lexloom.models.protocols import Explainer, HasVectors, Labeller, Verdicts
+from lexloom.models.protocols import Explainer, HasVectors, Labeller, Predictions
 from lexloom.options import whole_number
 from lexloom.text.joining import close_up
 from lexloom.vectors import WordVectors
@@ -147,10 +147,10 @@ def _favoured_labels(matrix: np.ndarray) -> tuple[NDArray[np.intp], NDArray[np.f
 
 def _raised_labels(model: Labeller, words: list[str]) -> NDArray[np.intp]:
     """Where columns are not labels: the label whose probability each word alone raises most."""
-    (usual,) = model.map_verdicts([""], lambda verdicts: verdicts.probabilities.copy())
+    (usual,) = model.map_verdicts([""], lambda predictions: predictions.probabilities.copy())
 
-    def raised(verdicts: Verdicts) -> NDArray[np.intp]:
-        gains = verdicts.probabilities - usual
+    def raised(predictions: Predictions) -> NDArray[np.intp]:
+        gains = predictions.probabilities - usual
         return np.where(gains.max(axis=1) > 0, gains.argmax(axis=1), -1)
 
     return np.concatenate(model.map_verdicts(words, raised))

@@ -44,7 +44,7 @@ def describe(model: Labeller, rows: Iterable[Row] | None) -> dict[str, Any]:
     scores, outcomes = evaluate_texts(model, texts, labels)
     wrong = np.flatnonzero(~outcomes.right & ~outcomes.exact)
     wrong = wrong[np.argsort(-outcomes.confidence[wrong], kind="stable")].tolist()
-    curve = coverage_curve(outcomes.confidence, outcomes.right, outcomes.judged)
+    curve = coverage_curve(outcomes.confidence, outcomes.right, outcomes.has_features)
     return values | {
         "data": sample.describe(),
         "scores": scores,
@@ -52,7 +52,7 @@ def describe(model: Labeller, rows: Iterable[Row] | None) -> dict[str, Any]:
         "labels": _labels(model, scores.per_label, _taken_for(outcomes)),
         "confusion": confusion_of(outcomes),
         "calibration": image_source(draw_calibration(scores.calibration)),
-        "coverage": image_source(draw_coverage(curve)) if outcomes.judged.any() else None,
+        "coverage": image_source(draw_coverage(curve)) if outcomes.has_features.any() else None,
         "mistake_count": len(wrong),
         "mistakes": [
             _mistake(model, outcomes, at, sample.rows[at], shaded=rank < _SHADED_MISTAKES)

@@ -107,7 +107,7 @@ def _examples(
     bags: Bags, subwords: tuple[np.ndarray, np.ndarray], labels: Labels, weights: np.ndarray
 ) -> LabelledBags:
     targets = labels.ids, labels.offsets
-    if len(labels.classes) == 2 and not labels.listed:  # One unit, which is on for the second.
+    if len(labels.classes) == 2 and not labels.multi_label:  # One unit, which is on for the second.
         targets = (
             np.zeros(labels.ids.sum(), np.int32),
             np.r_[0, labels.ids.cumsum()][labels.offsets],

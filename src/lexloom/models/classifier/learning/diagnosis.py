@@ -32,7 +32,7 @@ def warn_of_weaknesses(assessment: Assessment, labels: Labels) -> None:
         names = listing([labels.classes[label] for label in missed.tolist()])
         remedy = (
             "predict with a lower threshold"
-            if labels.listed
+            if labels.multi_label
             else 'train with --class-weight balanced (in Python, class_weight="balanced")'
         )
         _log.warning(

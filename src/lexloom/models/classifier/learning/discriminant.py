@@ -19,11 +19,11 @@ def discriminant(vectors: np.ndarray, labels: Labels) -> tuple[np.ndarray, np.nd
     members = ragged_matrix(labels.ids, labels.offsets, len(labels.classes)).T
     sizes = np.bincount(labels.ids, minlength=len(labels.classes)).astype(np.float32)[:, None]
     centre = vectors.mean(axis=0)
-    if not labels.listed:  # Midway between the labels, however many texts each has.
+    if not labels.multi_label:  # Midway between the labels, however many texts each has.
         centre = (members @ vectors / np.maximum(sizes, 1)).sum(axis=0) / np.count_nonzero(sizes)
     vectors = unit_rows(vectors - centre)
     means = members @ vectors / np.maximum(sizes, 1)
-    spread = vectors if labels.listed else vectors - means[labels.ids]
+    spread = vectors if labels.multi_label else vectors - means[labels.ids]
     scatter, width = spread.T @ spread, vectors.shape[1]
     sphere = _SHRINKAGE * np.trace(scatter) / len(vectors) + 1e-3
     directions = np.linalg.solve(scatter + sphere * np.eye(width), means.T)

@@ -1,4 +1,4 @@
-"""The classifier's training examples, and the stretches of them that steps read."""
+"""The classifier's training examples, and the chunks of them that steps read."""
 
 from typing import NamedTuple
 
@@ -11,8 +11,8 @@ from lexloom.runtime.kernel import kernel, section
 from lexloom.runtime.randomness import random_bits, random_share
 from lexloom.runtime.vector import copy
 
-_STRETCH_ROWS = 2**17
-_STRETCH_EXAMPLES = 2000  # Few enough that Ctrl-C need not wait, however many labels there are.
+_CHUNK_ROWS = 2**17
+_CHUNK_EXAMPLES = 2000  # Few enough that Ctrl-C need not wait, however many labels there are.
 
 
 class LabelledBags(NamedTuple):
@@ -49,7 +49,7 @@ def count_rows(examples: LabelledBags, sizes: np.ndarray) -> None:
         sizes[example] = size
 
 
-class Stretch(NamedTuple):
+class Chunk(NamedTuple):
     """Examples end to end, with their words' subwords and without the rows that dropout hides."""
 
     order: np.ndarray
@@ -57,23 +57,23 @@ class Stretch(NamedTuple):
     offsets: np.ndarray
 
 
-def stretch_length(sizes: np.ndarray) -> int:
+def chunk_length(sizes: np.ndarray) -> int:
     """Examples enough to outweigh a call, whose rows still fit in cache."""
-    return int(min(_STRETCH_ROWS / (sizes.mean() + 1) + 1, _STRETCH_EXAMPLES))
+    return int(min(_CHUNK_ROWS / (sizes.mean() + 1) + 1, _CHUNK_EXAMPLES))
 
 
 def gather(
     examples: LabelledBags, order: np.ndarray, sizes: np.ndarray, dropout: float32, keys: np.ndarray
-) -> Stretch:
+) -> Chunk:
     """`sizes` are from `count_rows`. Each example in `order` has a key for its dropout."""
     rows = np.empty(sizes[order].sum() + BLOCK, np.int32)
-    stretch = Stretch(order, rows, np.zeros(len(order) + 1, np.int64))
-    _gather_all(examples, dropout, keys, stretch)
-    return stretch
+    chunk = Chunk(order, rows, np.zeros(len(order) + 1, np.int64))
+    _gather_all(examples, dropout, keys, chunk)
+    return chunk
 
 
 @kernel
-def _gather_all(examples: LabelledBags, dropout: float32, keys: np.ndarray, out: Stretch) -> None:
+def _gather_all(examples: LabelledBags, dropout: float32, keys: np.ndarray, out: Chunk) -> None:
     for position, example in enumerate(out.order):
         _prefetch_examples(examples, out.order, position)
         start = out.offsets[position]

@@ -21,7 +21,7 @@ def initial_network(
     data: TrainingData, options: Mapping[str, Any], pretrained: Matched | None
 ) -> BagNetwork:
     rows, units, layout = len(data.features), data.shape.units, data.layout
-    independent = units == 1 or data.labels.listed
+    independent = units == 1 or data.labels.multi_label
     # The bias starts at the labels' frequencies, which spares the first steps from learning them.
     shares = (np.bincount(data.examples.targets, minlength=units) + 0.5) / (len(data.sizes) + 1)
     return BagNetwork(

@@ -14,7 +14,7 @@ from lexloom.models.classifier.learning.validation import Validation
 from lexloom.models.labelling.labels import read_labels
 from lexloom.text.corpus import Corpus, read_corpus
 from lexloom.text.features import join_bags
-from lexloom.text.inputs import as_list, map_stretches
+from lexloom.text.inputs import as_list, map_chunks
 from lexloom.training.holdout import also_in, deal_folds, hold_out
 from lexloom.training.run import Run
 
@@ -45,7 +45,7 @@ def _given(run: Run, corpus: Corpus, data: TrainingData, valid: Any) -> Validati
     if not texts:
         raise LexloomError("The validation data is empty.")
     labels = read_labels(valid[1], len(texts)).matched_to(data.labels.classes)
-    if not data.labels.listed and (np.diff(labels.offsets) != 1).any():
+    if not data.labels.multi_label and (np.diff(labels.offsets) != 1).any():
         raise LexloomError("Each training text has one label, so each validation text needs one.")
     if (seen := also_in(corpus, own)).any():
         instead = " Validation falls back on the training data." if seen.all() else ""
@@ -57,8 +57,11 @@ def _given(run: Run, corpus: Corpus, data: TrainingData, valid: Any) -> Validati
     order = np.random.default_rng(0).permutation(len(texts))
     if not len(order := order[~seen[order]]):
         return None
-    bags = join_bags(map_stretches(texts, threads, data.features.of_texts))
-    labels, ones = replace(labels, listed=data.labels.listed), np.ones(len(texts), np.float32)
+    bags = join_bags(map_chunks(texts, threads, data.features.of_texts))
+    labels, ones = (
+        replace(labels, multi_label=data.labels.multi_label),
+        np.ones(len(texts), np.float32),
+    )
     return Validation.of(order, bags, labels, ones, data.subwords)
 
 

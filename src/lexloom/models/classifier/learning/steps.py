@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, float64, int64, uint64
 
-from lexloom.models.classifier.learning.examples import LabelledBags, Stretch
+from lexloom.models.classifier.learning.examples import Chunk, LabelledBags
 from lexloom.models.classifier.network import BagNetwork, Dense, forward
 from lexloom.models.classifier.sigmoid import apply_sigmoid, tally_sigmoid_loss
 from lexloom.models.classifier.sparse import SparseEvidence, pool_sparse_backward
@@ -40,7 +40,7 @@ class Moments(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    places: np.ndarray  # In the stretch, of the batch's examples that need an update.
+    places: np.ndarray  # In the chunk, of the batch's examples that need an update.
     scales: np.ndarray
     dpooled: np.ndarray  # (B, width of the rows that learn)
     pooled: np.ndarray
@@ -91,8 +91,8 @@ def _backward(dense: Dense | None, work: Workspace, dpooled: np.ndarray) -> None
 
 
 @section
-def _rows_at(stretch: Stretch, place: int) -> np.ndarray:
-    return stretch.rows[stretch.offsets[place] : stretch.offsets[place + 1]]
+def _rows_at(chunk: Chunk, place: int) -> np.ndarray:
+    return chunk.rows[chunk.offsets[place] : chunk.offsets[place + 1]]
 
 
 @inline
@@ -102,13 +102,13 @@ def _update_rows(
     sums: Rows | None,
     rates: np.ndarray,
     step: Step,
-    stretch: Stretch,
+    chunk: Chunk,
     work: Workspace,
     size: int,
 ) -> None:
     """Plain steps go straight into the rows. Others need each row's gradient in `sums` first."""
     for index in range(size):
-        rows, scale = _rows_at(stretch, work.places[index]), work.scales[index]
+        rows, scale = _rows_at(chunk, work.places[index]), work.scales[index]
         dpooled, down = work.dpooled[index], scale * float32(-step.rate)
         if table is not None:
             pool_backward(rows, rates, down, dpooled, table)
@@ -118,7 +118,7 @@ def _update_rows(
             pool_backward(rows, rates, scale, dpooled, sums.gradient)
     if sums is not None:
         for place in work.places[:size]:
-            for row in _rows_at(stretch, place):
+            for row in _rows_at(chunk, place):
                 if sums.last_step[row] < step.number and rates[row] > ZERO:
                     update_rare_row(sums, row, step, work.spare)
 
@@ -183,7 +183,7 @@ def run_steps(
     table: np.ndarray | None,
     sums: Rows | None,
     examples: LabelledBags,
-    stretch: Stretch,
+    chunk: Chunk,
     settings: Settings,
     work: Workspace,
     first_step: int,
@@ -193,9 +193,9 @@ def run_steps(
     use_widest_vectors()
     for offset in range(len(rates)):
         start, size = offset * settings.batch_size, 0
-        for position in range(start, min(start + settings.batch_size, len(stretch.order))):
-            _prefetch_targets(examples, stretch.order, position)
-            example, rows = stretch.order[position], _rows_at(stretch, position)
+        for position in range(start, min(start + settings.batch_size, len(chunk.order))):
+            _prefetch_targets(examples, chunk.order, position)
+            example, rows = chunk.order[position], _rows_at(chunk, position)
             scale = examples.scales[example] / (ONE - settings.dropout)
             first, last = examples.target_offsets[example], examples.target_offsets[example + 1]
             dlogits = work.logits
@@ -212,7 +212,7 @@ def run_steps(
         if size:
             number = first_step + offset + 1
             step = Step(settings.adaptive, number, rates[offset], settings.weight_decay)
-            _update_rows(table, network.sparse, sums, settings.row_rates, step, stretch, work, size)
+            _update_rows(table, network.sparse, sums, settings.row_rates, step, chunk, work, size)
             _update_layer(network.bias, work.bias, step, settings.layer_rate, 0.0)
             if dense is not None:
                 output = as_matrix(dense.output, 1, dense.output.size)[0]

@@ -9,7 +9,7 @@ from numpy import float32
 from lexloom.models.classifier import defaults
 from lexloom.models.classifier.learning import layers
 from lexloom.models.classifier.learning.data import TrainingData
-from lexloom.models.classifier.learning.examples import Stretch, gather, measure, stretch_length
+from lexloom.models.classifier.learning.examples import Chunk, chunk_length, gather, measure
 from lexloom.models.classifier.learning.steps import (
     Moments,
     Settings,
@@ -43,7 +43,7 @@ class Trainer:
         self.network: BagNetwork = layers.initial_network(data, options, pretrained)
         self.counts = FeatureCounts(data)
         self.count_in(data.train)
-        self._stretch_length = stretch_length(data.sizes)
+        self._chunk_length = chunk_length(data.sizes)
         self._prepare_steps()
 
     def count_in(self, chosen: np.ndarray) -> None:
@@ -115,16 +115,16 @@ class Trainer:
         settings, examples = self._settings, self._examples
         parts = self.network, self.network.dense, self._table, self._sums, examples
 
-        def draw(span: tuple[int, int]) -> tuple[Stretch, int, int]:
+        def draw(span: tuple[int, int]) -> tuple[Chunk, int, int]:
             start, stop = span
             order, keys = visiting_order(chosen, settings, first_step + start, stop - start)
             return gather(examples, order, self.data.sizes, settings.dropout, keys), start, stop
 
-        def learn(drawn: tuple[Stretch, int, int]) -> None:
-            stretch, start, stop = drawn
-            run_steps(*parts, stretch, settings, self._work, first_step + start, rates[start:stop])
+        def learn(drawn: tuple[Chunk, int, int]) -> None:
+            chunk, start, stop = drawn
+            run_steps(*parts, chunk, settings, self._work, first_step + start, rates[start:stop])
 
-        calls = spans(len(rates), self._stretch_length // self.batch_size + 1)
+        calls = spans(len(rates), self._chunk_length // self.batch_size + 1)
         # With no steps, it still compiles.
         run_pipeline(draw, learn, calls or [(0, 0)], self._threads)
 

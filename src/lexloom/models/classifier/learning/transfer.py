@@ -64,8 +64,8 @@ class Transfer:
             first_sample(block for trial in trials(weight) for block in trial.blocks())
             for weight in (0, 1)
         )
-        listed = trainers[0].data.labels.listed
-        self.weight = best_blend(alone, both.logits - alone.logits, listed)
+        multi_label = trainers[0].data.labels.multi_label
+        self.weight = best_blend(alone, both.logits - alone.logits, multi_label)
         return trials(self.weight)
 
     def _beside(self, network: BagNetwork, output: np.ndarray) -> BagNetwork:

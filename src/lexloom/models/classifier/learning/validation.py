@@ -50,7 +50,7 @@ class Trial(NamedTuple):
 
     def blocks(self) -> Iterator[Sample]:
         network, (bags, labels, weights, _) = self
-        columns = len(network.bias) if labels.listed else max(len(network.bias), 2)
+        columns = len(network.bias) if labels.multi_label else max(len(network.bias), 2)
         for start, stop in spans(len(weights), max(_BLOCK_LOGITS // columns, 1)):
             logits = np.empty((stop - start, columns), float32)
             part = bags._replace(offsets=bags.offsets[start:], missing=bags.missing[start:])
@@ -84,10 +84,10 @@ def first_sample(blocks: Iterator[Sample]) -> Sample:
 
 
 def assess(trials: Sequence[Trial], default_gain: float) -> Assessment:
-    listed = trials[0].valid.labels.listed
+    multi_label = trials[0].valid.labels.multi_label
     blocks = chain.from_iterable(trial.blocks() for trial in trials)
     sample = first_sample(blocks)
-    calibration = calibrate(sample, listed, default_gain)
+    calibration = calibrate(sample, multi_label, default_gain)
     none = sample.logits.shape[1]
     given, likeliest, predicted = np.zeros((3, none + 1), np.int64)
     sizes = np.concatenate([np.diff(trial.valid.labels.offsets) for trial in trials])
@@ -95,8 +95,8 @@ def assess(trials: Sequence[Trial], default_gain: float) -> Assessment:
     losses, right = [], []
     for values, truth, _ in chain([sample], blocks):
         rows, top = np.arange(len(values)), values.argmax(axis=1)
-        to_probabilities(calibration, listed, values)
-        losses.append(log_losses(values, truth, listed))
+        to_probabilities(calibration, multi_label, values)
+        losses.append(log_losses(values, truth, multi_label))
         top[values[rows, top] < floor] = none
         truth = np.c_[truth, ~truth.any(axis=1) & bool(floor)]
         right.append(truth[rows, top])

@@ -5,7 +5,7 @@ from numpy import float32, uint64
 
 from lexloom.models.classifier import defaults
 from lexloom.models.classifier.learning.data import TrainingData
-from lexloom.models.classifier.learning.examples import Stretch, gather, stretch_length
+from lexloom.models.classifier.learning.examples import Chunk, chunk_length, gather
 from lexloom.runtime.kernel import kernel
 from lexloom.runtime.threads import run_pipeline, spans
 from lexloom.runtime.vector import ZERO
@@ -30,7 +30,7 @@ class FeatureCounts:
         labels, self._texts = self._labels, self._texts + len(chosen)
         self.by_label = self._counted(labels.texts_by_label(chosen), self.by_label, threads)
         self.texts = self._labelled = self._summed(self.by_label)
-        if labels.listed:  # A text has then been counted once for each of its labels.
+        if labels.multi_label:  # A text has then been counted once for each of its labels.
             [self._all] = self._counted([chosen], [self._all], threads)
             self.texts = self._summed([self._all])
 
@@ -45,20 +45,20 @@ class FeatureCounts:
     ) -> list[np.ndarray]:
         """Each group's `earlier` rows and their counts, with its examples added."""
         data, tally, met, lists, size = self._data, self._tally, self._met, list(earlier), 0
-        length = stretch_length(data.sizes)
+        length = chunk_length(data.sizes)
 
-        def draw(part: tuple[int, int, int]) -> tuple[Stretch, int, int, int]:
+        def draw(part: tuple[int, int, int]) -> tuple[Chunk, int, int, int]:
             group, start, stop = part
             order, no_keys = groups[group][start:stop], np.empty(stop - start, uint64)
             return gather(data.examples, order, data.sizes, ZERO, no_keys), *part
 
-        def count(drawn: tuple[Stretch, int, int, int]) -> None:
+        def count(drawn: tuple[Chunk, int, int, int]) -> None:
             nonlocal size
-            stretch, group, start, stop = drawn
+            chunk, group, start, stop = drawn
             if start == 0:
                 rows, counts = lists[group]
                 size, met[: len(rows)], tally[rows, 0] = len(rows), rows, counts
-            size = _count(stretch, self._visits, tally, met, size)
+            size = _count(chunk, self._visits, tally, met, size)
             self._visits += stop - start
             if stop == len(groups[group]):
                 rows = met[:size]
@@ -112,11 +112,11 @@ class FeatureCounts:
 
 
 @kernel
-def _count(stretch: Stretch, visits: int, tally: np.ndarray, met: np.ndarray, size: int) -> int:
+def _count(chunk: Chunk, visits: int, tally: np.ndarray, met: np.ndarray, size: int) -> int:
     """`tally` has each row's texts and its last visit. New rows join `met`: return its size."""
-    for position in range(len(stretch.order)):
+    for position in range(len(chunk.order)):
         visit = np.int32(visits + position + 1)
-        for row in stretch.rows[stretch.offsets[position] : stretch.offsets[position + 1]]:
+        for row in chunk.rows[chunk.offsets[position] : chunk.offsets[position + 1]]:
             texts = tally[uint64(row), 0]
             met[uint64(size)] = row
             size += texts == 0

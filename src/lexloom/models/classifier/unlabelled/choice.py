@@ -13,7 +13,7 @@ def surest(probabilities: np.ndarray, known: Labels, share: float) -> tuple[np.n
 
     `known` are the true labels of other texts, which show how common each label is.
     """
-    guess = _several_labels if known.listed else _one_label
+    guess = _several_labels if known.multi_label else _one_label
     given, groups, margins = guess(probabilities, known)
     order = np.lexsort([-margins, groups])
     sizes = np.bincount(groups)
@@ -21,7 +21,7 @@ def surest(probabilities: np.ndarray, known: Labels, share: float) -> tuple[np.n
     chosen = np.sort(order[ranks < share * np.repeat(sizes, sizes)])
     offsets = np.r_[0, given[chosen].sum(axis=1).cumsum()]
     ids = np.nonzero(given[chosen])[1].astype(np.int32)
-    return chosen, Labels(known.classes, ids, offsets, known.listed)
+    return chosen, Labels(known.classes, ids, offsets, known.multi_label)
 
 
 def _with_means(probabilities: np.ndarray, means: np.ndarray) -> np.ndarray:

@@ -56,7 +56,7 @@ class Guesser:
         self._nodes, self._folds, self._first, self._later = nodes, folds, first, later
         self._bags, self._listed = (
             picked_bags(nodes.whole.bags, nodes.rows),
-            nodes.whole.labels.listed,
+            nodes.whole.labels.multi_label,
         )
         self.views: list[tuple[np.ndarray, float]] = []
         self._graph, self._reach, self._calibration = None, 0.0, Calibration(1.0)

@@ -153,7 +153,7 @@ def _whole(
     )
     corpus = without_outliers(corpus)
     labels = Labels(
-        labels.classes, labels.ids, np.pad(labels.offsets, padding, "edge"), labels.listed
+        labels.classes, labels.ids, np.pad(labels.offsets, padding, "edge"), labels.multi_label
     )
     whole = prepare(run, corpus, labels, np.pad(weights, padding))
     run.default(**defaults.for_guesses(options, whole.shape))
@@ -173,7 +173,7 @@ def _helps(without: Sample, guessed: Sample, labels: Labels) -> bool:
     """Whether the answers or the probabilities are clearly better, and neither is worse."""
     errors, hits = [], []
     for sample in without, guessed:
-        probabilities = probabilities_of(sample, labels.listed)
+        probabilities = probabilities_of(sample, labels.multi_label)
         errors.append(sample.weights * ((probabilities - sample.truth) ** 2).sum(axis=1))
         hits.append(sample.truth[np.arange(len(probabilities)), probabilities.argmax(axis=1)])
 

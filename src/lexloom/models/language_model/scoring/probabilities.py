@@ -15,7 +15,7 @@ from lexloom.models.language_model.network import (
     forward,
     room_for_activations,
 )
-from lexloom.models.language_model.ngrams import Ngrams, Recall, add_shares, recalled_above
+from lexloom.models.language_model.ngrams import NgramMixture, Ngrams, add_shares, recalled_above
 from lexloom.models.language_model.scoring.first_layer import FirstLayer
 from lexloom.models.language_model.scoring.tiles import (
     UNITS,
@@ -85,7 +85,7 @@ class Scorer:
             of_class, _ = log_softmax(self._class_tiles, queries, examples, targets)
             scores[start:stop] = within + of_class
             if self.ngrams.lengths:
-                recall = Recall.of(self.ngrams, windows, start, stop)
+                recall = NgramMixture.of(self.ngrams, windows, start, stop)
                 scores[start:stop] = recall.mixed(scores[start:stop])
 
         self._in_blocks(score, windows.size, threads)
@@ -98,7 +98,7 @@ class Scorer:
         def judge(start: int, stop: int) -> None:
             targets = np.maximum(windows.targets[start:stop], 0)
             queries = self._queries(windows, start, stop)
-            recall = Recall.of(self.ngrams, windows, start, stop)
+            recall = NgramMixture.of(self.ngrams, windows, start, stop)
             scores[start:stop], hits[start:stop] = self._judge(queries, targets, recall)
 
         self._in_blocks(judge, windows.size, threads)
@@ -130,7 +130,7 @@ class Scorer:
         return activations
 
     def _judge(
-        self, queries: Queries, targets: np.ndarray, recall: Recall
+        self, queries: Queries, targets: np.ndarray, recall: NgramMixture
     ) -> tuple[np.ndarray, np.ndarray]:
         """No word is likelier than its class, so few besides the target need to be scored."""
         classes, layer = self.network.classes, self._as_scored(self.network.class_layer)
@@ -169,7 +169,7 @@ class Scorer:
         logits, starts = _logits(network.word_layer, query), classes.starts[:-1]
         tops = np.maximum.reduceat(logits.take(classes.members), starts)
         odds = np.exp(logits - tops.take(classes.of_word)).astype(float)
-        recall = Recall.of(self.ngrams, text, *span)
+        recall = NgramMixture.of(self.ngrams, text, *span)
         scales = recall.rest * of_class / np.add.reduceat(odds.take(classes.members), starts)
         probabilities = odds * scales.take(classes.of_word)
         add_shares(self.ngrams, recall, 0, probabilities)
