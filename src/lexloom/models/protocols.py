@@ -47,9 +47,15 @@ class Predictions(NamedTuple):
 
     probabilities: "np.ndarray"  # A column for each of `classes_`.
     known_words: "np.ndarray"
-    has_features: (
-        "np.ndarray"  # Whether it holds any evidence. If not, it passes no threshold or filter.
-    )
+    has_features: "np.ndarray"  # A text with no known feature passes no threshold or filter.
+    # Works from the model's logits. It is called only on demand, so that predicting stays cheap.
+    compute_log_odds: "Callable[[], np.ndarray] | None" = None
+
+    def log_odds(self) -> "np.ndarray":
+        """log(p / (1 - p)), for ranking. Without `compute_log_odds` it is infinite at 0 and 1."""
+        from scipy.special import logit
+
+        return self.compute_log_odds() if self.compute_log_odds else logit(self.probabilities)
 
 
 @runtime_checkable

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from fasttext_files import SUPERVISED, UNSEEN, UNSUPERVISED, WORDS, labelled, texts_to_try, trained
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
 
 import lexloom
 from lexloom import LexloomError, TextClassifier, WordVectors
 from lexloom.models.fasttext import table
-from lexloom.models.protocols import Labeller
+from lexloom.models.protocols import Labeller, Predictions
 
 
 def load(name, **options):
@@ -33,6 +34,34 @@ def assert_predicts_as_fasttext(name):
 @pytest.mark.parametrize("name", SUPERVISED)
 def test_labels_and_probabilities_are_fasttexts(name):
     assert_predicts_as_fasttext(name)
+
+
+def log_odds(model, texts):
+    return np.concatenate(model.map_verdicts(texts, Predictions.log_odds))
+
+
+@pytest.mark.parametrize("name", SUPERVISED)
+def test_log_odds_are_those_of_the_probabilities(name):
+    model, texts = load(name), texts_to_try()
+    gap = 0.008 if name in ("one-vs-all", "negative sampling") else 1e-5  # The table's steps.
+    assert_allclose(expit(log_odds(model, texts)), model.predict_proba(texts), atol=gap)
+
+
+@pytest.mark.parametrize("name", ["softmax", "hierarchical", "one-vs-all", "negative sampling"])
+def test_log_odds_rank_texts_whose_probabilities_round_to_one(name):
+    content, size = trained(name)[1], 7 * 8 * 4  # The output matrix ends the file.
+    model = lexloom.load(content[:-size] + (np.frombuffer(content[-size:], "<f4") * 500).tobytes())
+    texts = sorted({" ".join(sorted(text.split())) for text in labelled(300, seed=2)[0]})
+    sure = model.predict_proba(texts)[:, 0] >= 0.9999999
+    odds = log_odds(model, texts)
+    assert np.isfinite(odds).all()
+    assert len(set(odds[sure, 0])) == sure.sum() > 50
+    assert odds[sure, 0].min() > odds[~sure, 0].max()
+
+
+def test_log_odds_come_from_the_probabilities_if_a_model_gives_no_others():
+    predictions = Predictions(np.array([[0.5, 0.2, 0, 1]]), np.ones(1), np.ones(1, bool))
+    assert_allclose(predictions.log_odds(), [[0, np.log(0.25), -np.inf, np.inf]])
 
 
 @pytest.mark.parametrize("name", ["subwords", "quantised", "pruned"])

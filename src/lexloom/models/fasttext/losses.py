@@ -27,16 +27,41 @@ class OutputLayer:
         self._name, self._columns = file.name, columns
         to_whole_lanes = (0, -len(columns) % LANES), (0, 0)
         self._weights = np.pad(decoded(file.output).values, to_whole_lanes).T.copy()
-        self._loss = _softmax if file.settings.loss == "softmax" else _sigmoids
-        if file.settings.loss == "hs":
-            self._loss = partial(_walk_tree, huffman_tree(file.label_counts))
+        self._loss = file.settings.loss
+        self._activate = _softmax if self._loss == "softmax" else _sigmoids
+        if self._loss == "hs":
+            self._tree = huffman_tree(file.label_counts)
+            self._activate = partial(_walk_tree, self._tree)
 
-    def probabilities(self, vectors: np.ndarray) -> np.ndarray:
+    def _logits(self, vectors: np.ndarray) -> np.ndarray:
         logits = np.empty((len(vectors), len(self._columns)), float32)
         _multiply(vectors, self._weights, logits)
         check_finite(self._name, logits)
-        self._loss(logits, self._columns, np.empty(2 * len(self._columns), float32))
         return logits
+
+    def probabilities(self, vectors: np.ndarray) -> np.ndarray:
+        out = self._logits(vectors)
+        self._activate(out, self._columns, np.empty(2 * len(self._columns), float32))
+        return out
+
+    def log_odds(self, vectors: np.ndarray) -> np.ndarray:
+        from lexloom.models.labelling.log_odds import softmax_log_odds  # SciPy is slow to import.
+
+        logits = self._logits(vectors)
+        if self._loss == "hs":
+            logits = _leaf_log_probabilities(self._tree, logits)
+        logits = logits.take(self._columns.argsort(), axis=1)
+        return softmax_log_odds(logits) if self._loss in ("softmax", "hs") else logits
+
+
+def _leaf_log_probabilities(children: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    """`_walk_tree` in logs, and in the file's order."""
+    labels = logits.shape[1]
+    turns = -np.logaddexp(0, np.stack([logits.T, -logits.T], axis=1))  # (nodes, 2, texts)
+    paths = np.zeros((2 * labels - 1, len(logits)), float32)
+    for node in reversed(range(labels - 1)):
+        paths[children[node]] = paths[labels + node] + turns[node]
+    return paths[:labels].T
 
 
 def huffman_tree(label_counts: list[int]) -> np.ndarray:
@@ -57,7 +82,7 @@ def huffman_tree(label_counts: list[int]) -> np.ndarray:
 
 @kernel
 def _multiply(vectors: np.ndarray, weights: np.ndarray, logits: np.ndarray) -> None:
-    """Products are rounded before they are added, as in fastText. That can decide a step.."""
+    """Products are rounded before they are added, as in fastText. That can decide a step."""
     use_widest_vectors()
     (dim, width), labels = weights.shape, logits.shape[1]
     for first in range(0, labels, LANES):

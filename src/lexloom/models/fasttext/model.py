@@ -5,7 +5,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
@@ -128,12 +128,14 @@ class FastTextClassifier(FastTextModel, LabellingModel):
     def map_verdicts(
         self, texts: Iterable[str], use: Callable[[Predictions], Result]
     ) -> list[Result]:
-        def judge(chunk: list[str]) -> Result:
+        def predict(chunk: list[str]) -> Result:
             vectors, known_words, has_features = self._table.of_texts(chunk)
-            return use(Predictions(self._output.probabilities(vectors), known_words, has_features))
+            probabilities = self._output.probabilities(vectors)
+            log_odds = partial(self._output.log_odds, vectors)
+            return use(Predictions(probabilities, known_words, has_features, log_odds))
 
         width = max(len(self.classes_), self._file.settings.dim)
-        return map_chunks(as_list(texts, "texts"), self.threads, judge, width)
+        return map_chunks(as_list(texts, "texts"), self.threads, predict, width)
 
     def _embed(self, texts: list[str]) -> np.ndarray:
         return self._table.of_texts(texts).vectors
