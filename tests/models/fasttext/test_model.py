@@ -161,11 +161,8 @@ def test_a_file_serves_as_word_vectors_and_as_pretrained(tmp_path):
     assert TextClassifier(**options).fit(*labelled(100)).vectors.dim == 8
 
 
-@pytest.mark.parametrize("collecting", [True, False])
-def test_listing_labels_leaves_the_garbage_collector_as_it_was(collecting):
-    (gc.enable if collecting else gc.disable)()
-    try:
-        assert all(load("one-vs-all").predict(WORDS * 1000))
-        assert gc.isenabled() == collecting
-    finally:
-        gc.enable()
+def test_listing_labels_never_switches_the_garbage_collector(monkeypatch):
+    (model := load("one-vs-all")).predict(WORDS)  # Importing and compiling may switch it.
+    for switch in ("disable", "enable"):
+        monkeypatch.setattr(gc, switch, lambda: pytest.fail("The collector was switched."))
+    assert all(model.predict(WORDS * 100))

@@ -1,6 +1,5 @@
 """From probabilities to the labels that are predicted."""
 
-import gc
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -60,14 +59,8 @@ def _ranked(
 
 
 def _lists(values: np.ndarray, offsets: np.ndarray) -> list[list[Any]]:
-    """So many new lists would make the collector walk the whole heap, though none is garbage."""
-    flat, bounds, was_collecting = values.tolist(), pairwise(offsets.tolist()), gc.isenabled()
-    try:
-        gc.disable()
-        return [flat[start:stop] for start, stop in bounds]
-    finally:
-        if was_collecting:
-            gc.enable()
+    flat = values.tolist()
+    return [flat[start:stop] for start, stop in pairwise(offsets.tolist())]
 
 
 def several_labels(
