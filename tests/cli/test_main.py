@@ -137,11 +137,7 @@ def test_closed_standard_streams_are_no_failure(models, start):
     assert process.wait() == 0
 
 
-def test_no_repeated_option_is_dropped_without_a_word(run, refused):
-    train = "train classifier topics.csv -o m"
-    assert "--output takes one value, and is given 2 times" in refused(f"{train} -o other")
-    assert "--encoding takes one value" in refused(f"{train} --encoding=ascii --encoding utf-8")
-    notes = run(f"{train} --epochs 9 --epochs 2 --valid topics.csv --valid base.txt").stderr
-    assert "--epochs is given 2 times, and the last one counts" in notes
-    assert "For validation: 100 rows" in notes
-    assert "--text takes one value" in refused("explain m --text a --text b")
+def test_a_repeated_option_takes_its_last_value_unless_it_takes_several(run):
+    twice = "--epochs 9 --epochs 2 --valid topics.csv --valid base.txt"
+    assert "For validation: 100 rows" in run(f"train classifier topics.csv -o m {twice}").stderr
+    assert lexloom.load("m").options_["epochs"] == 2

@@ -108,12 +108,13 @@ def test_eval_scores_a_vector_file_on_pairs_and_on_questions(run):
 def test_eval_scores_any_models_vectors(run, models, model):
     a, b, *_, c = WordVectors.load(model).words
     Path("pairs.txt").write_text(f"{a} {b} 1.5\n{a} {c} 2\n")
-    scores = json.loads(run(f"eval {model} pairs.txt --json").stdout)
+    scores = json.loads(run(f"eval {model} pairs.txt --vectors --json").stdout)
     assert (abs(scores["score"]), scores["covered"]) == pytest.approx((1, 2))
 
 
-def test_lines_of_four_words_are_still_text_to_a_language_model(run, models):
-    Path("short.txt").write_text("he may see boats\n" * 3)
+@pytest.mark.parametrize("text", ["he may see boats\n", "room number 101\n", ": ok\na b c d\n"])
+def test_text_that_looks_like_word_tests_is_text_to_a_language_model(run, models, text):
+    Path("short.txt").write_text(text * 3)
     assert "perplexity" in run("eval lm short.txt").stdout
 
 

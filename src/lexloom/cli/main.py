@@ -15,7 +15,6 @@ from typing import Any
 
 import click
 
-from lexloom.cli.repeats import check_repeats
 from lexloom.cli.terminal import note, printable
 from lexloom.errors import LexloomError
 from lexloom.signals import STOP_SIGNALS, handled
@@ -48,15 +47,9 @@ class _Lexloom(click.Group):
             return None
         return import_module(f"lexloom.cli.commands.{cmd_name}").command
 
-    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        name, command, arguments = super().resolve_command(ctx, args)
-        if not ctx.resilient_parsing:
-            check_repeats(command, arguments)
-        return name, command, arguments
-
     def invoke(self, ctx: click.Context) -> Any:
         _prepare_streams()
-        with _failures_as_messages(), _signals_as_exits(), _remarks_as_notes():
+        with _failures_as_messages(), _signals_as_exits(), _logs_as_notes():
             return super().invoke(ctx)
 
 
@@ -75,7 +68,7 @@ class _NoteHandler(logging.Handler):
 
 
 @contextmanager
-def _remarks_as_notes() -> Iterator[None]:
+def _logs_as_notes() -> Iterator[None]:
     """Show the library's log and warnings as plain lines."""
     log, handler = logging.getLogger("lexloom"), _NoteHandler()
     level = log.level

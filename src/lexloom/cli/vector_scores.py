@@ -2,37 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lexloom.cli.terminal import show_json, show_table
-from lexloom.errors import LexloomError
-from lexloom.models.protocols import Labeller, WordPredictor
 
 if TYPE_CHECKING:
     from lexloom.vectors.scores import VectorScores
-
-_SAMPLE_LINES = 50
-
-
-def are_word_tests(model: object, paths: Sequence[str], reading: dict[str, Any]) -> bool:
-    """Whether the data is word pairs or analogies, and not the texts that the model could score."""
-    from lexloom.vectors.questions import read_questions
-
-    if not isinstance(model, Labeller | WordPredictor):
-        return True
-    if not Path(paths[0]).is_file() or reading["text_column"] or reading["label_column"]:
-        return False
-    try:
-        items, ratings, sections = read_questions(paths[0], reading["encoding"], _SAMPLE_LINES)
-    except LexloomError:
-        return False
-    if ratings is None:
-        return bool(sections[0])  # Lines of four words may well be text.
-    labels = set(map(str, model.classes_)) if isinstance(model, Labeller) else set()
-    are_labels = any(f"{rating:g}" in labels for rating in ratings)
-    are_words = sum(" " not in "".join(item) for item in items) > 0.8 * len(items)
-    return are_words and not (are_labels and all(rating.is_integer() for rating in ratings))
 
 
 def show_vector_scores(

@@ -43,7 +43,7 @@ class HasVectors(Protocol):
 
 
 class Predictions(NamedTuple):
-    """What a labeller makes of consecutive texts. Each array has a row for each text."""
+    """A classifier's output for consecutive texts. Each array has a row for each text."""
 
     probabilities: "np.ndarray"  # A column for each of `classes_`.
     known_words: "np.ndarray"
@@ -89,7 +89,7 @@ class Explainer(Protocol):
 
 
 class Fluency(NamedTuple):
-    """What a language model makes of texts. Each array has an item for each text."""
+    """A language model's scores for texts. Each array has an item for each text."""
 
     perplexity: "np.ndarray"
     known_words: "np.ndarray"

@@ -41,7 +41,7 @@ class TextVectors:
 
     @cached_property
     def _weighted(self) -> np.ndarray:
-        """Rarer words weigh more, punctuation nothing, and what all texts share is taken out.
+        """Rarer words weigh more, punctuation nothing, and the weighted mean is subtracted.
 
         By Zipf's law, a word's rank stands for its frequency, and the rank's log for its idf.
         """

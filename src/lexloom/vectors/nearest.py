@@ -23,7 +23,7 @@ def distances(queries: NDArray[np.float32], matrix: NDArray[np.float32]) -> NDAr
 def best_rows(scores: NDArray[np.float32], k: int, excluded: set[int]) -> list[int]:
     """The rows of the `k` highest scores. Among equals the commoner word comes first."""
     wanted = min(k + len(excluded), len(scores))
-    # The best of a prefix bound the best of all from below, and one comparison then drops most.
+    # A prefix's k-th best score is a lower bound, so one comparison drops most rows.
     sample = scores[: max(wanted, len(scores) // 16)]
     rows = np.flatnonzero(scores >= np.partition(sample, -wanted)[-wanted])
     rows = rows[scores[rows] >= np.partition(scores[rows], -wanted)[-wanted]]

@@ -55,7 +55,7 @@ def read_vectors(
             _read_binary(body, table)
         else:
             _read_text(body, table, header_lines=header[0].count(b"\n"))
-    if table.room and table.records != count:
+    if table.remaining and table.records != count:
         raise LexloomError(
             f"{name} is cut short or damaged: its first line promises {count:,} words, "
             f"but it holds {table.records:,}."
@@ -118,7 +118,7 @@ def _read_binary(blocks: Iterable[bytes], table: VectorTable) -> None:
         data = rest + block
         words: list[bytes] = []
         values = bytearray()
-        at, room = 0, table.room
+        at, room = 0, table.remaining
         while len(words) < room and 0 <= (gap := data.find(b" ", at)) < len(data) - width:
             # The original tool ends each record with a line end. gensim does not.
             words.append(data[at:gap].lstrip(b"\n"))
@@ -126,7 +126,7 @@ def _read_binary(blocks: Iterable[bytes], table: VectorTable) -> None:
             values += data[gap + 1 : at]
         rows = np.frombuffer(values, "<f4").reshape(-1, table.dim)
         table.add(words, rows.astype(np.float32, copy=False))
-        if not table.room:
+        if not table.remaining:
             return
         rest = data[at:]
         if len(rest) > BLOCK_SIZE:
@@ -140,13 +140,13 @@ def _read_text(blocks: Iterable[bytes], table: VectorTable, header_lines: int) -
     first_line = header_lines + 1
     for lines in _whole_lines(blocks, table.name, has_header=header_lines > 0):
         try:
-            table.add(*_parse_lines(list(filter(bytes.strip, lines))[: table.room], table.dim))
+            table.add(*_parse_lines(list(filter(bytes.strip, lines))[: table.remaining], table.dim))
         except ValueError:
             for number, line in enumerate(lines, first_line):
-                if fault := _fault_of(line, table.dim):
-                    raise LexloomError(f"{table.name}, line {number}: {fault}.") from None
+                if problem := _problem_in(line, table.dim):
+                    raise LexloomError(f"{table.name}, line {number}: {problem}.") from None
             raise
-        if not table.room:
+        if not table.remaining:
             return
         first_line += len(lines)
 
@@ -200,7 +200,7 @@ def _word_of(line: bytes, dim: int) -> bytes:
     return fields[0]
 
 
-def _fault_of(line: bytes, dim: int) -> str | None:
+def _problem_in(line: bytes, dim: int) -> str | None:
     fields = line.split()
     try:
         _parse_lines([line] if fields else [], dim)

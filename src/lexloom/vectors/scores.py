@@ -78,8 +78,8 @@ def _answers(
 ) -> np.ndarray:
     """For each (a, b, c), the row of the other word that lies nearest to b - a + c.
 
-    Nearness is linear in the query, and questions share their words. So each word meets the
-    candidates once a block, and a question costs two sums and not a product with the whole table.
+    Similarity is linear in the query, and questions share their words. So each word is multiplied
+    by the table once a block, and a question then costs only two sums.
     """
     table = vectors.lookup(vectors.words[:count])
     if vectors.metric == "cosine":
@@ -93,14 +93,15 @@ def _answers(
         products = matrix[words] @ table.T
         products += offsets
         for at, (a, b, c) in enumerate(places.reshape(-1, 3).tolist(), start):
-            nearness = products[b] - products[a]
-            nearness += products[c]
-            nearness[[row for row in rows[items[at]].tolist() if 0 <= row < len(table)]] = -np.inf
-            answers[at] = nearness.argmax()
+            similarity = products[b] - products[a]
+            similarity += products[c]
+            similarity[[row for row in rows[items[at]].tolist() if 0 <= row < len(table)]] = -np.inf
+            answers[at] = similarity.argmax()
     return answers
 
 
 def _spearman(first: np.ndarray, second: np.ndarray) -> float | None:
+    """Importing scipy.stats would take longer than the whole evaluation."""
     ranks = []
     for values in (first, second):
         _, places, ties = np.unique(values, return_inverse=True, return_counts=True)

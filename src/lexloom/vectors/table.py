@@ -36,7 +36,7 @@ class VectorTable:
         self._undecodable = False
 
     @property
-    def room(self) -> int:
+    def remaining(self) -> int:
         """How many more rows are wanted."""
         return self._limit - self.records
 
@@ -50,7 +50,7 @@ class VectorTable:
         if len(new) == len(decoded) and self._words.keys().isdisjoint(new.keys()):
             self._words.update(new)
         else:
-            rows = rows[[self._admit(word) for word in decoded]]
+            rows = rows[[self._add_word(word) for word in decoded]]
         self._values += rows.tobytes()
         self._check_size()
 
@@ -79,7 +79,7 @@ class VectorTable:
             self._undecodable = True
             return [word.decode(errors="backslashreplace") for word in words]
 
-    def _admit(self, word: str) -> bool:
+    def _add_word(self, word: str) -> bool:
         if word in self._words:
             self._repeated = word
             return False

@@ -25,7 +25,7 @@ from lexloom.vectors.writer import write_vectors
 Metric = Literal["cosine", "distance"]
 Term = str | ArrayLike  # A word or a vector.
 
-# Spellings are sought among this many of the commonest words, which keeps an error prompt.
+# Spellings are sought among this many of the commonest words, so that an error comes quickly.
 _SPELLING_CANDIDATES = 50_000
 # Similarities held at once while every word's neighbours are found.
 _BLOCK_SIZE = 2**22
@@ -156,7 +156,7 @@ class WordVectors:
             raise LexloomError("most_similar needs a word, a vector, or positive or negative ones.")
         words = [term for term in added + taken if isinstance(term, str)]
         query = self._sum_of(added) - self._sum_of(taken)
-        if self.metric == "distance":  # A place, where the cosine needs only a direction.
+        if self.metric == "distance":  # Distance needs a mean, where the cosine ignores scale.
             query /= max(len(added) - len(taken), 1)
         scores = self._similarities(query[None])[0]
         rows = best_rows(scores, whole_number("k", k), set(self.rows(words).tolist()))

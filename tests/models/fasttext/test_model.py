@@ -9,7 +9,7 @@ from scipy.special import expit
 
 import lexloom
 from lexloom import LexloomError, TextClassifier, WordVectors
-from lexloom.models.fasttext import table
+from lexloom.models.fasttext import input_layer
 from lexloom.models.protocols import Labeller, Predictions
 
 
@@ -66,8 +66,8 @@ def test_log_odds_come_from_the_probabilities_if_a_model_gives_no_others():
 
 @pytest.mark.parametrize("name", ["subwords", "quantised", "pruned"])
 def test_a_model_too_large_to_prepare_predicts_the_same(name, monkeypatch):
-    monkeypatch.setattr(table, "_MOST_DECODED", 0)
-    monkeypatch.setattr(table, "_MOST_SUMMED", 80)
+    monkeypatch.setattr(input_layer, "_MOST_DECODED", 0)
+    monkeypatch.setattr(input_layer, "_MOST_SUMMED", 80)
     assert_predicts_as_fasttext(name)
 
 

@@ -16,7 +16,7 @@ from lexloom.cli.parameters import (
     vectors_argument,
 )
 from lexloom.cli.terminal import note, show, show_json, show_table
-from lexloom.cli.vector_scores import are_word_tests, show_vector_scores
+from lexloom.cli.vector_scores import show_vector_scores
 from lexloom.errors import Option
 from lexloom.models.protocols import Labeller, WordPredictor, require
 
@@ -32,6 +32,9 @@ _LISTED_LABELS = 10
     metavar="P",
     help="Find the threshold at which this share of a classifier's answers is right, such as 0.95.",
 )
+@click.option(
+    "--vectors", is_flag=True, help="Score a classifier's or language model's word vectors."
+)
 @json_option
 @threads_option
 @reader_options
@@ -39,6 +42,7 @@ def command(
     source: str,
     data: tuple[str, ...],
     precision: float | None,
+    vectors: bool,
     as_json: bool,
     threads: int | None,
     reading: dict[str, Any],
@@ -46,13 +50,15 @@ def command(
     """Measure a model on test data.
 
     A classifier gets accuracy, scores for each label and its most confused pairs. A language
-    model gets perplexity, with and without unknown words. Any model or vector file can be given
-    rated word pairs (tiger cat 7.35) or analogy questions (boy girl king queen).
+    model gets perplexity, with and without unknown words. Other models and vector files are scored
+    on rated word pairs (tiger cat 7.35) or analogy questions (boy girl king queen).
     """
+    if vectors and precision is not None:
+        raise click.UsageError("Give either --vectors or --precision, not both.")
     model, data = open_model_or_vectors(source, threads), data or ("-",)
     if precision is not None:
         require(model, Labeller, Option("precision"), source)
-    if precision is None and are_word_tests(model, data, reading):
+    if vectors or not isinstance(model, Labeller | WordPredictor):
         show_vector_scores(model, data, reading["encoding"], as_json)
     elif isinstance(model, Labeller):
         scores = _score_classifier(model, data, reading, precision)

@@ -78,8 +78,8 @@ def _show_strongest(strongest: dict[str, Any]) -> None:
 
 
 def _show_decision(decision: dict[str, Any]) -> None:
-    doubt = "" if decision["known_words"] else " (no known word)"
-    show(f"{decision['label']}, with probability {decision['probability']:.4f}{doubt}")
+    remark = "" if decision["known_words"] else " (no known word)"
+    show(f"{decision['label']}, with probability {decision['probability']:.4f}{remark}")
     if not decision["shares"]:
         return  # The answer is then the labels' frequencies, in which the baseline has no part.
     rows = [(share["share"], share["feature"]) for share in decision["shares"]]

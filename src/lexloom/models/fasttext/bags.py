@@ -26,7 +26,7 @@ _BEGINS_LETTER = np.array(
 )
 
 
-class Bags(NamedTuple):
+class TextRows(NamedTuple):
     common_words: RowLists  # Each stands for its own row and those of its subwords.
     others: RowLists
     known_words: np.ndarray  # To a model with subwords, that is nearly any word.
@@ -34,7 +34,7 @@ class Bags(NamedTuple):
 
 
 class _Scratch(NamedTuple):
-    """Room for one text."""
+    """Buffers for one text."""
 
     edges: np.ndarray  # Where each token starts, and where it stops.
     keys: np.ndarray
@@ -42,12 +42,12 @@ class _Scratch(NamedTuple):
     padded: np.ndarray
 
 
-def bags_of_texts(dictionary: Dictionary, common: int, texts: Sequence[str]) -> Bags:
+def rows_of_texts(dictionary: Dictionary, common: int, texts: Sequence[str]) -> TextRows:
     """The first `common` words of the dictionary are listed apart, without their subwords."""
     spans = Spans.of_texts(texts)
     tokens, longest = len(spans.data) // 2, int((spans.stops - spans.starts).max()) + len(ENDING)
     rows = tokens * (dictionary.longest_ngram + 2 * dictionary.subword_lengths)
-    bags = Bags(
+    bags = TextRows(
         RowLists.room_for(len(texts), tokens),
         RowLists.room_for(len(texts), rows),
         np.empty(len(texts), int32),
@@ -87,7 +87,9 @@ def _has_letter(word: np.ndarray) -> bool:
 
 
 @kernel
-def _read(dictionary: Dictionary, common: int, spans: Spans, scratch: _Scratch, bags: Bags) -> None:
+def _read(
+    dictionary: Dictionary, common: int, spans: Spans, scratch: _Scratch, bags: TextRows
+) -> None:
     edges, keys, hashes, padded = scratch
     rows, common_count, count = bags.others.rows, 0, as_int64(0)
     for text in range(len(spans.starts)):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lexloom.errors import LexloomError
-from lexloom.models.fasttext.matrices import CENTROIDS, Dense, Matrix, Quantised
+from lexloom.models.fasttext.matrices import CENTROIDS, DenseMatrix, Matrix, QuantisedMatrix
 from lexloom.models.fasttext.spans import Spans
 from lexloom.runtime.kernel import kernel
 
@@ -21,7 +21,7 @@ _ENTRY_TAIL = 10  # After a word's bytes: a zero, a count of 8 bytes, and whethe
 _NOT_PRUNED = -1
 
 
-class Settings(NamedTuple):
+class Args(NamedTuple):
     """In the file's order, and by fastText's names."""
 
     dim: int
@@ -44,7 +44,7 @@ class FastTextFile:
     name: str
     content: np.ndarray
     version: int
-    settings: Settings
+    args: Args
     entries: Spans  # The words, commonest first, and then the labels.
     word_count: int
     label_counts: list[int]
@@ -98,13 +98,13 @@ def read_file(name: str, content: np.ndarray) -> FastTextFile:
         raise LexloomError(
             f"{name} is a fastText model of version {version}, but only 11 and 12 can be read."
         )
-    settings = _read_settings(reader, version)
+    args = _read_args(reader, version)
 
     reader.part = "dictionary"
     size, words, labels, _, kept = reader.numbers("3i2q")
-    supervised = settings.model == "supervised"
-    is_sound = min(words, labels) >= 0 and 0 < size == words + labels <= _MOST_ENTRIES
-    reader.check(is_sound and words + settings.bucket < 2**31, "has sizes that do not add up")
+    supervised = args.model == "supervised"
+    is_valid = min(words, labels) >= 0 and 0 < size == words + labels <= _MOST_ENTRIES
+    reader.check(is_valid and words + args.bucket < 2**31, "has sizes that do not add up")
     reader.check(labels or not supervised, "has no labels")
     entries = _read_entries(reader, size, words)
     counts = [struct.unpack_from("<q", content.data, stop + 1)[0] for stop in entries.stops[words:]]
@@ -112,50 +112,48 @@ def read_file(name: str, content: np.ndarray) -> FastTextFile:
     pairs = None
     if kept != _NOT_PRUNED:
         pairs = reader.array("<i4", kept, 2)
-        in_range = (pairs >= 0) & (pairs < (settings.bucket, kept))
+        in_range = (pairs >= 0) & (pairs < (args.bucket, kept))
         reader.check(in_range.all(), "names rows that do not exist")
 
     reader.part = "input matrix"
     quantised = reader.flag()
     reader.check(quantised or pairs is None, "is pruned but not quantised")
-    shape = words + (settings.bucket if pairs is None else kept), settings.dim
+    shape = words + (args.bucket if pairs is None else kept), args.dim
     input = (_read_quantised if quantised else _read_dense)(reader, shape)
 
     reader.part = "output matrix"
     quantised &= reader.flag()
-    shape = labels if supervised else words, settings.dim
+    shape = labels if supervised else words, args.dim
     output = (_read_quantised if quantised else _read_dense)(reader, shape)
     # It is decoded whole, and fastText gives it a code for every two columns.
-    reader.check(isinstance(output, Dense) or output.width <= 2, "has too few codes")
+    reader.check(isinstance(output, DenseMatrix) or output.width <= 2, "has too few codes")
     reader.check(reader.place == len(content), "is followed by other data")
-    return FastTextFile(
-        name, content, version, settings, entries, words, counts, pairs, input, output
-    )
+    return FastTextFile(name, content, version, args, entries, words, counts, pairs, input, output)
 
 
-def _read_settings(reader: _Reader, version: int) -> Settings:
+def _read_args(reader: _Reader, version: int) -> Args:
     *numbers, _, _ = reader.numbers("12id")  # The last two matter only in training.
-    given = dict(zip(Settings._fields, numbers, strict=True))
+    given = dict(zip(Args._fields, numbers, strict=True))
     reader.check(given["loss"] in _LOSSES, "names an unknown loss")
     reader.check(given["model"] in _MODELS, "names an unknown kind of model")
     given.update(loss=_LOSSES[given["loss"]], model=_MODELS[given["model"]])
-    settings = Settings(**given)
-    if version == 11 and settings.model == "supervised":
-        settings = settings._replace(maxn=0)  # Those classifiers ignored it.
+    args = Args(**given)
+    if version == 11 and args.model == "supervised":
+        args = args._replace(maxn=0)  # Those classifiers ignored it.
     for field in ("wordNgrams", "minn", "maxn"):
-        value = getattr(settings, field)
+        value = getattr(args, field)
         reader.check(
             0 <= value <= _LONGEST_NGRAM, f"has {field} {value}, not 0 to {_LONGEST_NGRAM}"
         )
-    reader.check(settings.dim > 0, f"has dim {settings.dim}")
-    hashes = settings.maxn >= max(settings.minn, 1) or settings.wordNgrams > 1
-    reader.check(settings.bucket >= hashes, f"has {settings.bucket} buckets for its n-grams")
-    return settings
+    reader.check(args.dim > 0, f"has dim {args.dim}")
+    hashes = args.maxn >= max(args.minn, 1) or args.wordNgrams > 1
+    reader.check(args.bucket >= hashes, f"has {args.bucket} buckets for its n-grams")
+    return args
 
 
 def _read_entries(reader: _Reader, size: int, words: int) -> Spans:
     start = reader.place
-    reader.array(np.uint8, size * _ENTRY_TAIL)  # The least that they can take.
+    reader.array(np.uint8, size * _ENTRY_TAIL)  # Checks their least size before allocating.
     bounds = np.full(size + 1, start)
     found = _find_entries(reader.content, words, bounds)
     reader.place = start
@@ -184,7 +182,7 @@ def _read_shape(reader: _Reader, shape: tuple[int, int]) -> None:
 
 def _read_dense(reader: _Reader, shape: tuple[int, int]) -> Matrix:
     _read_shape(reader, shape)
-    return Dense(reader.array("<f4", *shape))
+    return DenseMatrix(reader.array("<f4", *shape))
 
 
 def _read_quantised(reader: _Reader, shape: tuple[int, int]) -> Matrix:
@@ -200,7 +198,7 @@ def _read_quantised(reader: _Reader, shape: tuple[int, int]) -> Matrix:
     else:
         norm_codes, norms = np.zeros(rows, np.uint8), np.ones(1, np.float32)
         norm_codes.flags.writeable = norms.flags.writeable = False
-    return Quantised(codes.reshape(rows, parts), centroids, width, norm_codes, norms)
+    return QuantisedMatrix(codes.reshape(rows, parts), centroids, width, norm_codes, norms)
 
 
 def _read_centroids(reader: _Reader, columns: int) -> tuple[int, np.ndarray]:

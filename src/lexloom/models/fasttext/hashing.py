@@ -27,11 +27,11 @@ class Dictionary(NamedTuple):
 
     @classmethod
     def of_file(cls, file: FastTextFile) -> "Dictionary":
-        settings, size = file.settings, len(file.entries.starts)
+        args, size = file.args, len(file.entries.starts)
         keys, hashes = np.empty(size, uint64), np.empty(size, int32)
         _hash_entries(file.entries, keys, hashes)
-        lengths = max(settings.minn, 1), settings.maxn, max(settings.wordNgrams, 1)
-        return cls(build_slots(keys), hashes, file.word_count, settings.bucket, *lengths)
+        lengths = max(args.minn, 1), args.maxn, max(args.wordNgrams, 1)
+        return cls(build_slots(keys), hashes, file.word_count, args.bucket, *lengths)
 
     @property
     def subword_lengths(self) -> int:
@@ -47,7 +47,7 @@ class Dictionary(NamedTuple):
 
 @inline
 def _extend_hash(value: uint32, byte: int) -> uint32:
-    """FNV-1a, but for fastText's slip of taking bytes as signed, on which its files depend."""
+    """FNV-1a, except that fastText sign-extends each byte, and its files depend on that."""
     return uint32((value ^ uint32(int8(byte))) * _FNV_PRIME)
 
 

@@ -24,7 +24,7 @@ class RowLists(NamedTuple):
         return cls(np.empty(rows, np.int32), np.zeros(lists + 1, np.int64))
 
 
-class Dense(NamedTuple):
+class DenseMatrix(NamedTuple):
     values: np.ndarray
 
     @property
@@ -37,7 +37,7 @@ class Dense(NamedTuple):
         return out
 
 
-class Quantised(NamedTuple):
+class QuantisedMatrix(NamedTuple):
     """A row is cut into parts of `width` columns, and each part is coded as a centroid."""
 
     codes: np.ndarray  # (rows, parts)
@@ -56,15 +56,15 @@ class Quantised(NamedTuple):
         return out
 
 
-Matrix = Dense | Quantised
+Matrix = DenseMatrix | QuantisedMatrix
 
 
-def decoded(matrix: Matrix) -> Dense:
+def decoded(matrix: Matrix) -> DenseMatrix:
     """A read-only copy, as a matrix in a file is."""
     count = matrix.shape[0]
     values = matrix.sums(RowLists(np.arange(count, dtype=np.int32), np.arange(count + 1)))
     values.flags.writeable = False
-    return Dense(values)
+    return DenseMatrix(values)
 
 
 @kernel
@@ -79,7 +79,7 @@ def _dense_sums(values: np.ndarray, lists: RowLists, out: np.ndarray) -> None:
 
 
 @kernel
-def _quantised_sums(matrix: Quantised, lists: RowLists, out: np.ndarray) -> None:
+def _quantised_sums(matrix: QuantisedMatrix, lists: RowLists, out: np.ndarray) -> None:
     codes, centroids, width, norm_codes, norms = matrix
     for index in range(len(out)):
         total = out[index]

@@ -14,10 +14,10 @@ import numpy as np
 from lexloom.models.base import BaseModel
 from lexloom.models.fasttext.bags import LABEL_PREFIX, TOKEN
 from lexloom.models.fasttext.file import FastTextFile, damaged, read_file
-from lexloom.models.fasttext.losses import OutputLayer
-from lexloom.models.fasttext.matrices import Quantised
+from lexloom.models.fasttext.input_layer import InputLayer
+from lexloom.models.fasttext.matrices import QuantisedMatrix
+from lexloom.models.fasttext.output_layer import OutputLayer
 from lexloom.models.fasttext.spans import END
-from lexloom.models.fasttext.table import Table
 from lexloom.models.fasttext.vectors import FastTextVectors
 from lexloom.models.labelling.model import LabellingModel
 from lexloom.models.protocols import Predictions, Result
@@ -40,14 +40,14 @@ class FastTextModel(BaseModel):
     @staticmethod
     def from_source(source: ModelSource) -> "FastTextModel":
         file = read_file(source.name, source.array())
-        return (FastTextClassifier if file.settings.model == "supervised" else FastTextModel)(file)
+        return (FastTextClassifier if file.args.model == "supervised" else FastTextModel)(file)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._file, self.threads)
 
     @cached_property
-    def _table(self) -> Table:
-        return Table(self._file)
+    def _input(self) -> InputLayer:
+        return InputLayer(self._file)
 
     def tokenize(self, text: str) -> list[str]:
         """The words that fastText reads: split at ASCII spaces, without labels, up to any </s>."""
@@ -57,7 +57,7 @@ class FastTextModel(BaseModel):
 
     def embed(self, texts: Iterable[str]) -> np.ndarray:
         """A row for each text, as fastText's `get_sentence_vector` gives."""
-        dim = self._file.settings.dim
+        dim = self._file.args.dim
         parts = map_chunks(as_list(texts, "texts"), self.threads, self._embed, dim)
         return np.concatenate([np.zeros((0, dim), np.float32), *parts])
 
@@ -65,7 +65,7 @@ class FastTextModel(BaseModel):
         """The mean of the words' unit vectors."""
         split = list(map(TOKEN.findall, texts))
         numbers = {word: number for number, word in enumerate(set(chain.from_iterable(split)))}
-        vectors = self._table.of_words(list(numbers))
+        vectors = self._input.of_words(list(numbers))
         norms = np.linalg.norm(vectors, axis=1)
         out = np.zeros((len(texts), vectors.shape[1]), np.float32)
         for row, words in zip(out, split, strict=True):
@@ -81,14 +81,14 @@ class FastTextModel(BaseModel):
             "kind": self.kind,
             "vocabulary_size": file.word_count,
             "parameters": math.prod(file.input.shape) + math.prod(file.output.shape),
-            "options": file.settings._asdict() | {"quantize": isinstance(file.input, Quantised)},
+            "options": file.args._asdict() | {"quantize": isinstance(file.input, QuantisedMatrix)},
         }
 
     def fingerprint(self) -> str:
         return hashlib.sha256(self._file.content.data).hexdigest()
 
     def _word_vectors(self) -> FastTextVectors:
-        return FastTextVectors(self._table, self.threads)
+        return FastTextVectors(self._input, self.threads)
 
     def _summary(self) -> dict[str, Any]:
         info = self.info()
@@ -119,7 +119,7 @@ class FastTextClassifier(FastTextModel, LabellingModel):
 
     @property
     def multi_label_(self) -> bool:
-        return self._file.settings.loss == "ova"
+        return self._file.args.loss == "ova"
 
     @property
     def threshold_(self) -> float | None:
@@ -129,16 +129,16 @@ class FastTextClassifier(FastTextModel, LabellingModel):
         self, texts: Iterable[str], use: Callable[[Predictions], Result]
     ) -> list[Result]:
         def predict(chunk: list[str]) -> Result:
-            vectors, known_words, has_features = self._table.of_texts(chunk)
+            vectors, known_words, has_features = self._input.of_texts(chunk)
             probabilities = self._output.probabilities(vectors)
             log_odds = partial(self._output.log_odds, vectors)
             return use(Predictions(probabilities, known_words, has_features, log_odds))
 
-        width = max(len(self.classes_), self._file.settings.dim)
+        width = max(len(self.classes_), self._file.args.dim)
         return map_chunks(as_list(texts, "texts"), self.threads, predict, width)
 
     def _embed(self, texts: list[str]) -> np.ndarray:
-        return self._table.of_texts(texts).vectors
+        return self._input.of_texts(texts).vectors
 
     def info(self) -> dict[str, Any]:
         return super().info() | {"labels": self.classes_.tolist(), "multi_label": self.multi_label_}

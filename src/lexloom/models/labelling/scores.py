@@ -19,7 +19,7 @@ from lexloom.text.inputs import as_list, check_texts
 _BLOCK_PROBABILITIES = 2**22  # Held at once.
 _BINS = 15
 _CONFUSED_PAIRS = 10
-_SUREST = 1e-15
+_EPSILON = 1e-15  # Keeps the log loss finite.
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class ClassifierScores:
     calibration_error: float  # Mean gap between confidence and being right, over 15 bins.
     unseen_labels: dict[Label, int]  # Which the model lacks, and so always gets wrong.
     no_known_word: int
-    precision: float | None  # That was asked for. The next two are None and 0 if nothing gives it.
+    precision: float | None  # The target. If no threshold gives it, the next two are None and 0.
     threshold: float | None
     coverage: float | None
     per_label: dict[Label, dict[str, Any]] = field(repr=False)
@@ -44,7 +44,7 @@ class ClassifierScores:
 
 
 class Outcomes(NamedTuple):
-    """What became of each text. Labels are places in `truth.classes`: the model's, then others."""
+    """Each text's result. Labels are places in `truth.classes`: the model's, then others."""
 
     truth: Labels
     predicted: np.ndarray  # The likeliest label.
@@ -126,9 +126,9 @@ def evaluate_texts(
 def log_losses(probabilities: np.ndarray, given: np.ndarray, multi_label: bool) -> np.ndarray:
     """One for each text or, where labels exclude each other, for each true cell of `given`."""
     if not multi_label:
-        return -np.log(np.maximum(probabilities[given], _SUREST), dtype=float)
+        return -np.log(np.maximum(probabilities[given], _EPSILON), dtype=float)
     likelihoods = np.where(given, probabilities, 1 - probabilities)
-    return -np.log(np.maximum(likelihoods, _SUREST)).sum(axis=1, dtype=float)
+    return -np.log(np.maximum(likelihoods, _EPSILON)).sum(axis=1, dtype=float)
 
 
 def _calibration_bins(outcomes: Outcomes) -> list[dict[str, Any]]:

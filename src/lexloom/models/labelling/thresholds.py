@@ -22,7 +22,7 @@ class CoverageCurve(NamedTuple):
         return (self.precision + spread / 2 - root) / (1 + spread)
 
     def point_for(self, precision: float) -> tuple[float | None, float]:
-        """The lowest threshold that is sure enough to give it, or None, and its coverage."""
+        """The lowest threshold whose lower bound reaches it, or None, and its coverage."""
         if not len(enough := np.flatnonzero(self.lower_bound() >= precision)):
             return None, 0.0
         return float(self.threshold[enough[-1]]), float(self.coverage[enough[-1]])
@@ -31,7 +31,7 @@ class CoverageCurve(NamedTuple):
 def coverage_curve(
     confidence: np.ndarray, right: np.ndarray, has_features: np.ndarray
 ) -> CoverageCurve:
-    """From the likeliest label of each text. One that the model cannot judge is never answered."""
+    """From the likeliest label of each text. One with no known feature is never answered."""
     order = np.flatnonzero(has_features)[np.argsort(-confidence[has_features], kind="stable")]
     thresholds = confidence[order].astype(float)
     last = np.flatnonzero(np.diff(thresholds, append=-1))  # A threshold cannot part a tie.

@@ -14,9 +14,9 @@ from lexloom.runtime.kernel import kernel
 from lexloom.runtime.lanes import LANES, load, multiply_add, repeat, store
 from lexloom.runtime.vector import ONE, ZERO, largest, sigmoid
 
-# fastText's sigmoid is a table, in steps too coarse to ignore. It adds 1e-5 to what it reports.
-_REACH, _STEPS_A_UNIT = float32(8), float32(32)
-_STEPS = 1 / (1 + np.exp(-np.arange(-_REACH, _REACH, 1 / _STEPS_A_UNIT)))
+# fastText looks its sigmoid up in a coarse table, and adds 1e-5. This does the same, to agree.
+_MAX_LOGIT, _STEPS_PER_UNIT = float32(8), float32(32)
+_STEPS = 1 / (1 + np.exp(-np.arange(-_MAX_LOGIT, _MAX_LOGIT, 1 / _STEPS_PER_UNIT)))
 _SIGMOIDS = np.array([1e-5, *(_STEPS + 1e-5), 1], float32)
 _JUST_UNDER_ONE = np.nextafter(ONE, ZERO)
 
@@ -27,7 +27,7 @@ class OutputLayer:
         self._name, self._columns = file.name, columns
         to_whole_lanes = (0, -len(columns) % LANES), (0, 0)
         self._weights = np.pad(decoded(file.output).values, to_whole_lanes).T.copy()
-        self._loss = file.settings.loss
+        self._loss = file.args.loss
         self._activate = _softmax if self._loss == "softmax" else _sigmoids
         if self._loss == "hs":
             self._tree = huffman_tree(file.label_counts)
@@ -82,7 +82,7 @@ def huffman_tree(label_counts: list[int]) -> np.ndarray:
 
 @kernel
 def _multiply(vectors: np.ndarray, weights: np.ndarray, logits: np.ndarray) -> None:
-    """Products are rounded before they are added, as in fastText. That can decide a step."""
+    """No fused multiply-add, as in fastText: rounding can pick a table entry."""
     use_widest_vectors()
     (dim, width), labels = weights.shape, logits.shape[1]
     for first in range(0, labels, LANES):
@@ -117,9 +117,11 @@ def _sigmoids(logits: np.ndarray, columns: np.ndarray, scratch: np.ndarray) -> N
     for text in range(len(logits)):
         row = logits[text]
         for label in range(len(row)):
-            steps = min(max((row[label] + _REACH) * _STEPS_A_UNIT, -ONE), float32(len(_STEPS)))
+            steps = min(
+                max((row[label] + _MAX_LOGIT) * _STEPS_PER_UNIT, -ONE), float32(len(_STEPS))
+            )
             values[label] = _SIGMOIDS[uint64(math.floor(steps) + 1)]
-        # The steps make ties common. fastText gives them to the last label, so the others yield.
+        # The table makes ties common. fastText picks the last label, so the others lose an ulp.
         top, scale = largest(values), ONE
         for label in range(len(row) - 1, -1, -1):
             row[columns[label]] = values[label]
@@ -129,19 +131,19 @@ def _sigmoids(logits: np.ndarray, columns: np.ndarray, scratch: np.ndarray) -> N
 
 @kernel
 def _walk_tree(
-    children: np.ndarray, logits: np.ndarray, columns: np.ndarray, reach: np.ndarray
+    children: np.ndarray, logits: np.ndarray, columns: np.ndarray, nodes: np.ndarray
 ) -> None:
-    """An inner node's logit is for its second child. `reach` is each node's probability."""
+    """An inner node's logit is for its second child. `nodes` gets each node's probability."""
     use_widest_vectors()
     labels = len(columns)
     for text in range(len(logits)):
         row = logits[text]
         for node in range(labels):
             row[node] = sigmoid(row[node])
-        reach[2 * labels - 2] = ONE
+        nodes[2 * labels - 2] = ONE
         for node in range(labels - 2, -1, -1):
-            here, second = reach[uint64(labels + node)], row[uint64(node)]
-            reach[children[uint64(node), 0]] = here * (ONE - second)
-            reach[children[uint64(node), 1]] = here * second
+            here, second = nodes[uint64(labels + node)], row[uint64(node)]
+            nodes[children[uint64(node), 0]] = here * (ONE - second)
+            nodes[children[uint64(node), 1]] = here * second
         for label, column in enumerate(columns):
-            row[column] = reach[label]
+            row[column] = nodes[label]
