@@ -10,7 +10,7 @@ import click
 from lexloom.cli.terminal import note
 
 NO_CACHE = "The cache is read-only or full: set NUMBA_CACHE_DIR to a folder that can be written."
-_LARGEST_KERNEL = 2**20
+_LARGEST_KERNEL = 2**20  # Bytes.
 
 
 def writable_cache() -> Path | None:

@@ -1,4 +1,4 @@
-"""All that relies on Numba's insides: its dispatcher, and operations that it has no name for."""
+"""All that relies on Numba's private API: its dispatcher, its cache, and LLVM intrinsics."""
 
 import contextlib
 import operator
@@ -15,7 +15,7 @@ from numba.np.arrayobj import populate_array
 BLOCK = 32
 
 # Without Numba's runtime a kernel cannot allocate, and so pays for no reference counts, which
-# threads that share an array would fight over. Wrappers that nothing calls take time to compile.
+# threads that share an array would contend for. Wrappers that nothing calls take time to compile.
 KERNEL_OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True}
 INLINE_OPTIONS = {"no_cpython_wrapper": True}
 
@@ -54,7 +54,7 @@ def entry_point(kernel: Any, *arguments: Any) -> Callable[..., Any]:
     return kernel.compile(tuple(map(numba.typeof, arguments)))
 
 
-# Only kernels can call an intrinsic. They leave out its first parameter, which no annotation says.
+# Only kernels can call an intrinsic. They omit its first parameter, so it is typed loosely.
 intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 
 
@@ -126,7 +126,7 @@ def _atomic(operation: str) -> Callable[..., Any]:
     return change
 
 
-# Each changes an item as one step that all threads see in order, and returns its old value.
+# Sequentially consistent read-modify-write operations. Each returns the old value.
 atomic_add, atomic_max = _atomic("add"), _atomic("max")
 
 
@@ -210,7 +210,7 @@ def larger(typing: Any, first: Any, second: Any) -> Any:
 
 @intrinsic
 def use_widest_vectors(typing: Any) -> Any:
-    """Let the calling kernel's loops use 512-bit vectors, which LLVM avoids unasked."""
+    """Let the calling kernel's loops use 512-bit vectors, which LLVM avoids by default."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         # llvmlite's own `add` knows only the attributes that have no value.

@@ -85,17 +85,17 @@ def kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a small step into the kernels that call it. Python cannot call it."""
+    """Inline a small function into the kernels that call it. Python cannot call it."""
     return _compile(function, **INLINE_OPTIONS)
 
 
 def subroutine(function: Function) -> Function:
-    """A long loop over integers that stays a call, and so has all the registers to itself."""
+    """Never inlined, which spares a long integer loop from register spills."""
     return _compile(function, forceinline=False)
 
 
 def section(function: Function) -> Function:
-    """A long part of one kernel. It is pasted in before compiling, and so compiled only once."""
+    """A long part of one kernel, inlined in Numba's IR so that it is compiled only once."""
     return _compile(function, inline="always")
 
 

@@ -1,7 +1,7 @@
-"""Sixteen float32 numbers as one value that stays in registers. Only kernels can use these.
+"""Explicit SIMD: sixteen float32 lanes as one value in registers. Only kernels can use these.
 
-LLVM's own vector loops suit long rows. A classifier's are as wide as it has labels, and most of
-their time would go on the leftover columns. A strip is a tuple of such values, side by side.
+LLVM's auto-vectoriser suits long rows. A classifier's have a column for each label, and most of
+their time would go on the scalar remainder loop. A strip is a tuple of adjacent SIMD values.
 """
 
 from typing import Any
@@ -35,18 +35,18 @@ class _LanesModel(models.PrimitiveModel):
 _lanes = _LanesType()
 
 
-def _repeat(builder: Any, value: Any) -> Any:
+def _broadcast(builder: Any, value: Any) -> Any:
     empty = ir.Constant(ir.VectorType(value.type, LANES), None)
     firsts = ir.Constant(ir.VectorType(_INT, LANES), None)
     return builder.shuffle_vector(builder.insert_element(empty, value, _INT(0)), empty, firsts)
 
 
-def _first(builder: Any, count: Any) -> Any:
+def _mask(builder: Any, count: Any) -> Any:
     numbers = ir.Constant(ir.VectorType(_INT, LANES), list(range(LANES)))
-    return builder.icmp_signed("<", numbers, _repeat(builder, builder.trunc(count, _INT)))
+    return builder.icmp_signed("<", numbers, _broadcast(builder, builder.trunc(count, _INT)))
 
 
-def _place(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
     """The address, and whether all lanes are wanted: some processors are slow with masks."""
     pointer = item_pointer(context, builder, signature, values)
     is_full = builder.icmp_signed(">=", values[2], values[2].type(LANES))
@@ -55,7 +55,7 @@ def _place(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any
 
 @intrinsic
 def repeat(typing: Any, value: Any) -> Any:
-    return _lanes(types.float32), lambda context, builder, _, values: _repeat(builder, values[0])
+    return _lanes(types.float32), lambda context, builder, _, values: _broadcast(builder, values[0])
 
 
 def _multiply_add(builder: Any, first: Any, second: Any, total: Any) -> Any:
@@ -113,7 +113,7 @@ def positive_lanes(typing: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def _nearest_whole(typing: Any, lanes: Any) -> Any:
+def _round(typing: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return call(builder, "llvm.rint.v16f32", _VECTOR, values)
 
@@ -124,17 +124,17 @@ def _nearest_whole(typing: Any, lanes: Any) -> Any:
 def _power_of_two(typing: Any, whole: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         exponent = builder.fptosi(values[0], ir.VectorType(_INT, LANES))
-        biased = builder.add(exponent, _repeat(builder, _INT(127)))
-        return builder.bitcast(builder.shl(biased, _repeat(builder, _INT(23))), _VECTOR)
+        biased = builder.add(exponent, _broadcast(builder, _INT(127)))
+        return builder.bitcast(builder.shl(biased, _broadcast(builder, _INT(23))), _VECTOR)
 
     return _lanes(_lanes), generate
 
 
 @inline
 def add_exp(power: Any, total: Any) -> Any:
-    """total + e**power, for powers up to 80. A loop over `vector.exp` waits on each result."""
+    """total + e**power, for powers up to 80. A loop over `vector.exp` is latency-bound."""
     power = maximum(power, repeat(float32(-70)))  # Far lower, it would be a denormal number.
-    whole = _nearest_whole(multiply_add(power, repeat(float32(1.4426950409)), repeat(float32(0))))
+    whole = _round(multiply_add(power, repeat(float32(1.4426950409)), repeat(float32(0))))
     rest = multiply_add(whole, repeat(float32(-0.6931471806)), power)
     series = repeat(_SERIES[0])
     for coefficient in _SERIES[1:]:
@@ -147,12 +147,12 @@ def load(typing: Any, array: Any, index: Any, count: Any) -> Any:
     """Up to `count` numbers from `index` of the flattened array, then zeros."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer, is_full = _place(context, builder, signature, values)
+        pointer, is_full = _address(context, builder, signature, values)
         with builder.if_else(is_full) as (full, part):
             with full:
                 loaded = builder.load(pointer, align=4), builder.block
             with part:
-                arguments = [pointer, _INT(4), _first(builder, values[2]), _VECTOR(None)]
+                arguments = [pointer, _INT(4), _mask(builder, values[2]), _VECTOR(None)]
                 masked = call(builder, "llvm.masked.load.v16f32.p0", _VECTOR, arguments)
         lanes = builder.phi(_VECTOR)
         lanes.add_incoming(*loaded)
@@ -167,12 +167,12 @@ def store(typing: Any, array: Any, index: Any, count: Any, lanes: Any) -> Any:
     """Write up to `count` of the numbers at `index` of the flattened array."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer, is_full = _place(context, builder, signature, values)
+        pointer, is_full = _address(context, builder, signature, values)
         with builder.if_else(is_full) as (full, part):
             with full:
                 builder.store(values[3], pointer, align=4)
             with part:
-                arguments = [values[3], pointer, _INT(4), _first(builder, values[2])]
+                arguments = [values[3], pointer, _INT(4), _mask(builder, values[2])]
                 call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), arguments)
 
     return types.void(array, types.int64, types.int64, _lanes), generate
@@ -202,7 +202,7 @@ def add_to_strip(typing: Any, array: Any, index: Any, scale: Any, strip: Any) ->
     """The strip, plus `scale` times as many numbers from `index` of the flattened array."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        scales = _repeat(builder, values[2])
+        scales = _broadcast(builder, values[2])
         sums = [
             _multiply_add(builder, loaded, scales, builder.extract_value(values[3], part))
             for part, loaded in enumerate(_load_strip(context, builder, signature, values))

@@ -1,4 +1,4 @@
-"""Lets threads share steps of a few microseconds without leaving compiled code.
+"""A spin barrier with work stealing, for steps of a few microseconds inside compiled code.
 
 Work comes in numbered phases of a fixed number of shards, and a phase opens once the one before
 is done. A thread prefers its own shard but takes any that is free. So the result depends only on
@@ -19,11 +19,11 @@ from lexloom.runtime.threads import run_tasks
 _WINDOWS = sys.platform == "win32"
 _yield_core = types.ExternalFunction("SwitchToThread" if _WINDOWS else "sched_yield", types.int32())
 _sleep: Any = types.ExternalFunction("Sleep" if _WINDOWS else "usleep", types.void(types.int32))
-_NAP = 1 if _WINDOWS else 100  # Milliseconds there, microseconds elsewhere.
+_SLEEP_TIME = 1 if _WINDOWS else 100  # Milliseconds there, microseconds elsewhere.
 _SPINS = 20_000  # About 20 microseconds, after which waiting costs more than a system call.
-_YIELDS = 5_000  # About a millisecond more, beside which waking late costs little.
+_YIELDS = 5_000  # About a millisecond more, after which the delay of a sleep matters little.
 
-# The board: these two counters, then the next unclaimed phase of each shard.
+# `board` is the shared state: these two counters, then the next unclaimed phase of each shard.
 _FINISHED, _ABORTED = 0, 1
 _LINE = 16  # Counters this far apart never share a cache line.
 
@@ -32,14 +32,14 @@ def run_phases(work: Callable[[np.ndarray, int], None], shards: int) -> None:
     """Call `work(board, thread)` on a thread for each shard. If one fails, the others stop."""
     board = np.zeros(_LINE * (shards + 1), np.int64)
 
-    def take_part(thread: int) -> None:
+    def run_thread(thread: int) -> None:
         try:
             work(board, thread)
         except BaseException:
             board[_ABORTED] = 1
             raise
 
-    run_tasks(take_part, range(shards), shards)
+    run_tasks(run_thread, range(shards), shards)
 
 
 @kernel
@@ -57,7 +57,7 @@ def claim(board: np.ndarray, thread: int, phases: int) -> tuple[int, int]:
                 return phase, shard
         spins += shards
         if spins > _SPINS + _YIELDS * shards:
-            _sleep(_NAP)
+            _sleep(_SLEEP_TIME)
         elif spins > _SPINS:
             _yield_core()
 

@@ -1,4 +1,4 @@
-"""Random numbers with no state: each is a function of a key, so any step can be replayed."""
+"""Counter-based random numbers: each is a function of a key, so any step can be replayed."""
 
 import numpy as np
 from numpy import uint64
@@ -28,7 +28,7 @@ def random_share(key: uint64, counter: int) -> np.float32:
 def shuffled(position: int, length: int, key: uint64) -> int:
     """Item `position` of a random order of `range(length)`, with no array to hold the order.
 
-    A Feistel network permutes the next power of two; a result past `length` goes in again.
+    A Feistel network permutes the next power of two; cycle walking brings it within `length`.
     """
     width = 2
     while 1 << width < length:

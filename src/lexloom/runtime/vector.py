@@ -7,7 +7,7 @@ from lexloom.runtime.intrinsics import float_from_bits, larger
 from lexloom.runtime.kernel import inline
 
 ZERO, ONE = float32(0), float32(1)
-# e to this power is nothing beside 1, yet far from the denormal numbers that slow a processor.
+# exp(-50) is negligible beside 1, yet far above the denormal numbers that slow a processor.
 _LOWEST_POWER = float32(-50)
 
 

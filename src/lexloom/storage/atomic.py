@@ -1,4 +1,4 @@
-"""Writes that leave either the old file or the whole new one, and the check that comes first."""
+"""Atomic writes, by a temporary file (a draft) and a rename, and checks of output paths."""
 
 import errno
 import io
@@ -26,7 +26,7 @@ _OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 @contextmanager
 def atomic_write(path: AnyPath) -> Iterator[BinaryIO]:
-    """Give a file to write to, which takes the place of `path` once the block ends well.
+    """Give a file to write to, which takes the place of `path` if the block raises nothing.
 
     An existing file keeps its permissions. A device or a pipe is written to, never replaced.
     """
@@ -66,7 +66,7 @@ def make_folder(folder: Path) -> None:
 
 
 def remove_drafts(paths: Iterable[Path]) -> None:
-    """Remove what killed processes left behind while they were writing any of `paths`."""
+    """Remove the temporary files that killed processes left for any of `paths`."""
     targets = (path.resolve() for path in paths if not is_stream(path))
     stems = {target.parent / draft_stem(target) for target in targets}
     for folder in {stem.parent for stem in stems}:
@@ -77,7 +77,7 @@ def remove_drafts(paths: Iterable[Path]) -> None:
 
 
 def draft_stem(target: Path) -> str:
-    """How the names of `target`'s drafts begin. Shortened, to fit the file system's limit."""
+    """The prefix of `target`'s temporary files. Shortened, to fit the file system's limit."""
     return f".{target.name[:48]}.{zlib.crc32(os.fsencode(target.name)):08x}"
 
 

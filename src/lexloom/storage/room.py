@@ -1,4 +1,4 @@
-"""How large a file can be written."""
+"""The largest file that the disk and the process's limits allow."""
 
 import math
 import shutil

@@ -10,20 +10,20 @@ from lexloom.text.folding import DOT_ABOVE, GREEK_ACCENTS, SELECTORS, letter_fol
 # LETTERs run together, and a SINGLE (Han, Thai, punctuation) stands alone. The kinds from MARK on
 # depend on their neighbours. characters.txt has those up to ANGLE, which are all of version 1.
 SPACE, LETTER, SINGLE, MARK, IGNORED, APOSTROPHE, POINT, ANGLE = range(8)
-JOINER = 8  # A mark that brings the next character into its token.
-MODIFIER = 9  # Makes a picture of a symbol or a digit. Anywhere else it is invisible.
-FLAG = 10  # Half of a country's flag.
+JOINER = 8  # A zero-width joiner or a virama: the next character joins its token.
+MODIFIER = 9  # Makes an emoji of a symbol or a digit. Anywhere else it is invisible.
+FLAG = 10  # A regional indicator: half of a flag emoji.
 ACCENT = 11  # A mark that some capitals drop.
 # The last two are letters.
 YIWN = 12  # Armenian ւ, which reads as վ after ե.
-LIGATURE = 13  # Reads as several. The entry says where in the table they are listed.
+LIGATURE = 13  # Folds to several letters. Its entry is their offset in the table.
 
 KIND_SHIFT = 24
 CODE_MASK = (1 << KIND_SHIFT) - 1
 LONGEST_LIGATURE = 3
 _CODES = 0x110000
 
-# What version 2 changes so that one visible character is never split or cut: (first, last, kind).
+# What version 2 changes so that a grapheme cluster is never split: (first, last, kind).
 _CLUSTER_KINDS = [
     (0x200D, 0x200D, JOINER),
     # Myanmar, Khmer and Tai Tham stack one consonant under another.
@@ -43,7 +43,7 @@ _CLUSTER_KINDS = [
 
 @functools.cache
 def character_table(name: str, lowercase: bool, version: int, folded: bool) -> np.ndarray:
-    """For each code point, its kind above the code point that a token spells it with."""
+    """For each code point, `kind << KIND_SHIFT | normalised code point`."""
     first, kind, to_plain, to_lower = _runs()
     if name == "whitespace":
         kind = np.where((kind == SPACE) | (kind == IGNORED) & (first == 0xD800), kind, LETTER)

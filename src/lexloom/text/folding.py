@@ -1,4 +1,4 @@
-"""Folds the lower-case spellings that capitals cannot tell apart, such as ß and ss, into one.
+"""Case folding: merges lower-case spellings that have the same capitals, such as ß and ss.
 
 A word is looked up by its folded form, and shown as its texts spell it.
 """
@@ -13,10 +13,10 @@ import numpy as np
 # Greek capitals are written without these. The dot is what `str.lower` leaves of a Turkish İ.
 GREEK_ACCENTS = "\u0300\u0301\u0304\u0306\u0308\u0313\u0314\u0342"
 DOT_ABOVE = "\u0307"
-# They choose between a symbol's plain form and its picture.
+# Variation selectors, which choose between a symbol's text and emoji forms.
 SELECTORS = "\ufe0e\ufe0f"
 
-# Every letter that folds lies in one of these. Unicode promises never to change how they do.
+# Every letter that folds lies in one of these ranges. Unicode's case folding is stable.
 _RANGES = [(0xB5, 0x1F0), (0x345, 0x3F5), (0x587, 0x587), (0x13F8, 0x13FD), (0x1C80, 0x1C88)]
 _RANGES += [(0x1E96, 0x1FFC), (0xAB70, 0xABBF), (0xFB00, 0xFB17)]
 _FINAL_SIGMA = re.compile(r"(?<=[^\W\d])σ$")
@@ -49,12 +49,12 @@ def without_selectors(text: str) -> str:
 
 
 def fold_word(word: str) -> str:
-    """What a word has in common with its other spellings, whichever tokenizer made it."""
+    """A key that is equal for all spellings of a word, whichever tokenizer made it."""
     return fold_case(without_selectors(word).lower().replace("’", "'"))
 
 
 def foldable(words: Sequence[str]) -> list[int]:
-    """The places of the words that may have other spellings. Most languages have few."""
+    """The indices of the words that may have other spellings. Most languages have few."""
     return [] if all(map(str.isascii, words)) else foldable_among(*code_points(words))
 
 
@@ -67,7 +67,7 @@ def foldable_among(characters: np.ndarray, starts: np.ndarray) -> list[int]:
 
 
 def code_points(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The words as " one two ", and the place of each space."""
+    """The words as " one two ", and the index of each space."""
     spelled = f" {' '.join(words)} ".encode("utf-32-le", "surrogatepass")
     starts = np.zeros(len(words) + 1, np.int64)
     (np.fromiter(map(len, words), np.int64, len(words)) + 1).cumsum(out=starts[1:])

@@ -1,4 +1,4 @@
-"""A hash table from 64-bit keys to ids, for words and n-grams alike.
+"""An open-addressing hash table from 64-bit keys to ids, for words and n-grams alike.
 
 A slot holds 36 bits of the key and 28 of the id; the key's other bits chose the slot. Keys are
 worked out afresh when a model loads, so no file depends on them.
@@ -43,26 +43,26 @@ def shorten_key(key: uint64, symbol: int) -> uint64:
 
 
 @inline
-def _scramble(key: uint64) -> uint64:
+def _mix(key: uint64) -> uint64:
     return (key ^ (key >> uint64(29))) * _MULTIPLIER
 
 
 @inline
-def _home(slots: np.ndarray, key: uint64) -> uint64:
-    return (_scramble(key) >> _TAG_BITS) & uint64(len(slots) - 1)
+def _bucket(slots: np.ndarray, key: uint64) -> uint64:
+    return (_mix(key) >> _TAG_BITS) & uint64(len(slots) - 1)
 
 
 @inline
 def prefetch_slot(slots: np.ndarray, key: uint64) -> None:
     """Start fetching the slot that a search for `key` will read."""
-    prefetch(slots, np.int64(_home(slots, key)))
+    prefetch(slots, np.int64(_bucket(slots, key)))
 
 
 @inline
 def _search(slots: np.ndarray, key: uint64) -> uint64:
     """The slot that holds `key`, or the empty one where it belongs."""
-    place, tag = _home(slots, key), _scramble(key) << _ID_BITS
-    # One test covers both ends, so a hit and a miss take the same, predictable branch.
+    place, tag = _bucket(slots, key), _mix(key) << _ID_BITS
+    # Linear probing. One test finds a match or an empty slot, which keeps the branch predictable.
     while min(slots[place], (slots[place] ^ tag) >> _ID_BITS) != 0:
         place = (place + uint64(1)) & uint64(len(slots) - 1)
     return place
@@ -79,7 +79,7 @@ def find_or_add(slots: np.ndarray, key: uint64, new_id: int) -> int:
     """The id of `key`, which becomes `new_id` if it had none."""
     place = _search(slots, key)
     if slots[place] == 0:
-        slots[place] = _scramble(key) << _ID_BITS | uint64(new_id + 1)
+        slots[place] = _mix(key) << _ID_BITS | uint64(new_id + 1)
     return int(np.int64(slots[place] & _ID_MASK) - 1)
 
 

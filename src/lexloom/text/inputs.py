@@ -12,8 +12,8 @@ from lexloom.runtime.threads import available_cores, run_tasks, spans
 Result = TypeVar("Result")
 
 _TASK_CHARACTERS = 2**20  # A batch read from a file is one task, or two.
-_SHARED_CHARACTERS = 2**14  # With less than this for each, waking threads costs more than it saves.
-_TASK_NUMBERS = 2**20
+_THREAD_CHARACTERS = 2**14  # With less for each thread, waking it costs more than it saves.
+_TASK_NUMBERS = 2**20  # Bounds the size of a task's output.
 
 
 def as_column(values: Any, name: str) -> Iterable[Any]:
@@ -57,8 +57,8 @@ def check_text(text: Any, name: str = "text") -> str:
 
 def check_texts(texts: list[Any], first: int = 0) -> int:
     """Refuse anything but strings, naming the position. Return the number of characters."""
-    try:
-        size = sum(map(str.__len__, texts))
+    try:  # `join` is the quickest test of types. Slices keep its copies small.
+        size = sum(len("".join(texts[at : at + 256])) for at in range(0, len(texts), 256))
         if size <= MAX_RECORD_LENGTH:
             return size
     except TypeError:
@@ -72,8 +72,8 @@ def map_chunks(
     """`work` on a chunk of checked texts at a time, in order. It makes `width` numbers a text."""
     size = check_texts(texts)
     tasks = max(-(-size // _TASK_CHARACTERS), len(texts) * width // _TASK_NUMBERS, 1)
-    if size > 2 * _SHARED_CHARACTERS:
-        cores = min(threads or available_cores(), size // _SHARED_CHARACTERS)
+    if size > 2 * _THREAD_CHARACTERS:
+        cores = min(threads or available_cores(), size // _THREAD_CHARACTERS)
         tasks = -(-tasks // cores) * cores
     chunks = spans(len(texts), -(-len(texts) // tasks) or 1)
     return run_tasks(lambda span: work(texts[slice(*span)]), chunks, threads)

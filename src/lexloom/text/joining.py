@@ -1,28 +1,28 @@
-"""Puts tokens back together as people write them."""
+"""Detokenization: joins tokens with the spacing that people write."""
 
 import re
 from collections.abc import Iterable
 
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uff9f"
-_LEANS_LEFT = re.compile(rf"[.,;:!?%)\]}}»”…،؟।/-]$|\.\.\.$|n't$|'[a-z]{{1,2}}$|[{_UNSPACED}]")
-_LEANS_RIGHT = re.compile(rf"(?:[(\[{{«“¿¡$£#@/{_UNSPACED}]|(?<!-)-)$")
-_ENDINGS = frozenset({"s", "t", "d", "m", "ll", "re", "ve"})
+_NO_SPACE_BEFORE = re.compile(rf"[.,;:!?%)\]}}»”…،؟।/-]$|\.\.\.$|n't$|'[a-z]{{1,2}}$|[{_UNSPACED}]")
+_NO_SPACE_AFTER = re.compile(rf"(?:[(\[{{«“¿¡$£#@/{_UNSPACED}]|(?<!-)-)$")
+_CLITICS = frozenset({"s", "t", "d", "m", "ll", "re", "ve"})
 
 
 def join_tokens(text: str, tokens: Iterable[str]) -> str:
     """`text` as it was typed, followed by the tokens."""
     previous = text[-1:]
     for token in tokens:
-        if token in _ENDINGS and previous == "'":
-            text = text[:-1].rstrip() + "'"  # An apostrophe, and not the quote that it seemed.
-            tight = True
+        if token in _CLITICS and previous == "'":
+            text = text[:-1].rstrip() + "'"  # It was an apostrophe, not a quotation mark.
+            no_space = True
         elif token in "\"'":
-            tight = _is_open(text, token) or (token == "'" and previous.endswith("s"))
+            no_space = _is_open(text, token) or (token == "'" and previous.endswith("s"))
         else:
             opened = previous in ('"', "'") and _is_open(text, previous)
-            tight = opened or bool(_LEANS_LEFT.match(token))
-        tight = tight or not text or text[-1].isspace() or bool(_LEANS_RIGHT.search(text[-2:]))
-        text += token if tight else f" {token}"
+            no_space = opened or bool(_NO_SPACE_BEFORE.match(token))
+        at_start = not text or text[-1].isspace()
+        text += token if no_space or at_start or _NO_SPACE_AFTER.search(text[-2:]) else f" {token}"
         previous = token
     return text
 

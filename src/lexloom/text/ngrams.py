@@ -20,7 +20,7 @@ from lexloom.text.index import (
 
 # N-grams are counted in parts of about this many occurrences, which bounds the memory they take.
 _PART_SIZE = 2**22
-# Keys are worked out this many at a time, so that their slots are fetched side by side.
+# Keys are hashed this many at a time, so that their slots can be prefetched together.
 WINDOW = 256
 
 

@@ -39,19 +39,19 @@ from lexloom.text.folding import (
 from lexloom.text.index import EMPTY_KEY, extend_key, sequence_keys, shorten_key
 from lexloom.text.ragged import pick
 
-# Of the rules. A saved model keeps the version that it was trained with.
+# The version of the splitting rules. A saved model keeps the version that it was trained with.
 TOKENIZER_VERSION = 2
 
 GAP = ord(" ")
 _ZERO_WIDTH_JOINER, _KEYCAP, _DOT_ABOVE = 0x200D, 0x20E3, 0x307
 _I, _ALPHA, _OMEGA, _ECH, _VEW = map(ord, "iαωեվ")
 _UNKNOWN = np.frombuffer(b"<unk>", np.uint8)
-# All bits set where a token begins, by the previous kind (rows) and this one; the last row is for
-# a mark. The compiler cannot see into a table, and so cannot turn its use back into branches.
+# A mask that is all ones where a token begins, by the previous kind (rows; the last is MARK) and
+# this one (columns). LLVM would turn arithmetic back into branches, but not a look-up table.
 _BEGINS = np.array([[0, -1, -1, 0], [0, 0, -1, 0], [0, -1, -1, 0], [0, 0, 0, 0]], np.int64).ravel()
-# That, then all bits set where the character is kept, then the key that a new token starts from.
-# As rows of one table they need one register.
-_STEPS = np.stack([_BEGINS, np.tile(_BEGINS[:4], 4), _BEGINS & np.int64(EMPTY_KEY)])
+# Three rows: that mask, a mask for characters that are kept, and a new token's initial key.
+# As one table they need one register.
+_TRANSITIONS = np.stack([_BEGINS, np.tile(_BEGINS[:4], 4), _BEGINS & np.int64(EMPTY_KEY)])
 
 
 class Tokens(NamedTuple):
@@ -65,7 +65,7 @@ class Tokens(NamedTuple):
     def room_for(cls, size: int) -> "Tokens":
         """Buffers for the tokens of `size` bytes.
 
-        They are one block, which the allocator keeps for the next call. It would give three back.
+        malloc reuses one large block on the next call, but would return three to the system.
         """
         characters, starts, keys = np.empty((3, size + 2), np.int64)
         return cls(characters.view(np.int32), starts, keys.view(uint64))
@@ -127,7 +127,7 @@ class Tokenizer:
         return words
 
     def spell(self, words: Sequence[str]) -> Tokens:
-        """The same, as `Tokens`."""
+        """The result of `fold`, as `Tokens`."""
         tokens = Tokens.of_words(words)
         places = tokens.foldable()
         return Tokens.of_words(self.fold(words, places)) if places else tokens
@@ -175,7 +175,7 @@ def _spells_unknown(data: np.ndarray, position: int, stop: int) -> bool:
 
 
 @inline
-def _is_picture(code: int) -> bool:
+def _is_emoji(code: int) -> bool:
     return 0x2190 <= code < 0x2C00 or 0x1F000 <= code < 0x20000
 
 
@@ -192,7 +192,7 @@ def _append(tokens: Tokens, at: _Cursor, kind: int, code: int) -> _Cursor:
     that the next token overwrites.
     """
     step = uint64(4 * at.previous + kind)
-    begins, kept, first_key = _STEPS[0, step], _STEPS[1, step], _STEPS[2, step]
+    begins, kept, first_key = _TRANSITIONS[0, step], _TRANSITIONS[1, step], _TRANSITIONS[2, step]
     tokens.characters[uint64(at.size)] = GAP
     tokens.starts[uint64(at.tokens)] = at.size
     size, count = at.size - begins, at.tokens - begins
@@ -209,7 +209,7 @@ def _after(at: _Cursor, previous: int) -> _Cursor:
 
 @inline
 def _attach(tokens: Tokens, at: _Cursor, code: int) -> _Cursor:
-    """Go on with any token, as a letter does with a word."""
+    """Append a combining character to the current token, whatever its kind."""
     joined = _after(at, at.previous and MARK)
     return _append(tokens, joined, at.previous or LETTER, code)
 
@@ -255,8 +255,8 @@ def _add_special(tokens: Tokens, at: _Cursor, table: np.ndarray, entry: int, aft
             _character(tokens, tokens.starts[uint64(at.tokens - 1)] + 1),
             after & CODE_MASK,
         )
-        pictures = _is_picture(first) and _is_picture(following)
-        if pictures if code == _ZERO_WIDTH_JOINER else following >> 7 == code >> 7:  # One script.
+        emoji = _is_emoji(first) and _is_emoji(following)
+        if emoji if code == _ZERO_WIDTH_JOINER else following >> 7 == code >> 7:  # One script.
             return _after(at, MARK)
     return at
 

@@ -22,7 +22,7 @@ def command() -> None:
     from lexloom.datasets.splicing import repeated, rstripped, spliced
     from lexloom.models.warm_up import warm_up
 
-    logging.getLogger("lexloom").setLevel(logging.ERROR)  # Its remarks are on made-up text.
+    logging.getLogger("lexloom").setLevel(logging.ERROR)  # Warnings would be about the sample data.
     # pip does this as it installs, but not for a checkout. A hash survives a change of dates.
     by_hash = PycInvalidationMode.CHECKED_HASH
     compileall.compile_dir(lexloom.__path__[0], quiet=2, invalidation_mode=by_hash)

@@ -1,4 +1,4 @@
-"""`lexloom score`: add a model's verdict to each record of a corpus."""
+"""`lexloom score`: add a model's prediction to each record of a corpus."""
 
 from typing import Any
 
