@@ -1,4 +1,4 @@
-"""Keeps a second run away from an output, and clears away what a killed one left."""
+"""A lock file for each output, so that only one run writes it."""
 
 import os
 import sys
@@ -19,7 +19,7 @@ def claimed(path: AnyPath) -> Iterator[None]:
         yield
         return
     with lock:
-        if _is_taken(lock):
+        if _is_taken(lock) or _was_unlinked(lock):
             raise LexloomError(f"Another run is writing {path}. Wait for it, or write elsewhere.")
         try:
             remove_drafts([Path(path)])
@@ -29,6 +29,14 @@ def claimed(path: AnyPath) -> Iterator[None]:
                 lock.close()
             with suppress(OSError):
                 Path(lock.name).unlink()
+
+
+def _was_unlinked(lock: BinaryIO) -> bool:
+    """By a run that held it when we opened it. A third may now lock a new file of that name."""
+    try:
+        return not os.path.samestat(os.fstat(lock.fileno()), Path(lock.name).stat())
+    except FileNotFoundError:
+        return True
 
 
 def _open_lock(path: AnyPath) -> BinaryIO | None:
