@@ -73,12 +73,31 @@ sys.addaudithook(refuse)
     assert run(read_only + CALL, copy) == ["2", "1"]
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_an_emptied_cache_file_is_written_again(folder, suffix):
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda content: b"",
+        lambda content: bytes(4),
+        lambda content: content[:-100],
+        lambda content: content[:256] + bytes(4096) + content[256 + 4096 :],
+    ],
+    ids=["emptied", "no payload", "cut short", "a page of zeros"],
+)
+def test_a_damaged_entry_is_compiled_again(folder, damage):
     run(CALL, folder)
-    for file in folder.glob(f"cache/*.{suffix}"):
-        file.write_bytes(b"")
+    [file] = folder.glob("cache/twice-*")
+    file.write_bytes(damage(file.read_bytes()))
     assert [run(CALL, folder), run(CALL, folder)] == [["2", "0"], ["2", "1"]]
+
+
+def test_a_new_release_prunes_the_entries_of_others_once(folder):
+    older = f"from lexloom.runtime import cache; cache.RELEASE = '0.0.1'; {CALL}"
+    run(older, folder)
+    stale, foreign = list(folder.glob("cache/*.kernel")), folder / "cache/other.f-3.py311.nbi"
+    foreign.touch()
+    assert run(CALL, folder) == ["2", "0"]
+    assert stale and not any(map(Path.exists, stale)) and foreign.exists()
+    assert [run(code, folder)[1] for code in (older, CALL, older)] == ["0", "1", "1"]
 
 
 def test_kernels_run_when_the_disk_is_full(folder):

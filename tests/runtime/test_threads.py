@@ -2,6 +2,7 @@ import subprocess
 import sys
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -17,6 +18,35 @@ def test_results_come_in_the_order_of_their_tasks(threads):
 def test_an_error_in_any_task_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         run_tasks(lambda task: 1 / (task - 50), range(100), 2)
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, ValueError])
+def test_no_task_outlives_a_call_whose_own_task_fails(error):
+    caller, both, ended = threading.current_thread(), threading.Barrier(2, timeout=60), []
+
+    def task(number):
+        both.wait()
+        if threading.current_thread() is caller:
+            raise error
+        time.sleep(0.1)
+        ended.append(number)
+
+    with pytest.raises(error):
+        run_tasks(task, range(2), 2)
+    assert len(ended) == 1
+
+
+def test_a_call_that_a_failed_submit_left_queued_takes_no_task(monkeypatch):
+    def submit(function, *arguments):
+        threading.Thread(target=function, args=arguments).start()
+        raise RuntimeError("can't start new thread")
+
+    def task(number):
+        time.sleep(0.01)
+        return threading.current_thread()
+
+    monkeypatch.setattr("lexloom.runtime.threads._pool", lambda _: SimpleNamespace(submit=submit))
+    assert run_tasks(task, range(5), 2) == [threading.current_thread()] * 5
 
 
 def test_tasks_that_start_tasks_cannot_block_the_pool():

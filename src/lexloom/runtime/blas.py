@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 from lexloom.runtime.intrinsics import as_matrix, sgemm, use_widest_vectors
 from lexloom.runtime.kernel import as_int64, kernel
-from lexloom.runtime.threads import worker_context
+from lexloom.runtime.threads import hold_during_fork, worker_context
 from lexloom.runtime.vector import ZERO, add_scaled, dot, fill
 
 # Kernels call it by name, not by address, so that they can be cached.
@@ -73,7 +73,7 @@ class _Limit:
         if not self.users:
             self.before = self.library.num_threads
         self.users += change
-        # OpenBLAS's controller obeys one thread until it is cleared. Ours take turns by a lock.
+        # threadpoolctl lets only one thread set OpenBLAS's limit, until that thread is cleared.
         clear = getattr(self.library, "clear_controlling_thread", lambda force: None)
         clear(force=True)
         self.library.set_num_threads(1 if self.users else self.before)
@@ -84,9 +84,9 @@ class _ThreadLimit(_Limit, threading.local):
     """For MKL and OpenMP, where each thread has a setting of its own."""
 
 
-@functools.cache
-def _lock(process: int) -> threading.Lock:
-    return threading.Lock()
+# Guards every call of threadpoolctl, so a fork finds that library's own locks free too.
+_LOCK = threading.Lock()
+hold_during_fork(_LOCK)
 
 
 @functools.cache
@@ -97,7 +97,7 @@ def _limits(process: int) -> list[_Limit]:
 
 
 def _count_user(change: int) -> None:
-    with _lock(os.getpid()):
+    with _LOCK:
         for limit in _limits(os.getpid()):
             limit.count(change)
 

@@ -1,16 +1,20 @@
 """All that relies on Numba's private API: its dispatcher, its cache, and LLVM intrinsics."""
 
-import contextlib
 import operator
-from collections.abc import Callable, Iterable, Sequence
+import pickle
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numba
 from llvmlite import ir
 from numba import extending, types
-from numba.core import caching, cgutils, compiler
+from numba.core import caching, cgutils, compiler, serialize
+from numba.core.compiler_lock import global_compiler_lock
 from numba.np.arrayobj import populate_array
+
+from lexloom.runtime import cache
+from lexloom.runtime.threads import hold_during_fork
 
 BLOCK = 32
 
@@ -19,34 +23,27 @@ BLOCK = 32
 KERNEL_OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True}
 INLINE_OPTIONS = {"no_cpython_wrapper": True}
 
+hold_during_fork(global_compiler_lock)
+
 
 class DiskCache(caching.NullCache):
-    """Replaces a kernel's cache. Numba's own reads no folder that it cannot write, and fails on
-    a full disk or a damaged file."""
+    """Replaces a kernel's cache. Numba's own reads no folder that it cannot write, fails on a
+    full disk, and runs damaged code."""
 
     def __init__(self, kernel: Any, folders: Sequence[Path], name: Callable[..., str]) -> None:
         """`name` makes a file's name from the argument types and the processor."""
         self._folders, self._name, kernel._cache = folders, name, self
 
-    def _files(self, signature: Any, codegen: Any) -> Iterable[tuple[Path, Any]]:
-        name = self._name(signature, codegen.magic_tuple())
-        return [(path, caching.IndexDataCacheFile(path, name, None)) for path in self._folders]
-
     def load_overload(self, signature: Any, context: Any) -> Any:
-        for _, file in self._files(signature, context.codegen()):
-            with contextlib.suppress(Exception):  # Unpickling a damaged file may raise anything.
-                if saved := file.load(signature):
-                    return compiler.CompileResult._rebuild(context, *saved)
-        return None
+        name = self._name(signature, context.codegen().magic_tuple())
+        if (entry := cache.read(self._folders, name)) is None:
+            return None
+        return compiler.CompileResult._rebuild(context, *pickle.loads(entry))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        if compiled.library.has_dynamic_globals:  # It holds addresses of this process.
-            return
-        for folder, file in self._files(signature, compiled.codegen):
-            with contextlib.suppress(OSError):
-                folder.mkdir(parents=True, exist_ok=True)
-                file.flush()
-                return file.save(signature, compiled._reduce())
+        if not compiled.library.has_dynamic_globals:  # Those are addresses in this process.
+            name = self._name(signature, compiled.codegen.magic_tuple())
+            cache.write(self._folders, name, serialize.dumps(compiled._reduce()))
 
 
 def entry_point(kernel: Any, *arguments: Any) -> Callable[..., Any]:

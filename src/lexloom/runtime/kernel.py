@@ -15,6 +15,7 @@ import numba
 import numpy as np
 
 from lexloom.errors import LexloomError
+from lexloom.runtime.cache import RELEASE
 from lexloom.runtime.intrinsics import INLINE_OPTIONS, KERNEL_OPTIONS, DiskCache, entry_point
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -61,9 +62,9 @@ def cache_folders() -> list[Path]:
 def _file_name(function: Any, source: int, *target: Any) -> str:
     """Holds all that shapes the code, but no path or date, so that a copied cache stays valid."""
     closure = [cell.cell_contents for cell in function.__closure__ or ()]
-    tools = sys.version_info[:2], numba.__version__, os.environ.get("NUMBA_BOUNDSCHECK")
+    tools = RELEASE, sys.version_info[:2], numba.__version__, os.environ.get("NUMBA_BOUNDSCHECK")
     key = repr((function.__module__, function.__qualname__, closure, source, tools, target))
-    return f"{function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:20]}"
+    return f"{function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:20]}.kernel"
 
 
 def _compile(function: Function, **options: Any) -> Function:

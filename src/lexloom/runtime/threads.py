@@ -4,17 +4,18 @@ import functools
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent import futures
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from contextvars import ContextVar
 from itertools import islice
+from threading import Lock
 from typing import Any, TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_AHEAD = 4  # Tasks of a pipeline that are made at a time. More only wait for their one user.
+_AHEAD = 4  # Results that a pipeline makes at a time. More would only queue for the consumer.
 
-# What each thread enters before it takes tasks from this one.
+# The context manager that each worker enters before it runs this thread's tasks.
 worker_context: ContextVar[Callable[[], Any]] = ContextVar("worker_context", default=nullcontext)
 
 
@@ -28,6 +29,13 @@ def available_cores() -> int:
     return int(cpu_count())
 
 
+def hold_during_fork(lock: Any) -> None:
+    """Otherwise a child could inherit it locked, by a thread that the child does not have."""
+    if hasattr(os, "register_at_fork"):
+        release = lock.release
+        os.register_at_fork(before=lock.acquire, after_in_parent=release, after_in_child=release)
+
+
 @functools.cache
 def _pool(process: int) -> futures.Executor:
     """One pool a process, since a forked child inherits none of its parent's threads."""
@@ -37,7 +45,7 @@ def _pool(process: int) -> futures.Executor:
 def run_tasks(
     function: Callable[[Task], Result], tasks: Sequence[Task], threads: int | None
 ) -> list[Result]:
-    """Map `function` over `tasks`, in order. The caller works too, so a busy pool is no block."""
+    """Map `function` over `tasks`, in order. The caller works too, so nesting cannot deadlock."""
     if len(tasks) < 2 or threads == 1:
         return [function(task) for task in tasks]
     results: list[Any] = [None] * len(tasks)
@@ -52,17 +60,24 @@ def run_tasks(
         finally:
             indices.clear()  # After an error or Ctrl-C, the other threads stop as well.
 
-    workers = []
+    def assist(number: int, context: Callable[[], Any]) -> None:
+        with submitting:  # A failed `submit` may still queue the call, which nobody would wait for.
+            is_tracked = number < len(workers)
+        if is_tracked:
+            work(context)
+
+    workers, submitting = list[futures.Future[None]](), Lock()
     try:
-        for _ in range(min(threads or available_cores(), len(tasks)) - 1):
-            workers.append(_pool(os.getpid()).submit(work, worker_context.get()))
-    except RuntimeError as error:
-        if "shutdown" not in str(error):  # A thread that outlives the main one works alone.
-            raise
-    work(nullcontext)
-    for worker in workers:
-        if not worker.cancel():
-            worker.result()
+        # Pools close when the main thread ends. A thread that outlives it works alone.
+        with submitting, suppress(RuntimeError):
+            for number in range(min(threads or available_cores(), len(tasks)) - 1):
+                workers.append(_pool(os.getpid()).submit(assist, number, worker_context.get()))
+        work(nullcontext)
+    finally:
+        indices.clear()
+        futures.wait(started := [worker for worker in workers if not worker.cancel()])
+    for worker in started:
+        worker.result()
     return results
 
 
