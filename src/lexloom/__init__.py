@@ -7,6 +7,7 @@ from lexloom.kinds import KINDS
 from lexloom.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from lexloom import viz as viz
     from lexloom.corpus.jobs import embed_corpus, filter_corpus, score_corpus
     from lexloom.datasets.dataset import read_dataset
     from lexloom.models.classifier.audit import audit

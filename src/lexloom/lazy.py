@@ -1,7 +1,8 @@
-"""Lets a package export names whose modules are imported on first use."""
+"""Lets a package export names, and its own submodules, that are imported on first use."""
 
 from collections.abc import Callable, Mapping
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 
@@ -11,8 +12,10 @@ def lazy_exports(
     """The package's `__getattr__` and `__dir__`. `modules` says where each name is defined."""
 
     def find(name: str) -> Any:
-        if name not in modules:
-            raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(import_module(modules[name], package), name)
+        if name in modules:
+            return getattr(import_module(modules[name], package), name)
+        if name.isidentifier() and not name.startswith("_") and find_spec(f"{package}.{name}"):
+            return import_module(f"{package}.{name}")
+        raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
     return find, lambda: sorted(import_module(package).__all__)

@@ -31,6 +31,29 @@ def test_every_command_gives_fasttexts_labels(run):
     assert scores["accuracy"] == sum(map(str.__eq__, labels, theirs)) / 50
 
 
+@pytest.mark.parametrize("prefix", ["__label__", "__lab__-", "#topic_", "__"])
+def test_eval_gives_fasttexts_precision_on_lines_with_several_labels(run, prefix):
+    peer, content = trained("softmax", prefix)
+    Path("m.bin").write_bytes(content)
+    rows = zip(*labelled(60, seed=3), strict=True)
+    lines = [f"{prefix}{label} {text} {prefix}{(int(label) + 3) % 7}\n" for text, label in rows]
+    Path("test.txt").write_text("".join([*lines, "no label\n"]), "utf-8")
+    count, precision, _ = peer.test("test.txt")
+    scores = json.loads(run("eval m.bin test.txt --json").stdout)
+    assert (scores["examples"], scores["skipped"]) == (count, {"rows without a label": 1})
+    shown = " ".join(run("eval m.bin -", input="".join(lines)).stdout.split())
+    assert f"precision at 1 {precision:.1%}" in shown
+    assert "accuracy" not in shown
+
+
+def test_eval_says_how_the_model_spells_the_labels_that_it_missed(run, refused):
+    Path("m.bin").write_bytes(trained("softmax", "#topic_")[1])
+    assert "such as '#topic_0'" in refused("eval m.bin lines.txt")
+    assert "'#topic_0'" in refused("eval m.bin data.jsonl")
+    Path("table.csv").write_text(f"text,label\n{WORDS[0]},#topic_0\n", "utf-8")
+    assert json.loads(run("eval m.bin table.csv --json").stdout)["accuracy"] == 1
+
+
 def test_info_gives_the_labels_and_fasttexts_settings(run):
     shown = run("info labels.ftz").stdout
     assert "a fastText model with 7 labels" in shown

@@ -137,6 +137,12 @@ def test_closed_standard_streams_are_no_failure(models, start):
     assert process.wait() == 0
 
 
+def test_a_subpackage_is_an_attribute_of_the_package():
+    program = "import lexloom; lexloom.viz.save_map; assert not hasattr(lexloom, '__main__')"
+    subprocess.run([sys.executable, "-c", program], check=True)
+    assert not hasattr(lexloom, "missing")
+
+
 def test_a_repeated_option_takes_its_last_value_unless_it_takes_several(run):
     twice = "--epochs 9 --epochs 2 --valid topics.csv --valid base.txt"
     assert "For validation: 100 rows" in run(f"train classifier topics.csv -o m {twice}").stderr

@@ -74,7 +74,7 @@ def test_a_pipe_that_brings_nothing_replaces_no_earlier_output(command, tmp_path
         ("filter topics.lexloom -o out --label food --keep-top 10%", "read only once"),
         ("filter topics.lexloom in -o out --label food --keep-top 10", "--keep-top must be"),
         ("filter topics.lexloom in -o out --label food --keep-top 1", "1% or 100%"),
-        ("export topics.lexloom -o out.npy", "named as a NumPy file"),
+        ("export topics.lexloom -o out.npy", "named as a .npy file"),
         ("score topics.lexloom missing.txt -o out", "Cannot read missing.txt"),
         ("score in/a.txt in -o out", "not a lexloom model"),
     ],

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lexloom import WordVectors
+from lexloom import LexloomError, WordVectors
 from lexloom.vectors.writer import FORMATS
 
 
@@ -86,6 +86,35 @@ def test_a_bin_name_is_exported_as_binary(run, models):
     run("export lm -o named.bin")
     run("export lm -o chosen --format word2vec-binary")
     assert Path("named.bin").read_bytes() == Path("chosen").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "name", ["m.onnx", "m.ONNX.gz", "m.safetensors", "m.bin.pt", "m.csv", "m.7z"]
+)
+def test_a_name_that_promises_another_format_is_refused(refused, name):
+    assert "--format" in refused(f"export glove.txt -o {name}")
+    with pytest.raises(LexloomError, match="does not write"):
+        WordVectors.load("glove.txt").save(name)
+    assert not Path(name).exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "format"),
+    [
+        *((name, "word2vec") for name in ("out", "a.gz", "a.bin.txt", "a.6B.50d", "a.v2", "a.VEC")),
+        ("a.bin.xz", "word2vec-binary"),
+        ("a.glove", "glove"),
+    ],
+)
+def test_the_name_decides_the_format(run, name, format):
+    assert f"as {format}:" in run(f"export glove.txt -o {name}").stderr
+
+
+def test_eval_names_the_column_of_the_ratings(run, refused):
+    Path("pairs.csv").write_text("w1,w2,ann,bo\nhe,his,1,9\nhe,they,9,1\n")
+    assert "--label-column" in refused("eval glove.txt pairs.csv")
+    shown = run("eval glove.txt pairs.csv --label-column bo").stdout
+    assert " 1.000" in shown and "column bo" in shown
 
 
 def test_vectors_never_replace_a_model(refused, models):

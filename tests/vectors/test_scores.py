@@ -54,6 +54,32 @@ def test_pairs_read_as_people_save_them(evaluate, content):
     assert evaluate(content) == evaluate(lines("{0}\t{1}\t{2}\n"))
 
 
+@pytest.mark.parametrize(
+    ("header", "column"),
+    [
+        ("Word 1,Word 2,1,2,mean", "mean"),
+        ("Word 1,Word 2,1,2,Human (mean)", "Human (mean)"),
+        ("w1,w2,rating 1,rating 2,avg_score", "avg_score"),
+        ("w1,w2,rating,rating,Average", "Average"),
+        ("w1,w2,id,mean frequency,similarity", "similarity"),
+    ],
+)
+def test_the_mean_of_several_raters_is_found_by_its_name(evaluate, header, column):
+    scores = evaluate(f"{header}\n" + lines("{0},{1},{3},-{3},{2}\n"))
+    assert (scores, scores.column) == (evaluate(lines("{0} {1} {2}\n")), column)
+
+
+@pytest.mark.parametrize(
+    ("header", "choice"), [("", 4), ("w1,w2,ann,bo\n", "Bo"), ("a,b,c,d\n", 4)]
+)
+def test_one_of_several_unnamed_ratings_must_be_chosen(evaluate, header, choice):
+    content = header + lines("{0},{1},{3},{2}\n")
+    for wrong in (None, 1, "other"):
+        with pytest.raises(LexloomError, match="Choose the mean rating with label_column"):
+            evaluate(content, label_column=wrong)
+    assert evaluate(content, label_column=choice) == evaluate(lines("{0} {1} {2}\n"))
+
+
 @pytest.mark.parametrize("metric", ["cosine", "distance"])
 def test_an_analogy_is_right_when_analogy_gives_its_answer_first(evaluate, metric):
     vectors = WordVectors(VECTORS.words, VECTORS.matrix, metric=metric)

@@ -4,17 +4,25 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from lexloom.cli.terminal import show_json, show_table
+import click
+
+from lexloom.cli.terminal import show, show_json, show_table
 
 if TYPE_CHECKING:
     from lexloom.vectors.scores import VectorScores
 
 
 def show_vector_scores(
-    source: Any, paths: Sequence[str], encoding: str | None, as_json: bool
+    source: Any, paths: Sequence[str], reading: dict[str, Any], as_json: bool
 ) -> None:
     vectors = getattr(source, "vectors", source)
-    results = {path: vectors.evaluate(path, encoding=encoding) for path in paths}
+    column, *others = reading["label_column"] or [None]
+    if others:
+        raise click.UsageError("Word pairs take one --label-column.")
+    results = {
+        path: vectors.evaluate(path, encoding=reading["encoding"], label_column=column)
+        for path in paths
+    }
     if as_json:
         fields = {path: asdict(scores) for path, scores in results.items()}
         show_json(fields if len(paths) > 1 else fields[paths[0]])
@@ -26,6 +34,9 @@ def show_vector_scores(
     if all(scores.known == scores.covered for scores in results.values()):
         rows = [row[:-2] for row in rows]  # The last two columns would only repeat the others.
     show_table(rows, "<<>>>>>")
+    for path, scores in results.items():
+        if scores.column is not None:
+            show(f"The ratings of {path} are its column {scores.column}.")
 
 
 def _row(name: str, scores: "VectorScores") -> list[str]:

@@ -30,6 +30,7 @@ class VectorScores:
     total: int
     known_score: float | None  # Over the known items alone, as gensim gives it.
     known: int  # Items whose words are all in the vocabulary, or among an analogy's candidates.
+    column: str | None = field(default=None, compare=False)  # That holds the ratings of pairs.
     sections: dict[str, "VectorScores"] = field(default_factory=dict, repr=False)
 
 
@@ -65,6 +66,7 @@ def score_vectors(vectors: "WordVectors", questions: Questions, candidates: int)
             total=int(part.sum()),
             known_score=score(part & known),
             known=int(known[part].sum()),
+            column=questions.column,
         )
 
     overall, sections = scores(np.ones(len(items), np.bool_)), np.array(questions.sections)

@@ -16,6 +16,7 @@ from lexloom.errors import LexloomError
 from lexloom.options import as_path, whole_number
 from lexloom.storage.loading import is_model_file, load
 from lexloom.text.folding import fold_word, foldable
+from lexloom.vectors.names import format_for
 from lexloom.vectors.nearest import best_rows, distances, inverse_norms
 from lexloom.vectors.questions import read_questions
 from lexloom.vectors.reader import read_vectors
@@ -78,9 +79,13 @@ class WordVectors:
         vectors = load(path).vectors
         return vectors if limit is None else vectors.select(vectors.words[:limit])
 
-    def save(self, path: str | os.PathLike[str], format: str = "word2vec") -> None:
-        """Write as `word2vec`, `word2vec-binary`, `glove` or `projector`, which makes a folder."""
-        write_vectors(as_path("path", path), self.words, self.matrix, format)
+    def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
+        """Write as `word2vec`, `word2vec-binary`, `glove` or `projector`, which makes a folder.
+
+        Without `format`, the name's extension decides.
+        """
+        path = as_path("path", path)
+        write_vectors(path, self.words, self.matrix, format or format_for(path))
 
     @property
     def dim(self) -> int:
@@ -167,13 +172,19 @@ class WordVectors:
         return self.most_similar(positive=[b, c], negative=[a], k=k)
 
     def evaluate(
-        self, path: str | os.PathLike[str], *, candidates: int = 30_000, encoding: str | None = None
+        self,
+        path: str | os.PathLike[str],
+        *,
+        candidates: int = 30_000,
+        encoding: str | None = None,
+        label_column: str | int | None = None,
     ) -> VectorScores:
         """Score the table on a file of rated word pairs, or of analogy questions.
 
-        An analogy's answer is sought among the `candidates` commonest words.
+        An analogy's answer is sought among the `candidates` commonest words. `label_column` is the
+        name or number of the ratings' column.
         """
-        questions = read_questions(as_path("path", path), encoding)
+        questions = read_questions(as_path("path", path), encoding, label_column)
         return score_vectors(self, questions, whole_number("candidates", candidates))
 
     def neighbours(self, k: int = 10) -> tuple[NDArray[np.intp], NDArray[np.float32]]:

@@ -118,9 +118,11 @@ def test_a_text_with_no_evidence_passes_no_threshold():
     assert [label is None for label in load("subwords").predict(["?!", "zz"], 0)] == [True, False]
 
 
-@pytest.mark.parametrize("prefix", ["__label__", "__tag__", "#", "label:"])
-def test_labels_lose_their_prefix(prefix):
-    assert load("softmax", prefix=prefix).classes_.tolist() == list("0123456")
+@pytest.mark.parametrize("prefix", ["__label__", "__lab__-", "#topic_", "__", "label:"])
+@pytest.mark.parametrize("start", ["", "__label__"])
+def test_labels_lose_only_the_usual_prefix(start, prefix):
+    expected = [f"{start}{prefix}{label}".removeprefix("__label__") for label in range(7)]
+    assert load("softmax", prefix=start + prefix).classes_.tolist() == expected
 
 
 def test_only_one_vs_all_is_multi_label_and_only_supervised_models_label():

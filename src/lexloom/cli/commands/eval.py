@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict
+from itertools import compress
 from typing import Any
 
 import click
@@ -17,7 +18,7 @@ from lexloom.cli.parameters import (
 )
 from lexloom.cli.terminal import note, show, show_json, show_table
 from lexloom.cli.vector_scores import show_vector_scores
-from lexloom.errors import Option
+from lexloom.errors import LexloomError, Option
 from lexloom.models.protocols import Labeller, WordPredictor, require
 
 _LISTED_LABELS = 10
@@ -59,7 +60,7 @@ def command(
     if precision is not None:
         require(model, Labeller, Option("precision"), source)
     if vectors or not isinstance(model, Labeller | WordPredictor):
-        show_vector_scores(model, data, reading["encoding"], as_json)
+        show_vector_scores(model, data, reading, as_json)
     elif isinstance(model, Labeller):
         scores = _score_classifier(model, data, reading, precision)
         (show_json if as_json else _show_classifier)(scores)
@@ -71,11 +72,22 @@ def command(
 def _score_classifier(
     model: Labeller, data: tuple[str, ...], reading: dict[str, Any], precision: float | None
 ) -> dict[str, Any]:
-    stream = open_test_data(model, data, reading)
-    texts = list(stream.texts)
+    from lexloom.datasets.dataset import stream_dataset
+
+    tokens = model.label_tokens_
+    purpose: Any = "auto" if tokens else "labelled"
+    stream = stream_dataset(data, purpose=purpose, preferred_columns=model.text_columns_, **reading)
+    texts, labels, skipped = list(stream.texts), stream.labels, stream.skipped
     note(stream.summary())
-    scores = asdict(model.evaluate(texts, stream.labels, precision))
-    return scores | {"multi_label": model.multi_label_, "skipped": stream.skipped}
+    if not labels:  # The model passes over its label tokens, so they can stay in the texts.
+        found = [[token for token in model.tokenize(text) if token in tokens] for text in texts]
+        texts, labels = list(compress(texts, found)), list(filter(None, found))
+        if not labels:
+            raise LexloomError(f"No text in {', '.join(data)} has a label such as {min(tokens)!r}.")
+        if len(texts) < len(found):
+            skipped = skipped | {"rows without a label": len(found) - len(texts)}
+    scores = asdict(model.evaluate(texts, labels, precision))
+    return scores | {"multi_label": model.multi_label_, "skipped": skipped}
 
 
 def _score_language_model(
@@ -106,7 +118,7 @@ def _show_language_model(scores: dict[str, Any]) -> None:
 
 def _show_classifier(scores: dict[str, Any]) -> None:
     rows = [("examples", f"{scores['examples']:,}")]
-    if scores["multi_label"]:
+    if scores["multi_label"] or scores["multi_label_data"]:
         rows += [
             ("precision at 1", f"{scores['precision_at_1']:.1%}"),
             ("whole set right", f"{scores['accuracy']:.1%}"),

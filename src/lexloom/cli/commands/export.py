@@ -18,7 +18,7 @@ from lexloom.storage.atomic import check_output
     "--format",
     metavar="FORMAT",
     help="word2vec, word2vec-binary, glove, or projector for TensorBoard. "
-    "By default word2vec, binary for a .bin name.",
+    "By default, as the name says: .txt or .vec, .bin, or .glove.",
 )
 @limit_option
 def command(source: str, output: str, format: str | None, limit: int | None) -> None:
@@ -27,19 +27,15 @@ def command(source: str, output: str, format: str | None, limit: int | None) -> 
     A name that ends in .gz, .bz2, .xz or .zst is compressed.
     """
     from lexloom.storage.loading import is_model_file
+    from lexloom.vectors.names import format_for
 
-    if not format and Path(output).suffix.lower() in (".npy", ".npz"):
-        raise LexloomError(
-            f"{output} is named as a NumPy file, but export writes words with their vectors. "
-            "Name it .txt or .bin, or save `vectors.matrix` from Python."
-        )
-    format = format or ("word2vec-binary" if ".bin" in Path(output).suffixes else "word2vec")
     if format != "projector":
         check_output(output, [source])
     elif Path(output).is_dir():
         check_output(Path(output, "vectors.tsv"), [source])
     if is_model_file(output):
         raise LexloomError(f"{output} is a model, and the vectors would replace it.")
+    format = format or format_for(output)
     vectors = open_vectors(source, limit)
     vectors.save(output, format)
     note(

@@ -52,6 +52,10 @@ class FastTextFile:
     input: Matrix  # A row for each word, and then for each bucket.
     output: Matrix
 
+    @property
+    def labels(self) -> list[str]:
+        return self.entries.take(slice(self.word_count, None)).words()
+
     def __reduce__(self) -> tuple[Any, ...]:
         return read_file, (self.name, self.content)
 

@@ -2,8 +2,6 @@
 
 import hashlib
 import math
-import os
-import re
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from itertools import chain
@@ -24,8 +22,6 @@ from lexloom.models.protocols import Predictions, Result
 from lexloom.storage.model_source import ModelSource
 from lexloom.text.inputs import as_list, check_text, map_chunks
 
-# A file does not record its labels' prefix. One of the user's own looks like "__tag__" or "#".
-_OWN_PREFIX = re.compile(r"[\W_]*[^\W_]+[\W_]+|[\W_]*")
 _THRESHOLD = 0.5
 
 
@@ -50,7 +46,7 @@ class FastTextModel(BaseModel):
         return InputLayer(self._file)
 
     def tokenize(self, text: str) -> list[str]:
-        """The words that fastText reads: split at ASCII spaces, without labels, up to any </s>."""
+        """As fastText splits: at ASCII spaces, without `__label__` tokens, up to any </s>."""
         tokens = [*TOKEN.findall(check_text(text)), END]
         read = tokens[: tokens.index(END)]
         return [token for token in read if not token.startswith(LABEL_PREFIX)]
@@ -101,8 +97,11 @@ class FastTextClassifier(FastTextModel, LabellingModel):
     @cached_property
     def _labels(self) -> tuple[np.ndarray, np.ndarray]:
         """The labels in sorted order, and the place there of each of the file's."""
-        names = self._file.entries.take(slice(self._file.word_count, None)).words()
-        classes, columns = np.unique(np.array(_without_prefix(names), object), return_inverse=True)
+        names = self._file.labels
+        # A file does not record its labels' prefix, so any but the usual one stays.
+        if all(name.startswith(LABEL_PREFIX) for name in names):
+            names = [name.removeprefix(LABEL_PREFIX) or name for name in names]
+        classes, columns = np.unique(np.array(names, object), return_inverse=True)
         if len(classes) < len(names):
             raise damaged(self._file.name, "its dictionary lists a label twice")
         return classes, columns
@@ -116,6 +115,10 @@ class FastTextClassifier(FastTextModel, LabellingModel):
     def classes_(self) -> np.ndarray:
         classes, _ = self._labels
         return classes
+
+    @property
+    def label_tokens_(self) -> frozenset[str]:
+        return frozenset(name for name in self._file.labels if not name.startswith(LABEL_PREFIX))
 
     @property
     def multi_label_(self) -> bool:
@@ -142,10 +145,3 @@ class FastTextClassifier(FastTextModel, LabellingModel):
 
     def info(self) -> dict[str, Any]:
         return super().info() | {"labels": self.classes_.tolist(), "multi_label": self.multi_label_}
-
-
-def _without_prefix(labels: list[str]) -> list[str]:
-    prefix, shared = LABEL_PREFIX, os.path.commonprefix(labels)  # noqa: RUF071
-    if not shared.startswith(prefix):
-        prefix = _OWN_PREFIX.findall(shared)[0]
-    return [label.removeprefix(prefix) or label for label in labels]

@@ -38,6 +38,11 @@ class LabellingModel(BaseModel):
         """Below this a multi-label `predict` gives no label at all, not even the likeliest."""
         return 0.0
 
+    @property
+    def label_tokens_(self) -> frozenset[str]:
+        """The labels that lines of text hold as they are, and not after `__label__`."""
+        return frozenset()
+
     def map_verdicts(
         self, texts: Iterable[str], use: Callable[[Predictions], Result]
     ) -> list[Result]:

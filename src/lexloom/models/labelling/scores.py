@@ -35,6 +35,7 @@ class ClassifierScores:
     calibration_error: float  # Mean gap between confidence and being right, over 15 bins.
     unseen_labels: dict[Label, int]  # Which the model lacks, and so always gets wrong.
     no_known_word: int
+    multi_label_data: bool  # Whether any text is given several labels.
     precision: float | None  # The target. If no threshold gives it, the next two are None and 0.
     threshold: float | None
     coverage: float | None
@@ -105,6 +106,7 @@ def evaluate_texts(
         calibration_error=sum(gaps) / len(texts),
         unseen_labels={classes[label]: int(support[label]) for label in range(known, size)},
         no_known_word=unknown,
+        multi_label_data=bool(sizes.max() > 1),
         precision=precision,
         threshold=threshold,
         coverage=coverage,
