@@ -1,5 +1,5 @@
 import pytest
-from dataset_files import batches, pairs, refusal, write
+from dataset_files import batches, pairs, refusal, write, write_table
 
 from lexloom import read_dataset
 
@@ -62,10 +62,9 @@ def test_a_long_cell_with_line_breaks_is_one_text(csv):
         ("red, ripe apple,a\n", "has 3 cells"),
         ("red, ripe apple,\n", "has 3 cells"),
         ("half of a\ntext,a\n", "has 1 cell,"),
-        ('"red apple,a\nblue sky,b\n', "never closed"),
-        ('"red apple,a\n"blue, sky",b\n', "does not end with its cell"),
-        ('"Red" apple,a\n', "does not end with its cell"),
-        ('"red apple,a\nblue sky,b\na 12",a\n', "takes in the rows down to line 7"),
+        ('"red apple,a\nblue sky,b\n', "is not closed"),
+        ('"red apple,a\n"blue, sky",b\n', "is not closed"),
+        ('"Red" apple,a\n', "is not closed"),
     ],
 )
 def test_a_row_that_does_not_fit_is_refused_with_its_line(csv, rows, cause):
@@ -75,21 +74,24 @@ def test_a_row_that_does_not_fit_is_refused_with_its_line(csv, rows, cause):
 
 
 @pytest.mark.parametrize(
-    ("content", "text"),
+    ("name", "text"),
     [
-        ("label,text,,,\na,fine,,,\nb,good,,,\nb,red,ripe,sweet,\n", "red,ripe,sweet"),
-        ("text,label,\nfine,a,\ngood,b,\nred,ripe,b\n", "red,ripe"),
-        ("text,label,\nfine,a,\ngood,a,\nred, ripe,b\n", "red, ripe"),
+        ("a.tsv", "Steps:\n1\topen the app\n2\ttap login"),
+        ("a.csv", "Bayern won 2,1\nwhat a game"),
+        ("a.csv", "red apple,0\nblue sky,1\na 12"),
+        ("a.csv", "'@bob hi'"),
+        ("a.tsv", "'=1+1"),
     ],
 )
-def test_a_text_that_spilled_into_unnamed_columns_is_put_together_and_counted(csv, content, text):
-    data = read_dataset(csv(content))
-    assert (len(data), data.texts[-1], data.labels[-1]) == (3, text, "b")
-    assert "Kept 1 row whose text had spilled" in data.summary()
+def test_a_valid_cell_is_read_as_it_is_whatever_it_looks_like(tmp_path, name, text):
+    rows = [("red", "0"), ("blue", "1")] * 5 + [(text, "1")]
+    assert pairs(write_table(tmp_path / name, ["text", "label"], rows)) == rows
 
 
-def test_a_spill_that_cannot_be_told_from_a_label_is_refused(csv):
-    assert "line 4" in refusal(csv("text,label,\nfine,a,\ngood,a,\nred,ripe,b\n"))
+def test_nameless_columns_are_columns_like_any_other(csv):
+    (batch,) = batches(csv("label,text,,\na,fine,,\nb,red, ripe,\n"))
+    assert batch.texts == ["fine", "red"]
+    assert batch.table().columns()[2] == ["", " ripe"]
 
 
 def test_notes_in_unnamed_columns_are_no_part_of_the_text(csv):
@@ -98,7 +100,7 @@ def test_notes_in_unnamed_columns_are_no_part_of_the_text(csv):
 
 
 def test_two_columns_with_meaningless_names_are_told_apart_by_their_cells(csv):
-    rows = "ham,see you soon,,,\nspam,win a prize,,,\n" * 3 + "ham,well, maybe,,\n"
+    rows = "ham,see you soon,,,\nspam,win a prize,,,\n" * 3 + 'ham,"well, maybe",,,\n'
     assert pairs(csv("v1,v2,,,\n" + rows))[-2:] == [("win a prize", "spam"), ("well, maybe", "ham")]
 
 
@@ -108,6 +110,13 @@ def test_tsv_takes_both_bare_quotes_and_quoted_cells(csv):
     assert read_dataset(csv(content, "data.tsv")).texts == texts
     quoted = 'label\ttext\na\t"two\nlines, ""quoted"""\n'
     assert read_dataset(csv(quoted, "data.tsv")).texts == ['two\nlines, "quoted"']
+
+
+@pytest.mark.parametrize("start", ['text\tlabel\n"two\nlines"\ta\n', '"text"\t"label"\n\n\n'])
+def test_tsv_that_relies_on_quoting_is_held_to_its_rules(csv, start, monkeypatch):
+    monkeypatch.setattr("lexloom.datasets.streams.CHUNK_BYTES", 64)
+    path = csv(start + "red\ta\n" * 300 + '"blue" sky\tb\n', "a.tsv")
+    assert "line 304: a quote opens here" in refusal(path)
 
 
 def test_a_bare_quote_far_down_a_tsv_file_swallows_nothing(csv):

@@ -83,6 +83,15 @@ def test_any_key_can_hold_the_text(tmp_path, key):
     assert texts_of(path, text_column=key) == ["x"] * 3
 
 
+@pytest.mark.parametrize("chunk", [16, 2**20])
+def test_a_dotted_name_is_looked_up_in_each_record_by_itself(tmp_path, chunk):
+    records = [{"doc": {"text": "a"}}, {"doc": {"text": "b"}}, {"doc.text": "c"}, {"doc": "d"}]
+    path = write(tmp_path / "a.jsonl", "\n".join(map(json.dumps, records * 2)))
+    with patch.object(streams, "CHUNK_BYTES", chunk):
+        data = read_dataset(path, purpose="predict", text_column="doc.text")
+    assert data.texts == ["a", "b", "c", ""] * 2
+
+
 def test_a_fault_in_an_array_is_named_by_its_line(tmp_path):
     path = write(tmp_path / "a.json", '\n[\n {"text": "x"},\n {"text": y}\n]')
     assert "a.json, line 4: not valid JSON" in refusal(path)

@@ -65,7 +65,7 @@ def test_lists_of_flags_are_told_from_lists_of_ids(cells):
     "cell",
     [
         *("[0, 1, 0]", "[0.1, 0.9]", '[[0, 5, "PER"]]', '[{"label": "a"}]', "[(0, 5, 'PER')]"),
-        *('{"label": "a", "score": 0.9}', '{"id": 1}', '{"label": "a"'),
+        *('{"label": "a", "score": 0.9}', '{"id": 1}'),
     ],
 )
 def test_other_structure_is_refused_with_its_line(cells, cell):

@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-import io
 import os
 import random
 import unicodedata
@@ -10,16 +9,14 @@ from contextlib import suppress
 from unittest.mock import patch
 
 import pytest
-from dataset_files import TABLES, add_fields, write, write_table
+from dataset_files import TABLES, add_fields, batches, write, write_table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lexloom import LexloomError, read_dataset
 from lexloom.datasets import streams
 from lexloom.datasets.dataset import stream_dataset
-from lexloom.datasets.formats import csv_rows, delimited
-from lexloom.datasets.records import Findings, Source
-from lexloom.datasets.spans import Spans
+from lexloom.datasets.formats import csv_rows
 
 # Raise these with LEXLOOM_FUZZ=50 for a long run.
 SCALE = int(os.environ.get("LEXLOOM_FUZZ", "1"))
@@ -42,7 +39,7 @@ def test_any_table_reads_back_wherever_its_chunks_end(folder, suffix, rows, chun
     rows = [("first", "a"), *rows]
     path = write_table(folder / f"table.{suffix}", ["text", "label"], rows)
     with (
-        patch.object(delimited, "SAMPLE_ROWS", 2),
+        patch.object(csv_rows, "SAMPLE_ROWS", 2),
         patch.object(streams, "CHUNK_BYTES", chunk),
     ):
         assert read_dataset(path, purpose="predict").texts == [text for text, _ in rows]
@@ -52,35 +49,57 @@ def test_any_table_reads_back_wherever_its_chunks_end(folder, suffix, rows, chun
         ]
 
 
-@pytest.mark.parametrize("delimiter", ",; §")
-def test_rows_and_wrong_quotes_are_those_of_the_csv_module(delimiter):
-    chance, dialect = random.Random(delimiter), csv_rows.Dialect(delimiter)
-    pieces = ["a", "é", "#", " ", "\0", "\x0c", "\u2028", "\\", '"', "\n", "\r", "\r\n", delimiter]
-    for _ in range(400 * SCALE):
-        width, file = chance.randint(1, 3), io.StringIO()
-        writer = csv.writer(file, delimiter=delimiter)
-        for _ in range(4):
-            writer.writerow(
-                "".join(chance.choices(pieces, k=chance.randrange(3))) for _ in range(width)
-            )
-        text, at = file.getvalue(), chance.randrange(file.tell())
-        text = text[:at] + chance.choice(pieces) * chance.randrange(2) + text[at:]
-        lines = text.encode().splitlines(keepends=True)
-        blocks = csv_rows.read_blocks(
-            iter([Spans.lines_of(text.encode())]), 1, dialect, Source(None, "csv"), Findings()
-        )
+PIECES = [*"aé01 ,;\t|'=@#\\\0\x0c\u2028\ufeff", '"', '"', "\n", "\n", "\r", "\r\n", "text"]
+
+
+def csv_rows_of(path, delimiter):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.reader(file, delimiter=delimiter, strict=True))
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("delimiter", csv_rows.DELIMITERS)
+def test_whatever_the_csv_module_writes_reads_back_and_is_passed_on(folder, delimiter, quoting):
+    chance, suffix = random.Random(delimiter), "tsv" if delimiter == "\t" else "csv"
+    path, output = folder / f"written.{suffix}", folder / f"passed.{suffix}"
+    for _ in range(60 * SCALE):
+        names = chance.choice([["text"], ["text", "label"], ["label", "note", "text"]])
+        rows = [
+            ["".join(chance.choices(PIECES, k=chance.randrange(8))) for _ in names]
+            for _ in range(chance.randrange(9))
+        ]
+        if len(names) == 1:  # A cell of only another delimiter would pass for an empty row.
+            rows = [row for row in rows if not row[0].strip() or row[0].strip(",;|\t \x0c\u2028")]
+        rows.append(["last"] * len(names))  # Empty rows below a table are no records.
+        with path.open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file, delimiter=delimiter, quoting=quoting).writerows([names, *rows])
+        with (
+            patch.object(csv_rows, "SAMPLE_ROWS", 200 if len(names) == 1 else 2),
+            patch.object(streams, "CHUNK_BYTES", chance.randint(1, 200)),
+        ):
+            read = [
+                list(row) for b in batches(path) for row in zip(*b.table().columns(), strict=True)
+            ]
+            add_fields(path, output, {"n": str}, lambda texts: [texts], verbatim=True)
+        assert read == rows
+        if len(names) > 1:  # One column does not show its delimiter.
+            passed = [[*row, row[names.index("text")]] for row in rows]
+            assert csv_rows_of(output, delimiter)[1:] == passed
+
+
+@pytest.mark.parametrize("delimiter", ",;|")
+def test_wrong_quotes_are_those_of_the_csv_module(folder, delimiter):
+    chance = random.Random(delimiter)
+    for _ in range(100 * SCALE):
+        body = "".join(chance.choices(["a", '"', "\n", "\r\n", " "], k=chance.randrange(9)))
+        path = write(folder / "quotes.csv", f"text{delimiter}note\n{body}")
         try:
-            rows = csv.reader(map(bytes.decode, lines), delimiter=delimiter, strict=True)
-            expected = [(tuple(row), rows.line_num) for row in rows]
+            expected = [row[0] for row in csv_rows_of(path, delimiter)[1:] if "".join(row).strip()]
         except csv.Error:
             with pytest.raises(LexloomError, match="a quote opens here"):
-                list(blocks)
+                list(batches(path))
         else:
-            assert expected == [
-                (row, number + len(record.splitlines()) - 1)
-                for block in blocks
-                for row, number, record in zip(block.rows, block.numbers, block.lines, strict=True)
-            ]
+            assert [text for batch in batches(path) for text in batch.texts] == expected
 
 
 @quick

@@ -43,14 +43,25 @@ def test_a_piped_table_keeps_its_format_on_the_way_out(tmp_path, pipe, suffix):
         '\ufeff\n[\n  {\n  "text": "x y", "label": "a"}]',
         "Export of March\n\ntext;label\nx y;a\nz;b\nw;b\n",
         "text, label\nx y, a\nz, b\n",
-        "v1,v2,,\na,x y,,\nb,some more,,\na,and more,,\n",
         "sep=;\ntext;label\nx y;a\nz;b\nw;b\n",
-        "a\tx y\nb\tsome more\na\tand more\n",
-        "x y,a\nsome more,b\nand more,a\nthe fourth,b\nthe fifth,a\n",
     ],
 )
 def test_tables_are_recognised_as_people_save_them(pipe, content):
     assert pairs(pipe(content))[0] == ("x y", "a")
+
+
+@pytest.mark.parametrize(
+    ("content", "header"),
+    [
+        ("v1,v2,,\na,x y,,\nb,some more,,\na,and more,,\n", True),
+        ("a\tx y\nb\tsome more\na\tand more\n", False),
+        ("x y,a\nsome more,b\nand more,a\nthe fourth,b\nthe fifth,a\n", False),
+    ],
+)
+def test_with_no_known_name_it_takes_a_flag_to_make_a_table(pipe, content, header):
+    assert read_dataset(pipe(content)).texts == content.splitlines()
+    assert pairs(pipe(content), header=header)[0] == ("x y", "a")
+    assert pairs(pipe(content), input_format="csv")[0] == ("x y", "a")
 
 
 @pytest.mark.parametrize(
@@ -62,6 +73,8 @@ def test_tables_are_recognised_as_people_save_them(pipe, content):
         ["\tindented", "\talso indented", "\tand this"],
         ["{braces} are text", "[so] are brackets"],
         ["这个很好,真的"] * 20,
+        [f"we came,we saw {number}" for number in range(20)],
+        [f"床前明月光{number},疑是地上霜" for number in "一二三四五六"],
         ["text"],
         ["text", "with a comma, unquoted"],
         ["PAR1 is a receptor"],
@@ -81,9 +94,7 @@ def test_prose_stays_lines(pipe, lines):
     "content",
     [
         '{"a": 1, "b": 2}\n',
-        "a\tb\tc\nd\te\tf\ng\th\ti\n",
-        "v1,v2\n",
-        "id,Satz\nx,rot und reif\n",
+        "review,comment\nx,y\n",
         "text,label\nred, ripe,a\nblue, high,b\n",
     ],
 )
@@ -122,7 +133,13 @@ def test_a_table_is_recognised_however_slowly_it_comes(monkeypatch):
 
     def drip():
         with os.fdopen(writing, "wb", buffering=0) as file:
-            for line in [b"a\tx y\n", b"b\tsome more\n", b"a\tand more\n"]:
+            for line in [
+                b"March\n",
+                b"label\ttext\n",
+                b"a\tx y\n",
+                b"b\tsome more\n",
+                b"a\tand more\n",
+            ]:
                 file.write(line)
                 time.sleep(0.02)
 

@@ -74,6 +74,21 @@ def test_a_json_line_is_extended_as_it_was_written(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("in.csv", 'text,note\n"a ""b""",x\nshort\n'),
+        ("in.csv", 'text, note\n"a ""b""", "x"\nshort,\n'),
+        ("in.tsv", 'text\tnote\na "b"\tx\nshort\t\n"c" d\t\n'),
+    ],
+)
+def test_rows_of_any_shape_come_out_as_regular_ones(tmp_path, name, content):
+    output = predict(write(tmp_path / name, content), tmp_path / f"out{name[2:]}")
+    with output.open(newline="") as file:
+        rows = list(csv.reader(file, delimiter=",\t"[name == "in.tsv"], strict=True))
+    assert rows[1:3] == [['a "b"', "x", "full", "0.5"], ["short", "", "full", "0.5"]]
+
+
 def test_csv_keeps_its_delimiter_line_ends_and_mark(tmp_path):
     path = write(tmp_path / "in.csv", "\ufeffid;text\r\n007;x\r\n")
     expected = "\ufeffid;text;predicted_label;probability\r\n007;x;full;0.5\r\n"
@@ -161,8 +176,8 @@ def test_several_inputs_can_go_to_one_table_if_their_columns_fit(tmp_path):
         predict([narrow, wide], tmp_path / "out.csv")
 
 
-FORMULAS = ["=1+1", "+A1", "-2+3", "@user hi", "\t=1", " =1", "＝1", "'=1+1"]
-HARMLESS = ["-1.5", "+7", "-1e-05", "a=b", "'tis"]
+FORMULAS = ["=1+1", "+A1", "-2+3", "@user hi", "\t=1", " =1", "＝1"]
+HARMLESS = ["-1.5", "+7", "-1e-05", "a=b", "'tis", "'=1+1"]
 
 
 def first_cells(path):
@@ -171,7 +186,7 @@ def first_cells(path):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv"])
-def test_formulas_are_escaped_once_and_read_back(tmp_path, suffix):
+def test_formulas_are_escaped_once_and_reading_changes_nothing(tmp_path, suffix):
     texts = FORMULAS + HARMLESS
     path = write_table(tmp_path / "in.jsonl", ["text"], [[text] for text in texts])
     once, twice, back = (tmp_path / name for name in (f"1.{suffix}", "2.csv", "3.jsonl"))
@@ -179,14 +194,14 @@ def test_formulas_are_escaped_once_and_read_back(tmp_path, suffix):
     assert add_fields(once, twice, {"n": int}, lambda _: [[-1] * len(texts)]) == 0
     assert first_cells(once) == first_cells(twice) == [f"'{text}" for text in FORMULAS] + HARMLESS
     add_fields(twice, back, {}, lambda _: [])
-    assert read_dataset(once).texts == read_dataset(back).texts == texts
+    assert read_dataset(once).texts == read_dataset(back).texts == first_cells(once)
 
 
 def test_names_and_added_labels_are_escaped_too(tmp_path):
     path, output = write(tmp_path / "in.csv", "text,=A1\n=B1,x\n"), tmp_path / "out.csv"
     assert add_fields(path, output, {"label": str}, lambda _: [["@home"]]) == 3
     assert output.read_text() == "text,'=A1,label\n'=B1,x,'@home\n"
-    assert read_dataset(output).labels == ["@home"]
+    assert read_dataset(output).labels == ["'@home"]
 
 
 def test_verbatim_cells_and_copied_rows_stay_as_they_are(tmp_path):
@@ -203,7 +218,7 @@ def test_a_table_of_plain_columns_reads_back(tmp_path, suffix):
     escaped = writer.write_table(path, {"text": ["=x", "y"], "label": [1, 2]})
     assert escaped == (suffix in ("csv", "tsv"))
     data = read_dataset(path)
-    assert (data.texts, data.labels) == (["=x", "y"], ["1", "2"])
+    assert (data.texts, data.labels) == (["'" * escaped + "=x", "y"], ["1", "2"])
 
 
 def records_in(path):

@@ -32,8 +32,7 @@ class CellReader:
         problems: dict[int, str] = {}
         parts = [_texts(column(index), problems) for index in layout.text]
         batch.texts = texts = parts[0] if len(parts) == 1 else list(map(_joined, *parts))
-        # Lines have been held to the limit already.
-        if not batch.lines and max(map(len, texts), default=0) > limits.MAX_RECORD_LENGTH:
+        if max(map(len, texts), default=0) > limits.MAX_RECORD_LENGTH:
             raise batch.blame(
                 texts.index(max(texts, key=len)),
                 f"the text is over the limit of {limits.MAX_RECORD_LENGTH:,} characters.",
@@ -51,7 +50,7 @@ class CellReader:
 
     def decodable(self, batch: Batch) -> Batch:
         """Set aside the records with bytes that are not text."""
-        if not self.findings.set_aside or is_text(bytes(batch.lines)):
+        if not self.findings.set_aside or is_text(b"".join(batch.lines)):
             return batch
         keep, problem = list(map(is_text, batch.lines)), not_text(self.options.encoding)
         for number, line, good in zip(batch.numbers, batch.lines, keep, strict=True):

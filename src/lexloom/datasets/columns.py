@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from lexloom.datasets.records import Findings, ReadOptions, Source
+from lexloom.datasets.records import Columns, Findings, ReadOptions, Source, Table
 from lexloom.errors import LexloomError
 
+ROLES = ("text", "label")
 # Best first. Two columns of the same rank are ambiguous.
 USUAL_NAMES = {
     "text": (
@@ -38,6 +39,11 @@ class Layout:
     text: tuple[int, ...]
     label: tuple[int, ...]
     has_header: bool = True
+
+    def table(self, columns: Columns) -> Callable[[], Table]:
+        """For a batch. Columns to the right of the header have no name, but they are kept."""
+        names = self.names + [""] * (len(columns) - len(self.names))
+        return lambda: Table(names, lambda: columns, self.has_header)
 
     def wanted(self, options: ReadOptions) -> tuple[int, ...]:
         return self.text + self.label if options.wants_labels else self.text
@@ -86,42 +92,42 @@ def name_rank(name: str, role: str, options: ReadOptions) -> int:
     return _RANKS[role].get(folded, 0)
 
 
-def find_layout(names: list[str], source: Source, options: ReadOptions) -> Layout:
-    """Choose among named columns."""
-    label = chosen_columns(names, "label", source, options) if options.wants_labels else ()
-    text = chosen_columns(names, "text", source, options) or preferred(names, label, options)
-    if not text:
-        text = _usual_columns(names, "text", label)
+def find_layout(
+    names: list[str], source: Source, options: ReadOptions, pair: Columns = ()
+) -> Layout:
+    """Choose among the columns. `pair` has the first cells of two whose names say nothing."""
+    label = _chosen(names, "label", source, options) if options.wants_labels else ()
+    text = _chosen(names, "text", source, options)
+    if pair:
+        text = text or ((1 - label[0],) if label else _wordier(pair))
+        # Unlike ids, labels repeat.
+        if len(text) == 1 and len(set(other := pair[1 - text[0]])) < len(other):
+            label = label or (1 - text[0],)
+    if not (text := text or _preferred(names, label, options)):
+        text = _usual(names, "text", label)
         if len(names) == 1 and not name_rank(names[0], "label", options):
             text = (0,)
         if len(text) != 1:
-            raise unclear_column(names, "text", text, source)
+            raise _unclear(names, "text", text, source)
     if not label:
-        usual = _usual_columns(names, "label", text)
+        usual = _usual(names, "label", text)
         if len(usual) == 1:
             label = usual
         elif options.purpose == "labelled" or (usual and options.wants_labels):
-            raise unclear_column(names, "label", usual, source)
-    return checked(Layout(names, text, label), source)
+            raise _unclear(names, "label", usual, source)
+    if len({*text, *label}) < len(text + label):
+        problem = "the same column is given twice to --text-column or --label-column."
+        raise source.error(None, problem)
+    return Layout(names, text, label)
 
 
-def checked(layout: Layout, source: Source) -> Layout:
-    if len({*layout.text, *layout.label}) < len(layout.text + layout.label):
-        raise source.error(
-            None, "the same column is given twice to --text-column or --label-column."
-        )
-    return layout
-
-
-def chosen_columns(
-    names: list[str], role: str, source: Source, options: ReadOptions
-) -> tuple[int, ...]:
+def _chosen(names: list[str], role: str, source: Source, options: ReadOptions) -> tuple[int, ...]:
     """Return the columns that the user chose. A name goes before a number."""
     columns: tuple[int, ...] = ()
     for chosen in options.chosen(role):
         matches = _named(names, chosen) if isinstance(chosen, str) else ()
         if len(matches) > 1:
-            raise unclear_column(names, role, matches, source)
+            raise _unclear(names, role, matches, source)
         if not matches and not (str(chosen).isdecimal() and 1 <= int(chosen) <= len(names)):
             problem = f"--{role}-column {chosen} matches no column."
             raise source.error(None, f"{problem} The columns are {listing(names)}.")
@@ -129,11 +135,20 @@ def chosen_columns(
     return columns
 
 
-def preferred(names: list[str], taken: tuple[int, ...], options: ReadOptions) -> tuple[int, ...]:
+def _preferred(names: list[str], taken: tuple[int, ...], options: ReadOptions) -> tuple[int, ...]:
     """Return the preferred text columns, if the table has them all."""
     matches = [_named(names, name) for name in options.preferred_columns]
     columns = tuple(match[0] for match in matches if len(match) == 1)
     return columns if len(set(columns) - set(taken)) == len(matches) else ()
+
+
+def _wordier(pair: Columns) -> tuple[int, ...]:
+    """Return the one of two columns that is both the longer and the more like running text."""
+    lengths = [len("".join(cells).encode(errors="replace")) for cells in pair]
+    longer = lengths.index(max(lengths))
+    spaces = [sum(cell.strip().count(" ") for cell in pair[at]) for at in (longer, 1 - longer)]
+    unspaced_script = not "".join(pair[longer]).isascii() and not spaces[1]
+    return (longer,) if spaces[0] > 2 * spaces[1] or unspaced_script else ()
 
 
 def _named(names: list[str], wanted: str) -> tuple[int, ...]:
@@ -142,7 +157,7 @@ def _named(names: list[str], wanted: str) -> tuple[int, ...]:
     return exact or tuple(index for index, name in enumerate(names) if plain_name(name) == folded)
 
 
-def _usual_columns(names: list[str], role: str, taken: tuple[int, ...]) -> tuple[int, ...]:
+def _usual(names: list[str], role: str, taken: tuple[int, ...]) -> tuple[int, ...]:
     ranks = [
         _RANKS[role].get(plain_name(name), 0) * (at not in taken) for at, name in enumerate(names)
     ]
@@ -150,17 +165,12 @@ def _usual_columns(names: list[str], role: str, taken: tuple[int, ...]) -> tuple
     return tuple(index for index, rank in enumerate(ranks) if rank == best > 0)
 
 
-def unclear_column(
-    names: list[str], role: str, matches: Sequence[int], source: Source
-) -> LexloomError:
+def _unclear(names: list[str], role: str, matches: Sequence[int], source: Source) -> LexloomError:
     problem = f"no column has a usual name for the {role}"
     if matches:
         problem = f"the {role} could be {' or '.join(quote(names[at]) for at in matches[:5])}"
-    return source.error(
-        None,
-        f"{problem}. The columns are {listing(names)}. "
-        f"Choose one by name or number with --{role}-column.",
-    )
+    advice = f"Choose one by name or number with --{role}-column."
+    return source.error(None, f"{problem}. The columns are {listing(names)}. {advice}")
 
 
 def listing(names: Sequence[str]) -> str:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, repeat
 from typing import Any, NamedTuple, cast
 
-from lexloom.datasets.formats.delimited import with_rows
 from lexloom.datasets.reader import read_batches
 from lexloom.datasets.records import (
     Batch,
@@ -82,7 +81,7 @@ class DatasetStream:
 
     def records(self) -> Iterator[Record]:
         """Yield what `texts` and `labels` would hold, with the place of each. Nothing is kept."""
-        for batch in self._kept(with_rows(self._read())):
+        for batch in self._kept(self._read()):
             yield from map(
                 Record,
                 batch.documents or repeat(batch.source),
@@ -196,17 +195,7 @@ def read_dataset(
     Rows without text are skipped and counted, and so are unlabelled rows among labelled ones. With
     `purpose`, "labelled" requires labels, "text" ignores them, and "predict" keeps every record.
     """
-    stream = stream_dataset(
-        paths,
-        purpose=purpose,
-        input_format=input_format,
-        text_column=text_column,
-        label_column=label_column,
-        label_separator=label_separator,
-        encoding=encoding,
-        header=header,
-        preferred_columns=preferred_columns,
-    )
+    stream = stream_dataset(**locals())  # Every argument, by its name.
     texts = Texts(stream.texts)
     texts.text_columns = stream.findings.text_columns
     for doubt in label_doubts(stream.label_counts):

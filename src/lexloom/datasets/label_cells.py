@@ -21,13 +21,9 @@ from lexloom.datasets.values import SURROGATE, cell_text
 _Parts = str | tuple[str, ...]
 
 _NUMBER = re.compile(r"-?\d++(?:\.\d*+)?(?:e[-+]?\d++)?")
-_ITEM = re.compile(rf"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|{_NUMBER.pattern}|[Tt]rue|[Ff]alse""")
-_ITEMS = rf"\s*+(?:(?:{_ITEM.pattern})(?:,\s*+|\s++|(?=[\])}}])))*+"
-# How Python, NumPy, JSON and R spell a list in a CSV cell. A lone (1) is more likely a name.
-_LIST = re.compile(rf"\[{_ITEMS}\]|\{{{_ITEMS}\}}|(?:c|(?=\(\)|.*[,'\"]))\({_ITEMS}\)")
-# The start of an object, or of a list of lists or objects.
-_NESTED = re.compile(r"""\{\s*(?:"[^"]*"|'[^']*'|\d+)\s*:|\[\s*[\[({]\s*(?:["'\[\]{}]|\d+[, ])""")
-_LONGEST_OBJECT = 100_000
+# NumPy prints a list with no commas between its strings or numbers.
+_BEFORE_GAP = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\w.]++)(\s+(?=[-\w'"]))?""")
+_LONGEST_LIST = 100_000
 _FLAGS = {
     **dict.fromkeys(["0", "0.", "0.0", "false", "no"], False),
     **dict.fromkeys(["1", "1.", "1.0", "true", "yes"], True),
@@ -61,16 +57,11 @@ class LabelReader:
         self._labels.update(zip(new, each(self._clean, new), strict=True))
         return list(map(self._labels.__getitem__, cells))
 
-    def has_read(self, cell: str) -> bool:
-        return bool(cell) and cell in self._labels
-
     def _split(self, cell: _Parts) -> _Parts:
         if isinstance(cell, str):
             cell = cell.strip()
-            if _LIST.fullmatch(cell):
-                return tuple(map(_unquoted, _ITEM.findall(cell)))
-            if _NESTED.match(cell):
-                return _flat(_parsed(cell))
+            if isinstance(value := _literal(cell), list | tuple | set | dict):
+                return _flat(sorted(value, key=str) if isinstance(value, set) else value)
             if not self._separator:
                 return cell
             # As Spark and PostgreSQL write a list: [a, b] or {a,b}.
@@ -174,23 +165,15 @@ def _flat(cell: Any) -> _Parts:
     return tuple(map(cell_text, cell)) if items is cell else cell_text(cell)
 
 
-def _unquoted(item: str) -> str:
-    if item[0] not in "'\"":
-        return item
-    return str(_parsed(item)) if "\\" in item else item[1:-1]
-
-
-def _parsed(text: str) -> Any:
-    """The value that JSON or Python would spell like this. No code is run."""
-    for parse in (msgspec.json.decode, ast.literal_eval) if len(text) <= _LONGEST_OBJECT else ():
+def _literal(text: str) -> Any:
+    """The list or object that JSON, Python, NumPy or R would spell like this. No code is run."""
+    if text.startswith(("[", "{", "(", "c(")) and len(text) <= _LONGEST_LIST:
+        with suppress(msgspec.DecodeError, ValueError, RecursionError):
+            return msgspec.json.decode(text)
+        text = _BEFORE_GAP.sub(lambda match: match[1] + "," * bool(match[2]), text.lstrip("c"))
         with (
-            suppress(
-                msgspec.DecodeError, ValueError, TypeError, SyntaxError, RecursionError, MemoryError
-            ),
+            suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError),
             warnings.catch_warnings(action="ignore"),  # About unknown escapes.
         ):
-            return parse(text)
-    raise ValueError(
-        f"the label {quote(text)} looks like a list or an object, but is not a valid one. "
-        "Choose another --label-column."
-    )
+            return ast.literal_eval(text)
+    return None

@@ -48,9 +48,7 @@ def _read_file(source: Source, cells: CellReader) -> Iterator[Batch]:
         try:
             yield from _READERS[name](stream, replace(source, format=name), cells)
         except LexloomError as error:
-            if name == source.format or "--input-format" in str(error):
+            if name == source.format:
                 raise
-            raise LexloomError(
-                f"{error} It was read as {name}, which it looks like. "
-                "For one text on each line, give --input-format text."
-            ) from error
+            note = f"It was taken for {name} by its first lines; --input-format text prevents that."
+            raise LexloomError(f"{error} {note}") from error

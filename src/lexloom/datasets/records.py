@@ -2,13 +2,12 @@
 
 import io
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
-from lexloom.datasets.spans import Spans
 from lexloom.errors import LexloomError
 
 Purpose = Literal["auto", "labelled", "text", "predict"]
@@ -143,6 +142,8 @@ class CsvStyle:
     line_end: str = "\n"
     byte_order_mark: bool = False
     header_line: bytes = b""
+    # Whether a batch's lines have a cell for each column, quoted by the usual rules.
+    regular: bool = False
 
 
 class Table(NamedTuple):
@@ -181,18 +182,18 @@ class Batch:
     # None when there are no labels, or none were asked for.
     labels: list[RecordLabels] | None = None
     # In the formats made of lines: each record exactly as it was written, with its line end.
-    lines: Spans = field(default_factory=lambda: Spans.of([]))
+    lines: list[bytes] = field(default_factory=list)
     style: CsvStyle | None = None
     # From Parquet: the pyarrow.RecordBatch, which keeps the types of the columns.
     arrow: Any = None
     # Where each record is a whole file: those files. `source` is the first of them.
     documents: list[Source] | None = None
-    # From CSV and TSV, on request: the row on which a spreadsheet shows each record.
-    rows: list[int] | None = None
+    # From CSV and TSV: the row on which a spreadsheet shows each record.
+    rows: Sequence[int] | None = None
 
     def without_fields(self) -> "Batch":
         """Let go of all that only writing the records back needs."""
-        return replace(self, table=_no_table, lines=Spans.of([]), arrow=None)
+        return replace(self, table=_no_table, lines=[], arrow=None)
 
     def blame(self, index: int, problem: str) -> LexloomError:
         return self.source.error(self.numbers[index], problem)
@@ -214,7 +215,7 @@ class Batch:
             table=table,
             texts=kept(self.texts),
             labels=kept(self.labels),
-            lines=self.lines and self.lines[keep],
+            lines=kept(self.lines),
             arrow=self.arrow and _filtered(self.arrow, keep),
             documents=kept(self.documents),
             rows=kept(self.rows),
@@ -229,26 +230,3 @@ def _filtered(arrow: Any, flags: Any) -> Any:
     except NotImplementedError:  # For string views, at any depth.
         rows = [arrow.slice(index, 1) for index in compress(range(len(flags)), flags)]
         return pyarrow.concat_batches(rows) if rows else arrow.slice(0, 0)
-
-
-@dataclass(frozen=True)
-class Grid(Sequence[Row]):
-    """Rows of one width that are held as columns, so that no object is made for a row."""
-
-    columns: Columns
-
-    @classmethod
-    def of(cls, rows: Sequence[Sequence[Any]], width: int) -> "Grid":
-        if isinstance(rows, Grid):
-            return rows
-        return cls(list(zip(*rows, strict=True)) or [()] * width)
-
-    def __len__(self) -> int:
-        return len(self.columns[0])
-
-    def __getitem__(self, at: Any) -> Any:
-        cells = [column[at] for column in self.columns]
-        return Grid(cells) if isinstance(at, slice) else tuple(cells)
-
-    def __iter__(self) -> Iterator[Row]:
-        return zip(*self.columns, strict=True)

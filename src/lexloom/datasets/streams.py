@@ -12,13 +12,12 @@ from typing import Any, BinaryIO, cast
 from lexloom import limits
 from lexloom.datasets.compression import decompressed, stream_of
 from lexloom.datasets.records import ReadOptions, Source
-from lexloom.datasets.spans import Spans
 from lexloom.errors import LexloomError
 
 # Thousands of short records: the cost of a batch vanishes, and threads seldom wait for each other.
 CHUNK_BYTES = 2**20
 _HEAD_BYTES = 2**16
-BYTE_ORDER_MARK = "\ufeff"
+LINES_ADVICE = "For one text on each line, give --input-format text."
 
 # What another encoding cannot decode becomes invalid UTF-8, and is found with its line number.
 codecs.register_error("lexloom.mark", lambda error: ("\udcff", cast(Any, error).end))
@@ -62,7 +61,11 @@ def peek(stream: Any, source: Source, lines: int) -> tuple[bytes, Any]:
         if _is_plain_file(stream):
             stream.seek(-len(head), io.SEEK_CUR)
             return head, stream
-    return head, stream_of(chain([head], iter(partial(stream.read1, CHUNK_BYTES), b"")))
+    return head, stream_of(chain([head], _chunks(stream)))
+
+
+def _chunks(stream: Any) -> Iterator[bytes]:
+    return iter(partial(stream.read1, CHUNK_BYTES), b"")
 
 
 def seekable(stream: Any) -> BinaryIO:
@@ -91,75 +94,42 @@ class Lines:
     """
 
     def __init__(
-        self, stream: BinaryIO, source: Source, options: ReadOptions, lenient: bool = False
+        self, stream: Any, source: Source, options: ReadOptions, lenient: bool = False
     ) -> None:
-        self._lenient = lenient
-        self._stream = stream
-        self.source = source
-        self.encoding = options.encoding or "utf-8"
-        self.byte_order_mark = False
-        self._number = 1
-        self._has_ended = False
+        self._stream, self.source, self._lenient = stream, source, lenient
+        self.encoding, self.byte_order_mark = options.encoding, False
+        if self.encoding and codecs.lookup(self.encoding).name not in ("utf-8", "utf-8-sig"):
+            texts = codecs.iterdecode(_chunks(stream), self.encoding, "lexloom.mark")
+            self._stream = stream_of(text.encode(errors="surrogatepass") for text in texts)
 
-    def __iter__(self) -> Iterator[tuple[range, Spans]]:
-        for block in self._blocks():
-            if self._number == 1:
+    def __iter__(self) -> Iterator[tuple[range, list[bytes]]]:
+        stream, source, number, rest = self._stream, self.source, 1, b""
+        with reading(source, self.encoding or ""):
+            while block := rest + _read_method(stream, source)(CHUNK_BYTES):
+                # Read on to the end of the line. Doubling keeps the work linear in its length.
+                size = max(len(block), CHUNK_BYTES)
+                tail = b"" if block.endswith(b"\n") else stream.readline(size)
+                block += tail
+                if number == 1 and block.startswith(codecs.BOM_UTF8):
+                    block, self.byte_order_mark = block.removeprefix(codecs.BOM_UTF8), True
                 # UTF-16 without a mark can be valid UTF-8, with a NUL beside each letter.
-                if block.count(0) > max(3, len(block) // 3):
-                    raise self._undecodable(1)
-                self.byte_order_mark = block.startswith(codecs.BOM_UTF8)
-                block = block.removeprefix(codecs.BOM_UTF8)
-            lines = Spans.lines_of(block)
-            if len(block) > limits.MAX_RECORD_LENGTH:
-                for number, line in enumerate(lines, self._number):
-                    if len(line.rstrip(b"\r\n").decode(errors="ignore")) > limits.MAX_RECORD_LENGTH:
-                        raise too_long(self.source, number)
-            if not (self._lenient or is_text(block)):
-                raise self._undecodable(self._number + list(map(is_text, lines)).index(False))
-            self._number += len(lines)
-            if lines:
-                yield range(self._number - len(lines), self._number), lines
+                if number == 1 and block.count(0) > max(3, len(block) // 3):
+                    raise source.error(1, not_text(self.encoding))
+                # Only LF, CRLF and CR end a line. Where there is no CR, readlines is the faster.
+                lines = block.splitlines(True) if b"\r" in block else io.BytesIO(block).readlines()
+                rest = lines.pop() if len(tail) == size and not tail.endswith(b"\n") else b""
+                if len(block) > limits.MAX_RECORD_LENGTH or not is_text(block):
+                    self._check(lines, rest, number)
+                if lines:
+                    yield range(number, number + len(lines)), lines
+                number += len(lines)
 
-    def _blocks(self) -> Iterator[bytes]:
-        """Yield whole lines."""
-        pending: list[bytes] = []  # The pieces of a line that has not ended yet.
-        characters = 0
-        for chunk in self._utf8_chunks():
-            # A final CR may be half of a CRLF.
-            end = chunk.rfind(b"\n") + 1
-            end = max(end, chunk.rfind(b"\r", end, -1) + 1)
-            if self._has_ended:  # A last line without an end stays with the lines above it.
-                end = len(chunk)
-            if end or (pending and pending[-1].endswith(b"\r")):
-                yield b"".join([*pending, memoryview(chunk)[:end]])
-                pending, characters = [], 0
-            elif characters > limits.MAX_RECORD_LENGTH:
-                raise too_long(self.source, self._number)
-            else:
-                characters += len(chunk.decode(errors="ignore"))
-            if end < len(chunk):
-                pending.append(chunk[end:])
-        yield b"".join(pending)
-
-    def _utf8_chunks(self) -> Iterator[bytes]:
-        if codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig"):
-            yield from self._chunks()
-            return
-        try:
-            for text in codecs.iterdecode(self._chunks(), self.encoding, "lexloom.mark"):
-                yield text.encode(errors="surrogatepass")
-        except UnicodeError as error:
-            raise self._undecodable(self._number) from error
-
-    def _chunks(self) -> Iterator[bytes]:
-        read = _read_method(self._stream, self.source)
-        with reading(self.source):
-            while chunk := read(CHUNK_BYTES):
-                self._has_ended = read == self._stream.read and len(chunk) < CHUNK_BYTES
-                yield chunk
-
-    def _undecodable(self, number: int) -> LexloomError:
-        return self.source.error(number, not_text(self.encoding))
+    def _check(self, lines: list[bytes], unfinished: bytes, first: int) -> None:
+        for number, line in enumerate([*lines, unfinished], first):
+            if len(line.rstrip(b"\r\n").decode(errors="ignore")) > limits.MAX_RECORD_LENGTH:
+                raise too_long(self.source, number)
+            if not (self._lenient or line is unfinished or is_text(line)):
+                raise self.source.error(number, not_text(self.encoding))
 
 
 def is_text(data: bytes) -> bool:

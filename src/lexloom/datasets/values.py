@@ -4,6 +4,7 @@ import datetime
 import json
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -13,11 +14,8 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 
 # A spreadsheet runs a cell that starts like this, unless it is a number. An apostrophe prevents it.
 _NUMBER = r"[-+](?:\d[\d.,]*+|\.\d++)(?:[eE][-+]?\d++)?%?"
-_FORMULA = rf"(?!\s*+{_NUMBER}\s*+\Z)(?:[\t\r]|\s*+[-=+@＝＋－＠])"
-_MAYBE_FORMULA = re.compile(r"\0['\s=+\-@＝＋－＠]")
-_LIVE = re.compile(_FORMULA)
-_ESCAPED = re.compile(f"'++{_FORMULA}")
-_LIVE_OR_ESCAPED = re.compile(f"'*+{_FORMULA}")
+_FORMULA = re.compile(rf"(?!\s*+{_NUMBER}\s*+\Z)(?:[\t\r]|\s*+[-=+@＝＋－＠])")
+_MAYBE_FORMULA = re.compile(r"\0[\s=+\-@＝＋－＠]")
 
 
 def cell_text(value: Any) -> str:
@@ -46,22 +44,38 @@ def cell_texts(cells: Sequence[Any]) -> Sequence[str]:
     return list(map(cell_text, cells))
 
 
-def escape_formulas(cells: Sequence[str], *, from_csv: bool) -> tuple[Sequence[str], int]:
-    """The cells for a CSV file, and how many got an apostrophe.
+@cache
+def name_splits(name: str) -> list[tuple[str, str | None]]:
+    """The ways to read a dotted name as a key and a path inside its value, longest key first."""
+    dots = [at for at in reversed(range(len(name))) if name[at] == "."]
+    return [(name, None), *((name[:at], name[at + 1 :]) for at in dots)]
 
-    A text that only looks escaped gets one too, so that it reads back the same. In cells that come
-    `from_csv`, such an apostrophe is an escape already.
-    """
+
+def nested_value(value: Any, name: str) -> Any:
+    """What a name such as doc.text leads to, or None."""
+    for key, rest in name_splits(name) if type(value) is dict else ():
+        found = value.get(key) if rest is None else nested_value(value.get(key), rest)
+        if found is not None:
+            return found
+    return None
+
+
+def formula_places(cells: Sequence[str]) -> list[int]:
     if not _MAYBE_FORMULA.search("\0" + "\0".join(cells)):
-        return cells, 0
-    found = list(map((_LIVE if from_csv else _LIVE_OR_ESCAPED).match, cells))
-    if count := len(found) - found.count(None):
-        cells = ["'" + cell if match else cell for cell, match in zip(cells, found, strict=True)]
-    return cells, count
+        return []
+    return [at for at, match in enumerate(map(_FORMULA.match, cells)) if match]
 
 
-def unescape_formulas(cells: Sequence[str]) -> list[str]:
-    return [
-        cell[1:] if "'" in cell and cell[0] == "'" and _ESCAPED.match(cell) else cell
-        for cell in cells
-    ]
+def json_rows(matrix: Any) -> list[bytes]:
+    """Each row of a float32 matrix as a JSON list, with no more digits than read back the same."""
+    import numpy as np
+
+    exact = short = matrix.astype(np.float64)
+    powers = np.array([float(10**power) for power in range(23)])  # All that float64 holds exactly.
+    with np.errstate(all="ignore"):
+        exponents = np.floor(np.log10(np.abs(exact))).astype(int)
+        for digits in (9, 8, 7, 6):  # Nine are always enough, and zeros at the end are not printed.
+            scale = powers.take(digits - 1 - exponents, mode="clip")
+            rounded = np.rint(exact * scale) / scale
+            short = np.where(rounded.astype(np.float32) == matrix, rounded, short)
+    return [msgspec.json.encode(row.tolist()) for row in short]

@@ -9,19 +9,18 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import msgspec
-import orjson
 
 from lexloom.datasets.columns import listing
 from lexloom.datasets.compression import compressing
 from lexloom.datasets.formats.delimited import CsvSink, TsvSink
 from lexloom.datasets.formats.json_lines import JsonLinesSink
-from lexloom.datasets.formats.names import DELIMITED, TABLE_FORMATS, compression_of, format_of
+from lexloom.datasets.formats.names import TABLE_FORMATS, compression_of, format_of
 from lexloom.datasets.formats.parquet import ParquetSink, table_of
 from lexloom.datasets.formats.plain_text import TextSink
 from lexloom.datasets.formats.sink import Sink, refuse_clash
 from lexloom.datasets.formats.xlsx import XlsxSink
 from lexloom.datasets.records import Batch, Columns, Fields, Source, Table, Vector
-from lexloom.datasets.values import unescape_formulas
+from lexloom.datasets.values import json_rows
 from lexloom.errors import LexloomError
 from lexloom.storage.atomic import atomic_write
 
@@ -75,8 +74,6 @@ def write_records(
         try:
             for batch, added in chain([first], records):
                 batch = _in_place(batch, path)
-                if batch.source.format in DELIMITED and name not in DELIMITED:
-                    batch = _unescaped(batch)
                 if names is not None:
                     batch = _arranged(batch, names)
                 sink.write(batch, list(map(partial(_cells, name), added, fields.values())))
@@ -119,9 +116,8 @@ def _cells(format_name: str, column: Any, kind: Any) -> Any:
     """An added column, as values that the format's library knows."""
     if kind is not Vector or format_name == "parquet":
         return column
-    # orjson prints a float32 with no more digits than it has.
-    lists = (orjson.dumps(row.copy(), option=orjson.OPT_SERIALIZE_NUMPY) for row in column)
-    return list(map(msgspec.Raw if format_name == "jsonl" else bytes.decode, lists))
+    rows = json_rows(column) if len(column) else []
+    return list(map(msgspec.Raw if format_name == "jsonl" else bytes.decode, rows))
 
 
 def _in_place(batch: Batch, path: Path) -> Batch:
@@ -131,12 +127,6 @@ def _in_place(batch: Batch, path: Path) -> Batch:
         return batch
     arrow = batch.arrow.drop_columns([key for key, _ in source.partition])
     return replace(batch, arrow=arrow, table=partial(table_of, arrow, source))
-
-
-def _unescaped(batch: Batch) -> Batch:
-    table = batch.table()
-    names, columns = unescape_formulas(table.names), list(map(unescape_formulas, table.columns()))
-    return replace(batch, table=lambda: Table(names, lambda: columns, table.has_header))
 
 
 def _arranged(batch: Batch, names: list[str]) -> Batch:

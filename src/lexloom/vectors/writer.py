@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
+from lexloom.datasets.values import json_rows
 from lexloom.datasets.writer import open_output
 from lexloom.errors import LexloomError
 from lexloom.storage.atomic import atomic_write, make_folder
@@ -58,8 +58,8 @@ def _printed_rows(matrix: NDArray[np.float32], separator: bytes) -> Iterator[byt
     """
     step = max(_BLOCK_NUMBERS // matrix.shape[1], 1)
     for start in range(0, len(matrix), step):
-        printed = orjson.dumps(matrix[start : start + step], option=orjson.OPT_SERIALIZE_NUMPY)
-        yield from printed[2:-2].replace(b",", separator).split(b"]%s[" % separator)
+        for row in json_rows(matrix[start : start + step]):
+            yield row[1:-1].replace(b",", separator)
 
 
 def _without_separators(words: list[str]) -> Iterable[str]:

@@ -19,7 +19,6 @@ def command() -> None:
 
     Run it when you build an image for a read-only disk. NUMBA_CACHE_DIR moves the cache.
     """
-    from lexloom.datasets.splicing import repeated, rstripped, spliced
     from lexloom.models.warm_up import warm_up
 
     logging.getLogger("lexloom").setLevel(logging.ERROR)  # Warnings would be about the sample data.
@@ -30,7 +29,6 @@ def command() -> None:
         _cache_folder()
         note(f"Compiling for {kind.noun}.")
         warm_up(kind)
-    spliced([rstripped(repeated(b" ", 1))])  # As in writing a corpus.
     note(f"The compiled code is in {_cache_folder()}.")
 
 

@@ -1,64 +1,50 @@
-"""Splitting delimited lines into rows, and working out the delimiter."""
+"""Splitting delimited lines into rows with the csv module, and working out the delimiter."""
 
 import csv
-import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain
-from typing import Any
+from itertools import chain, pairwise, repeat
+from typing import Any, NamedTuple
 
 from lexloom import limits
 from lexloom.datasets.headers import SAMPLE_ROWS, is_blank, named_row
-from lexloom.datasets.records import Findings, Grid, ReadOptions, Row, Rows, Source
-from lexloom.datasets.spans import Spans
-from lexloom.datasets.streams import decoded, too_long
+from lexloom.datasets.records import Findings, ReadOptions, Row, Source
+from lexloom.datasets.streams import LINES_ADVICE, Lines, decoded, too_long
 
 DELIMITERS = ",;\t|"
-QUOTE_ADVICE = (
-    'Put a cell that has quotes inside quotes, and double its own: "a ""fine"" film". '
-    "For one text on each line, give --input-format text."
+# Excel reads the delimiter from a first line such as `sep=;`.
+_SEP_LINE = re.compile(rb'"?sep=([^\w"\r\n\x80-\xff])"?[,;\t]*\s*', re.IGNORECASE)
+_BAD_QUOTE = (
+    "a quote opens here and is not closed at the end of its cell. Put a cell that has quotes "
+    f'inside quotes, and double its own: "a ""fine"" film". {LINES_ADVICE}'
 )
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     delimiter: str
-    # Whether a space follows each delimiter, in front of any opening quote.
-    spaced: bool = False
+    skipinitialspace: bool = False
+    quoting: Any = csv.QUOTE_MINIMAL
 
-    @property
-    def bare_quotes(self) -> bool:
-        """Much TSV is written with no quoting at all, so a quote there may be just a quote."""
-        return self.delimiter == "\t"
-
-    def reader(self, lines: Iterable[bytes]) -> Any:
+    def reader(self, lines: Iterable[bytes], strict: bool = True) -> Any:
         # The csv module has one limit for the whole process, so it is only ever raised.
         csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_LENGTH))
-        return csv.reader(
-            map(decoded, lines), delimiter=self.delimiter, skipinitialspace=self.spaced, strict=True
-        )
-
-    def split(self, line: bytes) -> Row:
-        return tuple(decoded(line).rstrip("\r\n").split(self.delimiter))
+        texts = map(bytes.decode, lines, repeat("utf-8"), repeat("surrogateescape"))
+        return csv.reader(texts, strict=strict, **self._asdict())
 
 
-@dataclass(frozen=True)
-class Block:
-    """Rows, each with the number of its first line and the text that it was parsed from."""
+class Block(NamedTuple):
+    """Rows, each with the number of its first line and the bytes that it was parsed from."""
 
-    rows: Rows
+    rows: list[Row]
     numbers: Sequence[int]
-    lines: Spans
-    spans_lines: bool = False  # Whether a row may have several lines.
-
-    def __getitem__(self, span: slice) -> "Block":
-        return Block(self.rows[span], self.numbers[span], self.lines[span], self.spans_lines)
+    lines: list[bytes]
+    dialect: Dialect
 
 
 def find_dialect(lines: list[bytes], delimiters: str, options: ReadOptions) -> Dialect:
     """Choose the delimiter that gives a known header, or else the most even table."""
 
-    def judge(delimiter: str) -> tuple[tuple[float, ...], Dialect]:
+    def ranked(delimiter: str) -> tuple[tuple[float, ...], Dialect]:
         rows = sample_rows(lines, Dialect(delimiter))
         index, score = named_row(rows, options)
         first = rows[index]
@@ -66,117 +52,78 @@ def find_dialect(lines: list[bytes], delimiters: str, options: ReadOptions) -> D
         # Any delimiter that the file lacks gives a perfectly even table of one column.
         is_table = len(first) > 1 and (score > 0 or even > 0.5)
         spaced = delimiter != "\t" and {cell[:1] for cell in first[1:]} == {" "}
-        if spaced:
-            rows = sample_rows(lines, Dialect(delimiter, True))
-            score = named_row(rows, options)[1]
         # Between equally even tables: prose has commas with a space after them, and no tabs.
         unlike_prose = is_table and (delimiter == "\t") - spaced
-        return (score, is_table, even, len(rows), unlike_prose), Dialect(delimiter, spaced)
+        return (score, is_table, even, unlike_prose), Dialect(delimiter, spaced)
 
-    return max(map(judge, delimiters), key=lambda judged: judged[0])[1]
+    return max(map(ranked, delimiters), key=lambda pair: pair[0])[1]
 
 
 def sample_rows(lines: list[bytes], dialect: Dialect) -> list[Row]:
-    rows = _parse(lines[:SAMPLE_ROWS], 0, dialect, final=False)[0]
-    return [row for row in rows if not is_blank(row)] or [("",)]
+    """The first filled rows. The last may be cut short, so a wrong quote is no error here."""
+    rows = dialect.reader((line[: 2**16] for line in lines[:SAMPLE_ROWS]), strict=False)
+    return [tuple(row) for row in rows if not is_blank(row)] or [("",)]
 
 
-def read_blocks(
-    chunks: Iterator[Spans], number: int, dialect: Dialect, source: Source, findings: Findings
-) -> Iterator[Block]:
-    """`number` is that of the first line."""
-    pending: list[bytes] = []
-    size = retry_size = 0  # In characters, of an unfinished record.
-    for chunk in chain(chunks, [None]):
-        pending.append(chunk.data if chunk else b"")
-        # Waiting for an unfinished record to double keeps the work linear in its length.
-        if chunk and size and (size := size + len(decoded(chunk.data))) < retry_size:
-            continue
-        lines = chunk if chunk and not size else Spans.lines_of(b"".join(pending))
-        if regular := _parse_regular(lines, dialect):
-            grid, ends = regular
-            yield _block(grid, [0, *ends], lines, number)
-            lines, number = lines[ends[-1] :], number + ends[-1]
-        rest, start = list(lines), 0
-        while True:
-            rows, ends, fault = _parse(rest, start, dialect, final=chunk is None)
-            if rows:
-                yield _block(rows, [start, *ends], lines, number)
-                start = ends[-1]
-            if not fault or "limit" in fault:
-                break
-            problem = "is never closed" if "end of data" in fault else "does not end with its cell"
-            problem = f"a quote opens here and {problem}. {QUOTE_ADVICE}"
-            findings.reject(source, number + start, problem, decoded(rest[start]))
-            start += 1
-        pending, number = rest[start:], number + start
-        size = len(decoded(b"".join(pending)))
-        retry_size = min(2 * size, limits.MAX_RECORD_LENGTH + 1)
-        if size > limits.MAX_RECORD_LENGTH:
-            raise too_long(source, number, " A quote that is never closed can cause that.")
-
-
-def _block(rows: Rows, bounds: list[int], lines: Spans, number: int) -> Block:
-    """Row i has the lines from `bounds[i]` up to `bounds[i + 1]`."""
-    first, last = bounds[0], bounds[-1]
-    if len(rows) == last - first:
-        return Block(rows, range(number + first, number + last), lines[first:last])
-    firsts, lasts = bounds[:-1], [end - 1 for end in bounds[1:]]
-    records = Spans(lines.data, lines.starts[firsts], lines.stops[lasts])
-    return Block(rows, [number + line for line in firsts], records, spans_lines=True)
-
-
-def _parse_regular(lines: Spans, dialect: Dialect) -> tuple[Grid, list[int]] | None:
-    """The whole rows and their ends, if all have one width and no quote is out of place.
-
-    NumPy reads these three to five times as fast as the csv module, but overlooks wrong quotes.
-    """
-    import numpy as np
-
-    if dialect.spaced or len(lines) < 2 or len(lines.data) > limits.MAX_RECORD_LENGTH:
-        return None
-    quotes = np.flatnonzero(lines.codes == ord('"'))
-    # Quotes open and close in turn, each at the edge of its cell or beside its double.
-    # Clipping makes a quote at either end of the block its own neighbour.
-    outside = lines.codes.take(np.concatenate([quotes[::2] - 1, quotes[1::2] + 1]), mode="clip")
-    ends = (np.flatnonzero(quotes.searchsorted(lines.stops) % 2 == 0) + 1).tolist()
-    edges = b'"\r\n' + dialect.delimiter.encode("ascii", "ignore")
-    if outside.tobytes().translate(None, edges) or not ends or lines[0].isspace():
-        return None
-    try:
-        cells = np.loadtxt(
-            io.BytesIO(bytes(lines[: ends[-1]])),
-            object,
-            comments=None,
-            delimiter=dialect.delimiter,
-            quotechar='"',
-            encoding="utf-8",
-            ndmin=2,
-        )
-    except ValueError:
-        return None
-    return (Grid(cells.T.tolist()), ends) if len(cells) == len(ends) else None  # No blank lines.
+def read_blocks(file: Lines, options: ReadOptions, findings: Findings) -> Iterator[Block]:
+    chunks = (lines for _, lines in file)
+    number, delimiters = 1, DELIMITERS
+    head: list[bytes] = []
+    while len(head) <= SAMPLE_ROWS and (chunk := next(chunks, None)):
+        head += chunk
+    if file.source.format == "tsv":
+        # One without a single tab was saved with another delimiter, or has one column.
+        is_tabbed = options.header is False or any(b"\t" in line for line in head)
+        delimiters = "\t" if is_tabbed else "\t" + DELIMITERS
+    if head and (declared := _SEP_LINE.fullmatch(head[0])):
+        delimiters, number, head = declared[1].decode(), 2, head[1:]
+    dialect = find_dialect(head, delimiters, options)
+    return _parse(chain([head], chunks), number, dialect, file.source, findings)
 
 
 def _parse(
-    lines: list[bytes], start: int, dialect: Dialect, final: bool
-) -> tuple[list[Row], list[int], str | None]:
-    """The whole rows from the line `start` on, the line after each, and any fault."""
-    rows: list[Row] = []
-    ends: list[int] = []
-    while True:
-        reader = dialect.reader(map(lines.__getitem__, range(start, len(lines))))
+    chunks: Iterator[list[bytes]], number: int, dialect: Dialect, source: Source, findings: Findings
+) -> Iterator[Block]:
+    """Parse a chunk of lines at a time. `number` is that of the first line.
+
+    TSV comes in two kinds: quoted as CSV is, and with no quoting at all. A file is of the second
+    kind if it breaks the rules of the first, unless it has already relied on them.
+    """
+    lines: list[bytes] = []  # Those that are in no block yet.
+
+    def more_lines() -> Iterator[bytes]:
+        """For a quoted cell that runs on past the end of its chunk."""
+        for chunk in chunks:
+            lines.extend(chunk)
+            yield from chunk
+
+    may_be_unquoted = dialect.delimiter == "\t"
+    while lines := lines or next(chunks, []):
+        may_be_unquoted &= number > 1 or b'"\t"' not in lines[0]
+        reader, count = dialect.reader(chain(lines.copy(), more_lines())), len(lines)
+        rows, bounds, is_broken = [], [0], False  # Row i is lines[bounds[i] : bounds[i + 1]].
         try:
             for row in reader:
                 rows.append(tuple(row))
-                ends.append(start + reader.line_num)
-        except csv.Error as error:
-            if "end of data" in str(error) and not final:
-                return rows, ends, None
-            if not dialect.bare_quotes:
-                return rows, ends, str(error)
-            start = ends[-1] if ends else start
-            rows.append(dialect.split(lines[start]))
-            ends.append(start := start + 1)
+                bounds.append(end := reader.line_num)
+                if end >= count:
+                    break
+        except csv.Error:
+            if may_be_unquoted:
+                dialect, may_be_unquoted = Dialect("\t", quoting=csv.QUOTE_NONE), False
+                continue
+            is_broken = True
+        end = bounds[-1]
+        if end == len(rows):
+            yield Block(rows, range(number, number + end), lines[:end], dialect)
         else:
-            return rows, ends, None
+            may_be_unquoted = False
+            records = [b"".join(lines[start:stop]) for start, stop in pairwise(bounds)]
+            yield Block(rows, [number + start for start in bounds[:-1]], records, dialect)
+        if is_broken:
+            if len(decoded(b"".join(lines[end : reader.line_num]))) > limits.MAX_RECORD_LENGTH:
+                raise too_long(source, number + end, " A quote that is never closed can do that.")
+            # Only its first line is set aside, since the lines that it took in may be good rows.
+            findings.reject(source, number + end, _BAD_QUOTE, decoded(lines[end]))
+            end += 1
+        lines, number = lines[end:], number + end

@@ -1,67 +1,28 @@
 """CSV and TSV, read and written."""
 
 import codecs
-import re
-from collections.abc import Iterator, Sequence
+import csv
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, chain
-from operator import sub
+from itertools import chain, repeat
+from operator import itemgetter
+from types import SimpleNamespace
 from typing import BinaryIO
 
 from lexloom.datasets.cells import CellReader
-from lexloom.datasets.columns import Layout
-from lexloom.datasets.formats.csv_fitting import RowFitter
-from lexloom.datasets.formats.csv_rows import DELIMITERS, Block, Dialect, find_dialect, read_blocks
-from lexloom.datasets.formats.names import DELIMITED
+from lexloom.datasets.columns import Layout, quote
+from lexloom.datasets.formats.csv_rows import Block, Dialect, read_blocks
 from lexloom.datasets.formats.sink import Sink
-from lexloom.datasets.headers import SAMPLE_ROWS, find_table, is_blank
-from lexloom.datasets.records import (
-    Batch,
-    Columns,
-    CsvStyle,
-    Findings,
-    Grid,
-    ReadOptions,
-    Row,
-    Source,
-    Table,
-)
-from lexloom.datasets.spans import Spans
-from lexloom.datasets.streams import Lines, decoded, is_text, not_text
-from lexloom.datasets.values import cell_texts, escape_formulas, unescape_formulas
-
-# These are parsed apart, so that a title above the header does not slow down the rows below them.
-_HEAD_LINES = 1000
-# Excel reads the delimiter from a first line such as `sep=;`.
-_SEP_LINE = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
+from lexloom.datasets.headers import SAMPLE_ROWS, find_table, is_blank, without_filler
+from lexloom.datasets.records import Batch, Columns, CsvStyle, Findings, Row, Source
+from lexloom.datasets.streams import LINES_ADVICE, decoded, is_text, not_text
+from lexloom.datasets.summary import counted
+from lexloom.datasets.values import cell_texts, formula_places
 
 
 def read_delimited(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
-    if not (opened := _open_table(stream, source, cells)):
-        return
-    fitter, style, blocks = opened
-    for block in fitter.fit_all(blocks):
-        yield cells.decodable(_batch(block, fitter.layout, style, source, cells))
-
-
-def _batch(
-    block: Block, layout: Layout, style: CsvStyle, source: Source, cells: CellReader
-) -> Batch:
-    columns = Grid.of(block.rows, len(layout.names)).columns
-    table = Table(layout.names, lambda: columns, layout.has_header)
-    batch = Batch(source, block.numbers, lambda: table, lines=block.lines, style=style)
-    return cells.fill(batch, layout, lambda index: unescape_formulas(columns[index]))
-
-
-def _open_table(
-    stream: BinaryIO, source: Source, cells: CellReader
-) -> tuple[RowFitter, CsvStyle, Iterator[Block]] | None:
-    """Find the header, and give the blocks below it. None if every row is blank."""
-    options, findings = cells.options, cells.findings
-    file = cells.lines(stream, source)
-    dialect, blocks = _open_blocks(file, options, findings)
-    head: list[Block] = []
-    rows: list[Row] = []
+    file, findings = cells.lines(stream, source), cells.findings
+    blocks, head, rows = read_blocks(file, cells.options, findings), [], []
     for block in blocks:
         head.append(block)
         rows += block.rows
@@ -69,64 +30,63 @@ def _open_table(
             break
     first = next((index for index, row in enumerate(rows) if not is_blank(row)), None)
     if first is None:
-        return None
+        return
 
-    start, layout = find_table(rows[: first + SAMPLE_ROWS], source, options, findings)
+    start, layout = find_table(rows[: first + SAMPLE_ROWS], source, cells.options, findings)
     lines = list(chain.from_iterable(block.lines for block in head))
-    line_end = "\r\n" if lines[first].endswith(b"\r\n") else "\n"
-    header, header_line = (rows[start - 1], lines[start - 1]) if start else ((), b"")
+    header_line = lines[start - 1] if start else b""
     if not is_text(header_line):  # Unlike a record, it cannot be set aside.
-        raise source.error(None, not_text(options.encoding))
-    style = CsvStyle(dialect.delimiter, line_end, file.byte_order_mark, header_line)
-    fitter = RowFitter(layout, header, rows[start:], dialect, source, cells)
-    return fitter, style, chain(_from_row(start, head), blocks)
+        raise source.error(None, not_text(file.encoding))
+    line_end = "\r\n" if lines[first].endswith(b"\r\n") else "\n"
+    style = CsvStyle(head[0].dialect.delimiter, line_end, file.byte_order_mark, header_line)
+    batches = _batches(chain(head, blocks), start, layout, style, source, findings)
+    for batch in without_filler(batches, layout, findings):
+        yield cells.decodable(cells.fill(batch, layout, batch.table().columns().__getitem__))
 
 
-def _from_row(start: int, blocks: list[Block]) -> Iterator[Block]:
+def _batches(
+    blocks: Iterable[Block],
+    start: int,
+    layout: Layout,
+    style: CsvStyle,
+    source: Source,
+    findings: Findings,
+) -> Iterator[Batch]:
+    """The rows from the index `start` on that fit the table."""
+    width, widest, count = len(layout.names), 0, 0
+
+    def fits(row: Row, number: int, line: bytes) -> bool:
+        if is_blank(row):  # In a table of one column, a blank line is an empty cell.
+            return len(row) > 1 or width == 1
+        if max(layout.text + layout.label) < len(row) <= widest and is_blank(row[width:]):
+            return True
+        problem = (
+            f"the row {quote(decoded(line).strip())} has {counted(len(row), 'cell(s)')}, but the "
+            f"table has {counted(width, 'column(s)')}. A cell that holds {style.delimiter!r} or a "
+            f"line break must be inside double quotes. {LINES_ADVICE}"
+        )
+        findings.reject(source, number, problem, decoded(line))
+        return False
+
     for block in blocks:
-        if start <= len(block.rows):
-            yield block[start:]
-        start = max(start - len(block.rows), 0)
-
-
-def with_rows(batches: Iterator[Batch]) -> Iterator[Batch]:
-    """A record's row is its line, less the line breaks inside the records above it."""
-    source, breaks = None, 0
-    for batch in batches:
-        if batch.style:
-            if batch.source is not source:
-                source, breaks = batch.source, _inner_breaks(batch.style.header_line)
-            *above, breaks = accumulate(map(_inner_breaks, batch.lines), initial=breaks)
-            batch.rows = list(map(sub, batch.numbers, above))
-        yield batch
-
-
-def _inner_breaks(record: bytes) -> int:
-    return len(record.splitlines()[1:])
-
-
-def _open_blocks(
-    file: Lines, options: ReadOptions, findings: Findings
-) -> tuple[Dialect, Iterator[Block]]:
-    chunks = (lines for _, lines in file)
-    number, head = 1, Spans.of([])
-    for chunk in chunks:
-        if len(head := Spans.lines_of(head.data + chunk.data)) > SAMPLE_ROWS:
-            break
-    sample, rest = list(head[:_HEAD_LINES]), bytes(head[_HEAD_LINES:])
-    delimiters = DELIMITERS
-    if file.source.format == "tsv":
-        # One without a single tab was saved with another delimiter, or has one column.
-        is_tabbed = options.header is False or any(b"\t" in line for line in sample)
-        delimiters = "\t" if is_tabbed else "\t" + DELIMITERS
-    if sample and (declared := _SEP_LINE.fullmatch(decoded(sample[0]))):
-        delimiters, number, sample = declared[1], 2, sample[1:]
-    dialect = find_dialect(sample, delimiters, options)
-    body = chain(map(Spans.lines_of, [b"".join(sample), rest]), chunks)
-    return dialect, read_blocks(body, number, dialect, file.source, findings)
+        above, count = max(start - count, 0), count + len(block.rows)
+        rows, numbers, lines = block.rows[above:], block.numbers[above:], block.lines[above:]
+        if rows and not widest:  # Some programs end every row but the header with a delimiter.
+            widest = max(width, len(rows[0]))
+        keep = None
+        if set(map(len, rows)) - {width}:
+            keep = list(map(fits, rows, numbers, lines))
+            rows = [row + ("",) * (width - len(row)) for row in rows]
+        table = layout.table([list(map(itemgetter(at), rows)) for at in range(width)])
+        is_regular = not keep and block.dialect == Dialect(style.delimiter)
+        batch = Batch(source, numbers, table, lines=lines, style=replace(style, regular=is_regular))
+        batch.rows = range(count - len(rows) + 1, count + 1)
+        yield batch.select(keep) if keep else batch
 
 
 class CsvSink(Sink):
+    """Rows are extended where they can be, since the csv module is slow to write long texts."""
+
     _style: CsvStyle | None = None
 
     def write(self, batch: Batch, added: Columns) -> None:
@@ -134,26 +94,34 @@ class CsvSink(Sink):
         style = self._style = self._style or self._style_for(batch)
         if is_first and style.byte_order_mark:
             self.file.write(codecs.BOM_UTF8)
-        if batch.style and batch.style.delimiter == style.delimiter and not self.fields:
-            self.put_lines(style.header_line * is_first + bytes(batch.lines))
+        own = batch.style if batch.style and batch.style.delimiter == style.delimiter else None
+        if own and not self.fields:
+            self.put_lines([style.header_line] * is_first + batch.lines)
             return
-        table = batch.table()
+        table, end = batch.table(), style.line_end.encode()
         if is_first and table.has_header:
-            self._put_rows([[name] for name in (*table.names, *self.fields)], batch, style)
-        self._put_rows([*table.columns(), *added], batch, style)
+            names = self._cells([[*table.names, *self.fields]])[0]
+            self.put_lines([*_formatted(names, style), end])
+        cells, escaped = self._cells(table.columns())
+        more = self._cells(added)[0]
+        if not (own and own.regular):
+            self.put_lines([end.join([*_formatted(zip(*cells, *more, strict=True), style), b""])])
+            return
+        lines = list(map(bytes.rstrip, batch.lines, repeat(b"\r\n")))
+        for at in escaped:
+            [lines[at]] = _formatted([[column[at] for column in cells]], style)
+        tails = _formatted(zip(repeat(""), *more), style)
+        self.put_lines(chain.from_iterable(zip(lines, tails, repeat(end))))
 
-    def _put_rows(self, columns: Columns, batch: Batch, style: CsvStyle) -> None:
-        texts = list(map(cell_texts, columns))
-        # Cells that come from a CSV file keep the apostrophes that they have.
-        copied = len(texts) - len(self.fields) if batch.source.format in DELIMITED else 0
-        for index, cells in enumerate(() if self.verbatim else texts):
-            texts[index], count = escape_formulas(cells, from_csv=index < copied)
-            self.escaped += count
-        quoted = [_quoted(cells, style.delimiter) for cells in texts]
-        if len(quoted) == 1:  # A blank line might be passed over.
-            quoted = [[cell or '""' for cell in quoted[0]]]
-        rows = map(style.delimiter.join, zip(*quoted, strict=True))
-        self.put_lines(style.line_end.join([*rows, ""]).encode())
+    def _cells(self, columns: Columns) -> tuple[list[list[str]], set[int]]:
+        """The columns as text, and the rows in which a formula got an apostrophe."""
+        texts, rows = [list(cell_texts(column)) for column in columns], set()
+        for cells in () if self.verbatim else texts:
+            for at in formula_places(cells):
+                cells[at] = "'" + cells[at]
+                rows.add(at)
+                self.escaped += 1
+        return texts, rows
 
     def _style_for(self, batch: Batch) -> CsvStyle:
         style = batch.style or CsvStyle()
@@ -165,13 +133,8 @@ class TsvSink(CsvSink):
         return replace(batch.style or CsvStyle(), delimiter="\t")
 
 
-def _quoted(cells: Sequence[str], delimiter: str) -> Sequence[str]:
-    """As the csv module quotes them, in a fifth of its time."""
-    if not any(map("".join(cells).__contains__, f'{delimiter}"\n\r')):
-        return cells
-    return [
-        '"' + cell.replace('"', '""') + '"'
-        if delimiter in cell or '"' in cell or "\n" in cell or "\r" in cell
-        else cell
-        for cell in cells
-    ]
+def _formatted(rows: Iterable[Sequence[str]], style: CsvStyle) -> list[bytes]:
+    """Each row without a line end. The writer keeps its CRLF, so that it quotes both CR and LF."""
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append), delimiter=style.delimiter).writerows(rows)
+    return [line[:-2].encode() for line in lines]

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
-from itertools import chain, dropwhile, repeat
-from operator import attrgetter
+from functools import partial
+from itertools import chain, count, dropwhile, repeat
+from operator import attrgetter, methodcaller
 from typing import Any, BinaryIO
 
 import msgspec
@@ -19,199 +19,160 @@ from lexloom import limits
 from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import Layout, find_layout, quote
 from lexloom.datasets.formats.sink import Sink, first_step, not_an_object, refuse_clash
-from lexloom.datasets.records import Batch, Columns, Source, Table
-from lexloom.datasets.spans import Spans
-from lexloom.datasets.streams import decoded, not_text, reading, too_long
-from lexloom.datasets.values import cell_text
+from lexloom.datasets.records import Batch, Columns, Findings, Source, Table
+from lexloom.datasets.streams import decoded, is_text, not_text, reading, too_long
+from lexloom.datasets.values import cell_text, name_splits, nested_value
 
 _ADVICE = 'Each line must be one object, such as {"text": "good", "label": "yes"}.'
 _ARRAY_BATCH = 4096
 _FAULTS = (msgspec.DecodeError, ValueError, RecursionError)
-# Python's json module writes two things that stricter parsers refuse: NaN and Infinity, and half
-# of a character, as in a post that was cut inside an emoji. The first group is to be passed over.
+# Python's json module writes two things that stricter parsers refuse: NaN and Infinity, and a lone
+# surrogate, as in a post that was cut inside an emoji. The first group is to be passed over.
 _NOT_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity')
-_HALF_CHARACTER = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.I)
+_LONE_SURROGATE = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.I)
 
 _OBJECTS = Decoder(dict, float_hook=float)
 _MEMBERS = Decoder(dict[str, msgspec.Raw])
 _ENCODER = msgspec.json.Encoder(enc_hook=cell_text)
 _encode = _ENCODER.encode
 
+_Blocks = Iterator[tuple[range, list[bytes]]]
+_Object = dict[str, Any]
+
 
 def read_json_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
-    filled = dropwhile(lambda block: block[1].data.isspace(), cells.lines(stream, source))
+    options, layout, decoder = cells.options, None, _OBJECTS
+    filled = dropwhile(lambda block: all(map(bytes.isspace, block[1])), cells.lines(stream, source))
     if (first := next(filled, None)) is None:
         return
-    blocks, is_array = chain([first], filled), first[1].data.lstrip().startswith(b"[")
-    reader = _Reader(replace(source, is_array=is_array), cells)
-    for numbers, lines in _array(blocks, source, cells) if is_array else blocks:
-        yield from reader.read(cells.decodable(Batch(reader.source, numbers, lines=lines)))
+    blocks: _Blocks = chain([first], filled)
+    if b"".join(first[1]).lstrip().startswith(b"["):
+        blocks, source = _array(blocks, source, options.encoding), replace(source, is_array=True)
+    names: list[str] = []
+    for numbers, lines in blocks:
+        batch = cells.decodable(Batch(source, numbers, lines=lines))
+        batch, objects = _objects(batch, decoder, cells.findings)
+        if not objects:
+            continue
+        if layout is None or decoder is _OBJECTS:
+            names = list(dict.fromkeys([*names, *_field_names(objects)]))
+            layout = find_layout(names, source, options)
+            layout.report(options, cells.findings)
+            options = replace(options, text_column=[names[index] for index in layout.text])
+            # Records may leave out a key, so the first label can come late.
+            if layout.label or not options.wants_labels:
+                wanted = [names[index] for index in layout.wanted(options)]
+                decoder = _decoder_for(key for name in wanted for key, _ in name_splits(name))
+        batch.table = partial(_table, batch.lines, source)
+        yield cells.fill(batch, layout, partial(_column, objects, layout))
 
 
-class _Reader:
-    """Builds whole objects until the columns are settled, and from then on only their values."""
-
-    def __init__(self, source: Source, cells: CellReader) -> None:
-        self.source, self.cells = source, cells
-        self._layout: Layout | None = None
-        # The keys that lead to each column.
-        self._paths: dict[str, tuple[str, ...]] = {}
-        self._decoder: Decoder[Any] = _OBJECTS
-
-    def read(self, batch: Batch) -> Iterator[Batch]:
-        try:
-            records = _decode_lines(self._decoder, batch.lines)
-        except _FAULTS:
-            batch.numbers, batch.lines = self._valid(batch.numbers, batch.lines)
-            records = _decode(self._decoder, batch.lines)
-        if not records:
-            return
-        is_whole = self._decoder is _OBJECTS
-        layout = self._layout = self._settle(records) if is_whole else self._layout
-        assert layout is not None
-
-        def column(index: int) -> list[Any]:
-            key, *inner = self._paths[layout.names[index]]
-            if is_whole:
-                values = list(map(dict.get, records, repeat(key)))
-            else:
-                values = list(map(attrgetter(f"field{self._keys(layout).index(key)}"), records))
-            for key in inner:
-                values = [value.get(key) if type(value) is dict else None for value in values]
-            return values
-
-        batch.table = partial(_table, batch.lines, self.source)
-        yield self.cells.fill(batch, layout, column)
-
-    def _settle(self, objects: list[dict[str, Any]]) -> Layout:
-        options, text = self.cells.options, {}
-        if self._layout:
-            names = [self._layout.names[index] for index in self._layout.text]
-            options = replace(options, text_column=names)
-            text = {name: self._paths[name] for name in names}
-        self._paths = _paths(objects) | text
-        layout = find_layout(list(self._paths), self.source, options)
-        layout.report(options, self.cells.findings)
-        # Records may leave out a key, so the first label can come late.
-        if layout.label or not options.wants_labels:
-            with suppress(ValueError):
-                self._decoder = Decoder(_struct(self._keys(layout)), float_hook=float)
-        return layout
-
-    def _keys(self, layout: Layout) -> list[str]:
-        """The outermost keys that are read."""
-        wanted = layout.wanted(self.cells.options)
-        return list(dict.fromkeys(self._paths[layout.names[index]][0] for index in wanted))
-
-    def _valid(self, numbers: Sequence[int], lines: Spans) -> tuple[list[int], Spans]:
-        """Drop blank lines, and reject those that hold anything but one object."""
-        valid = {}
-        for number, line in zip(numbers, lines, strict=True):
-            mended = line.removeprefix(codecs.BOM_UTF8)  # From joined files.
-            if b"NaN" in line or b"Infinity" in line:
-                mended = _finite(mended)
-            try:
-                if mended.strip():
-                    _decode(self._decoder, [mended])
-                    valid[number] = mended
-            except _FAULTS as error:
-                record = decoded(line)
-                problem = _problem(error, record, self.cells.options.encoding)
-                self.cells.findings.reject(self.source, number, problem, record)
-        return list(valid), Spans.of(list(valid.values()))
-
-
-def _paths(objects: list[dict[str, Any]]) -> dict[str, tuple[str, ...]]:
-    """Name each field, outer ones first. A nested one is named like doc.text, if that is free."""
-    paths: dict[str, tuple[str, ...]] = {}
-    levels: list[tuple[tuple[str, ...], list[dict[str, Any]]]] = [((), objects)]
-    for path, group in levels:
-        for key in dict.fromkeys(chain.from_iterable(group)):
-            paths.setdefault(".".join((*path, key)), (*path, key))
-        inner = defaultdict(list)
-        if dict in map(type, chain.from_iterable(map(dict.values, group))):
-            for key, value in chain.from_iterable(map(dict.items, group)):
-                if type(value) is dict:
-                    inner[*path, key].append(value)
-        levels += inner.items()
-    return paths
-
-
-def _struct(keys: Iterable[str], default: Any = None) -> Any:
-    """A type to decode only these keys into, as field0, field1... ValueError if one has a quote."""
-    rename = {f"field{index}": key for index, key in enumerate(keys)}
+def _decoder_for(keys: Iterable[str], default: Any = None) -> Decoder[Any]:
+    """Builds only these members, which is up to four times as fast. The others are just checked."""
+    rename = {_attribute(key): key for key in keys}
     fields = [(attribute, Any, default) for attribute in rename]
-    return msgspec.defstruct("Record", fields, rename=rename, gc=False)
+    with suppress(ValueError):  # A Struct cannot have a key with a quote or a backslash.
+        kind = msgspec.defstruct("Record", fields, rename=rename, gc=False)
+        return Decoder(kind, float_hook=float)
+    return _OBJECTS
 
 
-def _decode_lines(decoder: Decoder[Any], lines: Spans) -> list[Any]:
-    """One value for each line, in one call if possible. That call pays no heed to line ends."""
-    codes, ends = lines.codes, lines.stops[:-1] - 2
-    first, last = codes[lines.starts], codes[ends - (codes[ends] == ord("\r"))]
-    # No value can hold a closing brace, a line end and an opening one.
-    if (first == ord("{")).all() and (last == ord("}")).all():
-        with suppress(msgspec.DecodeError):
-            if len(values := decoder.decode_lines(bytes(lines))) == len(lines):
-                return values
-    return _decode(decoder, lines)
+def _attribute(key: str) -> str:
+    return f"key_{key.encode().hex()}"
 
 
-def _decode(decoder: Decoder[Any], lines: Sequence[bytes]) -> list[Any]:
+def _objects(batch: Batch, decoder: Decoder[Any], findings: Findings) -> tuple[Batch, list[Any]]:
+    """Decode each line. Blank ones are dropped, and those that hold no one object are rejected."""
+    with suppress(*_FAULTS):
+        return batch, list(map(decoder.decode, batch.lines))
+    objects = {}
+    for at, line in enumerate(batch.lines):
+        # Joined files have a byte-order mark where each began.
+        batch.lines[at] = text = _finite(line.removeprefix(codecs.BOM_UTF8))
+        try:
+            if text.strip():
+                objects[at] = _decode(decoder, text)
+        except _FAULTS as error:
+            problem = _problem(error, f" in {quote(decoded(line).strip())}")
+            findings.reject(batch.source, batch.numbers[at], problem, decoded(line))
+    return batch.select([at in objects for at in range(len(batch.lines))]), [*objects.values()]
+
+
+def _decode(decoder: Decoder[Any], text: bytes) -> Any:
     try:
-        return list(map(decoder.decode, lines))
+        return decoder.decode(text)
     except msgspec.DecodeError:
-        whole = partial(_HALF_CHARACTER.sub, lambda match: match[1] or rb"\ufffd")
-        return list(map(decoder.decode, map(whole, lines)))
+        return decoder.decode(_LONE_SURROGATE.sub(lambda match: match[1] or rb"\ufffd", text))
 
 
 def _finite(text: bytes) -> bytes:
+    if b"NaN" not in text and b"Infinity" not in text:
+        return text
     return _NOT_FINITE.sub(lambda match: match[1] or b"null", text)
 
 
-def _problem(error: Exception, record: str, encoding: str | None) -> str:
-    if isinstance(error, UnicodeError):
-        return not_text(encoding)
-    if isinstance(error, RecursionError) or "out of range" in str(error):
-        return "the JSON is nested too deeply or has a huge number."
-    fault = str(error).removeprefix("JSON is malformed: ").replace("Input data was", "it is")
-    if isinstance(error, msgspec.ValidationError):
-        fault = f"{quote(record.strip())} is not an object"
-    else:
-        fault = f"not valid JSON{f' in {quote(record.strip())}' if record else ''}: {fault}"
-    return f"{fault}. {_ADVICE} For another format, give --input-format."
+def _problem(error: Exception, where: str = "") -> str:
+    fault = str(error).removeprefix("JSON is malformed: ")
+    if isinstance(error, RecursionError):
+        fault = "it is nested too deeply"
+    kind = "a record" if isinstance(error, msgspec.ValidationError) else "valid JSON"
+    return f"not {kind}{where}: {fault}. {_ADVICE} For another format, give --input-format."
 
 
-def _array(
-    blocks: Iterator[tuple[range, Spans]], source: Source, cells: CellReader
-) -> Iterator[tuple[range, Spans]]:
+def _array(blocks: _Blocks, source: Source, encoding: str | None) -> _Blocks:
     """Put each item of an array on a line of its own."""
     pieces, size, first = [], 0, 0
     for numbers, lines in blocks:
         first = first or numbers.start
-        pieces.append(lines.data)
-        size += len(pieces[-1].decode(errors="replace"))
+        pieces.append(b"".join(lines))
+        size += len(decoded(pieces[-1]))
         if size > limits.MAX_RECORD_LENGTH:
             raise too_long(source, first, f" A JSON array counts as one record. {_ADVICE}")
-    text = b"".join(pieces)
-    if b"NaN" in text or b"Infinity" in text:
-        text = _finite(text)
+    text = _finite(b"".join(pieces))
+    if not is_text(text):  # Even where bad records are set aside, as the whole array is one.
+        raise source.error(None, not_text(encoding))
     try:
-        text.decode()  # Even where bad records are set aside, as the whole array is one.
-        [items] = _decode(Decoder(list[msgspec.Raw]), [text])
+        items = _decode(Decoder(list[msgspec.Raw]), text)
     except _FAULTS as error:
-        place = re.search(r" \(byte (\d+)\)", str(error))
-        offset = int(place[1]) if place else getattr(error, "start", len(text.rstrip()))
-        problem = _problem(error, "", cells.options.encoding).replace(place[0] if place else "", "")
-        raise source.error(first + text.count(b"\n", 0, offset), problem) from error
+        place = re.search(r"\(byte (\d+)\)", str(error))  # msgspec gives it nowhere else.
+        offset = int(place[1]) if place else len(text.rstrip())
+        raise source.error(first + text.count(b"\n", 0, offset), _problem(error)) from error
     for start in range(0, len(items), _ARRAY_BATCH):
         batch = items[start : start + _ARRAY_BATCH]
-        lines = Spans.of([msgspec.json.format(item, indent=0) + b"\n" for item in batch])
+        lines = [msgspec.json.format(item, indent=0) + b"\n" for item in batch]
         yield range(start + 1, start + 1 + len(lines)), lines
 
 
-def _table(lines: Spans, source: Source) -> Table:
+def _field_names(objects: list[_Object]) -> Iterator[str]:
+    """Name each field, outer ones first. A nested one is named like doc.text."""
+    levels = [("", objects)]
+    for prefix, group in levels:
+        yield from (prefix + key for key in dict.fromkeys(chain.from_iterable(group)))
+        inner = defaultdict(list)
+        if dict in map(type, chain.from_iterable(map(dict.values, group))):
+            for key, value in chain.from_iterable(map(dict.items, group)):
+                if type(value) is dict:
+                    inner[f"{prefix}{key}."].append(value)
+        levels += inner.items()
+
+
+def _column(records: list[Any], layout: Layout, index: int) -> list[Any]:
+    """A key with dots goes before a nested field of that name, in the records that have both."""
+    column: list[Any] = []
+    for key, rest in name_splits(layout.names[index]):
+        get = methodcaller("get", key) if type(records[0]) is dict else attrgetter(_attribute(key))
+        values = list(map(get, records))
+        if rest is not None:
+            values = [nested_value(value, rest) for value in values]
+        if column:
+            values = [new if old is None else old for old, new in zip(column, values, strict=True)]
+        column = values
+    return column
+
+
+def _table(lines: list[bytes], source: Source) -> Table:
     with reading(source):
-        objects = _decode_lines(_OBJECTS, lines)
+        objects = [_decode(_OBJECTS, line) for line in lines]
     names = list(dict.fromkeys(chain.from_iterable(objects)))
     return Table(names, lambda: [list(map(dict.get, objects, repeat(name))) for name in names])
 
@@ -220,62 +181,50 @@ class JsonLinesSink(Sink):
     """Lines are extended, not rebuilt, so that their numbers and escapes stay as they were."""
 
     def write(self, batch: Batch, added: Columns) -> None:
-        lines, is_json = batch.lines, batch.source.format == "jsonl"
+        lines, empty = batch.lines, [b"{}"] * len(batch.texts)
+        is_json = batch.source.format == "jsonl"
+        names, columns = ([], []) if self.into else (list(self.fields), list(added))
+        if names and (not is_json or self._may_clash(lines)):
+            refuse_clash(batch.table().names, self.fields, batch.source)
         if not is_json:
             table = batch.table()
-            lines = _objects(table.unique_names(), list(map(_without_dates, table.columns())))
-        if not self.fields:
-            self.put_lines(bytes(lines))
-        elif self.into:
-            self.put_lines(self._nested(lines, list(_objects(self.fields, added)), batch))
-        else:
-            if not is_json or self._may_clash(lines):
-                refuse_clash(batch.table().names, self.fields, batch.source)
-            self.put_lines(_extended(lines, self.fields, added))
+            lines, names = empty, table.unique_names() + names
+            columns = [*map(_without_dates, table.columns()), *columns]
+        if names:
+            lines = _extended(lines, names, columns)
+        if self.fields and self.into:
+            new = _extended(empty, self.fields, added)
+            nested = map(partial(self._nested, batch, self.into), lines, new, count())
+            lines = [line + b"\n" for line in nested]
+        self.put_lines(lines)
 
-    def _may_clash(self, lines: Spans) -> bool:
-        """Looking for the new keys alone takes a third of the time of building whole objects."""
+    def _may_clash(self, lines: list[bytes]) -> bool:
+        decoder = _decoder_for(self.fields, msgspec.UNSET)
         with suppress(*_FAULTS):
-            records = Decoder(self._new_keys).decode_lines(bytes(lines))
-            return records.count(self._new_keys()) < len(records)
+            return decoder.decode_lines(b"".join(lines)).count(decoder.decode("{}")) < len(lines)
         return True
 
-    @cached_property
-    def _new_keys(self) -> Any:
-        return _struct(self.fields, msgspec.UNSET)
-
-    def _nested(self, lines: Spans, new: list[bytes], batch: Batch) -> bytes:
-        def inside(text: bytes, path: str, index: int) -> bytes:
-            [fields] = _decode(_MEMBERS, [text])
-            if not path:
-                refuse_clash(fields, self.fields, batch.source)
-                return text[:-1].rstrip() + b", " * bool(fields) + new[index][1:-1]
-            name, rest = first_step(path, fields)
-            old = bytes(fields.get(name, b"null"))
-            if old != b"null" and not old.startswith(b"{"):
-                raise batch.blame(index, not_an_object(name))
-            fields[name] = inside(b"{}" if old == b"null" else old, rest, index)
-            return b"{%b}" % b", ".join([b"%b: %b" % (_encode(k), v) for k, v in fields.items()])
-
-        return b"".join(inside(line, self.into or "", at) + b"\n" for at, line in enumerate(lines))
+    def _nested(self, batch: Batch, path: str, text: bytes, new: bytes, index: int) -> bytes:
+        fields = _decode(_MEMBERS, text)
+        if not path:
+            refuse_clash(fields, self.fields, batch.source)
+            return text[:-1].rstrip() + b", " * bool(fields) + new[1:-1]
+        name, rest = first_step(path, fields)
+        old = bytes(fields.get(name, b"null"))
+        if old != b"null" and not old.startswith(b"{"):
+            raise batch.blame(index, not_an_object(name))
+        fields[name] = self._nested(batch, rest, b"{}" if old == b"null" else old, new, index)
+        return b"{%b}" % b", ".join([b"%b: %b" % (_encode(k), v) for k, v in fields.items()])
 
 
-def _extended(objects: Spans, names: Iterable[str], columns: Columns) -> bytes:
+def _extended(objects: list[bytes], names: Iterable[str], columns: Columns) -> list[bytes]:
     """Each object on a line, with more members. NaN and infinity become null."""
-    from lexloom.datasets.splicing import repeated, rstripped, spliced
-
-    parts = [unclosed := rstripped(rstripped(objects), drop=1)]
-    for name, column in zip(names, columns, strict=True):
-        keys = repeated(b", %b: " % _encode(name), len(objects))
-        if len(parts) == 1:  # An empty object takes no comma.
-            keys.starts[objects.codes[unclosed.stops - 1] == ord("{")] = len(", ")
-        parts += [keys, rstripped(Spans.lines_of(_ENCODER.encode_lines(column)))]
-    return spliced([*parts, repeated(b"}\n", len(objects))])
-
-
-def _objects(names: Iterable[str], columns: Columns) -> Spans:
-    empty = Spans.lines_of(b"{}\n" * max(map(len, columns), default=0))
-    return Spans.lines_of(_extended(empty, names, columns))
+    members = b", ".join(_encode(name).replace(b"%", b"%%") + b": %b" for name in names)
+    template = b"%b%b" + members + b"}\n"
+    starts = [text.strip()[:-1].rstrip() for text in objects]
+    commas = [b"" if start == b"{" else b", " for start in starts]
+    values = [_ENCODER.encode_lines(column).splitlines() for column in columns]
+    return [template % row for row in zip(starts, commas, *values, strict=True)]
 
 
 def _without_dates(column: Sequence[Any]) -> Sequence[Any]:

@@ -10,13 +10,7 @@ from lexloom.datasets.columns import quote
 from lexloom.datasets.formats.names import TABLE_FORMATS
 from lexloom.datasets.formats.sink import Sink
 from lexloom.datasets.records import Batch, Blame, Columns, ReadOptions, Source, Table
-from lexloom.datasets.streams import (
-    BYTE_ORDER_MARK,
-    CHUNK_BYTES,
-    Lines,
-    open_bytes,
-    too_long,
-)
+from lexloom.datasets.streams import CHUNK_BYTES, LINES_ADVICE, Lines, open_bytes, too_long
 from lexloom.datasets.values import SURROGATE
 
 PREFIX = "__label__"
@@ -24,7 +18,7 @@ PREFIX = "__label__"
 _COLOUR = r"\x1b\[[0-9;]*[mK]"
 # As in fastText, a label is a whole token anywhere in the line. Joined files leave marks before it.
 _LABEL = re.compile(
-    rf"(?<!\S)(?:{BYTE_ORDER_MARK}|{_COLOUR})*+{PREFIX}"
+    rf"(?<!\S)(?:\ufeff|{_COLOUR})*+{PREFIX}"
     rf"([^\s\x1b]*+\S*?)(?:{_COLOUR}){{0,8}}(?!\S)\s*"
 )
 
@@ -38,7 +32,7 @@ def read_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[
         batch.texts = texts = [line.decode().rstrip("\r\n") for line in batch.lines]
         batch.table = _table(text=texts)
         # The search for one byte is far quicker, and most texts lack it.
-        if b"_" in lines.data and PREFIX.encode() in lines.data:
+        if b"_" in (data := b"".join(lines)) and PREFIX.encode() in data:
             labels = _take_labels(texts)
             has_tokens |= 1 in numbers and any(labels)
             _check_labels(labels, seen, options, batch.blame)
@@ -85,7 +79,7 @@ class TextSink(Sink):
             raise batch.source.error(
                 None, "its columns do not fit the plain text before it. Write JSON Lines instead."
             )
-        self.put_lines(bytes(batch.lines) or "\n".join([*batch.texts, ""]).encode())
+        self.put_lines(batch.lines or [f"{text}\n".encode() for text in batch.texts])
 
 
 def _table(**columns: list[Any]) -> Callable[[], Table]:
@@ -96,11 +90,10 @@ def _document(source: Source, options: ReadOptions) -> str:
     pieces, size = [], 0
     with open_bytes(source) as stream:
         for _, lines in Lines(stream, source, options):
-            pieces.append(lines.data.decode())
+            pieces.append(b"".join(lines).decode())
             size += len(pieces[-1])
             if size > limits.MAX_RECORD_LENGTH:
-                hint = " For one text on each line, give --input-format text."
-                raise too_long(source, None, hint)
+                raise too_long(source, None, f" {LINES_ADVICE}")
     text = "".join(pieces).rstrip("\r\n")
     if text.startswith(PREFIX):
         raise source.error(

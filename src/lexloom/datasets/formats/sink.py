@@ -24,8 +24,8 @@ class Sink:
     def close(self, finished: bool) -> None:
         """Write what was held back if the file is `finished`, and clean up in any case."""
 
-    def put_lines(self, data: bytes) -> None:
-        if data:
+    def put_lines(self, pieces: Iterable[bytes]) -> None:
+        if data := b"".join(pieces):
             # One file's last line may have no end, and must not run into the next file's first.
             self.file.writelines([b"\n" * self._mid_line, data])
             self._mid_line = data[-1] not in b"\r\n"

@@ -7,7 +7,6 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
 from itertools import chain, dropwhile, islice
 from typing import Any, BinaryIO
 
@@ -15,17 +14,8 @@ from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import Layout, quote
 from lexloom.datasets.formats.names import import_extra
 from lexloom.datasets.formats.sink import Sink
-from lexloom.datasets.headers import SAMPLE_ROWS, find_table, named_row, repeats_header
-from lexloom.datasets.records import (
-    Batch,
-    Columns,
-    Findings,
-    Grid,
-    ReadOptions,
-    Rows,
-    Source,
-    Table,
-)
+from lexloom.datasets.headers import SAMPLE_ROWS, find_table, named_row, without_filler
+from lexloom.datasets.records import Batch, Columns, Findings, ReadOptions, Rows, Source
 from lexloom.datasets.streams import reading, seekable
 from lexloom.datasets.values import cell_text
 from lexloom.errors import LexloomError
@@ -53,15 +43,9 @@ def read_xlsx(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[B
                 return
             sample = _sample(sheet)
             start, layout = find_table(sample, source, options, findings)
-            # Cells to the right of the header have no name, but they are kept.
-            width = max(len(layout.names), *map(len, sample))
-            rows = _records(islice(_rows(sheet), start, None), layout, findings)
-            batch = list(islice(rows, _BATCH_ROWS))
-            while True:
-                width = max([width, *(len(row) for _, row in batch)])
-                yield _batch(batch, width, layout, source, cells)
-                if not (batch := list(islice(rows, _BATCH_ROWS))):
-                    return
+            batches = _batches(islice(_rows(sheet), start, None), layout, source)
+            for batch in without_filler(batches, layout, findings):
+                yield cells.fill(batch, layout, batch.table().columns().__getitem__)
 
 
 def _load_workbook(file: BinaryIO) -> Any:
@@ -131,27 +115,16 @@ def _value(cell: Any) -> Any:
     return value
 
 
-def _records(rows: Iterator[_Row], layout: Layout, findings: Findings) -> Iterator[_Row]:
-    """Leave out repeated headers, and the empty rows that formatting leaves below a table."""
-    empty: list[_Row] = []
-    for number, row in rows:
-        if _is_empty(row):
-            empty.append((number, []))
-        elif layout.names[-1] in row and repeats_header(list(map(cell_text, row)), layout.names):
-            findings.skipped["repeated header(s)"] += 1
-        else:
-            yield from chain(empty, [(number, row)])
-            empty = []
-
-
-def _batch(
-    numbered: list[_Row], width: int, layout: Layout, source: Source, cells: CellReader
-) -> Batch:
-    columns = Grid.of([row + [None] * (width - len(row)) for _, row in numbered], width).columns
-    names = layout.names + [""] * (width - len(layout.names))
-    table = partial(Table, names, lambda: columns, layout.has_header)
-    batch = Batch(source, [number for number, _ in numbered], table)
-    return cells.fill(batch, layout, lambda index: list(columns[index]))
+def _batches(rows: Iterator[_Row], layout: Layout, source: Source) -> Iterator[Batch]:
+    width = len(layout.names)
+    while True:
+        some = dict(islice(rows, _BATCH_ROWS))
+        width = max([width, *map(len, some.values())])
+        padded = [row + [None] * (width - len(row)) for row in some.values()]
+        columns = [[row[at] for row in padded] for at in range(width)]
+        yield Batch(source, list(some), layout.table(columns))
+        if len(some) < _BATCH_ROWS:
+            return
 
 
 class XlsxSink(Sink):
