@@ -44,7 +44,8 @@ def validation_perplexity(train_lines, valid_lines, words, options):
     pools = torch.tensor(layers.pools(options["context"], options["memory"]))
     contexts, targets = contexts_and_targets(train_lines, words, pools.shape[1])
     counts, batch = np.bincount(targets, minlength=len(words)), options["batch_size"]
-    start = layers.initial_layers(options | {"word_classes": 1}, counts, 0 * counts, None)
+    design = layers.Architecture.of(options | {"word_classes": 1})
+    start = layers.initial_layers(design, counts, 0 * counts, None, options["seed"])
     start["table"] = np.pad(start["table"], ((0, 1), (0, 0)))
     weights = {name: torch.tensor(values, requires_grad=True) for name, values in start.items()}
     table, bias = weights["table"], weights["output_bias"]

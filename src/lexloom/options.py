@@ -53,11 +53,20 @@ _AS_DEFAULT = object()
 
 
 def option(
-    kind: type, help: str, default: Any = None, *, implied: Any = _AS_DEFAULT, **limits: Any
+    kind: type,
+    help: str,
+    default: Any = None,
+    *,
+    implied: Any = _AS_DEFAULT,
+    one_run: bool = False,
+    **limits: Any,
 ) -> Any:
-    """A field of an options class. A file from before the option has the value `implied`."""
+    """A field of an options class. A file from before the option has the value `implied`.
+
+    A loaded model does not keep an option that is for `one_run`.
+    """
     implied = default if implied is _AS_DEFAULT else implied
-    facts = {"rule": Rule(kind, **limits), "help": help, "implied": implied}
+    facts = {"rule": Rule(kind, **limits), "help": help, "implied": implied, "one_run": one_run}
     return dataclasses.field(default=default, metadata=facts)
 
 
@@ -65,7 +74,9 @@ def option(
 class Options:
     """What every model takes, even one that only predicts."""
 
-    threads: int | None = option(int, "Cores to use; all by default.", low=1, high=1024)
+    threads: int | None = option(
+        int, "Cores to use; all by default.", low=1, high=1024, one_run=True
+    )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -110,8 +121,10 @@ class GradientOptions(Options):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class PretrainedOptions(Options):
-    pretrained: Any = option(object, "Start from these vectors: a vector file or a model.")
-    freeze: bool = option(bool, "Leave the pretrained vectors as they are.", False)
+    pretrained: Any = option(
+        object, "Start from these vectors: a vector file or a model.", implied=False, one_run=True
+    )
+    freeze: bool = option(bool, "Leave the pretrained vectors as they are.", False, one_run=True)
 
 
 def rules(options: type[Options]) -> dict[str, Rule]:
@@ -131,6 +144,16 @@ def checked(options: type[Options], values: Mapping[str, Any]) -> dict[str, Any]
         unset = value is None and field.default is None
         result[field.name] = None if unset else field.metadata["rule"].check(field.name, value)
     return result
+
+
+def recorded(options: Options) -> dict[str, Any]:
+    """The options as a file has them. Of a path or a function, it says only that one was given."""
+    values = {}
+    for field in dataclasses.fields(options):
+        value, facts = getattr(options, field.name), field.metadata
+        outside = facts["one_run"] and facts["rule"].kind is object
+        values[field.name] = (value is not None or facts["implied"]) if outside else value
+    return values
 
 
 def whole_number(name: str, value: Any, low: int = 1) -> int:

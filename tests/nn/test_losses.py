@@ -3,7 +3,7 @@ import pytest
 import reference
 from numpy.testing import assert_allclose
 
-from lexloom.models.classifier.sigmoid import apply_sigmoid, tally_sigmoid_loss
+from lexloom.models.bag.losses import apply_sigmoid, tally_sigmoid_loss
 from lexloom.nn.softmax import CORRECT, LOSS, SEEN, exponentiate, softmax_loss
 
 

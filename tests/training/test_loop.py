@@ -32,7 +32,7 @@ def test_an_explicit_epochs_runs_that_many_and_the_best_is_kept(tmp_path):
 
 def test_a_run_of_unstated_length_stops_when_validation_stops_improving(monkeypatch):
     settings = defaults.for_training
-    monkeypatch.setattr(defaults, "for_training", lambda *args: settings(*args) | {"epochs": 50})
+    monkeypatch.setattr(defaults, "for_training", lambda *args: settings(*args)._replace(epochs=50))
     model = LanguageModel(**SMALL, learning_rate=0.01).fit(FORWARD, BACKWARD)
     assert len(model.history_) == model.best_epoch_ + PATIENCE < 50
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from lexloom.errors import LexloomError, NotFittedError
 from lexloom.models.base import BaseModel
-from lexloom.options import Rule, as_path, checked
+from lexloom.options import Rule, as_path, checked, recorded
 from lexloom.signals import uninterrupted
 from lexloom.storage.model_file import (
     FORMAT_VERSION,
@@ -21,6 +21,7 @@ from lexloom.storage.model_file import (
     write_model,
 )
 from lexloom.storage.room import room_at
+from lexloom.text.corpus import CorpusSummary, read_corpus
 from lexloom.text.inputs import check_text
 from lexloom.text.tokenizer import TOKENIZER_VERSION, Tokenizer
 from lexloom.text.vocabulary import Vocabulary
@@ -32,7 +33,7 @@ from lexloom.vectors import WordVectors
 
 _HISTORY_KEYS = ("epoch", "loss", "accuracy", "valid_loss", "valid_accuracy")
 _AMPLE_BYTES = 2**30
-_ABOUT_ONE_RUN = ("pretrained", "freeze", "teacher", "threads")
+_STOPS = Rule(str, choices=("finished", "no improvement", "time limit", "interrupted"))
 
 
 class TrainableModel(BaseModel):
@@ -44,7 +45,9 @@ class TrainableModel(BaseModel):
     history_: list[dict[str, Any]]
     best_epoch_: int
     steps_: int
+    _stopped: str | None
     _worked_out: list[str]
+    _digest: str | None  # Of the training texts.
     _tokenizer: Tokenizer
     _shareable: np.ndarray | None = None  # For each word, as in `WordVectors.shareable`.
 
@@ -79,6 +82,15 @@ class TrainableModel(BaseModel):
         self._require_fitted()
         return self._vocabulary().tokenize(check_text(text))
 
+    def trained_on(self, texts: Iterable[str]) -> bool | None:
+        """Whether these are its very training texts, in any order. None if it does not know."""
+        self._require_fitted()
+        if self._digest is None:
+            return None
+        most = self.options_.get("max_tokens")
+        corpus = read_corpus(texts, self._tokenizer, self.threads or 1, max_tokens=most)
+        return corpus.digest() == self._digest
+
     def info(self) -> dict[str, Any]:
         self._require_fitted()
         return {
@@ -88,6 +100,7 @@ class TrainableModel(BaseModel):
             "text_columns": list(self.text_columns_),
             "steps": self.steps_,
             "best_epoch": self.best_epoch_,
+            "stopped": self._stopped,
             "options": self.options_,
             "history": self.history_,
         }
@@ -109,8 +122,9 @@ class TrainableModel(BaseModel):
         model, arrays = self._export()
         if self._shareable is not None:
             arrays["shareable"] = np.packbits(self._shareable)
-        header = {"info": info, "worked_out": self._worked_out, "model": model}
-        return header | {"tokenizer_version": self._tokenizer.version}, arrays
+        header: dict[str, Any] = {"info": info, "worked_out": self._worked_out, "model": model}
+        header |= {"tokenizer_version": self._tokenizer.version, "text_digest": self._digest}
+        return header, arrays
 
     @classmethod
     def _from_file(cls, file: ModelFile) -> Self:
@@ -118,7 +132,8 @@ class TrainableModel(BaseModel):
         options = checked(cls, info["options"])
         # The constructor gets only what the user chose, so that a new fit suits its own data.
         chosen = info["options"].keys() & options.keys() - set(file.header["worked_out"])
-        model = cls(**{name: options[name] for name in chosen if name not in _ABOUT_ONE_RUN})
+        lasting = {field.name for field in dataclasses.fields(cls) if not field.metadata["one_run"]}
+        model = cls(**{name: options[name] for name in chosen & lasting})
         model.options_, model._worked_out = options, [n for n in options if n not in chosen]
         model.history_ = [
             {key: None if record[key] is None else record[key] + 0 for key in _HISTORY_KEYS}
@@ -127,6 +142,8 @@ class TrainableModel(BaseModel):
         epochs, versions = Rule(int, 0, len(model.history_)), Rule(int, 1, TOKENIZER_VERSION)
         model.best_epoch_ = epochs.check("best_epoch", info["best_epoch"])
         model.steps_ = Rule(int).check("steps", info["steps"])
+        model._stopped = info["stopped"] and _STOPS.check("stopped", info["stopped"])
+        model._digest = file.header["text_digest"]
         model.text_columns_ = [check_text(name, "a column") for name in info["text_columns"]]
         version = versions.check("tokenizer_version", file.header["tokenizer_version"])
         model._tokenizer = Tokenizer(options["tokenizer"], bool(options["lowercase"]), version)
@@ -137,20 +154,32 @@ class TrainableModel(BaseModel):
             model._shareable = np.unpackbits(bits, count=count).view(np.bool_)
         return model
 
-    def _train(self, run: Run, learner: Learner, data: dict[str, Iterable[np.ndarray]]) -> Self:
+    def _train(
+        self,
+        run: Run[Any],
+        learner: Learner,
+        texts: CorpusSummary,
+        data: dict[str, Iterable[np.ndarray]],
+    ) -> Self:
         """Run the loop. `data` is what a resumed run must have in common with the earlier one."""
+        given = recorded(run.options) | {"threads": run.threads}
+        tokenizer, shareable = texts.tokenizer, texts.shareable
+        settings = {name: one for part in learner.settings for name, one in part._asdict().items()}
+        settings |= {"tokenizer": tokenizer.name, "lowercase": tokenizer.lowercase}
+        options = checked(type(self), given | settings)
+        switches = {name: one for name, one in settings.items() if name not in options}
 
         def snapshot(cursor: Cursor) -> TrainableModel:
             model = dataclasses.replace(self)
-            model.options_, model.history_ = run.options, cursor.history
+            model.options_, model.history_, model._stopped = options, cursor.history, cursor.stopped
             model.best_epoch_, model.steps_ = cursor.best_epoch, cursor.step
-            model._worked_out = [name for name in run.given if run.given[name] != run.options[name]]
-            model._tokenizer, model.text_columns_ = run.tokenizer(), run.text_columns
+            model._worked_out = [name for name in given if given[name] != options[name]]
+            model._tokenizer, model._digest = tokenizer, texts.digest
+            model.text_columns_ = run.text_columns
             model._adopt(learner)
+            words = model._vocabulary().words
             model._shareable = (
-                None
-                if run.shareable is None
-                else np.array([word in run.shareable for word in model._vocabulary().words])
+                None if shareable is None else np.array([w in shareable for w in words])
             )
             return model
 
@@ -166,7 +195,11 @@ class TrainableModel(BaseModel):
                     f"disk's free space or the limit on a file's size is {room:,}."
                 )
         checkpoints = Checkpoints(
-            run.destination, run.given, data, lambda: snapshot(loop.cursor)._contents()
+            run.destination,
+            given,
+            switches | {"screened": texts.screened},
+            data,
+            lambda: snapshot(loop.cursor)._contents(),
         )
         # SciPy is slow to import, and a classifier predicts without it.
         from lexloom.runtime.blas import single_threaded_blas

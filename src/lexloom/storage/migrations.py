@@ -14,6 +14,21 @@ Arrays = dict[str, np.ndarray]
 def migrate(header: Header, arrays: Arrays) -> None:
     if header["format_version"] < 2:
         _from_format_1(header, arrays)
+    if header["format_version"] < 3:
+        _from_format_2(header)
+
+
+def _from_format_2(header: Header) -> None:
+    header["text_digest"] = header["info"]["stopped"] = None
+    # Only models and runs that began in format 1 have its tokenizer.
+    began_later = header["tokenizer_version"] > 1
+    if header["info"]["kind"] == "classifier":
+        header["model"]["subwords_in_vectors"] = not began_later
+    if "resume" in header:
+        header["resume"]["cursor"]["stopped"] = None
+        if header["info"]["kind"] == "classifier":  # That digest was of rows in another order.
+            del header["resume"]["data"]["validation data"]
+        header["resume"]["switches"] = {} if began_later else {"screened": False, "sparse": False}
 
 
 def _from_format_1(header: Header, arrays: Arrays) -> None:

@@ -20,7 +20,7 @@ from lexloom.storage.atomic import atomic_write
 from lexloom.storage.migrations import migrate
 from lexloom.storage.model_source import Loadable, ModelSource, open_source
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # Arrays under this prefix hold what only a resumed run needs, and are stored as they are.
 RESUME = "resume/"
 

@@ -1,15 +1,17 @@
 """Reads training texts once, into word ids. The raw text is never held."""
 
+import hashlib
 from array import array
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lexloom.runtime.kernel import kernel
 from lexloom.runtime.threads import run_pipeline
+from lexloom.text import privacy
 from lexloom.text.folding import with_final_sigma
 from lexloom.text.index import build_slots, find_all, find_or_add, prefetch_slot
 from lexloom.text.inputs import batches
@@ -18,8 +20,15 @@ from lexloom.text.tokenizer import GAP, Tokenizer, Tokens
 # Small enough for a batch's tokens to stay in cache until they are looked up.
 _BATCH_CHARACTERS = 2**18
 _BLOCK = 2**20
-# In a set this large, what fewer texts hold says more about their writers than about the set.
-_LARGE_SET, FEWEST_HOLDERS = 500, 3
+
+
+class CorpusSummary(NamedTuple):
+    """What a model keeps of its training texts."""
+
+    tokenizer: Tokenizer
+    shareable: set[str] | None = None  # The words that it may show unasked, or None for all.
+    digest: str | None = None
+    screened: bool = True
 
 
 @dataclass
@@ -31,24 +40,23 @@ class Corpus:
     words: list[str]
     counts: np.ndarray
     tokenizer: Tokenizer
+    screened: bool = True  # Whether training looks for near copies and outliers in it.
 
     @cached_property
     def spellings(self) -> Tokens:
         return self.tokenizer.spell(self.words)
 
-    @property
-    def began_in_format_1(self) -> bool:
-        """Whether a checkpoint of that format is resumed, whose data must be split as it was."""
-        return self.tokenizer.version == 1
+    def digest(self) -> str:
+        """Of the words' counts and letters, so it gives no text away and ignores their order."""
+        letters = np.bincount(self.spellings.characters[: self.spellings.starts[-1]])
+        return hashlib.sha256(self.counts.tobytes() + letters.tobytes()).hexdigest()[:16]
 
-    def shareable(self) -> set[str] | None:
-        """The words that a page or a figure may show unasked, or None for all."""
-        if len(self.offsets) - 1 < _LARGE_SET:
-            return None
-        # The last row takes the line ends.
-        holders = np.zeros((len(self.words) + 1, 2), np.int64)
-        _count_holders(self.ids, self.offsets, holders)
-        return set(compress(self.words, (holders[:-1, 0] >= FEWEST_HOLDERS).tolist()))
+    def summary(self) -> CorpusSummary:
+        shareable = None
+        if not privacy.is_small(self.ids, self.offsets):
+            common = privacy.shareable(self.ids, self.offsets, len(self.words))
+            shareable = set(compress(self.words, common.tolist()))
+        return CorpusSummary(self.tokenizer, shareable, self.digest(), self.screened)
 
 
 def read_corpus(
@@ -164,13 +172,3 @@ def _add(
         counts[word] += 1
         ids[index] = word
     return size
-
-
-@kernel
-def _count_holders(ids: np.ndarray, offsets: np.ndarray, holders: np.ndarray) -> None:
-    """For each word: how many texts hold it, and the last that does, counted from 1."""
-    for text in range(1, len(offsets)):
-        for position in range(offsets[text - 1], offsets[text]):
-            word = ids[position]
-            holders[word, 0] += holders[word, 1] != text
-            holders[word, 1] = text

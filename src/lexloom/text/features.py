@@ -60,6 +60,7 @@ class Features:
         self.phrases, self.subwords = phrases, subwords
         self.shortest_subword = shortest_subword
         self.first_subword = len(words) + len(phrases)
+        self._options = {name: options[name] for name in ("max_tokens", "pooling")}
         self._max_tokens = options["max_tokens"] or 2**62
         self._lookup = _Lookup(
             index_ngrams(phrases, 2),
@@ -73,6 +74,10 @@ class Features:
 
     def __len__(self) -> int:
         return self.first_subword + len(self.subwords)
+
+    def with_words(self, words: list[str]) -> "Features":
+        ngrams = self.phrases, self.subwords, self.shortest_subword
+        return Features(self.tokenizer, self.vocabulary.words + words, *ngrams, self._options)
 
     def name(self, row: int) -> str:
         """A row as text. A subword has an ellipsis where its word goes on, as in "…ing"."""
@@ -148,7 +153,7 @@ def join_bags(parts: Sequence[Bags]) -> Bags:
 
 
 @inline
-def _thin_repeats(rows: np.ndarray, start: int, stop: int, seen: np.ndarray) -> int:
+def _sublinear_counts(rows: np.ndarray, start: int, stop: int, seen: np.ndarray) -> int:
     """Keep each row's 1st, 2nd, 4th and so on up to its 128th occurrence."""
     end = start
     for position in range(start, stop):
@@ -177,7 +182,7 @@ def _fill_bag(
     for position in range(start + known, end):
         rows[uint64(position)] += lookup.first_phrase
     if lookup.sublinear:
-        end = _thin_repeats(rows, start, end, scratch.seen)
+        end = _sublinear_counts(rows, start, end, scratch.seen)
     if lookup.subwords.longest and known < len(ids):
         first = end
         for word in ids:

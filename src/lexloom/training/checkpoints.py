@@ -66,17 +66,20 @@ class Destination:
         epochs.sort(key=lambda path: (len(path.name), path.name))
         return epochs + ([self.partial] if self.partial and self.partial.exists() else [])
 
-    def earlier_choices(self, kind: str) -> tuple[dict[str, Any], int] | None:
-        """The options and the tokenizer's version of the run that is resumed, if one is."""
+    def earlier_settings(self, kind: str) -> dict[str, Any]:
+        """The settings of the run that is resumed, if one is."""
         if not (self.resume and (saved := self.saved())):
-            return None
+            return {}
         with read_model(saved[-1]) as file:
             if (found := file.header["info"]["kind"]) != kind:
                 raise ValueError(f"it holds {KINDS[found].noun}, and not {KINDS[kind].noun}")
             version = Rule(int, 1, TOKENIZER_VERSION).check(
                 "tokenizer_version", file.header["tokenizer_version"]
             )
-            return checked(KINDS[kind].options_class(), file.header["info"]["options"]), version
+            options = checked(KINDS[kind].options_class(), file.header["info"]["options"])
+            switches = file.header["resume"]["switches"].items()
+            switches = {name: Rule(bool).check(name, value) for name, value in switches}
+            return switches | options | {"tokenizer_version": version}
 
 
 class Checkpoints:
@@ -84,11 +87,13 @@ class Checkpoints:
         self,
         destination: Destination,
         options: dict[str, Any],
+        switches: dict[str, bool],
         data: dict[str, Iterable[np.ndarray]],
         export: Export,
     ) -> None:
+        """`switches` are the settings that are no options. A resumed run keeps them too."""
         self.destination, self._options, self._export = destination, options, export
-        self._failed = False
+        self._switches, self._failed = switches, False
         self._data = {name: digest_of(data[name]) for name in data} if destination.partial else {}
 
     def save(self, cursor: dict[str, Any], arrays: dict[str, np.ndarray], epoch: int = 0) -> None:
@@ -99,7 +104,7 @@ class Checkpoints:
         model_bytes = sum(values.nbytes for values in model.values())
         zeros = [name for name, values in arrays.items() if not values.any()]
         run = {"cursor": cursor, "options": self._options, "data": self._data, "zeros": zeros}
-        header["resume"] = run
+        header["resume"] = run | {"switches": self._switches}
         model |= {RESUME + name: values for name, values in arrays.items() if name not in zeros}
         path = folder / f"epoch-{epoch:03}.lexloom" if folder and epoch else partial
         try:
@@ -154,5 +159,5 @@ class Checkpoints:
         for name, value in self._options.items():
             if (earlier := options.get(name)) != value:
                 parts += [Option(name), f" was {shown(earlier)} and is now {shown(value)}; "]
-        changed = (name for name in self._data if data.get(name) != self._data[name])
+        changed = (name for name, digest in data.items() if self._data.get(name) != digest)
         return parts or [f"the {name} is not the same; " for name in changed]

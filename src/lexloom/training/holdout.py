@@ -23,7 +23,7 @@ def hold_out(
     """
     if not fraction:
         return _NONE, _NONE
-    prefer = _NONE if corpus.began_in_format_1 else prefer
+    prefer = prefer if corpus.screened else _NONE
     draws = min(len(sizes), int(4 * fraction * len(sizes)) + 16)
     drawn = np.r_[prefer, np.random.default_rng(seed).choice(len(sizes), draws, replace=False)]
     texts = Texts.of(corpus)
@@ -63,7 +63,7 @@ def also_in(training: Corpus, other: Corpus) -> np.ndarray:
 
     Texts that are merely alike do not count: whoever set them aside meant them to be scored.
     """
-    if training.began_in_format_1:
+    if not training.screened:
         return np.zeros(len(other.offsets) - 1, bool)
     texts = Texts.of(training)
     originals = Originals(Texts.of(other, texts), np.arange(len(other.offsets) - 1), TIGHT)

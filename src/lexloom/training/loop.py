@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -36,6 +36,10 @@ class Learner(Protocol):
     state: dict[str, np.ndarray]
     tally: np.ndarray  # A row for each shard: summed loss, correct answers, examples.
 
+    @property
+    def settings(self) -> tuple[NamedTuple, ...]:
+        """What was worked out for the options that were left open."""
+
     def take_steps(self, first_step: int, rates: np.ndarray) -> None:
         """The outcome depends on the steps' numbers and rates, never on how they are chunked."""
 
@@ -53,6 +57,7 @@ class Cursor:
     seconds: float = 0.0  # Counted only under a time limit, so that other runs' files repeat.
     best_epoch: int = 0
     recorded_step: int = 0
+    stopped: str | None = "interrupted"  # Why the run ended, as far as it has.
     history: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -138,6 +143,8 @@ class Loop:
             self.learner.take_steps(cursor.step, self.schedule.rates(shares))
             self._check_size([self.learner.tally])
             cursor.step, cursor.done = cursor.step + steps, 1.0 if steps == left else done
+            if cursor.done >= 1:
+                cursor.stopped = "finished" if cursor.step == self._total else "time limit"
         self._pace.record(steps, clock.now() - before)
         if self.schedule.time_limit:
             cursor.seconds = clock.now() - self._started
@@ -172,7 +179,7 @@ class Loop:
                 if ranked and cursor.done < 1:
                     _copy(self.learner.weights, self._best)
             elif self.schedule.stop_early and len(history) - cursor.best_epoch >= PATIENCE:
-                cursor.done = 1.0
+                cursor.done, cursor.stopped = 1.0, "no improvement"
             if self.checkpoints.destination.folder:
                 self._save(epoch=len(history))
         self._report(record)

@@ -40,13 +40,13 @@ class Texts(NamedTuple):
     keys: np.ndarray  # Of each word: 0 for punctuation and the line end, and odd for a common one.
 
     @classmethod
-    def of(cls, corpus: Corpus, judged_by: "Texts | None" = None) -> "Texts":
-        """Which words are common is taken from `judged_by`, for texts to be compared with those."""
+    def of(cls, corpus: Corpus, reference: "Texts | None" = None) -> "Texts":
+        """Which words are common is taken from `reference`, for texts to be compared with those."""
         keys = corpus.spellings.keys << uint64(1)
-        if corpus.began_in_format_1:  # With every word common, only exact copies are found.
+        if not corpus.screened:  # With every word common, only exact copies are found.
             return cls(corpus.ids, corpus.offsets, np.append(keys | uint64(1), uint64(0)))
-        if judged_by:
-            keys |= np.isin(keys | uint64(1), judged_by.keys[judged_by.keys & uint64(1) > 0])
+        if reference:
+            keys |= np.isin(keys | uint64(1), reference.keys[reference.keys & uint64(1) > 0])
         else:
             keys |= corpus.counts >= max(_COMMON_SHARE * len(corpus.offsets), _COMMON_COUNT)
         single = np.flatnonzero(np.diff(corpus.spellings.starts) == 2).tolist()

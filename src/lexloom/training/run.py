@@ -1,22 +1,30 @@
-"""One call of `fit`: its checked options, and the values that it works out for the open ones."""
+"""One call of `fit`: its checked options, and where its work goes.
 
-import copy
+A model works out the options that were left open as named tuples of settings, and passes those on.
+"""
+
+import dataclasses
 import difflib
 import inspect
 import os
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, TypedDict, Unpack
+from typing import Any, Generic, NamedTuple, TypedDict, TypeVar, Unpack
 
 from lexloom.errors import LexloomError, Option
-from lexloom.options import as_path, checked, rules
+from lexloom.options import TrainingOptions, as_path, checked
 from lexloom.runtime.threads import available_cores
 from lexloom.storage.atomic import check_output
+from lexloom.text.corpus import Corpus, read_corpus
 from lexloom.text.tokenizer import TOKENIZER_VERSION, Tokenizer
 from lexloom.training import clock
 from lexloom.training.checkpoints import Destination
 from lexloom.training.progress import Watcher, progress_bar
 from lexloom.training.schedule import Schedule
 from lexloom.vectors import WordVectors
+
+ModelOptions = TypeVar("ModelOptions", bound=TrainingOptions)
+Settings = TypeVar("Settings", bound=NamedTuple)
 
 
 class RunOptions(TypedDict, total=False):
@@ -31,79 +39,101 @@ class RunOptions(TypedDict, total=False):
     progress: bool | Watcher
 
 
-class Run:
-    """`options` starts as the user gave it, and gains the worked-out values."""
+class GradientSettings(NamedTuple):
+    """What `GradientOptions` come to."""
 
-    def __init__(self, model: Any, texts: Any, **run: Unpack[RunOptions]) -> None:
+    optimizer: str
+    batch_size: int
+    epochs: int
+    learning_rate: float
+    weight_decay: float
+    dropout: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Run(Generic[ModelOptions]):
+    options: ModelOptions  # As the user gave them.
+    threads: int
+    # What a resumed run worked out at its start. It holds even if a release has changed the rules.
+    earlier: Mapping[str, Any]
+    pretrained: WordVectors | None
+    texts: Any
+    output: str | None
+    quantize: bool
+    destination: Destination
+    progress: bool | Watcher
+    started: float
+
+    @classmethod
+    def start(cls, model: Any, texts: Any, **run: Unpack[RunOptions]) -> "Run[Any]":
+        """Refuses whatever can be found wrong before the data is read."""
+        started = clock.now()
         if unknown := run.keys() - RunOptions.__annotations__.keys():
             name, known = min(unknown), inspect.signature(model.fit).parameters
             close = difflib.get_close_matches(name, [*known, *RunOptions.__annotations__], 1, 0.85)
             hint = f"Model options go to {type(model).__name__}(...)."
             raise LexloomError(f"fit takes no {name}. {f'It takes {close[0]}.' if close else hint}")
-        self.started, self._texts = clock.now(), texts
-        self.options = options = checked(type(model), vars(model))
-        self._rules = rules(type(model))
-        self.progress = run.get("progress") or False
-        if not isinstance(self.progress, bool) and not callable(self.progress):
-            raise LexloomError(
-                f"progress must be True, False or a function, not {self.progress!r}."
-            )
-        self.output = None if run.get("output") is None else as_path("output", run["output"])
-        self.quantize = run.get("quantize", False)
-        if self.output is not None:
-            check_output(self.output)
-        self.destination = Destination.prepare(run)
-        self.shareable: set[str] | None = None  # As the training corpus gives it.
-        self.pretrained: WordVectors | None = None
-        if "pretrained" in options:
-            self.pretrained = _load_pretrained(options)
-            options["pretrained"] = self.pretrained is not None  # The file holds no paths.
-        if options.get("teacher") is not None:
-            options["teacher"] = True
-        options["threads"] = options["threads"] or available_cores()
-        self.given = dict(options)
-        # A resumed run keeps what its start worked out, even if a release has changed the rules.
-        earlier = self.destination.earlier_choices(model.kind)
-        self._earlier_options, self._tokenizer_version = earlier or ({}, TOKENIZER_VERSION)
+        options = dataclasses.replace(model, **checked(type(model), vars(model)))
+        progress = run.get("progress") or False
+        if not isinstance(progress, bool) and not callable(progress):
+            raise LexloomError(f"progress must be True, False or a function, not {progress!r}.")
+        output = None if run.get("output") is None else as_path("output", run["output"])
+        if output is not None:
+            check_output(output)
+        destination = Destination.prepare(run)
+        return cls(
+            options=options,
+            threads=options.threads or available_cores(),
+            earlier=destination.earlier_settings(model.kind),
+            pretrained=_load_pretrained(options) if hasattr(options, "pretrained") else None,
+            texts=texts,
+            output=output,
+            quantize=run.get("quantize", False),
+            destination=destination,
+            progress=progress,
+            started=started,
+        )
 
-    def default(self, **values: Any) -> None:
-        """Set those of the options that the user left open."""
-        for name, value in values.items():
-            if self.options[name] is None:
-                earlier = self._earlier_options.get(name)
-                self.options[name] = self._rules[name].check(
-                    name, value if earlier is None else earlier
-                )
+    def choose(self, name: str, default: Any) -> Any:
+        """A setting's value: the user's, or else the resumed run's, or else the default."""
+        values = getattr(self.options, name, None), self.earlier.get(name), default
+        return next((value for value in values if value is not None), None)
 
-    def fork(self) -> "Run":
-        """A copy that works the open options out afresh, for a trial on other data."""
-        other = copy.copy(self)
-        other.options, other._earlier_options = dict(self.options), {}
-        return other
+    def settle(self, defaults: Settings) -> Settings:
+        """`choose` each of these settings."""
+        return defaults._make(map(self.choose, defaults._fields, defaults))
 
     def tokenizer(self) -> Tokenizer:
-        options = self.options
-        self.default(lowercase=options["tokenizer"] == "unicode")
-        return Tokenizer(options["tokenizer"], options["lowercase"], self._tokenizer_version)
+        name = self.options.tokenizer
+        version = self.choose("tokenizer_version", TOKENIZER_VERSION)
+        return Tokenizer(name, self.choose("lowercase", name == "unicode"), version)
+
+    def read(self, texts: Any, max_tokens: int | None = None, line_end: bool = False) -> Corpus:
+        corpus = read_corpus(
+            texts, self.tokenizer(), self.threads, max_tokens=max_tokens, line_end=line_end
+        )
+        corpus.screened = self.choose("screened", True)
+        return corpus
 
     @property
     def text_columns(self) -> list[str]:
         """The columns that the reader took the texts from, unless it would try those first."""
-        columns = list(getattr(self._texts, "text_columns", ()))
+        columns = list(getattr(self.texts, "text_columns", ()))
         return [] if columns == ["text"] else columns
 
     def schedule(
-        self, warmup: float, keep_best: bool = True, fewest_examples: int = 1000
+        self, settings: Any, warmup: float, keep_best: bool = True, fewest_examples: int = 1000
     ) -> Schedule:
-        options, plain = self.options, self.options.get("optimizer") == "sgd"
+        """`settings` has the `epochs` and the `learning_rate`."""
+        constant = getattr(settings, "optimizer", None) == "sgd"
         return Schedule(
-            epochs=options["epochs"],
-            learning_rate=options["learning_rate"],
-            warmup=0 if plain else warmup,
-            decay=not plain,
+            epochs=settings.epochs,
+            learning_rate=settings.learning_rate,
+            warmup=0 if constant else warmup,
+            decay=not constant,
             keep_best=keep_best,
-            stop_early=self.given["epochs"] is None,
-            time_limit=options["time_limit"],
+            stop_early=self.options.epochs is None,
+            time_limit=self.options.time_limit,
             fewest_examples=fewest_examples,
         )
 
@@ -111,10 +141,10 @@ class Run:
         return progress_bar() if self.progress is True else nullcontext(self.progress or None)
 
 
-def _load_pretrained(options: dict[str, Any]) -> WordVectors | None:
-    source, dim = options["pretrained"], options["dim"]
+def _load_pretrained(options: Any) -> WordVectors | None:
+    source, dim = options.pretrained, options.dim
     if source is None:
-        if options["freeze"]:
+        if options.freeze:
             raise LexloomError(
                 Option("freeze"), " keeps pretrained vectors as they are, but none are given."
             )

@@ -16,6 +16,7 @@ from reference import (
 )
 
 from lexloom import TextClassifier
+from lexloom.models.bag.optimizer import NEGLIGIBLE_GRADIENT, SLOW_LAYERS
 from lexloom.models.classifier import defaults
 
 pytestmark = pytest.mark.usefixtures("constant_rate")
@@ -115,10 +116,10 @@ def test_the_default_update_with_its_margin_and_skipping_equals_the_reference(ta
         options = PLAIN | network | {"pooling": "weighted", "epochs": 20, "learning_rate": 3}
         both, sgd = Comparison(*TASKS[task], **options), Optimizer("sgd", 3)
         for batch in batches(18, 1, 20):
-            both.step(sgd, batch, slow=defaults.SLOW_LAYERS, **loss)
+            both.step(sgd, batch, slow=SLOW_LAYERS, **loss)
         return both
 
-    loss = {"margin": defaults.MARGIN, "negligible": defaults.NEGLIGIBLE_GRADIENT}
+    loss = {"margin": defaults.MARGIN, "negligible": NEGLIGIBLE_GRADIENT}
     trained_beside_reference(**loss).assert_same_layers(2e-3)
     for part in loss:  # The comparison is close enough to notice either one's absence.
         with pytest.raises(AssertionError):

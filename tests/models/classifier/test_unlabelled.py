@@ -19,8 +19,7 @@ from lexloom import LexloomError, TextClassifier, load
 from lexloom.models.classifier.calibration import Sample
 from lexloom.models.classifier.unlabelled import teacher as teacher_module
 from lexloom.models.classifier.unlabelled.encoder import SentenceEncoder
-from lexloom.models.classifier.unlabelled.heap import _helps
-from lexloom.models.labelling.labels import read_labels
+from lexloom.models.classifier.unlabelled.self_training import _helps
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
 PLAIN = {"subwords": False, "threads": 1}
@@ -57,7 +56,7 @@ def test_unlabelled_text_improves_a_model_of_few_labels(task):
     assert model.history_[-1]["valid_accuracy"] * len(few[0]) % 1 == pytest.approx(0, abs=1e-6)
 
 
-def test_guesses_do_not_flatter_validation_or_calibration_when_labels_are_noisy():
+def test_pseudo_labels_do_not_flatter_validation_or_calibration_when_labels_are_noisy():
     def noisy(count, seed):
         (texts, labels), chance = subjects(count, seed), random.Random(seed)
         return texts, [chance.randrange(3) if chance.random() < 0.4 else one for one in labels]
@@ -69,11 +68,11 @@ def test_guesses_do_not_flatter_validation_or_calibration_when_labels_are_noisy(
     assert confidence == pytest.approx(accuracy, abs=0.08)
 
 
-@pytest.mark.parametrize("heap", [[], [" "], [f"x{n % 97} y{n % 89}" for n in range(500)]], ids=len)
-def test_text_that_does_not_help_leaves_the_model_as_it_would_have_been(heap, caplog):
+@pytest.mark.parametrize("pool", [[], [" "], [f"x{n % 97} y{n % 89}" for n in range(500)]], ids=len)
+def test_text_that_does_not_help_leaves_the_model_as_it_would_have_been(pool, caplog):
     few = subjects(300, 0)
     with caplog.at_level(logging.INFO, "lexloom"):
-        model = TextClassifier(**PLAIN).fit(*few, unlabelled=heap)
+        model = TextClassifier(**PLAIN).fit(*few, unlabelled=pool)
     assert saved_bytes(model) == saved_bytes(TextClassifier(**PLAIN).fit(*few))
     assert "none is used" in caplog.text or "not used" in caplog.text
 
@@ -89,10 +88,20 @@ def test_a_teacher_may_be_a_function_and_is_needed_only_to_train(more):
     assert total == pytest.approx(logs[0] - logs.mean(), rel=1e-3, abs=1e-3)
 
 
-def test_a_teacher_is_trusted_where_the_labels_are_too_few_to_check_it():
-    few = ["w0 w3", "w1 w4", "w2 w5"], [0, 1, 2]
-    model = TextClassifier(**PLAIN, teacher=knowing).fit(*few, unlabelled=subjects(900, 2)[0])
-    assert model.score(*subjects(500, 1)) > 0.95
+def test_a_teacher_is_not_used_where_the_labels_are_too_few_to_check_it(caplog):
+    few, texts = subjects(15, 0), subjects(100, 1)[0]
+    model = TextClassifier(**PLAIN, teacher=lambda texts: knowing(texts[::-1]))
+    model.fit(*few, unlabelled=subjects(900, 2)[0])
+    plain = TextClassifier(**PLAIN).fit(*few)
+    assert_allclose(model.predict_proba(texts), plain.predict_proba(texts))
+    assert "under 20 labelled texts" in caplog.text
+
+
+def test_the_history_counts_true_labels_alone():
+    model = TextClassifier(**PLAIN, teacher=knowing)
+    model.fit(*subjects(47, 0), unlabelled=subjects(900, 2)[0])
+    right = [record["accuracy"] * 47 for record in model.history_]
+    assert model.steps_ > 900 and right == pytest.approx(np.round(right))
 
 
 def test_a_model_pickles_whatever_function_taught_it():
@@ -101,7 +110,7 @@ def test_a_model_pickles_whatever_function_taught_it():
     assert pickle.loads(pickle.dumps(model)).classify("w3") == model.classify("w3")
 
 
-def test_a_run_with_guesses_resumes_to_the_same_bytes(tmp_path):
+def test_a_run_with_pseudo_labels_resumes_to_the_same_bytes(tmp_path):
     def fit(**run):
         model = TextClassifier(**PLAIN, teacher=knowing)
         return model.fit(*subjects(45, 0), unlabelled=subjects(400, 2)[0], **run)
@@ -125,7 +134,7 @@ def test_the_teachers_work_is_capped(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("teacher", "heap", "message"),
+    ("teacher", "pool", "message"),
     [
         (knowing, None, "needs unlabelled"),
         (None, "one text", "unlabelled is one str"),
@@ -138,9 +147,9 @@ def test_the_teachers_work_is_capped(monkeypatch):
     ],
     ids=range(8),
 )
-def test_unusable_teachers_and_texts_are_refused(teacher, heap, message):
+def test_unusable_teachers_and_texts_are_refused(teacher, pool, message):
     with pytest.raises(LexloomError, match=message):
-        TextClassifier(teacher=teacher).fit(*subjects(45, 0), unlabelled=heap)
+        TextClassifier(teacher=teacher).fit(*subjects(45, 0), unlabelled=pool)
 
 
 def test_a_missing_extra_is_named(monkeypatch):
@@ -157,8 +166,8 @@ def test_a_real_encoder_teaches_words_that_no_labelled_text_has():
     }
     pairs = [(word, label) for label, own in words.items() for word in own.split()[:8]]
     new = [(word, label) for label, own in words.items() for word in own.split()[8:]]
-    heap = [form.format(word) for word, _ in pairs + new for form in ("the {}", "a {}", "{} again")]
-    model = TextClassifier(teacher=ENCODER, **PLAIN).fit(*zip(*pairs, strict=True), unlabelled=heap)
+    pool = [form.format(word) for word, _ in pairs + new for form in ("the {}", "a {}", "{} again")]
+    model = TextClassifier(teacher=ENCODER, **PLAIN).fit(*zip(*pairs, strict=True), unlabelled=pool)
     assert model.score(*zip(*new, strict=True)) > 0.8
 
 
@@ -192,9 +201,8 @@ def test_a_damaged_encoder_is_refused(folder):
         SentenceEncoder(str(folder), 1)
 
 
-def test_guesses_that_win_a_few_answers_but_worsen_the_probabilities_are_not_used():
+def test_pseudo_labels_that_win_a_few_answers_but_worsen_the_probabilities_are_not_used():
     truth = np.arange(1000)[:, None] % 2 == np.arange(2)
-    labels = read_labels([0, 1] * 500, 1000)
 
     def sample(*groups):
         """Groups of (texts, margin by which they are right)."""
@@ -202,8 +210,8 @@ def test_guesses_that_win_a_few_answers_but_worsen_the_probabilities_are_not_use
         return Sample((truth * margins[:, None]).astype("f"), truth, np.ones(1000, "f"))
 
     without = sample((700, 4), (150, 0.1), (150, -0.1))
-    assert not _helps(without, sample((700, 1), (170, 1), (130, -1)), labels)
-    assert _helps(without, sample((700, 4), (170, 0.1), (130, -0.1)), labels)
+    assert not _helps(without, sample((700, 1), (170, 1), (130, -1)), False)
+    assert _helps(without, sample((700, 4), (170, 0.1), (130, -0.1)), False)
 
 
 def test_a_near_miss_in_giving_the_unlabelled_texts_gets_a_hint():

@@ -9,7 +9,7 @@ from reference import ACTIVATIONS, NextWordNetwork, Optimizer, batches, log_soft
 
 from lexloom import LanguageModel
 from lexloom.models.language_model import network as next_word
-from lexloom.models.language_model.layers import assemble, pools
+from lexloom.models.language_model.layers import Architecture, assemble, pools
 from lexloom.models.language_model.windows import Targets
 
 pytestmark = pytest.mark.usefixtures("constant_rate")
@@ -149,8 +149,8 @@ def test_dropout_hides_the_same_units_forward_and_backward(activation, tied):
     shapes = {"table": (40, 6), "hidden_weights": (18, 21), "hidden_bias": 21, "output_bias": 40}
     shapes |= {"projection": (21, 6)} if tied else {"output": (40, 21)}
     layers = {name: random.normal(0, 0.4, shape).astype("f") for name, shape in shapes.items()}
-    options = {"context": 3, "memory": 0, "activation": activation, "tied": tied}
-    network = assemble(options, layers, np.zeros(40, np.int32))
+    design = Architecture(3, 0, 6, 21, tied, activation=activation)
+    network = assemble(design, layers, np.zeros(40, np.int32))
     contexts = random.permutation(40)[:39].reshape(13, 3).astype(np.int32)
     targets, offsets = random.integers(40, size=26, dtype=np.int32), np.arange(0, 27, 2)
     activations, dactivations = (next_word.room_for_activations(network, 13) for _ in range(2))

@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lexloom.errors import LexloomError
-from lexloom.models.classifier import defaults
 from lexloom.models.classifier.calibration import to_probabilities
 from lexloom.models.classifier.learning import data
 from lexloom.models.classifier.learning.splits import into_folds
-from lexloom.models.classifier.learning.trainer import trained
-from lexloom.models.classifier.learning.validation import Trial, assess
+from lexloom.models.classifier.learning.trainer import Trainer
 from lexloom.models.classifier.model import TextClassifier
 from lexloom.models.labelling.labels import Label
 from lexloom.runtime.blas import single_threaded_blas
@@ -34,30 +32,30 @@ def audit(texts: Iterable[str], labels: Iterable[Any], **options: Any) -> list[S
 
     `options` are those of `TextClassifier`.
     """
-    run = Run(TextClassifier().set_params(**options), texts)
-    corpus, known, weights = data.read(run, texts, labels, None)
-    whole = data.prepare(run, corpus, known, weights)
-    if run.options["optimizer"] == "auto":
-        run.default(epochs=_EPOCHS)
-    run.default(**defaults.for_training(run.options, whole.shape))
+    run, given = data.read(
+        Run.start(TextClassifier().set_params(**options), texts), texts, labels, None
+    )
+    corpus, known, whole = given.corpus, given.labels, data.prepare(run, given)
+    if whole.descent.optimizer == "auto":
+        whole = whole._replace(descent=whole.descent._replace(epochs=run.choose("epochs", _EPOCHS)))
 
     def disputed(fold: data.TrainingData) -> list[Suspect]:
-        assert fold.valid
-        trainer = trained(fold, run)
-        trial, suspects = Trial(trainer.network, fold.valid), []
-        calibration, start = assess([trial], trainer.default_gain).calibration, 0
-        for values, _, _ in trial.blocks():
-            to_probabilities(calibration, known.multi_label, values)
+        trainer, suspects, start = Trainer(run, fold), [], 0
+        trainer.run_until(fold.descent.epochs)
+        scores = trainer.scores()
+        assert fold.valid and scores
+        for values, _, _ in fold.valid.samples(trainer.network):
+            to_probabilities(scores.calibration, known.multi_label, values)
             rows = fold.valid.chosen[start : (start := start + len(values))]
             truth = known.of_texts(rows).matrix(0, len(rows), len(known.classes))
             find = _of_several_labels if known.multi_label else _of_one_label
             suspects += find(rows, values, truth, known.classes)
         return suspects
 
-    if not (folds := list(into_folds(corpus, whole, _FOLDS, run.options["seed"], copies=True))):
+    if not (folds := list(into_folds(corpus, whole, _FOLDS, run.options.seed, copies=True))):
         raise LexloomError("An audit needs several different texts, to check each by the others.")
     with single_threaded_blas():
-        parts = run_tasks(disputed, folds, run.options["threads"])
+        parts = run_tasks(disputed, folds, run.threads)
     return sorted((one for part in parts for one in part), key=lambda s: (s.probability, s.index))
 
 

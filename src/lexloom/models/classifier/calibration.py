@@ -1,23 +1,26 @@
-"""Scales logits so that, on texts the model has not learned from, probabilities come true."""
+"""Temperature and Platt scaling, fitted on texts that the model has not learned from.
 
+SciPy is imported where it is used, since prediction never waits for it.
+"""
+
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy import float32
 
-from lexloom.models.classifier.sigmoid import apply_sigmoid
+from lexloom.models.bag.losses import apply_sigmoid
 from lexloom.models.labelling.scores import log_losses
 from lexloom.nn.softmax import exponentiate
 from lexloom.runtime.intrinsics import larger, use_widest_vectors
 from lexloom.runtime.kernel import kernel
 from lexloom.runtime.vector import ONE, ZERO, largest, sigmoid
 
-_PRIOR = 1.0
 _BINS = 1024  # Of logits. The sigmoids are fitted to these, and not to every label of every text.
-_TOP_WEIGHT = 20
+_TOP_WEIGHT = 20  # Users act on each text's likeliest label, which the others would else drown.
 _ABOVE_THE_KNEE = 0.75  # Logits, for each true label.
-_BLENDS = 2.0 ** np.arange(-3, 4)  # How far added logits vary, beside those that they are added to.
-_BY_CHANCE = 1.0  # The summed loss that one more fitted number may gain though it means nothing.
+_BLENDS = 2.0 ** np.arange(-3, 4)  # The spread of added logits, beside that of the others.
+_AIC_PENALTY = 1.0  # The summed log loss that one more parameter must gain.
 
 
 class Sample(NamedTuple):
@@ -27,12 +30,16 @@ class Sample(NamedTuple):
     truth: np.ndarray
     weights: np.ndarray
 
+    @classmethod
+    def joined(cls, samples: Iterable["Sample"]) -> "Sample":
+        return cls(*map(np.concatenate, zip(*samples, strict=True)))
+
 
 class Calibration(NamedTuple):
     """Probabilities come from the scores `gain * logits + shift`.
 
-    Where a text may have several labels, a few scores run far ahead of what they deserve, so
-    what a score has beyond the `knee` counts `1 + bend` times.
+    In a multi-label model the highest scores are overconfident, so the scaling is piecewise
+    linear: what a score has beyond the `knee` counts `1 + bend` times.
     """
 
     gain: float
@@ -44,9 +51,11 @@ class Calibration(NamedTuple):
 
 
 @kernel
-def calibrated(calibration: Calibration, logit: float32) -> float32:
-    score = float32(calibration.gain) * logit + float32(calibration.shift)
-    return score + float32(calibration.bend) * larger(score - float32(calibration.knee), ZERO)
+def scale_logits(calibration: Calibration, logits: np.ndarray) -> None:
+    for at in range(len(logits)):
+        score = float32(calibration.gain) * logits[at] + float32(calibration.shift)
+        past_knee = larger(score - float32(calibration.knee), ZERO)
+        logits[at] = score + float32(calibration.bend) * past_knee
 
 
 @kernel
@@ -55,8 +64,7 @@ def to_probabilities(calibration: Calibration, multi_label: bool, logits: np.nda
     use_widest_vectors()
     for text in range(len(logits)):
         row = logits[text]
-        for label in range(len(row)):
-            row[label] = calibrated(calibration, row[label])
+        scale_logits(calibration, row)
         if multi_label:
             apply_sigmoid(row)
         elif len(row) == 2:  # The same as a softmax, in a fraction of the time.
@@ -68,36 +76,36 @@ def to_probabilities(calibration: Calibration, multi_label: bool, logits: np.nda
 
 
 def calibrate(sample: Sample, multi_label: bool, start: float) -> Calibration:
-    """Minimise the log loss by Newton's method, from the gain `start`."""
-    # Softened truth keeps the gain finite when every answer is right (Platt's correction).
-    doubt = 1 / (len(sample.truth) + 2)
-    return (_for_sigmoids if multi_label else _for_softmax)(sample, doubt, start)
+    """Minimise the log loss, from the gain `start`."""
+    # Label smoothing keeps the gain finite when every answer is right (Platt's correction).
+    smoothing = 1 / (len(sample.truth) + 2)
+    return (_platt_scaling if multi_label else _temperature_scaling)(sample, smoothing, start)
 
 
-def _for_softmax(sample: Sample, doubt: float, start: float) -> Calibration:
+def _temperature_scaling(sample: Sample, smoothing: float, start: float) -> Calibration:
+    from scipy.optimize import minimize_scalar
+
     logits, truth, weights = sample
     logits = logits - logits.max(axis=1, keepdims=True)
     # The best answer to a text whose label the model lacks is that all labels are alike.
-    doubts = np.where(truth.any(axis=1), doubt, 1)
-    wanted = (1 - doubts) * np.einsum("ij,ij->i", truth, logits) + doubts * logits.mean(axis=1)
-    gain = start
-    for _ in range(20):
-        probabilities = np.exp(np.maximum(float32(gain) * logits, -50))
-        totals = probabilities.sum(axis=1)
-        probabilities *= logits
-        mean = probabilities.sum(axis=1) / totals
-        spread = np.einsum("ij,ij->i", probabilities, logits) / totals - mean**2
+    shares = np.where(truth.any(axis=1), smoothing, 1)
+    true_logits = (1 - shares) * np.einsum("ij,ij->i", truth, logits) + shares * logits.mean(axis=1)
+
+    def loss(log_ratio: float) -> float:
+        gain = start * np.exp(log_ratio)
+        totals = np.einsum("ij->i", np.exp(np.maximum(float32(gain) * logits, -50)))
         # A gamma prior holds the gain near its start, until there are texts enough to move it.
-        slope = weights @ (mean - wanted) + _PRIOR * (1 / start - 1 / gain)
-        step = float(slope / (max(weights @ spread, 0) + _PRIOR / gain**2))
-        gain = float(np.clip(gain - step, gain / 2, gain * 2))
-        if abs(step) < 0.02 * gain:
-            break
-    return Calibration(gain)
+        return weights @ (np.log(totals) - gain * true_logits) + gain / start - log_ratio
+
+    best = minimize_scalar(loss, bounds=(-12, 6), options={"xatol": 0.01})
+    return Calibration(start * float(np.exp(best.x)))
 
 
-def _for_sigmoids(sample: Sample, doubt: float, start: float) -> Calibration:
-    """A logistic regression on the logits and on how far each is past the knee."""
+def _platt_scaling(sample: Sample, smoothing: float, start: float) -> Calibration:
+    """A logistic regression on the logits, with one slope below the knee and another above."""
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
     logits, truth = sample.logits, sample.truth
     low, width = float(logits.min()), float(np.ptp(logits)) / _BINS or 1.0
     bins = ((logits - low) / width).astype(np.intp)
@@ -107,30 +115,24 @@ def _for_sigmoids(sample: Sample, doubt: float, start: float) -> Calibration:
     values = low + width * (np.arange(_BINS + 1) + 0.5)
     above, hits_above = counts[::-1].cumsum()[::-1], hits[::-1].cumsum()[::-1]
     knee = values[np.argmax(above <= _ABOVE_THE_KNEE * hits.sum())]
-    # Users act on each text's likeliest label, which would else be lost among all the others.
     weights, wanted = counts + _TOP_WEIGHT * top_counts, hits + _TOP_WEIGHT * top_hits
-    wanted = wanted * (1 - doubt) + doubt * truth.mean() * weights
-    inputs = np.stack([values, np.ones(len(values)), np.maximum(values - knee, 0)])
-    fit = np.array([start, 0, 0])
-    for _ in range(50):
-        probabilities = _sigmoid(fit @ inputs)
-        curve = inputs * (weights * probabilities * (1 - probabilities)) @ inputs.T
-        step = np.linalg.lstsq(curve, inputs @ (weights * probabilities - wanted))[0]
-        step /= max(1, 2 * abs(step[0]) / fit[0], abs(step[1]))
-        fit -= step
-        fit[2] = max(fit[2], -0.95 * fit[0])  # A larger logit always means a larger probability.
-        if max(abs(step[::2])) < 0.01 * fit[0] and abs(step[1]) < 0.02:
-            break
+    wanted = wanted * (1 - smoothing) + smoothing * truth.mean() * weights
+    # The upper slope is at least a twentieth of the gain, so that a larger logit is likelier.
+    past = np.maximum(values - knee, 0)
+    inputs = np.stack([(values - 0.95 * past) * start, np.ones(len(values)), past * start])
+
+    def loss(fit: np.ndarray) -> tuple[float, np.ndarray]:
+        scores = fit @ inputs
+        gradient = inputs @ (weights * expit(scores) - wanted)
+        return weights @ np.logaddexp(0, scores) - wanted @ scores, gradient
+
+    fit = minimize(loss, [1, 0, 0.95], jac=True, bounds=[(1e-6, None), (None, None), (0, None)]).x
     # The threshold with the best F1 over all labels, midway across any gap between logits.
     f1 = hits_above / np.maximum(above + hits.sum(), 1)
-    threshold = _sigmoid(fit @ inputs[:, int(np.median(np.flatnonzero(f1 == f1.max())))])
-    gain, shift, change = fit.tolist()
+    threshold = expit(fit @ inputs[:, int(np.median(np.flatnonzero(f1 == f1.max())))])
+    gain, shift, bend = float(fit[0] * start), float(fit[1]), float(fit[2] / fit[0] - 0.95)
     knee = gain * float(knee) + shift
-    return Calibration(gain, shift, knee, change / gain, float(np.clip(threshold, 0.05, 0.5)))
-
-
-def _sigmoid(logits: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(np.clip(-logits, -50, 50)))
+    return Calibration(gain, shift, knee, bend, float(np.clip(threshold, 0.05, 0.5)))
 
 
 def spread(logits: np.ndarray) -> float:
@@ -161,4 +163,4 @@ def best_blend(sample: Sample, other: np.ndarray, multi_label: bool) -> float:
     weights = _BLENDS * (spread(sample.logits) or 1) / spread(other)
     losses = {weight: loss(weight) for weight in weights.tolist()}
     best = min(losses, key=losses.__getitem__)
-    return best if losses[best] < loss(0) - _BY_CHANCE else 0.0
+    return best if losses[best] < loss(0) - _AIC_PENALTY else 0.0

@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from lexloom.models.classifier.calibration import calibrated
+from lexloom.models.bag.network import all_scales
+from lexloom.models.classifier.calibration import scale_logits
 from lexloom.models.classifier.fitted import Fitted
-from lexloom.models.classifier.network import bag_scale
 
 # About the length of a sentence's weights. Rows divided by it are in log odds, as they are there.
 TYPICAL_LENGTH = 30
@@ -21,26 +21,22 @@ def _direction(fitted: Fitted, label: int) -> np.ndarray:
     if len(network.bias) < len(fitted.classes):
         return np.array([fitted.calibration.gain if label else -fitted.calibration.gain])
     direction = (np.arange(len(network.bias)) == label).astype(float)
-    return fitted.calibration.gain * (
-        direction if network.independent else direction - direction.mean()
-    )
+    return fitted.calibration.gain * (direction - (0 if fitted.multi_label else direction.mean()))
 
 
 def _score(fitted: Fitted, label: int, evidence: float) -> float:
     score = fitted.network.bias @ _direction(fitted, label) + evidence
-    return float(calibrated(fitted.calibration, np.float32(score / fitted.calibration.gain)))
+    logit = np.array([score / fitted.calibration.gain], np.float32)
+    scale_logits(fitted.calibration, logit)
+    return logit.item()
 
 
 def _evidence(fitted: Fitted, rows: np.ndarray, label: int) -> np.ndarray:
-    network, direction = fitted.network, _direction(fitted, label).astype(np.float32)
-    total = np.zeros(len(rows), np.float32)
-    if network.evidence is not None:
-        total += network.evidence[rows] @ direction
-    if network.sparse:
-        total += network.sparse.matrix(len(direction))[rows] @ direction
-    if dense := network.dense:
-        within = rows < len(dense.table)
-        total[within] += dense.table[rows[within]] @ (dense.output @ direction)
+    direction, total = _direction(fitted, label).astype(np.float32), np.zeros(len(rows), np.float32)
+    for table, output in fitted.network.terms:
+        matrix = table.matrix()
+        within = rows < matrix.shape[0]
+        total[within] += matrix[rows[within]] @ (output @ direction if len(output) else direction)
     return total
 
 
@@ -50,9 +46,9 @@ def shares(
     """Largest first. An unknown word's subwords are summed under the word."""
     features = fitted.features
     bags = features.of_texts([text])
-    rows = bags.rows[: bags.offsets[1]]
-    scale = float(bag_scale(fitted.network, rows, bags.missing[0]))
-    result = defaultdict[str, float](float)
+    rows, scales = bags.rows[: bags.offsets[1]], np.empty(1, np.float32)
+    all_scales(fitted.network, bags, scales)
+    result, scale = defaultdict[str, float](float), scales.item()
     known = rows[rows < features.first_subword]
     for row, evidence in zip(known.tolist(), _evidence(fitted, known, label).tolist(), strict=True):
         result[features.name(row)] += evidence * scale

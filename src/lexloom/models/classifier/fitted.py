@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32
 
+from lexloom.models.bag.network import BagNetwork
 from lexloom.models.classifier import defaults
 from lexloom.models.classifier.calibration import Calibration
-from lexloom.models.classifier.learning.extra_words import with_pretrained_words
-from lexloom.models.classifier.learning.learner import BagLearner
-from lexloom.models.classifier.network import BagNetwork
+from lexloom.models.classifier.learning.trainer import Trainer
 from lexloom.models.labelling.labels import Label
+from lexloom.models.pretrained import carry_over
 from lexloom.nn.pooling import WEIGHTED, folded
-from lexloom.text.corpus import FEWEST_HOLDERS
+from lexloom.text import privacy
 from lexloom.text.features import Features
 
 
@@ -28,55 +28,70 @@ class Fitted(NamedTuple):
     word_vectors: np.ndarray | None  # Only where they are not the network's own rows.
     confidence: np.ndarray | None  # In each word's and phrase's row. It plays no part in labels.
     shareable_phrases: np.ndarray | None  # Whether enough texts hold each for a list to show it.
+    subwords_in_vectors: bool = False  # Whether a word's subwords bear on its vector's direction.
 
     @classmethod
-    def of(cls, learner: BagLearner) -> "Fitted":
-        calibration = learner.calibration()
-        data, network, counts = learner.data, learner.trainer.network, learner.trainer.counts
-        features, labels, subwords = data.features, data.labels, data.subwords
-        holders = counts.texts[len(features.vocabulary) : features.first_subword]
-        word_vectors = confidence = None
-        if learner.pretrained:
-            features, network, word_vectors = with_pretrained_words(learner)
+    def of(cls, trainer: Trainer) -> "Fitted":
+        data, network, scores = trainer.data, trainer.network, trainer.scores()
+        calibration = scores.calibration if scores else Calibration(trainer.default_gain)
+        features, labels, weights, bags = (
+            data.features,
+            data.labels,
+            data.weights,
+            data.examples.bags,
+        )
+        shareable = privacy.shareable(bags.rows, bags.offsets, features.first_subword)
+        subwords, word_vectors, confidence = data.examples[1:3], None, None
+        if trainer.pretrained:
+            features, network, word_vectors = _with_pretrained_words(trainer)
             subwords = features.subwords_of(features.vocabulary.spellings)
         elif network.pooling == WEIGHTED:
-            confidence = _rounded(counts.confidence())
+            confidence = _rounded(trainer.counts.confidence())
         network = with_subwords_folded(network, *subwords)
-        network = network._replace(
-            bias=network.bias + float32(calibration.shift / calibration.gain)
-        )
-        weights = data.examples.weights
         prior = np.bincount(labels.ids, weights[labels.owners]) / weights.sum(dtype=float)
         prior = np.minimum(prior, 1) if labels.multi_label else prior / prior.sum()
         unlabelled = int(np.count_nonzero(weights[np.diff(labels.offsets) == 0]))
         floor = defaults.floor(calibration.threshold, unlabelled, int(np.count_nonzero(weights)))
         return cls(
             features,
-            network,
+            network._replace(bias=network.bias + float32(calibration.shift / calibration.gain)),
             labels.classes,
             labels.multi_label,
             calibration._replace(shift=0.0, floor=floor),
             prior.astype(float32),
             word_vectors,
             confidence,
-            holders >= FEWEST_HOLDERS,
+            shareable[len(data.features.vocabulary) :],
         )
+
+
+def _with_pretrained_words(trainer: Trainer) -> tuple[Features, BagNetwork, np.ndarray | None]:
+    """With the words that only the vectors know. Last come any vectors that are not its rows."""
+    pretrained, data, network = trainer.pretrained, trainer.data, trainer.network
+    assert pretrained
+    words, extra = len(pretrained.rows), len(pretrained.extra_words)
+    features = data.features.with_words(pretrained.extra_words)
+    # An extra word weighs what it would as an unknown one. The textbook's words all weigh 1.
+    weight = float(network.missing_squared_weight) or 1
+    table = network.layers.table.with_zero_rows(words, extra)
+    grown = network._replace(
+        layers=network.layers._replace(table=table),
+        squared_weights=np.insert(network.squared_weights, np.full(extra, words), weight),
+    )
+    if transfer := trainer.transfer:
+        output = transfer.output(data, network, np.r_[data.train, data.held_out])
+        return features, *transfer.added_to(grown, output)
+    table.values[words : words + extra] = carry_over(pretrained, table.values[:words])
+    return features, grown, None
 
 
 def with_subwords_folded(network: BagNetwork, rows: np.ndarray, offsets: np.ndarray) -> BagNetwork:
     """What is saved in 16 bits is rounded too, so that a loaded model predicts the same."""
-    evidence, sparse, dense = network.evidence, network.sparse, network.dense
-    if evidence is not None:
-        evidence = _rounded(folded(evidence, rows, offsets))
-    elif sparse:
-        sparse = sparse.folded(rows, offsets, len(network.bias))
-        _rounded(sparse.values)
-    elif dense:
-        dense = dense._replace(table=folded(dense.table, rows, offsets))
+    layers = network.layers._replace(table=network.layers.table.folded(rows, offsets))
+    if not len(layers.output):
+        _rounded(layers.table.values)
     weights = _rounded(np.sqrt(folded(network.squared_weights[:, None], rows, offsets)[:, 0]))
-    return network._replace(
-        evidence=evidence, sparse=sparse, dense=dense, squared_weights=weights**2
-    )
+    return network._replace(layers=layers, squared_weights=weights**2)
 
 
 def fits_16_bits(values: np.ndarray) -> bool:

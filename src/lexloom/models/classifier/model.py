@@ -6,17 +6,19 @@ from typing import Any, ClassVar, Self, Unpack, cast
 
 import numpy as np
 
+from lexloom.models.bag.network import all_pooled
+from lexloom.models.bag.tables import FullTable
 from lexloom.models.classifier import explanation, saving, vectors
 from lexloom.models.classifier.fitted import Fitted
-from lexloom.models.classifier.learning import data
-from lexloom.models.classifier.learning.learner import BagLearner
+from lexloom.models.classifier.learning.data import prepare, read
 from lexloom.models.classifier.learning.splits import split
-from lexloom.models.classifier.network import all_pooled
+from lexloom.models.classifier.learning.trainer import Trainer
 from lexloom.models.classifier.options import TextClassifierOptions
 from lexloom.models.classifier.predictor import Predictor
 from lexloom.models.classifier.scikit_learn import ScikitLearnClassifier
 from lexloom.models.labelling.labels import Label
 from lexloom.models.labelling.model import LabellingModel
+from lexloom.models.pretrained import match
 from lexloom.models.protocols import Predictions, Result
 from lexloom.models.trainable import TrainableModel
 from lexloom.options import whole_number
@@ -55,20 +57,23 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Scik
         The texts are read once, to their end, before the labels are looked at, and are not kept.
         `unlabelled` texts are learned from too, if cross-validation shows that they help.
         """
-        started = Run(self, texts, **run)
-        heap, own = None, []
+        started, pool = Run.start(self, texts, **run), None
         if unlabelled is not None or self.teacher is not None:
             # Imported here, as it loads SciPy, which prediction never waits for.
-            from lexloom.models.classifier.unlabelled.heap import Heap
+            from lexloom.models.classifier.unlabelled.self_training import SelfTraining
 
-            heap = Heap(started, unlabelled, self.teacher)
-            texts = own = as_list(texts, "texts")
-        corpus, known, weights = data.read(started, texts, labels, sample_weight)
-        started.shareable = corpus.shareable()
-        prepared = heap and heap.added_to(own, corpus, known, weights, valid)
-        if not prepared:
-            prepared = split(started, corpus, data.prepare(started, corpus, known, weights), valid)
-        return self._train(started, BagLearner(started, prepared), prepared.identity())
+            texts = as_list(texts, "texts")
+            pool = SelfTraining(started, texts, unlabelled)
+        started, given = read(started, texts, labels, sample_weight)
+        data = pool and pool.training_data(given, valid)
+        data = data or split(started, given.corpus, prepare(started, given), valid)
+        pretrained = None
+        if started.pretrained is not None:
+            words, counts = data.features.vocabulary.words, data.word_counts
+            most = started.options.max_vocab
+            pretrained = match(started.pretrained, given.corpus.tokenizer, words, counts, most)
+        trainer = Trainer(started, data, pretrained, started.threads)
+        return self._train(started, trainer, data.summary, data.identity())
 
     @property
     def _fitted(self) -> Fitted:
@@ -115,7 +120,7 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Scik
         def pooled(part: list[str]) -> np.ndarray:
             bags = self._fitted.features.of_texts(part)
             out = np.empty((len(bags.missing), table.shape[1]), np.float32)
-            all_pooled(network, table, bags, out)
+            all_pooled(network, FullTable(table), bags, out)
             return out
 
         parts = map_chunks(as_list(texts, "texts"), self.threads, pooled, table.shape[1])
@@ -154,17 +159,17 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Scik
 
     def _describe(self) -> dict[str, Any]:
         fitted, network = self._fitted, self._fitted.network
-        rows = network.sparse.values if network.sparse else network.evidence
-        layers = rows, *(network.dense or ()), network.bias, fitted.word_vectors
+        layers = [part for table, output in network.terms for part in (table.values, output)]
+        vectors = 0 if fitted.word_vectors is None else fitted.word_vectors.size
         return {
-            "parameters": sum(layer.size for layer in layers if layer is not None),
+            "parameters": sum(layer.size for layer in layers) + network.bias.size + vectors,
             "vocabulary_size": len(fitted.features.vocabulary),
             "features": len(fitted.features),
             "labels": fitted.classes,
             "multi_label": fitted.multi_label,
         }
 
-    def _adopt(self, learner: BagLearner) -> None:
+    def _adopt(self, learner: Trainer) -> None:
         self._use(Fitted.of(learner))
 
     def _export(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

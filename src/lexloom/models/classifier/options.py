@@ -29,4 +29,5 @@ class TextClassifierOptions(PretrainedOptions, GradientOptions, TrainingOptions)
     teacher: Any = option(
         object,
         "A sentence encoder to label the unlabelled text: a Hugging Face name, or a folder.",
+        one_run=True,
     )

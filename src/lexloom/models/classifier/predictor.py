@@ -1,16 +1,16 @@
 """Runs a trained classifier over texts: many on all threads, or one in microseconds."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy import float32
 
-from lexloom.models.classifier.calibration import Calibration, to_probabilities
+from lexloom.models.bag.network import BagNetwork, all_logits
+from lexloom.models.classifier.calibration import Calibration, scale_logits, to_probabilities
 from lexloom.models.classifier.fitted import Fitted
-from lexloom.models.classifier.judging import Judge
-from lexloom.models.classifier.network import BagNetwork, all_logits
+from lexloom.models.classifier.known_features import KnownFeatures
 from lexloom.models.protocols import Predictions
 from lexloom.runtime.kernel import bound, kernel
 from lexloom.runtime.vector import copy
@@ -29,23 +29,30 @@ class Predictor:
         return Predictor, (self.fitted,)
 
     @cached_property
-    def _judge(self) -> Judge:
-        return Judge(self.fitted.features)
+    def _has_features(self) -> KnownFeatures:
+        return KnownFeatures(self.fitted.features)
 
     def predictions(self, texts: list[str]) -> Predictions:
         bags = self.fitted.features.of_texts(texts)
-        return Predictions(self.probabilities(bags), bags.known_words, self._judge(texts, bags))
+        known, log_odds = self._has_features(texts, bags), partial(self._log_odds, bags)
+        return Predictions(self.probabilities(bags), bags.known_words, known, log_odds)
+
+    def _log_odds(self, bags: Bags) -> np.ndarray:
+        from lexloom.models.labelling.log_odds import softmax_log_odds
+
+        fitted = self.fitted
+        scores = fitted.network.logits(bags, len(fitted.classes))
+        scale_logits(fitted.calibration, scores.ravel())
+        return scores if fitted.multi_label else softmax_log_odds(scores)
 
     def probabilities(self, bags: Bags) -> np.ndarray:
         out = np.empty((len(bags.missing), len(self.fitted.classes)), float32)
-        _probabilities(*self._arguments(bags), out)
+        _probabilities(*self._arguments(bags, out))
         return out
 
-    def _arguments(
-        self, bags: Bags
-    ) -> tuple[BagNetwork, Calibration, np.ndarray, Bags, np.ndarray]:
-        network = self.fitted.network
-        return network, self.fitted.calibration, self.fitted.prior, bags, network.room_for_pooled()
+    def _arguments(self, bags: Bags, out: np.ndarray) -> tuple[Any, ...]:
+        fitted, buffers = self.fitted, (bags, self.fitted.network.room_for_pooled(), out)
+        return fitted.network, fitted.calibration, fitted.multi_label, fitted.prior, *buffers
 
     def probabilities_of(self, text: str) -> np.ndarray:
         """For one text, with no buffers to make: each thread borrows a set that is lying idle."""
@@ -63,7 +70,7 @@ class Predictor:
     def _one_text_runner(self) -> Callable[[bytes], np.ndarray]:
         read, bags = self.fitted.features.reader(1, _SHORT_TEXT, _SHORT_TEXT)
         out = np.empty((1, len(self.fitted.classes)), float32)
-        compute, probabilities = bound(_probabilities, *self._arguments(bags), out), out[0]
+        compute, probabilities = bound(_probabilities, *self._arguments(bags, out)), out[0]
         buffer, bounds = np.empty(_SHORT_TEXT, np.uint8), np.zeros(2, np.int64)
         buffer_view, bounds_view = buffer.data, bounds.data
         read = bound(read, buffer, bounds)
@@ -82,6 +89,7 @@ class Predictor:
 def _probabilities(
     network: BagNetwork,
     calibration: Calibration,
+    multi_label: bool,
     prior: np.ndarray,
     bags: Bags,
     pooled: np.ndarray,
@@ -89,7 +97,7 @@ def _probabilities(
 ) -> None:
     """A row of `out` for each text, with a column for each label. An empty bag gets the prior."""
     all_logits(network, bags, pooled, out)
-    to_probabilities(calibration, network.independent and len(network.bias) == out.shape[1], out)
+    to_probabilities(calibration, multi_label, out)
     for text in range(len(out)):
         if bags.offsets[text] == bags.offsets[text + 1]:
             copy(prior, out[text])

@@ -12,12 +12,10 @@ def models(texts: list[str]) -> Iterator[TextClassifier]:
     few = [text[0] for text in texts]
     many = [row % (WIDEST_EVIDENCE + 1) for row in range(len(texts))]
     vectors = WordVectors(texts[0].split()[:1], [[1.0, 0.0]])
-    # Each mix of evidence, sparse evidence and a dense table, and each way of updating them.
+    # Each layout of the table, with and without pretrained vectors, and each way of updating it.
     variants: list[tuple[Any, dict[str, Any]]] = [
         (few, {}),
         (few, {"optimizer": "adamw"}),
-        (few, {"dim": 4}),
-        (few, {"dim": 4, "optimizer": "adamw"}),
         (few, {"pretrained": vectors}),
         (many, {}),
         (many, {"pretrained": vectors}),

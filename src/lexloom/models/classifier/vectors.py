@@ -1,13 +1,15 @@
 """A classifier's word vectors: words are alike if they speak for the same labels."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy import float32
 
+from lexloom.models.bag.tables import FullTable
 from lexloom.models.classifier import defaults, explanation
 from lexloom.models.classifier.fitted import Fitted
-from lexloom.nn.pooling import WEIGHTED, folded
+from lexloom.nn.pooling import WEIGHTED
 from lexloom.text.inputs import check_texts
 from lexloom.vectors import WordVectors
 
@@ -17,16 +19,21 @@ _FEWEST_FOR_COSINE = 10
 
 def table_of(fitted: Fitted) -> np.ndarray:
     """The rows that a text's vector is pooled from. The words' come first."""
-    network = fitted.network
     if fitted.word_vectors is not None:
         return fitted.word_vectors
-    if network.sparse is None:
-        return network.rows
-    # A column for each label would not fit in memory. A random projection keeps the angles.
+    table = fitted.network.layers.table
+    if isinstance(table, FullTable):
+        return table.values
+    return _narrowed(table.matrix()[: len(fitted.features.vocabulary)])
+
+
+def _narrowed(rows: Any) -> np.ndarray:
+    """Sparse rows would not fit in memory in full. A random projection keeps their angles."""
+    if isinstance(rows, np.ndarray):
+        return rows
     # RandomState's numbers are the same in every version of NumPy.
-    shape = len(network.bias), defaults.NARROW_WIDTH
-    projection = np.random.RandomState(0).normal(0, shape[1] ** -0.5, shape).astype(float32)
-    return network.sparse.matrix(len(network.bias))[: len(fitted.features.vocabulary)] @ projection
+    shape = rows.shape[1], defaults.NARROW_WIDTH
+    return rows @ np.random.RandomState(0).normal(0, shape[1] ** -0.5, shape).astype(float32)
 
 
 def word_vectors(fitted: Fitted, table: np.ndarray) -> WordVectors:
@@ -35,16 +42,18 @@ def word_vectors(fitted: Fitted, table: np.ndarray) -> WordVectors:
         return WordVectors(words, fitted.word_vectors)
     # A table that starts at zero holds nothing but evidence, however wide it is.
     few = network.pooling == WEIGHTED and len(network.bias) < _FEWEST_FOR_COSINE
-    rows, has_every_feature = _scaled(fitted, table, np.arange(len(words))), network.sparse is None
-    is_format_1 = fitted.features.tokenizer.version == 1  # Such a model keeps its vectors.
-    if has_every_feature and len(fitted.features.subwords) and not few and not is_format_1:
-        rows = _without_subwords(fitted, table, rows)
+    rows, full = (
+        _scaled(fitted, table, np.arange(len(words))),
+        isinstance(network.layers.table, FullTable),
+    )
+    if len(fitted.features.subwords) and not few and not fitted.subwords_in_vectors:
+        rows = _without_subwords(fitted, rows)
     return WordVectors(
         words,
         rows,
         metric="distance" if few else "cosine",
-        axes=None if network.evidence is None else fitted.classes,
-        unseen=partial(_phrase_rows, fitted, table) if has_every_feature else None,
+        axes=fitted.classes if full and not len(network.layers.output) else None,
+        unseen=partial(_phrase_rows, fitted, table) if full else None,
     )
 
 
@@ -56,21 +65,22 @@ def _scaled(fitted: Fitted, table: np.ndarray, chosen: np.ndarray) -> np.ndarray
     return rows
 
 
-def _without_subwords(fitted: Fitted, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _without_subwords(fitted: Fitted, rows: np.ndarray) -> np.ndarray:
     """Each row at its full length, in the direction that the word learned by itself.
 
     Its subwords outnumber it, and would put "card" beside "care" and "board".
     """
     subwords = fitted.features.subwords_of(fitted.features.vocabulary.spellings)
     # A word's row has its subwords in it once, and `folded` adds them again.
-    own = 2 * table[: len(rows)] - folded(table, *subwords)[: len(rows)]
+    table = fitted.network.layers.table
+    own = _narrowed(2 * table.matrix()[: len(rows)] - table.folded(*subwords).matrix()[: len(rows)])
     lengths = np.linalg.norm(own, axis=1, keepdims=True)
     return own * (np.linalg.norm(rows, axis=1, keepdims=True) / np.maximum(lengths, 1e-30))
 
 
 def _phrase_rows(fitted: Fitted, table: np.ndarray, texts: list[str]) -> np.ndarray:
     """The row of each text that is one whole phrase, as a Chinese word is. Zeros for the rest."""
-    check_texts(texts)  # They come straight from `lookup`, and the encoder trusts their type.
+    check_texts(texts)
     features, words = fitted.features, len(fitted.features.vocabulary)
     bags, sizes = features.of_texts(texts), np.diff(features.tokenizer.split_all(texts)[1])
     found = bags.rows[: bags.offsets[-1]]

@@ -1,6 +1,6 @@
 """An embedder's settings, worked out from the size and script of its corpus."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,17 +19,22 @@ _COMMON_COUNT = 30  # In a few pages, every word has that share.
 _SETTLED_COUNT = 25  # A word that comes more often than this in an epoch takes smaller steps.
 
 
-def for_corpus(tokens: int) -> dict[str, Any]:
+class EmbedderSettings(NamedTuple):
+    min_count: int
+    epochs: int
+    max_vocab: int = 1_000_000
+    dim: int = 100
+    window: int = 5
+    learning_rate: float = 0.08
+    subwords: bool = True
+
+
+def for_corpus(tokens: int) -> EmbedderSettings:
     """A small corpus keeps rarer words, and gets more passes to make the most of them."""
-    return {
-        "min_count": 1 if tokens < 20_000 else 2 if tokens < 2e5 else 3 if tokens < 2e6 else 5,
-        "max_vocab": 1_000_000,
-        "epochs": int(np.clip(round(430 / tokens**0.26), 1, 60)),
-        "dim": 100,
-        "window": 5,
-        "learning_rate": 0.08,
-        "subwords": True,
-    }
+    return EmbedderSettings(
+        min_count=1 if tokens < 20_000 else 2 if tokens < 2e5 else 3 if tokens < 2e6 else 5,
+        epochs=int(np.clip(round(430 / tokens**0.26), 1, 60)),
+    )
 
 
 def keep_probabilities(counts: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from lexloom.errors import LexloomError, Option
 from lexloom.models.embedder import defaults
 from lexloom.models.embedder.finishing import finished
 from lexloom.models.embedder.network import BIAS_SCALE
+from lexloom.models.embedder.options import TextEmbedderOptions
 from lexloom.models.embedder.steps import Shards, SkipGramSettings, Stream, run_steps
 from lexloom.models.text_vectors import TextVectors
 from lexloom.runtime.phases import run_phases
@@ -25,48 +26,50 @@ _STEPS_AN_EPOCH = 50  # A small corpus takes fewer segments at a time, to get ab
 
 
 class SkipGramLearner:
-    def __init__(self, run: Run, corpus: Corpus) -> None:
+    def __init__(self, run: Run[TextEmbedderOptions], corpus: Corpus) -> None:
         _check_amount(corpus)
-        run.default(**defaults.for_corpus(int(corpus.counts.sum())))
-        self.corpus = corpus
-        self._options = options = run.options
+        chosen = run.settle(defaults.for_corpus(int(corpus.counts.sum())))
+        self.corpus, self.settings = corpus, (chosen,)
+        self._subwords, self._threads = chosen.subwords, run.threads
         self._result: TextVectors | None = None
-        self.counts = corpus.counts[corpus.counts >= options["min_count"]][: options["max_vocab"]]
-        check_words_left(len(self.counts), options["min_count"])
+        self.counts = corpus.counts[corpus.counts >= chosen.min_count][: chosen.max_vocab]
+        check_words_left(len(self.counts), chosen.min_count)
         if len(self.counts) < _FEWEST_WORDS:
             raise LexloomError(
                 f"There is too little to learn vectors from: only {len(self.counts)} different "
                 "words are kept. Add text, or change ",
                 *(Option("min_count"), " or ", Option("max_vocab"), "."),
             )
-        if options["dim"] < 2:
+        if chosen.dim < 2:
             raise LexloomError(Option("dim"), " must be at least 2, for words to have directions.")
-        check_size(len(self.counts) * options["dim"])
-        self.table = _initial_table(len(self.counts), options["dim"], options["seed"])
+        check_size(len(self.counts) * chosen.dim)
+        self.table = _initial_table(len(self.counts), chosen.dim, run.options.seed)
 
         keep = defaults.keep_probabilities(self.counts)
         kept = keep * self.counts
         length = min(round(_SEGMENT_TOKENS * len(corpus.ids) / kept.sum()), _LONGEST_SEGMENT)
         self._stream = stream = Stream(corpus.ids, keep, length, len(corpus.ids) // length + 2)
         a_step = stream.segments // _STEPS_AN_EPOCH
-        self._shards = max(1, min(options["threads"], a_step // _MOST_SEGMENTS))
+        self._shards = max(1, min(run.threads, a_step // _MOST_SEGMENTS))
         self._settings = settings = SkipGramSettings(
-            options["seed"],
+            run.options.seed,
             max(_FEWEST_SEGMENTS, min(a_step, _MOST_SEGMENTS)),
-            options["window"],
+            chosen.window,
             defaults.NOISE_WORDS,
             np.float32(defaults.NOISE_WEIGHT),
             defaults.word_rates(kept),
         )
         self._work = Shards.allocate(self.table, stream, settings, self._shards)
 
-        self.schedule = run.schedule(warmup=0, fewest_examples=defaults.LOOKS_A_WORD * len(keep))
+        self.schedule = run.schedule(
+            chosen, warmup=0, fewest_examples=defaults.LOOKS_A_WORD * len(keep)
+        )
         self.steps_per_epoch = -(-stream.segments // (self._shards * settings.segments_a_shard))
         self.examples_per_epoch = int(corpus.counts.sum())
         self.weights, self.tally = {"table": self.table}, self._work.tally
         self.state: dict[str, np.ndarray] = {}
-        finishing = self.table.size * defaults.SECONDS_A_NUMBER * options["subwords"]
-        limit = options["time_limit"] or np.inf
+        finishing = self.table.size * defaults.SECONDS_A_NUMBER * chosen.subwords
+        limit = run.options.time_limit or np.inf
         self.finishing_share = finishing / max(limit - finishing, finishing, 1e-9)
 
     def take_steps(self, first_step: int, rates: np.ndarray) -> None:
@@ -87,8 +90,8 @@ class SkipGramLearner:
         """The model's tables. A checkpoint after the last step has made them already."""
         if self._result is None:
             words, tokenizer = self.corpus.words[: len(self.counts)], self.corpus.tokenizer
-            lengths = defaults.subword_lengths(self.corpus) if self._options["subwords"] else None
-            vectors, threads = self.table[:, :-2], self._options["threads"]
+            lengths = defaults.subword_lengths(self.corpus) if self._subwords else None
+            vectors, threads = self.table[:, :-2], self._threads
             self._result = finished(vectors, words, self.counts, tokenizer, lengths, threads)
         return self._result
 

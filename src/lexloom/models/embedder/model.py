@@ -13,7 +13,6 @@ from lexloom.models.feature_file import export_features, restore_features
 from lexloom.models.text_vectors import READING, TextVectors
 from lexloom.models.trainable import TrainableModel
 from lexloom.storage.model_file import ModelFile, strings_array
-from lexloom.text.corpus import read_corpus
 from lexloom.text.vocabulary import Vocabulary
 from lexloom.training.run import Run, RunOptions
 from lexloom.vectors import WordVectors
@@ -28,11 +27,11 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
 
     def fit(self, texts: Iterable[str], y: Any = None, **run: Unpack[RunOptions]) -> Self:
         """Learn from texts, which are read once and not kept. `y` is for pipelines alone."""
-        started = Run(self, texts, **run)
-        corpus = read_corpus(texts, started.tokenizer(), started.options["threads"], line_end=True)
-        started.shareable = corpus.shareable()
+        started = Run.start(self, texts, **run)
+        corpus = started.read(texts, line_end=True)
         data: list[np.ndarray] = [corpus.ids, strings_array(corpus.words)]
-        return self._train(started, SkipGramLearner(started, corpus), {"training data": data})
+        learner = SkipGramLearner(started, corpus)
+        return self._train(started, learner, corpus.summary(), {"training data": data})
 
     def embed(self, texts: Iterable[str]) -> np.ndarray:
         """A row of length 1 for each text, or of zeros if nothing in it is known."""

@@ -1,5 +1,6 @@
 """Turns texts or ready-made windows into a language model's training data."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,14 +8,14 @@ import numpy as np
 from lexloom.datasets.windows import check_vocabulary, check_windows
 from lexloom.errors import LexloomError, Option
 from lexloom.models.language_model import defaults
+from lexloom.models.language_model.defaults import DataSettings, LanguageModelRun
 from lexloom.models.language_model.lexicon import EncodedTexts, Lexicon, split_lines
 from lexloom.models.language_model.windows import NO_WORD, Windows
-from lexloom.text.corpus import Corpus, read_corpus, renumber
+from lexloom.text.corpus import Corpus, CorpusSummary, renumber
 from lexloom.text.inputs import batches
 from lexloom.text.vocabulary import LINE_END, UNKNOWN, UNKNOWN_SPELLINGS
 from lexloom.training.checks import check_words_left
 from lexloom.training.holdout import hold_out
-from lexloom.training.run import Run
 
 # A context with more targets than this is split, so that no example outweighs its batch.
 _TARGETS_A_CONTEXT = 32
@@ -25,43 +26,46 @@ class TrainingData(NamedTuple):
     counts: np.ndarray  # How often each word is a target.
     windows: Windows
     valid: EncodedTexts | None
+    settings: DataSettings
+    summary: CorpusSummary
+    context: int | None = None  # That ready-made windows have.
 
 
-def from_texts(run: Run, texts: Any, valid: Any) -> TrainingData:
+def from_texts(run: LanguageModelRun, texts: Any, valid: Any) -> TrainingData:
     tokenizer = run.tokenizer()
     lines = (line for batch in batches(texts, 2**18) for line in split_lines(batch, tokenizer)[0])
-    corpus = read_corpus(lines, tokenizer, run.options["threads"], line_end=True)
-    run.shareable = corpus.shareable()
+    corpus = run.read(lines, line_end=True)
     if not len(corpus.ids):
         raise LexloomError("There is no text to train on: the data is empty.")
-    run.default(**defaults.for_vocabulary(len(corpus.ids)))
-    words, counts, new_ids, left_out = _choose_words(corpus, run.options)
+    settings, summary = run.settle(defaults.for_texts(len(corpus.ids))), corpus.summary()
+    words, counts, new_ids, left_out = _choose_words(corpus, settings)
     lexicon = Lexicon(tokenizer, words, len(words), left_out)
     if valid is not None:
-        run.options["valid_fraction"] = 0.0
+        settings = settings._replace(valid_fraction=0.0)
         texts = [text for batch in batches(valid, 2**20) for text in batch]
         held_out = lexicon.encode(lexicon.split(texts), skip_empty=True)
         if not held_out.windows.size:
             raise LexloomError("The validation data is empty.")
     else:
-        run.default(valid_fraction=defaults.valid_fraction(len(corpus.ids)))
-        ids, offsets = _hold_out_lines(corpus, run.options["valid_fraction"], run.options["seed"])
+        ids, offsets = _hold_out_lines(corpus, settings.valid_fraction, run.options.seed)
         held_out = lexicon.encode_ids(new_ids[ids], offsets)
     ids = renumber(corpus.ids, np.where(new_ids == NO_WORD, lexicon.unknown, new_ids))
     windows = Windows.of_stream(ids, lexicon.line_end)
-    return TrainingData(lexicon, counts, windows, held_out if held_out.windows.size else None)
+    valid = held_out if held_out.windows.size else None
+    return TrainingData(lexicon, counts, windows, valid, settings, summary)
 
 
 def _choose_words(
-    corpus: Corpus, options: dict[str, Any]
+    corpus: Corpus, settings: DataSettings
 ) -> tuple[list[str], np.ndarray, np.ndarray, int]:
     """The words and counts, commonest first; each old id's new one; how many were left out."""
+    assert settings.min_count and settings.max_vocab
     marks = np.array([word in UNKNOWN_SPELLINGS for word in corpus.words])
     ends = np.array([word == LINE_END for word in corpus.words])
     ordinary = ~marks & ~ends
-    kept = np.flatnonzero(ordinary & (corpus.counts >= options["min_count"]))
-    check_words_left(len(kept), options["min_count"])
-    kept = kept[: max(options["max_vocab"] - 2, 1)]  # The line end and the unknown word count too.
+    kept = np.flatnonzero(ordinary & (corpus.counts >= settings.min_count))
+    check_words_left(len(kept), settings.min_count)
+    kept = kept[: max(settings.max_vocab - 2, 1)]  # The line end and the unknown word count too.
     line_ends = len(corpus.offsets) - 1 + corpus.counts[ends].sum()
     unknowns = len(corpus.ids) - line_ends - corpus.counts[kept].sum()
     counts = np.r_[line_ends, unknowns, corpus.counts[kept]]
@@ -90,33 +94,38 @@ def _hold_out_lines(corpus: Corpus, fraction: float, seed: int) -> tuple[np.ndar
     return np.concatenate([ids[:0], *held_out]), np.cumsum([0, *map(len, held_out)])
 
 
-def from_windows(run: Run, inputs: Any, targets: Any, vocab: Any, valid: Any) -> TrainingData:
+def from_windows(
+    run: LanguageModelRun, inputs: Any, targets: Any, vocab: Any, valid: Any
+) -> TrainingData:
     words = check_vocabulary(vocab)
-    train = check_windows(inputs, targets, len(words), run.options["context"])
+    train = check_windows(inputs, targets, len(words), run.options.context)
     size, context = train[0].shape
     for name, harmless in (("memory", 0), ("ngrams", 1), ("min_count", 1), ("max_vocab", None)):
-        if run.options[name] not in (None, harmless):
+        if getattr(run.options, name) not in (None, harmless):
             raise LexloomError(Option(name), " does not apply to ready-made windows: leave it out.")
-    run.options["tokenizer"] = "whitespace"
-    lowercase = all(word == word.lower() for word in words)
-    run.default(context=context, memory=0.0, lowercase=lowercase)
+    lowercase = run.choose("lowercase", all(word == word.lower() for word in words))
+    options = replace(run.options, tokenizer="whitespace", lowercase=lowercase)
+    tokenizer = replace(run, options=options).tokenizer()
+    settings = run.settle(DataSettings(defaults.valid_fraction(size)))
     held_out = None
     if valid is not None:
         if not isinstance(valid, tuple | list) or len(valid) != 2:
             raise LexloomError("valid must be a pair: (inputs, targets).")
-        run.options["valid_fraction"] = 0.0
+        settings = settings._replace(valid_fraction=0.0)
         held_out = check_windows(valid[0], valid[1], len(words), context)
-    run.default(valid_fraction=defaults.valid_fraction(size))
-    if count := int(run.options["valid_fraction"] * size):
-        order = np.random.default_rng(run.options["seed"]).permutation(size)
+    if count := int(settings.valid_fraction * size):
+        order = np.random.default_rng(run.options.seed).permutation(size)
         held_out, train = ((train[0][part], train[1][part]) for part in np.split(order, [count]))
-    if run.options["batch_size"] is None and run.options["optimizer"] != "sgd":
+    if run.options.batch_size is None and run.options.optimizer != "sgd":
         windows = Windows.of_equal_rows(*train, _TARGETS_A_CONTEXT)
     else:
         windows = Windows.of_rows(*train)
     return TrainingData(
-        Lexicon(run.tokenizer(), words, len(words), None),
+        Lexicon(tokenizer, words, len(words), None),
         np.bincount(windows.targets, minlength=len(words)),
         windows,
         EncodedTexts.of_windows(Windows.of_rows(*held_out)) if held_out else None,
+        settings,
+        CorpusSummary(tokenizer),
+        context,
     )

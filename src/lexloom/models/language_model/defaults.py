@@ -1,9 +1,13 @@
 """A language model's settings, worked out from the size of its corpus."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from lexloom.models.language_model.layers import Architecture
+from lexloom.models.language_model.options import LanguageModelOptions
+from lexloom.training.run import GradientSettings, Run
 
 # The commonest words' rows are updated at every step, with momentum; others only when used.
 STEADY_ROWS = 512
@@ -21,10 +25,19 @@ _OPERATIONS_A_SECOND = 8e10
 _TOKENS_A_SECOND = 2_000  # That a network can be sized for, and still see each a few times.
 
 
-def for_vocabulary(tokens: int) -> dict[str, Any]:
+LanguageModelRun = Run[LanguageModelOptions]
+
+
+class DataSettings(NamedTuple):
+    valid_fraction: float
+    min_count: int | None = None  # Ready-made windows bring their own vocabulary.
+    max_vocab: int | None = None
+
+
+def for_texts(tokens: int) -> DataSettings:
     # Leaving out words seen once teaches the model how often a new word comes. A few pages of
     # text have little else.
-    return {"min_count": 2 if tokens >= _TINY else 1, "max_vocab": 100_000}
+    return DataSettings(valid_fraction(tokens), 2 if tokens >= _TINY else 1, 100_000)
 
 
 def valid_fraction(tokens: int) -> float:
@@ -32,16 +45,22 @@ def valid_fraction(tokens: int) -> float:
     return 0.0 if tokens < _TINY else round(min(0.05, 30_000 / tokens), 8)
 
 
-def for_network(options: dict[str, Any], tokens: int, words: int) -> dict[str, Any]:
-    root = math.sqrt(min(tokens, _core_seconds(options) * _TOKENS_A_SECOND))
+def for_network(
+    run: LanguageModelRun, tokens: int, counts: np.ndarray, context: int | None
+) -> Architecture:
+    """Ready-made windows give the `context`, and have no earlier words to remember."""
+    root, words = math.sqrt(min(tokens, _core_seconds(run) * _TOKENS_A_SECOND)), len(counts)
     # With word classes, a narrower table and one more epoch do better in the same time.
     width = min(0.2 * root, words / 4, 192) * (5 / 6 if words > _FEW_WORDS else 1)
-    return {
-        "context": 3,
-        "memory": 0.85,
-        "dim": _multiple(width, 16, 32, 192),
-        "hidden": _multiple(root, 64, 64, 512 if root < 3000 else 1024),
-    }
+    design = Architecture(
+        context=context or 3,
+        memory=0.0 if context else 0.85,
+        dim=_multiple(width, 16, 32, 192) if run.pretrained is None else run.pretrained.dim,
+        hidden=_multiple(root, 64, 64, 512 if root < 3000 else 1024),
+        tied=run.options.tied,
+        word_classes=word_classes(counts),
+    )
+    return run.settle(_for_word_classes(run.options, run.settle(design), tokens))
 
 
 def word_classes(counts: np.ndarray) -> int:
@@ -55,80 +74,77 @@ def word_classes(counts: np.ndarray) -> int:
     return _multiple(1.3 * cheapest, 16, 16, 1024)
 
 
-def _wants_speed(given: dict[str, Any]) -> bool:
+def _wants_speed(given: LanguageModelOptions) -> bool:
     """Asking for a narrow network also selects the choices that score fastest."""
-    return given["hidden"] is not None and given["hidden"] < _WIDE
+    return given.hidden is not None and given.hidden < _WIDE
 
 
-def for_exchange(given: dict[str, Any], words: int, classes: int) -> dict[str, Any]:
+def for_exchange(given: LanguageModelOptions, words: int, classes: int) -> dict[str, Any]:
     """Few words move after eight passes. A time limit gives them a tenth of itself."""
     seconds = words * classes * _SECONDS_TO_TRY_A_CLASS
     return {
         "classes": classes,
-        "passes": int(min(8, 0.1 * (given["time_limit"] or math.inf) / seconds)),
+        "passes": int(min(8, 0.1 * (given.time_limit or math.inf) / seconds)),
         "price": 0.006 if _wants_speed(given) else 0.002,
     }
 
 
-def for_word_classes(given: dict[str, Any], options: dict[str, Any], tokens: int) -> dict[str, Any]:
+def _for_word_classes(
+    given: LanguageModelOptions, design: Architecture, tokens: int
+) -> Architecture:
     """A plain softmax keeps the textbook's network, as do runs of plain SGD."""
-    if options["word_classes"] == 1 or options["optimizer"] == "sgd":
-        return {"activation": "relu", "sparsity": 0.0, "ngrams": 1}
+    if design.word_classes == 1 or given.optimizer == "sgd":
+        return design
     if _wants_speed(given):  # This leaves a quarter of the units active, for 3% of perplexity.
-        return {"activation": "relu", "sparsity": 0.009, "ngrams": 1}
+        return design._replace(sparsity=0.009)
     seconds = min(tokens, MOST_COUNTED_TOKENS) * _SECONDS_TO_COUNT_A_TOKEN
-    counted = options["memory"] and seconds < 0.2 * (options["time_limit"] or math.inf)
-    return {"activation": "squared_relu", "sparsity": 0.0015, "ngrams": 5 if counted else 1}
+    counted = design.memory and seconds < 0.2 * (given.time_limit or math.inf)
+    return design._replace(activation="squared_relu", sparsity=0.0015, ngrams=5 if counted else 1)
 
 
 def for_training(
-    given: dict[str, Any],
-    options: dict[str, Any],
+    run: LanguageModelRun,
+    classes: int,
     tokens: int,
     examples: int,
     shapes: dict[str, tuple[int, ...]],
-) -> dict[str, Any]:
+) -> GradientSettings:
     """`examples` is below `tokens` where equal contexts are grouped."""
     # The more parameters for each token, the sooner a network overfits.
     excess = sum(map(math.prod, shapes.values())) / tokens
-    plain = options["optimizer"] == "sgd"
+    plain = run.options.optimizer == "sgd"
     batch = 64 if plain else 2 ** _multiple(math.log2(examples / 160), 1, 5, 10)
-    batch = options["batch_size"] or batch
+    batch = run.choose("batch_size", batch)
     steps = -(-examples // batch)
     epoch_factor, fewest_epochs, rate_factor, dropout_factor = 1, 5, 1.0, 1.0
-    if options["word_classes"] > 1 and _wants_speed(given):
+    if classes > 1 and _wants_speed(run.options):
         epoch_factor, fewest_epochs = 2, 6  # A narrow network gains from more epochs and decay.
-    elif options["word_classes"] > 1:
+    elif classes > 1:
         fewest_epochs, rate_factor, dropout_factor = 6, 0.9, 1.25  # A wide one overfits sooner.
     epochs = _multiple(4 * epoch_factor / excess, 1, fewest_epochs, 36)
     epochs = min(epochs, round(_MOST_EXAMPLES / examples))
-    epochs = options["epochs"] or max(epochs, -(-_FEWEST_STEPS // steps))
+    epochs = run.choose("epochs", max(epochs, -(-_FEWEST_STEPS // steps)))
     inputs, hidden = shapes["hidden_weights"]
     last = shapes.get("projection", (0, hidden))
-    words, classes = shapes["table"][0], options["word_classes"]
+    words = shapes["table"][0]
     operations = 6 * (inputs * hidden + last[1] * (last[0] + classes + words // classes))
-    passes = min(epochs, _core_seconds(options) * _OPERATIONS_A_SECOND / operations / examples)
+    passes = min(epochs, _core_seconds(run) * _OPERATIONS_A_SECOND / operations / examples)
 
     # Wide layers, small batches and long runs each call for smaller steps.
     rate = rate_factor * 0.25 / math.sqrt(inputs) * min(batch / 512, 1) ** 0.5
     rate *= min(6_000 / (passes * steps), 1) ** 0.25
-    rate = options["learning_rate"] or float(f"{0.25 / max(batch, 64) if plain else rate:.2g}")
+    rate = run.choose("learning_rate", float(f"{0.25 / max(batch, 64) if plain else rate:.2g}"))
     # Decay makes the weights forget over this many epochs.
     memory = _clip(0.9 / epoch_factor / excess**0.7, 0.5, 4)
     decay = _clip(1 / (rate * steps * memory), 0.02, 0.5) * min(passes / 3, 1)
     dropout = _clip(0.045 * dropout_factor * (excess - 0.5), 0, 0.25)
     dropout *= _clip((passes - 1) / 4, 0, 1)
-    return {
-        "batch_size": batch,
-        "epochs": epochs,
-        "learning_rate": rate,
-        "weight_decay": 0.0 if plain else round(decay, 3),
-        "dropout": 0.0 if plain else round(dropout, 2),
-    }
+    decay, dropout = (0.0, 0.0) if plain else (round(decay, 3), round(dropout, 2))
+    return run.settle(GradientSettings(run.options.optimizer, batch, epochs, rate, decay, dropout))
 
 
-def _core_seconds(options: dict[str, Any]) -> float:
-    return float((options["time_limit"] or math.inf) * options["threads"])
+def _core_seconds(run: LanguageModelRun) -> float:
+    return (run.options.time_limit or math.inf) * run.threads
 
 
 def _clip(value: float, low: float, high: float) -> float:

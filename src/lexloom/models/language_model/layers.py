@@ -1,7 +1,7 @@
 """The shapes of a language model's layers, and the values that they start from."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,22 @@ _TABLE_SPREAD = 0.2
 _COMMON = 3e-3  # A word with this share of the text starts at the full spread.
 
 
+class Architecture(NamedTuple):
+    context: int
+    memory: float
+    dim: int
+    hidden: int
+    tied: bool
+    word_classes: int = 1
+    activation: str = "relu"
+    sparsity: float = 0.0
+    ngrams: int = 1
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Architecture":
+        return cls._make(options[name] for name in cls._fields)
+
+
 def pools(context: int, memory: float) -> np.ndarray:
     """The weight of each earlier word, nearest first, in each pool. No memory is no pools."""
     if not memory:
@@ -25,13 +41,13 @@ def pools(context: int, memory: float) -> np.ndarray:
     return (weights / np.linalg.norm(weights, axis=1, keepdims=True)).astype(np.float32)
 
 
-def shapes(options: Mapping[str, Any], size: int, rows: int) -> dict[str, tuple[int, ...]]:
+def shapes(design: Architecture, size: int, rows: int) -> dict[str, tuple[int, ...]]:
     """For a model that predicts `size` words and reads `rows`."""
-    dim, hidden = options["dim"], options["hidden"]
-    inputs = dim * (options["context"] + len(pools(options["context"], options["memory"])))
-    last = {"projection": (hidden, dim)} if options["tied"] else {"output": (size, hidden)}
-    count = options["word_classes"]
-    classes = {"class_rows": (count, dim if options["tied"] else hidden), "class_bias": (count,)}
+    dim, hidden = design.dim, design.hidden
+    inputs = dim * (design.context + len(pools(design.context, design.memory)))
+    last = {"projection": (hidden, dim)} if design.tied else {"output": (size, hidden)}
+    count = design.word_classes
+    classes = {"class_rows": (count, dim if design.tied else hidden), "class_bias": (count,)}
     return {
         "table": (rows, dim),
         "hidden_weights": (inputs, hidden),
@@ -43,16 +59,16 @@ def shapes(options: Mapping[str, Any], size: int, rows: int) -> dict[str, tuple[
 
 
 def assemble(
-    options: Mapping[str, Any], layers: Mapping[str, np.ndarray], classes: np.ndarray
+    design: Architecture, layers: Mapping[str, np.ndarray], classes: np.ndarray
 ) -> WindowNetwork:
-    table, bias, tied = layers["table"], layers["output_bias"], options["tied"]
+    table, bias, tied = layers["table"], layers["output_bias"], design.tied
     rows = table[: len(bias)] if tied else layers["output"]
     return WindowNetwork(
         table,
-        pools(options["context"], options["memory"]),
+        pools(design.context, design.memory),
         layers["hidden_weights"],
         layers["hidden_bias"],
-        ACTIVATIONS.index(options["activation"]),
+        ACTIVATIONS.index(design.activation),
         tied,
         layers["projection"] if tied else np.zeros((0, table.shape[1]), np.float32),
         Softmax(rows, bias),
@@ -62,12 +78,16 @@ def assemble(
 
 
 def initial_layers(
-    options: Mapping[str, Any], counts: np.ndarray, classes: np.ndarray, pretrained: Matched | None
+    design: Architecture,
+    counts: np.ndarray,
+    classes: np.ndarray,
+    pretrained: Matched | None,
+    seed: int,
 ) -> dict[str, np.ndarray]:
-    random = np.random.default_rng(options["seed"])
+    random = np.random.default_rng(seed)
     layers = {
         name: random.standard_normal(shape, np.float32)
-        for name, shape in shapes(options, len(counts), len(counts)).items()
+        for name, shape in shapes(design, len(counts), len(counts)).items()
     }
     spread = _TABLE_SPREAD
     if pretrained:
@@ -80,12 +100,12 @@ def initial_layers(
     fit = _TABLE_SPREAD / spread
     layers["hidden_weights"] *= fit * len(layers["hidden_weights"]) ** -0.5
     layers["hidden_bias"][:] = 0
-    last = "projection" if options["tied"] else "output"
-    layers[last] *= (fit if options["tied"] else 1) * options["hidden"] ** -0.5
+    last = "projection" if design.tied else "output"
+    layers[last] *= (fit if design.tied else 1) * design.hidden**-0.5
     # Starting at the words' frequencies spares the first epoch from learning them.
     layers["output_bias"][:] = np.log(np.maximum(counts / counts.sum(), 1e-9))
     if "class_rows" in layers:
-        layers["class_rows"] *= spread if options["tied"] else options["hidden"] ** -0.5
+        layers["class_rows"] *= spread if design.tied else design.hidden**-0.5
         shares = np.bincount(classes, counts) / counts.sum()
         layers["class_bias"][:] = np.log(np.maximum(shares, 1e-9))
     return layers

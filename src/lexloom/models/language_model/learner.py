@@ -3,7 +3,6 @@
 import math
 from functools import partial
 from itertools import starmap
-from typing import Any
 
 import numpy as np
 
@@ -20,7 +19,6 @@ from lexloom.models.pretrained import match
 from lexloom.nn.softmax import LOSS, SEEN
 from lexloom.runtime.phases import run_phases
 from lexloom.training.checks import check_size, diverged
-from lexloom.training.run import Run
 
 # Below this many examples, a shard spends longer on its weights than on its examples.
 _SMALLEST_SHARD = 32
@@ -29,39 +27,50 @@ _SMALLEST_SHARD = 32
 class NextWordLearner:
     finishing_share = 0.0
 
-    def __init__(self, run: Run, data: TrainingData) -> None:
-        self.data, self.options = data, _settle_options(run, data)
-        options, lexicon = self.options, data.lexicon
-        self.schedule = run.schedule(defaults.WARMUP)
+    def __init__(self, run: defaults.LanguageModelRun, data: TrainingData) -> None:
+        options, lexicon, tokens = run.options, data.lexicon, len(data.windows.targets)
+        design = defaults.for_network(run, tokens, data.counts, data.context)
+        if design.word_classes > lexicon.size:
+            raise LexloomError(
+                Option("word_classes"), f" cannot be more than the {lexicon.size:,} words."
+            )
+        shapes = layers.shapes(design, lexicon.size, lexicon.size)
+        check_size(sum(map(math.prod, shapes.values())))
+        descent = defaults.for_training(run, design.word_classes, tokens, data.windows.size, shapes)
+        self.data, self.design, self._threads = data, design, run.threads
+        self.settings = data.settings, design, descent
+        self.schedule = run.schedule(descent, defaults.WARMUP)
         self.pretrained = None
         if run.pretrained is not None:
-            most = run.given["max_vocab"] if lexicon.left_out is not None else lexicon.size
+            most = options.max_vocab if lexicon.left_out is not None else lexicon.size
             self.pretrained = match(
                 run.pretrained, lexicon.tokenizer, lexicon.words, data.counts, most
             )
-        exchange = defaults.for_exchange(run.given, lexicon.size, options["word_classes"])
+        exchange = defaults.for_exchange(options, lexicon.size, design.word_classes)
         self.classes = learn_classes(data.windows, data.counts, **exchange)
-        self.ngrams = count_ngrams(data.windows, lexicon.size, options["ngrams"])
-        self.weights = layers.initial_layers(options, data.counts, self.classes, self.pretrained)
+        self.ngrams = count_ngrams(data.windows, lexicon.size, design.ngrams)
+        self.weights = layers.initial_layers(
+            design, data.counts, self.classes, self.pretrained, options.seed
+        )
         # Rare words learn much from their class's row, unless they start from given vectors.
-        shared = options["tied"] and options["word_classes"] > 1 and not self.pretrained
-        network = layers.assemble(options, self.weights, self.classes)._replace(shared=shared)
+        shared = design.tied and design.word_classes > 1 and not self.pretrained
+        network = layers.assemble(design, self.weights, self.classes)._replace(shared=shared)
 
-        batch_size = min(options["batch_size"], data.windows.size)
+        batch_size = min(descent.batch_size, data.windows.size)
         self.steps_per_epoch = -(-data.windows.size // batch_size)
         self.examples_per_epoch = len(data.windows.targets)
-        self._shards = max(1, min(options["threads"], batch_size // _SMALLEST_SHARD))
-        widest = max(options["word_classes"], int(np.bincount(self.classes).max()))
+        self._shards = max(1, min(run.threads, batch_size // _SMALLEST_SHARD))
+        widest = max(design.word_classes, int(np.bincount(self.classes).max()))
         check_size(batch_size * (sum(network.hidden_weights.shape) + widest))
         work = allocate(network, data.windows, batch_size, self._shards)
 
-        adaptive = options["optimizer"] != "sgd"
-        dropout, sparsity = np.float32(options["dropout"]), np.float32(options["sparsity"])
-        decay = options["weight_decay"]
-        settings = Settings(options["seed"], batch_size, dropout, sparsity, adaptive, decay)
+        adaptive = descent.optimizer != "sgd"
+        dropout, sparsity = np.float32(descent.dropout), np.float32(design.sparsity)
+        decay = descent.weight_decay
+        settings = Settings(options.seed, batch_size, dropout, sparsity, adaptive, decay)
         self.state: dict[str, np.ndarray] = {}
         table = self._table("table", adaptive)
-        if self.pretrained and options["freeze"]:
+        if self.pretrained and options.freeze:
             table.frozen[:] = self.pretrained.found
         output = table if network.tied else self._table("output", adaptive)
         gradients = work.gradients._asdict() | {
@@ -105,25 +114,10 @@ class NextWordLearner:
         if self.data.valid is None:
             return None
         scorer = Scorer(
-            layers.assemble(self.options, self.model_layers(), self.classes), self.ngrams
+            layers.assemble(self.design, self.model_layers(), self.classes), self.ngrams
         )
-        scores = evaluate(scorer, self.data.lexicon, [self.data.valid], self.options["threads"])
+        scores = evaluate(scorer, self.data.lexicon, [self.data.valid], self._threads)
         return scores.cross_entropy, scores.accuracy
 
     def finish(self, epochs: int) -> None:
         """Nothing follows the last epoch."""
-
-
-def _settle_options(run: Run, data: TrainingData) -> dict[str, Any]:
-    tokens, words = len(data.windows.targets), data.lexicon.size
-    if run.pretrained is not None:
-        run.default(dim=run.pretrained.dim)
-    run.default(**defaults.for_network(run.options, tokens, words))
-    run.default(word_classes=defaults.word_classes(data.counts))
-    if run.options["word_classes"] > words:
-        raise LexloomError(Option("word_classes"), f" cannot be more than the {words:,} words.")
-    run.default(**defaults.for_word_classes(run.given, run.options, tokens))
-    shapes = layers.shapes(run.options, words, words)
-    check_size(sum(map(math.prod, shapes.values())))
-    run.default(**defaults.for_training(run.given, run.options, tokens, data.windows.size, shapes))
-    return run.options

@@ -50,7 +50,7 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         self, texts: Iterable[str], valid: Iterable[str] | None = None, **run: Unpack[RunOptions]
     ) -> Self:
         """Learn from texts, each line of which is one sequence. They are read once and not kept."""
-        started = Run(self, texts, **run)
+        started = Run.start(self, texts, **run)
         return self._fit(started, data.from_texts(started, texts, valid))
 
     def fit_windows(
@@ -62,16 +62,17 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         **run: Unpack[RunOptions],
     ) -> Self:
         """Learn from rows of word ids, each with the id of its next word; ids index `vocab`."""
-        started = Run(self, inputs, **run)
+        started = Run.start(self, inputs, **run)
         return self._fit(started, data.from_windows(started, inputs, targets, vocab, valid))
 
-    def _fit(self, run: Run, examples: data.TrainingData) -> Self:
+    def _fit(self, run: Run[Any], examples: data.TrainingData) -> Self:
         train, valid, learner = examples.windows, examples.valid, NextWordLearner(run, examples)
         learned = [train.stream, train.targets, examples.lexicon.vocabulary.spellings.keys]
-        if run.options["word_classes"] > 1:  # A resumed run works them out again.
+        if learner.design.word_classes > 1:  # A resumed run works them out again.
             learned.append(learner.classes)
         held_out = [valid.windows.stream, valid.windows.targets] if valid else []
-        self._train(run, learner, {"training data": learned, "validation data": held_out})
+        identity: dict[str, Any] = {"training data": learned, "validation data": held_out}
+        self._train(run, learner, examples.summary, identity)
         vars(self).pop("_text_vectors", None)  # Those of an earlier fit.
         if valid:
             guessing = scores.entropy_of_frequencies(examples.counts, examples.lexicon, valid)
@@ -268,7 +269,8 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         self, lexicon: Lexicon, arrays: dict[str, np.ndarray], classes: np.ndarray, ngrams: Ngrams
     ) -> None:
         self._lexicon, self._layers = lexicon, arrays
-        self._scorer = Scorer(layers.assemble(self.options_, arrays, classes), ngrams)
+        design = layers.Architecture.of(self.options_)
+        self._scorer = Scorer(layers.assemble(design, arrays, classes), ngrams)
 
     def _export(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         lexicon = self._lexicon
@@ -287,7 +289,9 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         size = Rule(int, 1, len(words)).check("predicted_words", header["predicted_words"])
         arrays = {
             name: file.array(name, np.float32, *map(int, shape))
-            for name, shape in layers.shapes(options, size, len(words)).items()
+            for name, shape in layers.shapes(
+                layers.Architecture.of(options), size, len(words)
+            ).items()
         }
         left_out = header["left_out_words"]
         if left_out is None and options["ngrams"] > 1:

@@ -1,20 +1,20 @@
-"""A linear discriminant: tells labels apart by texts' vectors, in one step and from few texts."""
+"""Linear discriminant analysis: tells labels apart by texts' vectors."""
 
 import numpy as np
 
-from lexloom.models.classifier.sparse import ragged_matrix
+from lexloom.models.bag.tables import ragged_matrix
 from lexloom.models.labelling.labels import Labels
 from lexloom.models.text_vectors import unit_rows
 
-# The covariance is drawn towards a sphere as if by this many texts for each of its columns.
+# The covariance is shrunk towards a sphere as if by this many texts for each of its columns.
 _SHRINKAGE = 3.0
 
 
 def discriminant(vectors: np.ndarray, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
     """A centre, and a column for each label. A vector less the centre, times those, is its scores.
 
-    A score is the cosine with the label's mean once the spread within labels is evened out, but
-    for a factor that all of a text's scores share. It is 1 for a vector of length 1 at that mean.
+    A score is the cosine with the label's mean after whitening within the labels, but for
+    a factor that all of a text's scores share. It is 1 for a vector of length 1 at that mean.
     """
     members = ragged_matrix(labels.ids, labels.offsets, len(labels.classes)).T
     sizes = np.bincount(labels.ids, minlength=len(labels.classes)).astype(np.float32)[:, None]

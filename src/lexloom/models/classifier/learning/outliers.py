@@ -18,7 +18,7 @@ def without_outliers(corpus: Corpus) -> Corpus:
     longest = _limit(lengths[lengths > 0], _ORDINARY_TOKENS)
     long_texts = np.flatnonzero(lengths > longest)
     long_words = word_lengths > _limit(word_lengths, _ORDINARY_CHARACTERS)
-    if corpus.began_in_format_1 or not (len(long_texts) or long_words.any()):
+    if not corpus.screened or not (len(long_texts) or long_words.any()):
         return corpus
     cut = long_words[corpus.ids]
     for text in long_texts.tolist():

@@ -8,40 +8,43 @@ from typing import Any
 import numpy as np
 
 from lexloom.errors import LexloomError
+from lexloom.models.bag.examples import Examples
 from lexloom.models.classifier import defaults
 from lexloom.models.classifier.learning.data import TrainingData
 from lexloom.models.classifier.learning.validation import Validation
 from lexloom.models.labelling.labels import read_labels
-from lexloom.text.corpus import Corpus, read_corpus
+from lexloom.text.corpus import Corpus
 from lexloom.text.features import join_bags
 from lexloom.text.inputs import as_list, map_chunks
 from lexloom.training.holdout import also_in, deal_folds, hold_out
-from lexloom.training.run import Run
 
 _log = logging.getLogger("lexloom")
-_TRIES = 3  # Texts of each rare label that are held out, to see whether it is ever predicted.
+_OF_EACH_RARE = (
+    3  # Texts of each rare label that are held out, to see whether it is ever predicted.
+)
 FEW_RARE = 4  # With more rare labels than this, doing so would skew the scores.
 
 
-def split(run: Run, corpus: Corpus, data: TrainingData, valid: Any) -> TrainingData:
+def split(
+    run: defaults.ClassifierRun, corpus: Corpus, data: TrainingData, valid: Any
+) -> TrainingData:
     if valid is not None and (validation := _given(run, corpus, data, valid)):
-        run.options["valid_fraction"] = 0.0
-        return data._replace(valid=validation)
-    run.default(valid_fraction=defaults.valid_fraction(data.shape))
-    if run.options["valid_fraction"]:
+        return data._replace(valid=validation, settings=data.settings._replace(valid_fraction=0.0))
+    if data.settings.valid_fraction:
         return _with_held_out(run, corpus, data)
-    if run.given["valid_fraction"] is not None:
+    if run.options.valid_fraction is not None:
         return data
-    folds = tuple(into_folds(corpus, data, defaults.folds(data.shape), run.options["seed"]))
+    folds = tuple(into_folds(corpus, data, defaults.folds(data.shape), run.options.seed))
     return data._replace(folds=folds) if can_validate(folds) else data
 
 
-def _given(run: Run, corpus: Corpus, data: TrainingData, valid: Any) -> Validation | None:
+def _given(
+    run: defaults.ClassifierRun, corpus: Corpus, data: TrainingData, valid: Any
+) -> Validation | None:
     if not isinstance(valid, tuple | list) or len(valid) != 2 or isinstance(valid[0], str):
         raise LexloomError("valid must be a pair: (texts, labels).")
-    threads = run.options["threads"]
     texts = as_list(valid[0], "texts")
-    own = read_corpus(texts, corpus.tokenizer, threads, max_tokens=run.options["max_tokens"])
+    own = run.read(texts, run.options.max_tokens)
     if not texts:
         raise LexloomError("The validation data is empty.")
     labels = read_labels(valid[1], len(texts)).matched_to(data.labels.classes)
@@ -57,32 +60,32 @@ def _given(run: Run, corpus: Corpus, data: TrainingData, valid: Any) -> Validati
     order = np.random.default_rng(0).permutation(len(texts))
     if not len(order := order[~seen[order]]):
         return None
-    bags = join_bags(map_chunks(texts, threads, data.features.of_texts))
+    bags = join_bags(map_chunks(texts, run.threads, data.features.of_texts))
     labels, ones = (
         replace(labels, multi_label=data.labels.multi_label),
         np.ones(len(texts), np.float32),
     )
-    return Validation.of(order, bags, labels, ones, data.subwords)
+    return Validation.of(order, Examples.of(bags, *data.examples[1:3]), labels, ones)
 
 
-def _with_held_out(run: Run, corpus: Corpus, data: TrainingData) -> TrainingData:
-    labels, weights, seed = data.labels, data.examples.weights, run.options["seed"]
+def _with_held_out(run: defaults.ClassifierRun, corpus: Corpus, data: TrainingData) -> TrainingData:
+    labels, weights, seed = data.labels, data.weights, run.options.seed
     # Each label's first text stays, so that every label is learned from the start.
     firsts = labels.owners[np.unique(labels.ids, return_index=True)[1]]
     keep = np.r_[firsts, np.flatnonzero(weights == 0)]
-    tries = np.zeros(0, np.int64)
+    probes = np.zeros(0, np.int64)
     if 0 < labels.rare.sum() <= FEW_RARE:
         random, texts = np.random.default_rng(seed), labels.texts_by_label(data.train)
         rare = (random.permutation(texts[label]) for label in np.flatnonzero(labels.rare))
-        tries = np.concatenate([own[: min(_TRIES, len(own) // 3)] for own in rare])
-    fraction = run.options["valid_fraction"]
-    distinct, held_out = hold_out(corpus, np.ones(len(weights)), fraction, seed, keep, tries)
+        probes = np.concatenate([own[: min(_OF_EACH_RARE, len(own) // 3)] for own in rare])
+    fraction = data.settings.valid_fraction
+    distinct, held_out = hold_out(corpus, np.ones(len(weights)), fraction, seed, keep, probes)
     if not len(distinct):
         return data
     return data._replace(
         train=np.setdiff1d(data.train, held_out, assume_unique=True),
         held_out=held_out,
-        valid=Validation.of(distinct, data.bags, labels, weights, data.subwords),
+        valid=Validation.of(distinct, data.examples, labels, weights),
     )
 
 
@@ -100,7 +103,7 @@ def into_folds(
             learned = np.isin(labels.ids, labels.ids[np.isin(labels.owners, rest)])
             known = replace(labels, ids=np.where(learned, labels.ids, len(labels.classes)))
             chosen = train[(fold_of == fold) & (distinct | copies)]
-            valid = Validation.of(chosen, data.bags, known, data.examples.weights, data.subwords)
+            valid = Validation.of(chosen, data.examples, known, data.weights)
             yield data._replace(train=rest, valid=valid)
 
 

@@ -1,158 +1,135 @@
-"""A network, and the steps that train it on one split of the data."""
+"""Trains a classifier on one split of its data: for the training loop, or all by itself."""
 
-from collections.abc import Mapping
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 from numpy import float32
 
+from lexloom.models.bag.losses import CrossEntropy
+from lexloom.models.bag.network import BagNetwork
+from lexloom.models.bag.optimizer import Optimizer
 from lexloom.models.classifier import defaults
-from lexloom.models.classifier.learning import layers
+from lexloom.models.classifier.learning import validation
 from lexloom.models.classifier.learning.data import TrainingData
-from lexloom.models.classifier.learning.examples import Chunk, chunk_length, gather, measure
-from lexloom.models.classifier.learning.steps import (
-    Moments,
-    Settings,
-    Workspace,
-    run_steps,
-    visiting_order,
-)
+from lexloom.models.classifier.learning.diagnosis import warn_of_weaknesses
+from lexloom.models.classifier.learning.layers import initial_network
+from lexloom.models.classifier.learning.transfer import Transfer
 from lexloom.models.classifier.learning.weighting import FeatureCounts
-from lexloom.models.classifier.network import BagNetwork
 from lexloom.models.pretrained import Matched
-from lexloom.nn.optimizers import Rows
-from lexloom.nn.pooling import WEIGHTED, folded
-from lexloom.runtime.threads import run_pipeline, spans
-from lexloom.training.checks import check_size
-from lexloom.training.run import Run
-from lexloom.training.schedule import Schedule
+from lexloom.nn.pooling import WEIGHTED
+from lexloom.runtime.threads import run_tasks
 
 
 class Trainer:
+    """Each of the data's folds has a trainer too, which keeps step with this one to validate it."""
+
     def __init__(
         self,
+        run: defaults.ClassifierRun,
         data: TrainingData,
-        options: Mapping[str, Any],
-        pretrained: Matched | None,
+        pretrained: Matched | None = None,
         threads: int = 1,
     ) -> None:
-        self.data, self._options, self._threads, self._steps_taken = data, options, threads, 0
-        self._examples = data.examples._replace(scales=np.empty(len(data.sizes), float32))
-        self._row_rates = np.empty(len(data.features), float32)
-        self._frozen = np.flatnonzero(pretrained.found if pretrained and options["freeze"] else [])
-        self.network: BagNetwork = layers.initial_network(data, options, pretrained)
-        self.counts = FeatureCounts(data)
-        self.count_in(data.train)
-        self._chunk_length = chunk_length(data.sizes)
-        self._prepare_steps()
+        self.data, self.pretrained, self._run, self._threads = data, pretrained, run, threads
+        self.settings = data.layout, data.settings, data.descent
+        # A few hundred held-out texts can calibrate, but cannot tell one good epoch from another.
+        keep_best = not (len(data.held_out) or data.folds)
+        self.schedule = run.schedule(data.descent, warmup=0, keep_best=keep_best)
+        self._batch_size = min(data.descent.batch_size, len(data.train))
+        self.examples_per_epoch = len(data.train)
+        self.steps_per_epoch = -(-len(data.train) // self._batch_size)
+        self.finishing_share = 2 * len(data.held_out) / len(data.train)
 
-    def count_in(self, chosen: np.ndarray) -> None:
-        """Let these examples count towards the features' weights."""
-        self.counts.add(chosen, self._threads)
+        counts, auto = FeatureCounts.of(data, data.train, threads), data.descent.optimizer == "auto"
+        self.network = initial_network(counts, run.options, pretrained)
+        self.default_gain = defaults.GAIN if auto else 1.0
+        margin, gain = float32(defaults.MARGIN * auto), float32(self.default_gain)
+        loss = CrossEntropy(data.shape.sigmoids, margin, gain, np.empty_like(self.network.bias))
+        descent = data.descent._replace(batch_size=self._batch_size)
+        self._optimizer = optimizer = Optimizer(
+            self.network, loss, data.examples, data.targets(), descent, run.options.seed
+        )
+        self.weights, self.state, self.tally = optimizer.weights, optimizer.state, optimizer.tally
+        self._weigh_features(counts)
+
+        self._folds = [Trainer(run, fold, pretrained) for fold in data.folds]
+        self._step = 0
+        self._scores: validation.ValidationScores | None = None
+
+    @cached_property
+    def transfer(self) -> Transfer | None:
+        """Before an output layer, pretrained vectors are the table's first values instead."""
+        if self.pretrained and not self.data.layout.output_layer:
+            return Transfer(self.pretrained, self.counts.idf())
+        return None
+
+    def _weigh_features(self, counts: FeatureCounts) -> None:
+        self.counts = counts
         if self.network.pooling == WEIGHTED:
-            squares, missing = self.counts.squared_weights()
+            squares, missing = counts.squared_weights()
             self.network = self.network._replace(
                 squared_weights=squares, missing_squared_weight=missing
             )
-        examples, squares = self._examples, self.network.squared_weights
-        # A row is stored times its weight, so that a step on it is times its weight squared.
-        self._row_rates[:] = squares
-        self._row_rates[self._frozen] = 0
-        squares = folded(squares[:, None], examples.subwords, examples.subword_offsets)[:, 0]
-        network = self.network._replace(squared_weights=squares)
-        measure(network, examples, self.data.bags.missing)
+        frozen = self.pretrained.found if self.pretrained and self._run.options.freeze else False
+        self._optimizer.use_weights(self.network, np.flatnonzero(frozen))
 
-    def _prepare_steps(self) -> None:
-        options, network = self._options, self.network
-        auto, adaptive = options["optimizer"] == "auto", options["optimizer"] == "adamw"
-        self.batch_size = min(options["batch_size"], len(self.data.train))
-        self.steps_per_epoch = -(-len(self.data.train) // self.batch_size)
-        self.default_gain = defaults.GAIN if auto else 1.0
-        self._settings = Settings(
-            options["seed"],
-            self.batch_size,
-            float32(options["dropout"]),
-            adaptive,
-            options["weight_decay"],
-            margin=float32(defaults.MARGIN * auto),
-            reported_gain=float32(self.default_gain),
-            negligible=float32(defaults.NEGLIGIBLE_GRADIENT * auto),
-            layer_rate=defaults.SLOW_LAYERS if auto else 1.0,
-            row_rates=self._row_rates,
-        )
-        dense, sparse, units = network.dense, network.sparse, len(network.bias)
-        summed = adaptive or options["weight_decay"]
-        self._table = None if sparse or summed else network.rows
-        self._sums = Rows.around(network.rows, 0, adaptive) if summed else None
-        self.weights = {"rows": sparse.values if sparse else network.rows, "bias": network.bias}
-        self.weights |= {"output": dense.output} if dense else {}
-        output = np.zeros((3, dense.output.size if dense else 0), float32)
-        bias, self.tally = np.zeros((3, units), float32), np.zeros((1, 3))
-        self.state = {"output/moments": output, "bias/moments": bias}
-        self.state |= self._sums.state("rows") if self._sums else {}
-        width = len(dense.output) if dense else units
-        check_size(self.batch_size * width)
-        self._work = Workspace(
-            places=np.empty(self.batch_size, np.int64),
-            scales=np.empty(self.batch_size, float32),
-            dpooled=np.empty((self.batch_size, width), float32),
-            pooled=network.room_for_pooled(),
-            logits=np.empty(units, float32),
-            reported=np.empty(units, float32),
-            output=Moments(*output),
-            bias=Moments(*bias),
-            no_bias=np.zeros(units, float32),
-            spare=np.zeros(width, float32),
-            tally=self.tally[0],
-            spare_tally=np.zeros(3),
-        )
+    def take_steps(self, first_step: int, rates: np.ndarray) -> None:
+        self._optimizer.take_steps(self.data.train, first_step, rates, self._threads)
+        self._step, self._scores = first_step + len(rates), None
 
-    def take_steps(self, chosen: np.ndarray, first_step: int, rates: np.ndarray) -> None:
-        """A step for each rate, within one epoch over the chosen examples.
-
-        Other threads gather the examples ahead, so their number changes nothing that is learned.
-        """
-        settings, examples = self._settings, self._examples
-        parts = self.network, self.network.dense, self._table, self._sums, examples
-
-        def draw(span: tuple[int, int]) -> tuple[Chunk, int, int]:
-            start, stop = span
-            order, keys = visiting_order(chosen, settings, first_step + start, stop - start)
-            return gather(examples, order, self.data.sizes, settings.dropout, keys), start, stop
-
-        def learn(drawn: tuple[Chunk, int, int]) -> None:
-            chunk, start, stop = drawn
-            run_steps(*parts, chunk, settings, self._work, first_step + start, rates[start:stop])
-
-        calls = spans(len(rates), self._chunk_length // self.batch_size + 1)
-        # With no steps, it still compiles.
-        run_pipeline(draw, learn, calls or [(0, 0)], self._threads)
-
-    def run_until(self, epoch: int, schedule: Schedule) -> None:
+    def run_until(self, epoch: int) -> None:
         """Follow the schedule to the end of that epoch, outside the training loop."""
         per_epoch = self.steps_per_epoch
-        for first in range(self._steps_taken, epoch * per_epoch, per_epoch):
-            shares = (first + np.arange(per_epoch) + 0.5) / (schedule.epochs * per_epoch)
-            self.take_steps(self.data.train, first, schedule.rates(shares))
-            self._steps_taken += per_epoch
+        for first in range(self._step, epoch * per_epoch, per_epoch):
+            shares = (first + np.arange(per_epoch) + 0.5) / (self.schedule.epochs * per_epoch)
+            self.take_steps(first, self.schedule.rates(shares))
 
-    def catch_up(self, epochs: int, schedule: Schedule) -> None:
-        """Give the held-out texts as many passes as the others had, mixed with some of those."""
+    def scores(self) -> validation.ValidationScores | None:
+        """On whatever the data is validated on, with the weights as they are."""
+        if self._scores is None and (self._folds or self.data.valid):
+            # The folds depend on the epoch alone, so a checkpoint need not hold them.
+            epoch = -(-self._step // self.steps_per_epoch)
+            run_tasks(lambda fold: fold.run_until(epoch), self._folds, self._threads)
+            trainers = self._folds or [self]
+            networks = [trainer.network for trainer in trainers]
+            if self.transfer:
+                networks = self.transfer.weigh([trainer.data for trainer in trainers], networks)
+            texts = [trainer.data.valid for trainer in trainers if trainer.data.valid]
+            self._scores = validation.score(
+                list(zip(texts, networks, strict=True)), self.default_gain
+            )
+        return self._scores
+
+    def validate(self) -> tuple[float, float] | None:
+        scores = self.scores()
+        return scores and (scores.loss, scores.accuracy)
+
+    def finish(self, epochs: int) -> None:
+        """Calibrate on the held-out texts while they are still new, and then learn from them."""
+        if self.schedule.keep_best:
+            self._scores = None  # They are of the last epoch, and the weights may be earlier.
+        if scores := self.scores():
+            warn_of_weaknesses(scores, self.data.labels)
+        if len(self.data.held_out):
+            self._learn_held_out(epochs)
+
+    def _learn_held_out(self, epochs: int) -> None:
+        """Give those texts as many passes as the others had, mixed with some of the others."""
         held_out, train = self.data.held_out, self.data.train
-        self.count_in(held_out)
-        random = np.random.default_rng(self._options["seed"])
+        self._weigh_features(self.counts.plus(held_out))
+        random = np.random.default_rng(self._run.options.seed)
         others = min(len(held_out), len(train))
-        steps = -(-(len(held_out) + others) // self.batch_size)
-        rates = schedule.rates((np.arange(epochs * steps) + 0.5) / (epochs * steps))
-        rates *= min(1, defaults.CATCH_UP * len(held_out) / len(train))
-        first = (schedule.epochs * self.steps_per_epoch // steps + 1) * steps
+        steps = -(-(len(held_out) + others) // self._batch_size)
+        rates = self.schedule.rates((np.arange(epochs * steps) + 0.5) / (epochs * steps))
+        rates *= min(1, defaults.HELD_OUT_RATE * len(held_out) / len(train))
+        first = (self.schedule.epochs * self.steps_per_epoch // steps + 1) * steps
         for index, part in enumerate(np.split(rates, epochs)):
             chosen = np.r_[held_out, random.choice(train, others, replace=False)]
-            self.take_steps(chosen, first + index * steps, part)
+            self._optimizer.take_steps(chosen, first + index * steps, part, self._threads)
 
 
-def trained(data: TrainingData, run: Run) -> Trainer:
-    """After a whole run, with no validation, checkpoint or pretrained vectors."""
-    trainer, schedule = Trainer(data, run.options, None), run.schedule(warmup=0)
-    trainer.run_until(schedule.epochs, schedule)
-    return trainer
+def fit(run: defaults.ClassifierRun, data: TrainingData) -> BagNetwork:
+    """The network after a whole run, with no validation, checkpoint or pretrained vectors."""
+    trainer = Trainer(run, data._replace(folds=()))
+    trainer.run_until(data.descent.epochs)
+    return trainer.network

@@ -1,72 +1,91 @@
 """Adds what pretrained vectors say to a classifier's own evidence, as far as validation bears out.
 
-The vectors are a dense part beside the evidence. Its output layer is not trained by steps: it is
-a discriminant of the texts' pooled vectors, times the weight that gives the least validation loss.
+The vectors' output layer is not trained by steps: it is a linear discriminant of the texts' pooled
+vectors, times the weight that gives the least validation loss.
 """
 
-from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from numpy import float32
 
+from lexloom.models.bag.network import BagNetwork, Layers, all_pooled
+from lexloom.models.bag.tables import FullTable
 from lexloom.models.classifier.calibration import best_blend
+from lexloom.models.classifier.learning.data import TrainingData
 from lexloom.models.classifier.learning.discriminant import discriminant
-from lexloom.models.classifier.learning.trainer import Trainer
-from lexloom.models.classifier.learning.validation import Trial, first_sample, picked_bags
-from lexloom.models.classifier.network import BagNetwork, Dense, all_pooled
+from lexloom.models.classifier.learning.validation import Validation, first_sample
 from lexloom.models.pretrained import Matched
 from lexloom.models.text_vectors import unit_rows
 
-UNTESTED_WEIGHT = 4.0  # With nothing to validate on. The texts' own margin is twice this.
+_UNVALIDATED_WEIGHT = 4.0  # The texts' own margin is twice this.
 _MOST_TEXTS = 2**15  # More would not move the discriminant.
 
 
 class Transfer:
-    def __init__(self, pretrained: Matched, trainer: Trainer) -> None:
-        self.pretrained, self.weight = pretrained, UNTESTED_WEIGHT
-        idf = trainer.counts.idf()[: len(pretrained.rows)]
-        idf = np.r_[idf * pretrained.found, np.full(len(pretrained.extra_words), idf.max())]
+    def __init__(self, pretrained: Matched, idf: np.ndarray) -> None:
+        self._pretrained, self._weight, words = (
+            pretrained,
+            _UNVALIDATED_WEIGHT,
+            len(pretrained.rows),
+        )
+        idf = np.r_[
+            idf[:words] * pretrained.found, [idf[:words].max()] * len(pretrained.extra_rows)
+        ]
         rows = unit_rows(np.concatenate([pretrained.rows, pretrained.extra_rows]))
         # The last column sums the weights, which lets an output layer subtract a centre.
-        self.table = (np.c_[rows, np.ones(len(rows))] * idf[:, None]).astype(float32)
-        self._own_table = self.table[: len(pretrained.rows)]
-        self._outputs: dict[Trainer, np.ndarray] = {}
+        self._table = (np.c_[rows, np.ones(len(rows))] * idf[:, None]).astype(float32)
+        self._own_table = FullTable(self._table[:words])
+        self._outputs: list[np.ndarray] = []
 
-    def output(self, trainer: Trainer, chosen: np.ndarray) -> np.ndarray:
+    def output(self, data: TrainingData, network: BagNetwork, chosen: np.ndarray) -> np.ndarray:
         """The layer that the chosen texts give. A typical one of them gets logits of up to 1."""
-        data, units = trainer.data, len(trainer.network.bias)
         chosen = np.random.default_rng(0).permutation(chosen)[:_MOST_TEXTS]
-        pooled = np.empty((len(chosen), self.table.shape[1]), float32)
-        all_pooled(trainer.network, self._own_table, picked_bags(data.bags, chosen), pooled)
-        covered = pooled[:, -1] > 0
-        if not covered.any():
-            return np.zeros((self.table.shape[1], units), float32)
+        pooled = np.empty((len(chosen), self._table.shape[1]), float32)
+        all_pooled(network, self._own_table, data.examples.select(chosen).bags, pooled)
+        if not (covered := pooled[:, -1] > 0).any():
+            return np.zeros((self._table.shape[1], data.shape.units), float32)
         means, totals = pooled[covered, :-1] / pooled[covered, -1:], pooled[covered, -1]
         centre, directions = discriminant(means, data.labels.of_texts(chosen[covered]))
-        if units < directions.shape[1]:
+        if data.shape.units < directions.shape[1]:
             directions = (directions[:, 1:] - directions[:, :1]) / 2
         typical = np.median(np.linalg.norm(means - centre, axis=1) * totals) or 1
         return (np.vstack([directions, -centre @ directions]) / typical).astype(float32)
 
-    def weigh(self, trainers: Sequence[Trainer]) -> list[Trial]:
-        """Choose the weight, and give the trainers' trials with the vectors at that weight."""
-        for trainer in set(trainers) - self._outputs.keys():
-            self._outputs[trainer] = self.output(trainer, trainer.data.train)
+    def weigh(self, splits: list[TrainingData], networks: list[BagNetwork]) -> list[BagNetwork]:
+        """Choose the weight on the validation texts, and add the vectors to each network."""
+        pairs = list(zip(splits, networks, strict=True))
+        self._outputs = self._outputs or [self.output(*pair, pair[0].train) for pair in pairs]
 
-        def trials(weight: float) -> list[Trial]:
+        def blended(weight: float) -> list[BagNetwork]:
             return [
-                Trial(self._beside(one.network, self._outputs[one] * float32(weight)), valid)
-                for one in trainers
-                if (valid := one.data.valid)
+                network._replace(pretrained=Layers(self._own_table, output * float32(weight)))
+                for network, output in zip(networks, self._outputs, strict=True)
             ]
 
+        texts = [data.valid for data in splits if data.valid]
         alone, both = (
-            first_sample(block for trial in trials(weight) for block in trial.blocks())
+            first_sample(chain.from_iterable(map(Validation.samples, texts, blended(weight))))
             for weight in (0, 1)
         )
-        multi_label = trainers[0].data.labels.multi_label
-        self.weight = best_blend(alone, both.logits - alone.logits, multi_label)
-        return trials(self.weight)
+        self._weight = best_blend(alone, both.logits - alone.logits, splits[0].labels.multi_label)
+        return blended(self._weight)
 
-    def _beside(self, network: BagNetwork, output: np.ndarray) -> BagNetwork:
-        return network._replace(dense=Dense(self._own_table, output))
+    def added_to(self, network: BagNetwork, output: np.ndarray) -> tuple[BagNetwork, np.ndarray]:
+        """The final network, which has rows for the extra words already, and its word vectors."""
+        given, table, weighed = (
+            self._pretrained.rows,
+            network.layers.table,
+            output * float32(self._weight),
+        )
+        vectors, words = np.concatenate([given, self._pretrained.extra_rows]), len(given)
+        if not isinstance(
+            table, FullTable
+        ):  # Folded into sparse rows, the vectors would fill them.
+            return network._replace(pretrained=Layers(FullTable(self._table), weighed)), vectors
+        # A word's vector moves by the least that would have had the effect of its learned evidence.
+        own = table.values[:words] / np.sqrt(network.squared_weights[:words, None])
+        moves = own @ np.linalg.pinv(output[:-1] * _UNVALIDATED_WEIGHT, rtol=0.1)
+        vectors[:words] += moves * np.linalg.norm(given, axis=1).mean()
+        table.values[: len(vectors)] += self._table @ weighed
+        return network, vectors

@@ -1,1 +1,1 @@
-"""Learning from unlabelled text, by training on confident guesses at its labels."""
+"""Semi-supervised learning: self-training on unlabelled text, with or without a teacher."""

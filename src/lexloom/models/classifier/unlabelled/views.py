@@ -1,41 +1,49 @@
 """Vectors for texts that are learned without labels, and the graph of neighbours among them."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy import float32
+from scipy.sparse.linalg import svds
 
-from lexloom.models.classifier.sparse import ragged_matrix
+from lexloom.models.bag.tables import ragged_matrix
+from lexloom.models.classifier.defaults import ClassifierRun
 from lexloom.models.embedder.defaults import ROUGH_TOKENS
 from lexloom.models.embedder.model import TextEmbedder
 from lexloom.models.text_vectors import unit_rows
+from lexloom.progress import ProgressDisplay
 from lexloom.runtime.threads import run_tasks, spans
 from lexloom.text.features import Bags
-from lexloom.training.progress import Watcher
 
-_TOPICS, _FEWEST_HOLDERS = 100, 10
+_TOPICS, _FEWEST_TEXTS = 100, 10
 _LONG_TEXT = 100  # Features. In shorter texts too few come together for topics to be found.
 _NEIGHBOURS = 15
+_MOST_CHARACTERS = 40_000_000  # That word vectors are learned from.
 
 
 def learned_vectors(
-    reading: list[str],
+    run: ClassifierRun,
+    corpus: list[str],
     texts: list[str],
     bags: Bags,
     labels: int,
-    options: Mapping[str, Any],
-    watcher: Watcher,
+    display: ProgressDisplay,
 ) -> np.ndarray | None:
-    """A row for each of `texts`, from word vectors learned on `reading`, if there is enough."""
+    """A row for each of `texts`, from word vectors learned on `corpus`, if there is enough."""
     if bags.known_words.sum() < ROUGH_TOKENS:
         return None
-    shared = {name: options[name] for name in ("tokenizer", "lowercase", "seed", "threads")}
-    vectors = centred(TextEmbedder(**shared).fit(reading, progress=watcher).embed(texts))
+    shared = {
+        name: vars(run.options)[name] for name in ("tokenizer", "lowercase", "seed", "threads")
+    }
+    count = int(np.cumsum(list(map(len, corpus))).searchsorted(_MOST_CHARACTERS)) + 1
+    embedder = TextEmbedder(**shared).fit(
+        corpus[:count], progress=lambda now: display.update("Learning word vectors", now.done)
+    )
+    vectors = centred(embedder.embed(texts))
     if np.median(np.diff(bags.offsets)) < _LONG_TEXT:
         return vectors
     # Few labels lie along the few directions in which texts differ most. The rest is noise to them.
-    vectors = np.hstack([vectors, centred(_topics(bags, options["seed"]))])
+    vectors = np.hstack([vectors, centred(_topics(bags, run.options.seed))])
     _, directions = np.linalg.eigh(vectors.T @ vectors)
     return centred(vectors @ directions[:, -(26 + 2 * labels) :])
 
@@ -46,24 +54,26 @@ def centred(vectors: np.ndarray) -> np.ndarray:
 
 
 def _topics(bags: Bags, seed: int) -> np.ndarray:
-    """Latent semantic analysis: a randomised SVD of the texts' tf-idf rows."""
+    """Latent semantic analysis: a truncated SVD of the texts' tf-idf rows."""
     matrix = ragged_matrix(bags.rows, bags.offsets, int(bags.rows.max()) + 1).copy()
     matrix.sum_duplicates()
-    holders, texts = np.bincount(matrix.indices), matrix.shape[0]
-    matrix.data *= np.log(texts / holders[matrix.indices]).astype(float32)
-    matrix = matrix[:, np.flatnonzero(holders >= min(_FEWEST_HOLDERS, holders.max()))]
+    frequencies, texts = np.bincount(matrix.indices), matrix.shape[0]
+    matrix.data *= np.log(texts / frequencies[matrix.indices]).astype(float32)
+    matrix = matrix[:, np.flatnonzero(frequencies >= min(_FEWEST_TEXTS, frequencies.max()))]
     lengths = np.sqrt((matrix * matrix).sum(axis=1))
     matrix.data /= np.repeat(np.maximum(lengths, 1e-9), np.diff(matrix.indptr))
-    basis = np.random.default_rng(seed).standard_normal((texts, _TOPICS + 10), float32)
-    for _ in range(3):
-        basis, _ = np.linalg.qr(matrix @ (matrix.T @ basis))
-    loadings = matrix.T @ basis
-    squares, directions = np.linalg.eigh(loadings.T @ loadings)
-    return (basis @ (directions * np.sqrt(np.maximum(squares, 0))))[:, -_TOPICS:]
+    if min(matrix.shape) <= _TOPICS:
+        return matrix.toarray()
+    directions, sizes, _ = svds(
+        matrix, _TOPICS, tol=0.1, random_state=seed, return_singular_vectors="u"
+    )
+    return directions * sizes
 
 
-def neighbour_graph(vectors: np.ndarray, threads: int) -> Any:
+def neighbour_graph(views: list[tuple[np.ndarray, float]], threads: int) -> Any:
     """A sparse matrix that replaces each text's row by the mean of its own and its neighbours'."""
+    total = sum(weight for _, weight in views) or 1
+    vectors = np.hstack([one * float32(0.1 + weight / total) ** 0.5 for one, weight in views])
     count = min(_NEIGHBOURS + 1, len(vectors))
 
     def nearest(span: tuple[int, int]) -> np.ndarray:
@@ -77,9 +87,9 @@ def neighbour_graph(vectors: np.ndarray, threads: int) -> Any:
     return graph
 
 
-def smoothed(values: np.ndarray, graph: Any, reach: float) -> np.ndarray:
-    """Label propagation: each row takes the share `reach` from its neighbours'."""
+def propagated(values: np.ndarray, graph: Any, alpha: float) -> np.ndarray:
+    """Label propagation: each row takes the share `alpha` from its neighbours'."""
     result = values
-    for _ in range(10 if reach else 0):
-        result = float32(reach) * (graph @ result) + float32(1 - reach) * values
+    for _ in range(10 if alpha else 0):
+        result = float32(alpha) * (graph @ result) + float32(1 - alpha) * values
     return result

@@ -1,4 +1,4 @@
-"""Which texts a classifier can judge: those in which it knows more than punctuation.
+"""Which texts have known features: those in which a classifier knows more than punctuation.
 
 A known word or subword with a letter is evidence. Numbers and emoji are the same in every
 language, so they are evidence only in a text that has no letters, and numbers only to a model
@@ -10,6 +10,7 @@ import unicodedata
 import numpy as np
 from numpy import uint64
 
+from lexloom.models.bag.network import bag_of
 from lexloom.runtime.kernel import kernel
 from lexloom.text.features import Bags, Features
 
@@ -19,7 +20,7 @@ _PUNCTUATION, _NUMBER_OR_EMOJI, _ALPHABET, _SYLLABLE = range(4)
 _FAMILIAR = 0.25
 
 
-class Judge:
+class KnownFeatures:
     def __init__(self, features: Features) -> None:
         spellings, subwords = features.vocabulary.spellings, features.subwords.clip(0)
         starts = spellings.starts[:-1]
@@ -59,7 +60,7 @@ def _kind(character: str) -> int:
 @kernel
 def _best_kinds(kinds: np.ndarray, first_subword: int, bags: Bags, best: np.ndarray) -> None:
     for text in range(len(best)):
-        bag = bags.rows[bags.offsets[text] : bags.offsets[text + 1]]
+        bag = bag_of(bags, text)
         familiar = len(bag) >= _FAMILIAR * (len(bag) + bags.missing[text])
         best[text] = _PUNCTUATION
         for row in bag:

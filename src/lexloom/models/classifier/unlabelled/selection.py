@@ -1,20 +1,22 @@
-"""Turns probabilities for unlabelled texts into the labels that are sure enough to train on."""
+"""Turns the pool's probabilities into the labels that are confident enough to train on."""
 
 import numpy as np
 
 from lexloom.models.labelling.labels import Labels
 
-_EVENINGS = 2
+_PRIOR_MATCHING_ROUNDS = 2
 _TINY = np.float32(1e-20)
 
 
-def surest(probabilities: np.ndarray, known: Labels, share: float) -> tuple[np.ndarray, Labels]:
+def most_confident(
+    probabilities: np.ndarray, known: Labels, share: float
+) -> tuple[np.ndarray, Labels]:
     """That share of the texts, from among those of each label, and their labels.
 
     `known` are the true labels of other texts, which show how common each label is.
     """
-    guess = _several_labels if known.multi_label else _one_label
-    given, groups, margins = guess(probabilities, known)
+    select = _several_labels if known.multi_label else _one_label
+    given, groups, margins = select(probabilities, known)
     order = np.lexsort([-margins, groups])
     sizes = np.bincount(groups)
     ranks = np.arange(len(order)) - np.repeat(sizes.cumsum() - sizes, sizes)
@@ -25,22 +27,22 @@ def surest(probabilities: np.ndarray, known: Labels, share: float) -> tuple[np.n
 
 
 def _with_means(probabilities: np.ndarray, means: np.ndarray) -> np.ndarray:
-    """A model of few texts favours some labels by chance, and its guesses would feed that."""
+    """Prior matching. A model of few texts favours some labels by chance, and would feed that."""
     return probabilities * (means / (probabilities.mean(axis=0) + _TINY)).astype(np.float32)
 
 
 def _one_label(probabilities: np.ndarray, known: Labels) -> tuple[np.ndarray, ...]:
-    usual, evened = _frequencies(known), probabilities
-    for _ in range(_EVENINGS):
-        evened = _with_means(evened, usual)
-        evened /= evened.sum(axis=1, keepdims=True) + _TINY
-    best = evened.argmax(axis=1)
-    second, first = np.log(np.partition(evened, -2)[:, -2:] + _TINY).T
+    usual, matched = _frequencies(known), probabilities
+    for _ in range(_PRIOR_MATCHING_ROUNDS):
+        matched = _with_means(matched, usual)
+        matched /= matched.sum(axis=1, keepdims=True) + _TINY
+    best = matched.argmax(axis=1)
+    second, first = np.log(np.partition(matched, -2)[:, -2:] + _TINY).T
     return best[:, None] == np.arange(len(usual)), best, first - second
 
 
 def _frequencies(known: Labels) -> np.ndarray:
-    """The labels' shares, drawn towards equal ones as far as chance explains their differences."""
+    """The labels' shares, shrunk towards equal ones as far as chance explains their differences."""
     counts = np.bincount(known.ids, minlength=len(known.classes))
     gaps = counts - counts.mean()
     chi_square = gaps @ gaps / counts.mean()

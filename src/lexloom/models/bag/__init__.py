@@ -1,0 +1,1 @@
+"""The bag-of-features network and its training steps, whatever it is trained to predict."""

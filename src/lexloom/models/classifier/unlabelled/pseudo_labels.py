@@ -1,0 +1,142 @@
+"""Pseudo-labels: label the pool, learn from the most confident labels, and label it again.
+
+The classifier's logits are blended with a linear discriminant of each view of the texts, and then
+propagated over the texts' neighbours. How much each counts is chosen on the folds' true labels.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy import float32
+
+from lexloom.models.classifier import calibration
+from lexloom.models.classifier.calibration import Sample, spread
+from lexloom.models.classifier.defaults import ClassifierRun
+from lexloom.models.classifier.fitted import with_subwords_folded
+from lexloom.models.classifier.learning.data import TrainingData
+from lexloom.models.classifier.learning.discriminant import discriminant
+from lexloom.models.classifier.learning.trainer import fit
+from lexloom.models.classifier.unlabelled.selection import most_confident
+from lexloom.models.classifier.unlabelled.views import neighbour_graph, propagated
+from lexloom.models.labelling.labels import Labels
+from lexloom.models.text_vectors import unit_rows
+
+# The share of the pool that each round learns from. Propagation does the work of the first round.
+_SHARES = 0.5, 0.75, 0.95
+_ALPHA = 0.7  # Of label propagation: how much of a text's probabilities its neighbours give.
+_SHARPENING = 2.0  # Of the logits before propagation, so that sure texts outvote unsure ones.
+_LEAST_GAIN = 3.0  # In summed log loss, for propagation. Where it does not help, it harms.
+
+
+class PseudoLabeller:
+    """It works on nodes: the `labelled` texts, in rising order, and then the whole pool."""
+
+    def __init__(
+        self,
+        run: ClassifierRun,
+        whole: TrainingData,
+        labelled: np.ndarray,
+        folds: Sequence[TrainingData],
+    ) -> None:
+        """`whole` has every labelled text and then the pool. The folds have labelled ones alone."""
+        self._run, self._whole, self._labelled, self._folds = run, whole, labelled, folds
+        self._pool, self._multi_label = slice(len(labelled), None), whole.labels.multi_label
+        self.bags = whole.examples.select(np.r_[labelled, whole.true : len(whole.weights)]).bags
+        self._views: list[tuple[np.ndarray, float]] = []
+        self._blended = [self._logits(fold) for fold in folds]
+
+    def _logits(self, data: TrainingData) -> np.ndarray:
+        network = with_subwords_folded(fit(self._run, data), *data.examples[1:3])
+        return self._centred(network.logits(self.bags, len(data.labels.classes)))
+
+    def _centred(self, logits: np.ndarray) -> np.ndarray:
+        return logits if self._multi_label else logits - logits.mean(axis=1, keepdims=True)
+
+    def _known(self, data: TrainingData) -> tuple[np.ndarray, Labels]:
+        """The nodes whose labels this data may use, and those labels."""
+        nodes = np.flatnonzero(np.isin(self._labelled, data.train))
+        return nodes, data.labels.of_texts(self._labelled[nodes])
+
+    def _view_logits(self, vectors: np.ndarray, data: TrainingData) -> np.ndarray:
+        nodes, labels = self._known(data)
+        centre, directions = discriminant(vectors[nodes], labels)
+        has_vector = vectors.any(axis=1, keepdims=True)
+        return self._centred(unit_rows(vectors - centre) @ directions * has_vector)
+
+    def _out_of_fold(self, values: Sequence[np.ndarray]) -> Sample:
+        """From each fold's rows for the nodes, those of the texts that it validates on."""
+        parts = []
+        for own, fold in zip(values, self._folds, strict=True):
+            assert fold.valid
+            _, labels, weights, chosen = fold.valid
+            rows = own[self._labelled.searchsorted(chosen)]
+            parts.append(Sample(rows, labels.matrix(0, *rows.shape), weights))
+        return Sample.joined(parts)
+
+    def weight_for(self, vectors: np.ndarray, most: float) -> float:
+        """What a view would add to the others. It needs rows for the labelled nodes alone."""
+        added = self._out_of_fold([self._view_logits(vectors, fold) for fold in self._folds]).logits
+        sample = self._out_of_fold(self._blended)
+        ratio = calibration.best_blend(sample, added, self._multi_label) * spread(added)
+        ratio = min(ratio / (spread(sample.logits) or 1), most)
+        # The pool's logits may vary far more than those of the validation texts.
+        own = max(spread(self._blended[0][self._pool]), spread(sample.logits))
+        return ratio and ratio * (own or 1) / spread(added)
+
+    def add_view(self, vectors: np.ndarray, weight: float) -> None:
+        self._views.append((vectors, weight))
+        for logits, fold in zip(self._blended, self._folds, strict=True):
+            logits += float32(weight) * self._view_logits(vectors, fold)
+
+    def tune(self) -> None:
+        """Calibrate the blend, and choose whether it is propagated."""
+        sample, multi_label = self._out_of_fold(self._blended), self._multi_label
+        start = 1 / (spread(sample.logits) or 1)
+        self._calibration, self._alpha = calibration.calibrate(sample, multi_label, start), 0.0
+        self._graph: Any = self._views and neighbour_graph(self._views, self._run.threads)
+
+        def loss(alpha: float) -> float:
+            pairs = zip(self._blended, self._folds, strict=True)
+            sample = self._out_of_fold([self._probabilities(*pair, alpha) for pair in pairs])
+            odds = (sample.logits + 1e-6) / (1 + 1e-6 - sample.logits if multi_label else 1)
+            sample = sample._replace(logits=np.log(odds, dtype=float32))
+            return calibration.calibrated_loss(sample, multi_label)
+
+        if self._views and loss(_ALPHA / 2) < loss(0) - _LEAST_GAIN:
+            self._alpha = _ALPHA
+
+    def _probabilities(self, logits: np.ndarray, data: TrainingData, alpha: float) -> np.ndarray:
+        values = logits * float32(_SHARPENING if alpha and not self._multi_label else 1)
+        calibration.to_probabilities(self._calibration, self._multi_label, values)
+        nodes, labels = self._known(data)
+        values[nodes] = labels.matrix(0, len(nodes), values.shape[1])
+        return propagated(values, self._graph, alpha)
+
+    def extended(self, data: TrainingData) -> TrainingData:
+        """The labelled data, and the pool's texts that its training texts give confident labels."""
+        pool, known, own = self._pool, data.labels.of_texts(data.train), self._logits(data)
+        views = sum(float32(weight) * self._view_logits(one, data) for one, weight in self._views)
+        first = logits = own + views
+        # After the first round, the classifier counts at least as much as the views.
+        strength = max(spread(own[pool]), spread((first - own)[pool]))
+        for share in _SHARES[1:] if self._alpha else _SHARES:
+            probabilities = self._probabilities(logits, data, self._alpha)[pool]
+            extended = self._joined(data, *most_confident(probabilities, known, share))
+            if share < _SHARES[-1]:
+                own = self._logits(extended)
+                logits = own * float32(strength / (spread(own[pool]) or 1)) + views
+                # On the scale that the calibration was fitted to.
+                logits *= float32(spread(first[pool]) / (spread(logits[pool]) or 1))
+                logits += first[pool].mean() - logits[pool].mean()
+        return extended
+
+    def _joined(self, data: TrainingData, chosen: np.ndarray, labels: Labels) -> TrainingData:
+        true, weights = data.true, np.r_[data.weights, np.ones(len(chosen), float32)]
+        joined = self._whole.of_texts(
+            np.r_[:true, true + chosen], data.labels.followed_by(labels), weights
+        )
+        train = np.r_[data.train, true + np.arange(len(chosen))]
+        return joined._replace(
+            settings=data.settings, train=train, held_out=data.held_out, valid=data.valid
+        )
