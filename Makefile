@@ -3,14 +3,21 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST := $(VENV)/lowest
 PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+KERNEL_TESTS := tests/nn tests/text tests/models/*/test_network.py tests/models/test_fuzz.py \
+	tests/models/fasttext/test_model.py tests/models/language_model/test_probabilities.py \
+	tests/viz/test_tsne.py
 
-.PHONY: demo test test-lowest lint
+.PHONY: demo test test-bounds test-lowest lint
 
 demo: $(VENV)/product.stamp
 	$(BIN)/lexloom demo
 
 test: $(VENV)/dev.stamp
 	$(BIN)/python $(PYTEST)
+
+# Kernels check no bounds in use, so a stray index would pass the other tests unseen.
+test-bounds: $(VENV)/dev.stamp
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python $(PYTEST) $(KERNEL_TESTS)
 
 test-lowest: $(LOWEST)/dev.stamp
 	$(LOWEST)/bin/python $(PYTEST)
