@@ -70,7 +70,6 @@ def test_a_pipe_that_brings_nothing_replaces_no_earlier_output(command, tmp_path
         ("filter topics.lexloom in -o out --label food --min-probability 2", "from 0 to 1"),
         ("filter grammar.lexloom in -o out --label food", "--label needs a classifier"),
         ("score grammar.lexloom in -o out --threshold 0.5", "needs a classifier"),
-        ("score topics.lexloom in -o out --label food --label sport", "takes one --label"),
         ("filter topics.lexloom -o out --label food --keep-top 10%", "read only once"),
         ("filter topics.lexloom in -o out --label food --keep-top 10", "--keep-top must be"),
         ("filter topics.lexloom in -o out --label food --keep-top 1", "1% or 100%"),

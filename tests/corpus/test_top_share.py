@@ -8,7 +8,7 @@ from corpus_files import contents, records
 from dataset_files import write
 
 from lexloom import LexloomError, filter_corpus, read_dataset
-from lexloom.corpus import top_share
+from lexloom.corpus import arrays, top_share
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
 
@@ -27,7 +27,7 @@ def kept_ids(out):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_it_keeps_what_a_stable_sort_would(topic_model, tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(top_share, "_BLOCK_SCORES", 16)
+    monkeypatch.setattr(arrays, "_BLOCK_VALUES", 16)
     random = np.random.default_rng(seed)
     choices = topics([3, 200][seed % 2], seed=seed)[0]  # Three texts make many ties.
     texts = random.choice(choices, 200).tolist()
@@ -96,7 +96,7 @@ def test_an_input_that_changes_between_the_passes_is_an_error(
     topic_model, tmp_path, monkeypatch, changed
 ):
     path = write(tmp_path / "in.txt", "bread\nrain\n")
-    monkeypatch.setattr(top_share, "_ranked_at", lambda *_: write(path, changed) and 0.5)
+    monkeypatch.setattr(top_share, "bisect_left", lambda *_, key: write(path, changed) and 0)
     with pytest.raises(LexloomError, match="changed after it was ranked"):
         filter_corpus(topic_model, path, tmp_path / "out.txt", label="food", keep_top=0.5)
     assert contents(tmp_path).keys() == {"in.txt"}

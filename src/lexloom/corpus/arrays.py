@@ -10,6 +10,8 @@ from numpy.lib import format as npy
 
 from lexloom.storage.atomic import atomic_write
 
+_BLOCK_VALUES = 2**16
+
 
 def write_rows(path: Path, blocks: Iterable[Any], row: np.dtype) -> None:
     """`row` gives the type and the shape of one row."""
@@ -21,6 +23,13 @@ def write_rows(path: Path, blocks: Iterable[Any], row: np.dtype) -> None:
             rows += len(block)
         file.seek(0)  # NumPy pads the header, so that it has room for any number of rows.
         npy.write_array_header_1_0(file, header | {"shape": (rows, *row.shape)})
+
+
+def read_blocks(paths: Iterable[Path]) -> Iterator[np.ndarray]:
+    for path in paths:
+        with value_reader(path) as read:
+            while len(block := read(_BLOCK_VALUES)):
+                yield block
 
 
 @contextmanager

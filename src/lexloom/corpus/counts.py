@@ -2,10 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 from lexloom.datasets.records import Findings
 from lexloom.datasets.summary import counted, describe_layouts, describe_skipped, in_plural
+
+_UNKNOWN = "The model found nothing that it knows in {:,} of them, so those results mean little."
+_ESCAPED = "Put ' before {} that a spreadsheet would run as a formula. --verbatim turns that off."
+_SKIPPED = "Skipped {:,} of {} as already finished."
+_OTHERS = "The output also holds {} of this job from other inputs."
 
 
 @dataclass
@@ -45,53 +50,32 @@ class CorpusCounts:
         return in_plural(self.left_out)
 
     def __add__(self, other: "CorpusCounts") -> "CorpusCounts":
-        return CorpusCounts(
-            kept=self.kept + other.kept,
-            dropped_by_reason=_merged(self.dropped_by_reason, other.dropped_by_reason),
-            set_aside=self.set_aside + other.set_aside,
-            unjudged=self.unjudged + other.unjudged,
-            escaped_cells=self.escaped_cells + other.escaped_cells,
-            cutoff=other.cutoff if self.cutoff is None else self.cutoff,
-            shards=self.shards + other.shards,
-            skipped_shards=self.skipped_shards + other.skipped_shards,
-            other_shards=self.other_shards + other.other_shards,
-            layouts=list(dict.fromkeys(self.layouts + other.layouts)),
-            left_out=_merged(self.left_out, other.left_out),
-            mended=_merged(self.mended, other.mended),
-        )
+        return CorpusCounts(*map(_merged, vars(self).values(), vars(other).values()))
 
     def summary(self) -> str:
-        line = f"Read {counted(self.read, 'record(s)')}: kept {self.kept:,}"
-        line += f", dropped {self.dropped:,}"
-        if self.set_aside:
-            line += f", set aside {self.set_aside:,} as bad"
-        lines = [f"{line}."]
-        if self.dropped:
-            reasons = Counter(self.dropped_by_reason).most_common()
-            lines.append(f"Dropped: {', '.join(f'{n:,} {reason}' for reason, n in reasons)}.")
-        if self.cutoff is not None:
-            lines.append(f"The cut-off was {self.cutoff}.")
-        if self.layouts:
-            lines.append(f"Used {describe_layouts(self.layouts)}.")
-        lines.append(describe_skipped(Findings(Counter(self.left_out), Counter(self.mended))))
-        if self.unjudged:
-            lines.append(
-                f"The model found nothing that it knows in {self.unjudged:,} of them, "
-                "so those results mean little."
-            )
-        if self.escaped_cells:
-            lines.append(
-                f"Put ' before {counted(self.escaped_cells, 'cell(s)')} that a spreadsheet would "
-                "run as a formula. --verbatim turns that off."
-            )
-        if self.skipped_shards:
-            shards = counted(self.shards, "shard(s)")
-            lines.append(f"Skipped {self.skipped_shards:,} of {shards} as already finished.")
-        if self.other_shards:
-            shards = counted(self.other_shards, "shard(s)")
-            lines.append(f"The output also holds {shards} of this job from other inputs.")
-        return "\n".join(filter(None, lines))
+        aside = f", set aside {self.set_aside:,} as bad" if self.set_aside else ""
+        records, shards = counted(self.read, "record(s)"), counted(self.shards, "shard(s)")
+        reasons = (f"{n:,} {reason}" for reason, n in Counter(self.dropped_by_reason).most_common())
+        lines = [
+            f"Read {records}: kept {self.kept:,}, dropped {self.dropped:,}{aside}.",
+            self.dropped and f"Dropped: {', '.join(reasons)}.",
+            self.cutoff is not None and f"The cut-off was {self.cutoff}.",
+            self.layouts and f"Used {describe_layouts(self.layouts)}.",
+            describe_skipped(Findings(Counter(self.left_out), Counter(self.mended))),
+            self.unjudged and _UNKNOWN.format(self.unjudged),
+            self.escaped_cells and _ESCAPED.format(counted(self.escaped_cells, "cell(s)")),
+            self.skipped_shards and _SKIPPED.format(self.skipped_shards, shards),
+            self.other_shards and _OTHERS.format(counted(self.other_shards, "shard(s)")),
+        ]
+        return "\n".join(str(line) for line in lines if line)
 
 
-def _merged(first: dict[str, int], second: dict[str, int]) -> dict[str, int]:
-    return dict(Counter(first) + Counter(second))
+def _merged(first: Any, second: Any) -> Any:
+    """Counts add up, and lists are joined without repeats. Any other value is the whole job's."""
+    if isinstance(first, dict):
+        return dict(Counter(first) + Counter(second))
+    if isinstance(first, list):
+        return list(dict.fromkeys(first + second))
+    if isinstance(first, int):
+        return first + second
+    return second if first is None else first

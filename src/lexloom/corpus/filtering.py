@@ -1,29 +1,22 @@
 """The step that keeps the records which pass a model's test."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from lexloom.corpus.counts import CorpusCounts
 from lexloom.corpus.scoring import Labels, label_columns
-from lexloom.corpus.shards import ModelStep, Outcome
-from lexloom.datasets.records import Batch
+from lexloom.corpus.shards import Outcome, Step
+from lexloom.corpus.top_share import FAILED, RANK
 from lexloom.errors import LexloomError, Option
 from lexloom.models.labelling.decisions import choose, passes
 from lexloom.models.protocols import Labeller, Model, Predictions, WordPredictor, require
 from lexloom.options import Rule
 
-
-class Judgement(NamedTuple):
-    """Each array has an item for each text."""
-
-    scores: np.ndarray  # The probability or perplexity by which texts are ranked.
-    failures: Mapping[str, np.ndarray]  # By reason. A text counts under the first that it has.
-
-
-Test = Callable[[Sequence[str]], Judgement]
+# Each text's score, as in RANK, and which texts fail, by reason. Each counts under its first.
+TestResult = tuple[np.ndarray, Mapping[str, np.ndarray]]
 
 
 def filtering_step(
@@ -33,8 +26,8 @@ def filtering_step(
     min_perplexity: float | None,
     max_perplexity: float | None,
     ranked: bool,
-) -> ModelStep:
-    """If `ranked`, the step writes each record's score in its place, and NaN for a dropped one."""
+) -> Step:
+    """If `ranked`, the step writes a RANK in place of each record."""
     columns = label_columns(model, label)
     least = _limit(model, Labeller, "min_probability", min_probability, Rule(float, 0, 1))
     low = _limit(model, WordPredictor, "min_perplexity", min_perplexity, Rule(float, low=1))
@@ -42,9 +35,7 @@ def filtering_step(
     labeller = require(model, (Labeller, WordPredictor), "Filtering")
     if not isinstance(model, WordPredictor):
         if not columns:
-            raise LexloomError(
-                "A classifier filters by ", Option("label"), ": say which label to keep."
-            )
+            raise LexloomError("A classifier filters by ", Option("label"), ": say which to keep.")
         # The top share goes by the label's probability, whichever label is the likeliest.
         test = partial(_label_test, labeller, columns, (least or 0) if ranked else least)
     elif low or high or ranked:
@@ -53,11 +44,7 @@ def filtering_step(
         options = Option("max_perplexity"), ", ", Option("min_perplexity"), " or "
         raise LexloomError("A language model filters by ", *options, Option("keep_top"), ".")
     settings = ["filter", columns, least, low, high]
-    if ranked:
-        return ModelStep(
-            partial(_scores, test), settings, fields={"score": float}, row=np.dtype(float)
-        )
-    return ModelStep(partial(_kept, test), settings)
+    return Step(partial(_filter, test, ranked), settings, row=RANK if ranked else None)
 
 
 def _limit(model: Model, ability: type, name: str, value: float | None, rule: Rule) -> float | None:
@@ -67,45 +54,35 @@ def _limit(model: Model, ability: type, name: str, value: float | None, rule: Ru
     return float(rule.check(name, value))
 
 
-def _label_test(
-    model: Labeller, columns: list[int], least: float | None, texts: Sequence[str]
-) -> Judgement:
+def _label_test(model: Labeller, columns: list[int], least: Any, texts: list[str]) -> TestResult:
     def use(predictions: Predictions) -> tuple[Any, ...]:
         chosen = choose(model, predictions) if least is None else passes(predictions, least)
         scores = predictions.probabilities[:, columns].max(axis=1)
         return scores, predictions.has_features, chosen[:, columns].any(axis=1)
 
-    scores, has_features, chosen = map(
-        np.concatenate, zip(*model.map_verdicts(texts, use), strict=True)
-    )
+    scores, known, chosen = map(np.concatenate, zip(*model.map_verdicts(texts, use), strict=True))
     reason = "another label" if least is None else "probability too low"
-    return Judgement(scores, {"nothing known": ~has_features, reason: ~chosen})
+    return -scores, {"nothing known": ~known, reason: ~chosen}
 
 
-def _fluency_test(model: WordPredictor, low: float, high: float, texts: Sequence[str]) -> Judgement:
+def _fluency_test(model: WordPredictor, low: float, high: float, texts: list[str]) -> TestResult:
     fluency = model.fluency(texts)
-    limits = {
+    return fluency.perplexity, {
+        **fluency.flaws,
         "nothing known": ~np.isfinite(fluency.perplexity),
         "perplexity too low": fluency.perplexity < low,
         "perplexity too high": fluency.perplexity > high,
     }
-    return Judgement(fluency.perplexity, {**fluency.flaws, **limits})
 
 
-def _passing(judgement: Judgement) -> tuple[np.ndarray, CorpusCounts]:
-    keep, dropped = np.ones(len(judgement.scores), bool), {}
-    for reason, failed in judgement.failures.items():
+def _filter(test: Callable[[list[str]], TestResult], ranked: bool, texts: list[str]) -> Outcome:
+    (scores, failures), keep, dropped = test(texts), np.ones(len(texts), bool), {}
+    for reason, failed in failures.items():
         dropped[reason] = int((keep & failed).sum())
         keep &= ~failed
-    return keep, CorpusCounts(kept=int(keep.sum()), dropped_by_reason=dropped)
-
-
-def _kept(test: Test, batch: Batch) -> Outcome:
-    keep, counts = _passing(test(batch.texts))
-    return Outcome(batch.select(keep), [], counts)
-
-
-def _scores(test: Test, batch: Batch) -> Outcome:
-    keep, counts = _passing(judgement := test(batch.texts))
-    scores: Any = np.where(keep, judgement.scores, np.nan)
-    return Outcome(batch, [scores], counts)
+    counts = CorpusCounts(int(keep.sum()), dropped)
+    if not ranked:
+        return Outcome([], counts, keep)
+    # Without its sign, a float's bits sort as it does.
+    keys = np.sign(scores).astype(np.int64) * (np.abs(scores, dtype=float).view(np.int64) >> 1)
+    return Outcome([np.rec.fromarrays([np.where(keep, keys, FAILED), scores], RANK)], counts)

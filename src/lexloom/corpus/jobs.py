@@ -3,27 +3,34 @@
 import copy
 import os
 import shutil
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import astuple
+from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from lexloom.corpus.counts import CorpusCounts
+from lexloom.corpus.execution import run_shards
 from lexloom.corpus.filtering import filtering_step
 from lexloom.corpus.planning import plan_outputs, plan_reading
-from lexloom.corpus.receipts import FOLDER, Receipt, count_other_shards, recipe_of
-from lexloom.corpus.runner import Runner
+from lexloom.corpus.receipts import FOLDER, Receipt, count_other_shards, job_digest
 from lexloom.corpus.scoring import Labels, embedding_step, scoring_step
-from lexloom.corpus.shards import ModelStep, Shard
-from lexloom.corpus.top_share import TopShare
+from lexloom.corpus.shards import Shard, Step
+from lexloom.corpus.top_share import parse_share, run_top_share, stamps
 from lexloom.datasets.records import ColumnChoice
 from lexloom.datasets.sources import Paths, as_paths
 from lexloom.datasets.writer import open_output
 from lexloom.errors import LexloomError
-from lexloom.models.protocols import Labeller, Model
+from lexloom.models.protocols import Model
 from lexloom.options import Options, Rule, as_path, checked
 from lexloom.runtime.threads import available_cores
-from lexloom.storage.atomic import STANDARD_OUTPUT, AnyPath, check_output, remove_drafts
+from lexloom.storage.atomic import (
+    STANDARD_OUTPUT,
+    AnyPath,
+    check_output,
+    make_folder,
+    remove_drafts,
+)
 from lexloom.storage.claims import claimed
 from lexloom.storage.loading import load
 
@@ -83,12 +90,10 @@ def filter_corpus(
     `keep_top`, such as 0.1 or "10%", keeps the best share of the whole input.
     For a folder or several files, `out` is a folder, and its finished shards are not redone.
     """
-    job = _Job(model, inputs, out, options)
+    job = _Job(model, inputs, out, options, None)
     limits = min_probability, min_perplexity, max_perplexity
     step = filtering_step(job.model, label, *limits, ranked=keep_top is not None)
-    if keep_top is None:
-        return job.run(step)
-    return job.run(step, TopShare.of(keep_top, isinstance(job.model, Labeller), job.sources))
+    return job.run(step, None if keep_top is None else parse_share(keep_top))
 
 
 def embed_corpus(
@@ -109,12 +114,7 @@ class _Job:
     """A model, its inputs and its output, with the options checked."""
 
     def __init__(
-        self,
-        model: Any,
-        inputs: Paths,
-        out: AnyPath,
-        options: CorpusOptions,
-        into: str | None = None,
+        self, model: Any, inputs: Paths, out: AnyPath, options: CorpusOptions, into: str | None
     ) -> None:
         if unknown := options.keys() - CorpusOptions.__annotations__.keys():
             raise LexloomError(f"There is no option {min(unknown)} for a corpus.")
@@ -136,55 +136,43 @@ class _Job:
         model = copy.copy(model) if hasattr(model, "kind") else load(model)
         model.info()  # Refuses a model that has not been fitted.
         wanted = checked(Options, {"threads": model.threads if threads is None else threads})
-        self.runner = Runner(wanted["threads"] or available_cores(), scheduler, progress)
+        self.execution = wanted["threads"] or available_cores(), scheduler, progress
         if hasattr(model, "pretrained"):  # Only training needs it, and workers would be sent it.
             model.set_params(pretrained=None)
-        self.model: Model = model.set_params(threads=1)  # The runner shares out whole batches.
+        self.model: Model = model.set_params(threads=1)  # The executor shares out whole batches.
         self.sources, self.reading, self.findings = plan_reading(model, self.inputs, given)
 
-    def run(self, step: ModelStep, top: TopShare | None = None) -> CorpusCounts:
-        shards, total = self._shards(step, top), CorpusCounts.of(self.findings)
+    def run(self, step: Step, share: float | None = None) -> CorpusCounts:
+        shards, total = self._shards(step, share), CorpusCounts.of(self.findings)
         receipts = [shard.receipt for shard in shards if shard.receipt]
-        with ExitStack() as claims:
-            for path in filter(None, [self.out, self.bad_records]):
-                claims.enter_context(claimed(path))
+        written = [path for shard in shards for path in (shard.output, shard.bad_records) if path]
+        written += [receipt.path for receipt in receipts]
+        with claimed(self.out), claimed(self.bad_records) if self.bad_records else nullcontext():
             if receipts:
-                total.other_shards = count_other_shards(Path(self.out), receipts)
-            _remove_leftovers(shards)
-            parts = top.run(self.runner, step, shards) if top else self.runner.run(step, shards)
-            if self.runner.scheduler:
-                _remove_leftovers(shards)
+                total.other_shards = count_other_shards(Path(self.out).absolute(), receipts)
+            remove_drafts(written)  # Those of a killed run, each as large as a shard.
+            run = partial(run_shards, *self.execution)
+            parts = run_top_share(run, step, shards, share) if share else run(step, shards)
+            remove_drafts(written)  # Those of a worker that died.
             if receipts and self.bad_records:
-                _join_files([receipt.bad_records for receipt in receipts], self.bad_records)
+                with open_output(self.bad_records) as file:
+                    for receipt in receipts:
+                        with receipt.bad_records.open("rb") as part:
+                            shutil.copyfileobj(part, file)
         return sum(parts, total)
 
-    def _shards(self, step: ModelStep, top: TopShare | None) -> list[Shard]:
+    def _shards(self, step: Step, share: float | None) -> list[Shard]:
         """Only an output folder gets receipts, so that a single file has nothing beside it."""
+        top = share and [share, stamps(self.sources)]  # Every input moves every shard's cut-off.
         plan = plan_outputs(self.inputs, self.sources, self.out, self.bad_records)
         if (out := Path(self.out)) in plan:
             return [Shard(self.sources, self.reading, out, self.writing, self.bad_records)]
-        try:
-            (out / FOLDER).mkdir(exist_ok=True)
-        except OSError as error:
-            raise LexloomError(f"Cannot write {error.filename}: {error.strerror}.") from error
+        make_folder(out / FOLDER)
         formats = [astuple(self.reading), self.writing, self.bad_records is None]
-        settings = [step.settings, list(step.fields), formats, top and astuple(top)]
-        shards, recipe = [], recipe_of(self.model, settings)
+        settings = [step.settings, list(step.fields), formats, top]
+        shards, digest = [], job_digest(self.model, settings)
         for path, [source] in plan.items():
-            receipt = Receipt.of(out, source.relative, source.path, recipe)
+            receipt = Receipt.of(out.absolute(), source, digest)  # Workers run in other folders.
             aside = self.bad_records and receipt.bad_records
             shards.append(Shard([source], self.reading, path, self.writing, aside, receipt))
         return shards
-
-
-def _remove_leftovers(shards: list[Shard]) -> None:
-    """A killed run or worker leaves hidden drafts, each as large as a shard."""
-    paths = [path for shard in shards for path in (shard.output, shard.bad_records) if path]
-    remove_drafts(paths + [shard.receipt.path for shard in shards if shard.receipt])
-
-
-def _join_files(parts: list[Path], path: Path) -> None:
-    with open_output(path) as file:
-        for part in parts:
-            with part.open("rb") as content:
-                shutil.copyfileobj(content, file)

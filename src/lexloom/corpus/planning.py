@@ -61,12 +61,12 @@ def _plan_folder(sources: list[Source], folder: Path) -> dict[Path, list[Source]
                 f"{folder / source.relative}. Give the folder that holds both, or run them apart."
             )
     # Comparing each output with each input would be quadratic in the number of files.
-    read = {_identity(source.path): source.path for source in sources if source.path}
+    read = {_identity(one.path): one.path for one in sources if one.path and one.path.exists()}
     try:
         folder.mkdir(exist_ok=True)
         for path in plan:
             path.parent.mkdir(parents=True, exist_ok=True)
-            same = read.get(_identity(path))
+            same = path.exists() and read.get(_identity(path))
             check_output(path, [same] if same else [])
     except OSError as error:
         raise LexloomError(
@@ -76,9 +76,6 @@ def _plan_folder(sources: list[Source], folder: Path) -> dict[Path, list[Source]
     return plan
 
 
-def _identity(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
     return status.st_dev, status.st_ino

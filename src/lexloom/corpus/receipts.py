@@ -1,8 +1,9 @@
-"""The proof that a shard is finished, which lets the next run skip it."""
+"""Completion markers, which let the next run skip a finished shard."""
 
 import hashlib
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 import msgspec
 
 from lexloom.corpus.counts import CorpusCounts
+from lexloom.datasets.records import Source
 from lexloom.errors import LexloomError
 from lexloom.models.protocols import Model
 from lexloom.storage.atomic import atomic_write
@@ -19,7 +21,7 @@ from lexloom.storage.atomic import atomic_write
 FOLDER = ".lexloom"
 
 
-def recipe_of(model: Model, settings: list[Any]) -> str:
+def job_digest(model: Model, settings: list[Any]) -> str:
     """A digest of everything but the shard's own input that decides what is written."""
     facts = [version("lexloom"), settings, model.fingerprint()]
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
@@ -35,56 +37,51 @@ def stamp(path: Path | None) -> list[int] | None:
 
 @dataclass(frozen=True)
 class Receipt:
-    """Ties an output to the recipe and to the input, as it was before any of it was read."""
+    """Ties an output to the job and to the input, as it was before any of it was read."""
 
     path: Path
-    output: Path
-    recipe: str
+    digest: str
     input_stamp: list[int] | None
 
     @classmethod
-    def of(cls, folder: Path, name: Path, source: Path | None, recipe: str) -> "Receipt":
-        return cls(_path_for(folder, name), folder / name, recipe, stamp(source))
+    def of(cls, folder: Path, source: Source, digest: str) -> "Receipt":
+        return cls(_path_for(folder, source.relative), digest, stamp(source.path))
 
     @property
     def bad_records(self) -> Path:
         """Kept with the receipt, so that a skipped shard still reports its own."""
         return self.path.with_suffix(".bad")
 
-    def write(self, counts: CorpusCounts) -> None:
+    def write(self, output: Path, counts: CorpusCounts) -> None:
         with atomic_write(self.path) as file:
-            file.write(msgspec.json.encode([self._proof(), counts]))
+            file.write(msgspec.json.encode([self._state(output), counts]))
 
-    def finished(self) -> CorpusCounts | None:
+    def finished(self, output: Path) -> CorpusCounts | None:
         """The shard's counts, if nothing has changed since it was written."""
-        try:
+        with suppress(OSError, ValueError):
             content = self.path.read_bytes()
-            proof, counts = msgspec.json.decode(content, type=tuple[list[Any], CorpusCounts])
-            is_same = self.input_stamp is not None and proof == self._proof()
-        except (OSError, ValueError, msgspec.DecodeError):
-            return None
-        return replace(counts, skipped_shards=1) if is_same else None
+            state, counts = msgspec.json.decode(content, type=tuple[list[Any], CorpusCounts])
+            if self.input_stamp is not None and state == self._state(output):
+                return replace(counts, skipped_shards=1)
+        return None
 
-    def _proof(self) -> list[Any]:
-        return [self.recipe, self.input_stamp, stamp(self.output), stamp(self.bad_records)]
+    def _state(self, output: Path) -> list[Any]:
+        return [self.digest, self.input_stamp, stamp(output), stamp(self.bad_records)]
 
 
 def count_other_shards(folder: Path, receipts: list[Receipt]) -> int:
     """How many shards this run would leave as they are. Any from another job is an error."""
     others = set((folder / FOLDER).glob("*.done")) - {receipt.path for receipt in receipts}
-    if not others:
-        return 0
-    found = 0
-    for output in folder.rglob("*"):
-        if (path := _path_for(folder, output.relative_to(folder))) in others:
-            if receipts[0].recipe.encode() not in path.read_bytes():
-                raise LexloomError(
-                    f"{output} is from a job with another model, options or top share, and this "
-                    f"one would not replace it. So as not to mix the two, empty {folder} or choose "
-                    "another output."
-                )
-            found += 1
-    return found
+    names = (path.relative_to(folder) for path in folder.rglob("*")) if others else ()
+    found = [name for name in names if _path_for(folder, name) in others]
+    for name in found:
+        if receipts[0].digest.encode() not in _path_for(folder, name).read_bytes():
+            raise LexloomError(
+                f"{folder / name} is from a job with another model, options or top share, and this "
+                f"one would not replace it. So as not to mix the two, empty {folder} or choose "
+                "another output."
+            )
+    return len(found)
 
 
 def _path_for(folder: Path, name: Path) -> Path:

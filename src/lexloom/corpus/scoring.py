@@ -1,4 +1,4 @@
-"""The steps that add a model's verdict, or a vector, to each record."""
+"""The steps that add a model's prediction, or a vector, to each record."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from lexloom.corpus.counts import CorpusCounts
-from lexloom.corpus.shards import ModelStep, Outcome
+from lexloom.corpus.shards import Outcome, Step
 from lexloom.datasets.formats.plain_text import PREFIX
-from lexloom.datasets.records import Batch, Columns, Vector, as_tuple
+from lexloom.datasets.records import Columns, Vector, as_tuple
 from lexloom.errors import LexloomError, Option
 from lexloom.models.labelling.decisions import predicted
 from lexloom.models.labelling.labels import Label
@@ -23,7 +23,7 @@ Labels = Label | Iterable[Label] | None
 
 
 def label_columns(model: Model, labels: Labels) -> list[int]:
-    """Where each of the labels that a user names is among the model's probabilities."""
+    """The column of the model's probabilities for each label that a user names."""
     if not (names := list(map(str, as_tuple(labels)))):
         return []
     labeller = require(model, Labeller, Option("label"))
@@ -33,66 +33,57 @@ def label_columns(model: Model, labels: Labels) -> list[int]:
     return sorted(set(map(labeller.label_index, wanted)))
 
 
-def scoring_step(model: Model, threshold: float | None, label: Labels, prefix: str) -> ModelStep:
+def scoring_step(model: Model, threshold: float | None, label: Labels, prefix: str) -> Step:
     columns = label_columns(model, label)
     require(model, (Labeller, WordPredictor), "Scoring")
     if isinstance(model, WordPredictor) and threshold is None:
         fields: dict[str, Any] = {f"{prefix}perplexity": float}
-        return ModelStep(partial(_with_perplexity, model), ["score"], fields=fields)
+        return Step(partial(_with_perplexity, model), ["score"], fields)
     labeller = require(model, Labeller, Option("threshold"))
     if threshold is not None:
         threshold = Rule(float, 0, 1).check("threshold", threshold)
-    if len(columns) > 1:
-        advice = ". For another, score the output with a new "
-        raise LexloomError(
-            "Scoring takes one ", Option("label"), advice, Option("field_prefix"), "."
-        )
     kind: Any = type(labeller.classes_.tolist()[0])
     fields = {"predicted_label": kind, "probability": float}
     if labeller.multi_label_:
         fields = {"predicted_label": list[kind], "probability": list[float]}
     if columns:
         fields["label_probability"] = float
-    return ModelStep(
-        partial(_with_labels, labeller, threshold, columns),
-        ["score", threshold, columns],
-        fields={f"{prefix}{name}": kind for name, kind in fields.items()},
-    )
+    fields = {f"{prefix}{name}": kind for name, kind in fields.items()}
+    apply = partial(_with_labels, labeller, threshold, columns)
+    return Step(apply, ["score", threshold, columns], fields)
 
 
 def _with_labels(
-    model: Labeller, threshold: float | None, columns: list[int], batch: Batch
+    model: Labeller, threshold: float | None, columns: list[int], texts: list[str]
 ) -> Outcome:
     def use(predictions: Predictions) -> tuple[Columns, np.ndarray]:
-        asked_for = predictions.probabilities[:, columns].T.tolist()
+        asked_for = [predictions.probabilities[:, columns].max(axis=1).tolist()] if columns else []
         return [*predicted(model, predictions, threshold), *asked_for], predictions.has_features
 
-    parts, has_features = zip(*model.map_verdicts(batch.texts, use), strict=True)
+    parts, has_features = zip(*model.map_verdicts(texts, use), strict=True)
     added = [list(chain.from_iterable(column)) for column in zip(*parts, strict=True)]
-    return _outcome(batch, added, np.concatenate(has_features))
+    return _outcome(added, np.concatenate(has_features))
 
 
-def _with_perplexity(model: WordPredictor, batch: Batch) -> Outcome:
-    fluency = model.fluency(batch.texts)
-    return _outcome(batch, [fluency.perplexity.tolist()], fluency.known_words > 0)
+def _with_perplexity(model: WordPredictor, texts: list[str]) -> Outcome:
+    fluency = model.fluency(texts)
+    return _outcome([fluency.perplexity.tolist()], fluency.known_words > 0)
 
 
-def embedding_step(model: Model, output: str, prefix: str) -> ModelStep:
+def embedding_step(model: Model, output: str, prefix: str) -> Step:
     embedder, row = require(model, Embedder, "Embedding"), None
     if Path(output).suffix.lower() == ".npy":
         if is_stream(output):
             raise LexloomError(f"{output} must be a file: an array's length is filled in last.")
         row = np.dtype((np.float32, embedder.embed([""]).shape[1:]))
     fields = {f"{prefix}vector": Vector}
-    return ModelStep(partial(_with_vectors, embedder), ["embed"], fields=fields, row=row)
+    return Step(partial(_with_vectors, embedder), ["embed"], fields, row)
 
 
-def _with_vectors(model: Embedder, batch: Batch) -> Outcome:
-    vectors: Any = model.embed(batch.texts)
-    return _outcome(batch, [vectors], vectors.any(axis=1))
+def _with_vectors(model: Embedder, texts: list[str]) -> Outcome:
+    vectors: Any = model.embed(texts)
+    return _outcome([vectors], vectors.any(axis=1))
 
 
-def _outcome(batch: Batch, added: Columns, has_features: np.ndarray) -> Outcome:
-    return Outcome(
-        batch, added, CorpusCounts(kept=len(has_features), unjudged=int((~has_features).sum()))
-    )
+def _outcome(added: list[Any], known: np.ndarray) -> Outcome:
+    return Outcome(added, CorpusCounts(kept=len(known), unjudged=int((~known).sum())))

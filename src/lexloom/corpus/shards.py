@@ -1,10 +1,10 @@
-"""Reads a shard's records, puts them through a step and writes them, here or on a cluster."""
+"""Reads a shard's records, maps a step over their batches and writes them, here or on a cluster."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError
-from contextlib import ExitStack
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
@@ -21,6 +21,32 @@ from lexloom.errors import LexloomError
 from lexloom.storage.atomic import STANDARD_OUTPUT
 
 
+class Outcome(NamedTuple):
+    """What a step makes of a batch's texts."""
+
+    added: Any  # A column for each of the step's fields.
+    counts: CorpusCounts
+    keep: np.ndarray | None = None  # Which records to write, if not all.
+
+
+@dataclass(frozen=True)
+class Step:
+    """A function of texts, which holds the model. It, its input and its result all pickle."""
+
+    apply: Callable[[list[str]], Outcome] | None  # None if each shard has its own `select`.
+    settings: list[Any]  # Whatever decides the outcome, besides the model and `fields`.
+    fields: Fields = field(default_factory=dict)
+    # Set if the output is no table but an .npy array, with the one added value as each row.
+    row: np.dtype | None = None
+    verb: str = "read"  # For the progress line.
+
+    def __call__(self, batch: Batch) -> tuple[Batch, Outcome]:
+        if self.apply and batch.texts:
+            return batch, self.apply(batch.texts)
+        # A table with no rows still has a header to write.
+        return batch, Outcome([[] for _ in self.fields], CorpusCounts())
+
+
 @dataclass(frozen=True)
 class Shard:
     """One output file, and the inputs that go into it."""
@@ -31,67 +57,19 @@ class Shard:
     writing: Mapping[str, Any]  # The keywords of `write_records`.
     bad_records: Path | None = None
     receipt: Receipt | None = None
+    # Takes the step's place where an earlier pass has decided which records to keep.
+    select: Callable[[Iterable[Batch]], Iterator[tuple[Batch, Outcome]]] | None = None
 
     def finished(self) -> CorpusCounts | None:
-        return self.receipt.finished() if self.receipt else None
-
-
-class Outcome(NamedTuple):
-    """What a step makes of a batch: the records to write, and the values to add to them."""
-
-    batch: Batch
-    added: Columns
-    counts: CorpusCounts
-
-
-# Like `map`, and may use other threads.
-Mapper = Callable[[Callable[[Batch], Outcome], Iterable[Batch]], Iterator[Outcome]]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Step:
-    """What is done to a shard's records between reading and writing."""
-
-    fields: Fields = field(default_factory=dict)
-    # Set if the output is no table but an .npy array, with the one added value as each row.
-    row: np.dtype | None = None
-
-    def outcomes(self, shard: Shard, batches: Iterable[Batch], mapper: Mapper) -> Iterator[Outcome]:
-        raise NotImplementedError
-
-
-@dataclass(frozen=True)
-class ModelStep(Step):
-    """Treats each batch by itself, so that threads can share them. The model is inside `apply`."""
-
-    apply: Callable[[Batch], Outcome]
-    settings: list[Any]  # Whatever decides the outcome, besides the model and `fields`.
-
-    def outcomes(self, shard: Shard, batches: Iterable[Batch], mapper: Mapper) -> Iterator[Outcome]:
-        return mapper(self._outcome, batches)
-
-    def _outcome(self, batch: Batch) -> Outcome:
-        if not batch.texts:  # A table with no rows still has a header to write.
-            return Outcome(batch, [[] for _ in self.fields], CorpusCounts())
-        return self.apply(batch)
-
-
-def _keep_earlier_output(shard: Shard) -> None:
-    """An empty pipe is what a command that failed leaves behind."""
-    piped, output = any(source.path is None for source in shard.sources), shard.output
-    if piped and output != Path(STANDARD_OUTPUT) and output.is_file() and output.stat().st_size:
-        raise LexloomError(
-            f"Standard input is empty, as it is when the command before has failed, so {output} "
-            "is left as it was. If no records were expected, delete it."
-        )
+        return self.receipt.finished(self.output) if self.receipt else None
 
 
 def run_shard(
     step: Step,
     shard: Shard,
-    stop: Event,
+    stop: Event | None = None,
     on_progress: Callable[[int], None] = lambda records: None,
-    mapper: Mapper = map,
+    map_batches: Callable[..., Iterator[tuple[Batch, Outcome]]] = map,
 ) -> CorpusCounts:
     """Write the shard whole or not at all. Setting `stop` abandons it at the next batch."""
     findings, counts = Findings(), CorpusCounts(shards=1)
@@ -104,21 +82,19 @@ def run_shard(
     def records() -> Iterator[tuple[Batch, Columns]]:
         nonlocal counts
         batches, outcome = read_batches(shard.sources, shard.reading, findings), None
-        for outcome in step.outcomes(shard, batches, mapper):
-            if stop.is_set():
+        for batch, outcome in shard.select(batches) if shard.select else map_batches(step, batches):
+            if stop and stop.is_set():
                 raise CancelledError
             counts += outcome.counts
-            on_progress(outcome.counts.read)
-            yield outcome.batch, outcome.added
+            on_progress(len(batch.texts))
+            yield batch if outcome.keep is None else batch.select(outcome.keep), outcome.added
         if outcome is None and not counts.set_aside:
             _keep_earlier_output(shard)
 
-    with ExitStack() as stack:
-        if shard.bad_records:
-            bad_records = stack.enter_context(open_output(shard.bad_records))
-            findings.set_aside = set_aside
+    with open_output(shard.bad_records) if shard.bad_records else BytesIO() as bad_records:
+        findings.set_aside = set_aside if shard.bad_records else None
         if step.row is not None:
-            write_rows(shard.output, (rows for _, [rows] in records()), step.row)
+            write_rows(shard.output, (rows for _, added in records() for rows in added), step.row)
         else:
             first = shard.sources[0]
             escaped = write_records(shard.output, first, records(), step.fields, **shard.writing)
@@ -127,5 +103,15 @@ def run_shard(
     if shard.receipt:
         if not shard.bad_records:  # An earlier run's would stay hidden in the output.
             shard.receipt.bad_records.unlink(missing_ok=True)
-        shard.receipt.write(counts)
+        shard.receipt.write(shard.output, counts)
     return counts
+
+
+def _keep_earlier_output(shard: Shard) -> None:
+    """An empty pipe is what a command that failed leaves behind."""
+    piped, output = any(source.path is None for source in shard.sources), shard.output
+    if piped and output != Path(STANDARD_OUTPUT) and output.is_file() and output.stat().st_size:
+        raise LexloomError(
+            f"Standard input is empty, as it is when the command before has failed, so {output} "
+            "is left as it was. If no records were expected, delete it."
+        )

@@ -1,114 +1,36 @@
 """Keeping the best share of a whole corpus, in bounded memory and in the input's order.
 
-A first pass writes each record's score to disk, and the exact cut-off is found in those files.
+A first pass writes each record's sort key to disk, where the cut is found by bisection.
 A second pass, which needs no model, copies the records that make it.
 """
 
 import shutil
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import numpy as np
 
-from lexloom.corpus.arrays import value_reader
+from lexloom.corpus.arrays import read_blocks, value_reader, write_rows
 from lexloom.corpus.counts import CorpusCounts
 from lexloom.corpus.receipts import stamp
-from lexloom.corpus.runner import Runner
-from lexloom.corpus.shards import Mapper, Outcome, Shard, Step
+from lexloom.corpus.shards import Outcome, Shard, Step
 from lexloom.datasets.records import Batch, Source
 from lexloom.datasets.writer import output_format
 from lexloom.errors import LexloomError, Option
 from lexloom.storage.atomic import draft_stem, is_stream
 
-_BLOCK_SCORES = 2**18
-_DIGIT_BITS = 16
+# The lowest keys are kept. The score is a perplexity, or minus a probability.
+RANK = np.dtype([("key", np.int64), ("score", np.float64)])
+FAILED = 2**62  # The key of a record that fails the filter. All others are nearer to 0.
 _CHANGED = "it changed after it was ranked. Run the job again."
 
 
-@dataclass(frozen=True)
-class TopShare:
-    share: float
-    highest: bool  # Whether a high score is a good one.
-    # Of every input, since each has a say in every shard's cut-off.
-    stamps: dict[str, list[int] | None]
-
-    @classmethod
-    def of(cls, keep_top: float | str, highest: bool, sources: list[Source]) -> "TopShare":
-        share = _share(keep_top)
-        for source in sources:
-            if source.path is None or is_stream(source.path):
-                raise LexloomError(
-                    Option("keep_top"),
-                    " reads the input twice, to rank it and then to copy the best, but "
-                    f"{source.path or 'standard input'} can be read only once. Save it to a file.",
-                )
-        return cls(share, highest, _stamps(sources))
-
-    def run(self, runner: Runner, ranking: Step, shards: list[Shard]) -> list[CorpusCounts]:
-        """`ranking` writes a score for each record, and NaN for one that fails the filter."""
-        finished = [counts for shard in shards if (counts := shard.finished())]
-        if len(finished) == len(shards):
-            return finished
-        output_format(shards[0].output, shards[0].sources[0], {})  # Before the long wait.
-        with _scores_folder(shards[0]) as folder:
-            files = [folder / f"{number}.npy" for number in range(len(shards))]
-            ranked = runner.run(ranking, list(map(_for_ranking, shards, files)), "ranked")
-            candidates = sum(counts.kept for counts in ranked)
-            records = candidates + sum(counts.dropped for counts in ranked)
-            places = min(round(self.share * records), candidates)
-            rank = candidates - places if self.highest else places - 1
-            cutoff = _ranked_at(files, rank) if places else np.nan
-
-            is_better = np.greater if self.highest else np.less
-            places -= sum(_count(file, is_better, cutoff) for file in files)
-            parts = {}
-            for shard, file, counts in zip(shards, files, ranked, strict=True):
-                ties = min(_count(file, np.equal, cutoff), places)  # The earliest get in.
-                places -= ties
-                parts[shard.output.absolute()] = _Part(file, ties, counts.dropped_by_reason)
-            return runner.run(_Selection(cutoff, is_better, parts, self.stamps), shards)
-
-
-class _Part(NamedTuple):
-    """What the first pass found for one shard."""
-
-    scores: Path
-    ties: int  # How many of its records with exactly the cut-off are kept.
-    dropped: dict[str, int]
-
-
-@dataclass(frozen=True)
-class _Selection(Step):
-    cutoff: float  # NaN if nothing is kept.
-    is_better: np.ufunc
-    parts: dict[Path, _Part]
-    stamps: dict[str, list[int] | None]
-
-    def outcomes(self, shard: Shard, batches: Iterable[Batch], mapper: Mapper) -> Iterator[Outcome]:
-        path, ties, dropped = self.parts[shard.output.absolute()]
-        with value_reader(path) as read:
-            for batch in batches:
-                scores = read(len(batch.texts))
-                if len(scores) < len(batch.texts):
-                    raise batch.source.error(None, _CHANGED)
-                keep = self.is_better(scores, self.cutoff)
-                tied = np.flatnonzero(scores == self.cutoff)[:ties]
-                keep[tied], ties = True, ties - len(tied)
-                beaten = {"outside the top share": int((~keep & ~np.isnan(scores)).sum())}
-                counts = CorpusCounts(int(keep.sum()), dropped | beaten)
-                counts.cutoff = None if np.isnan(self.cutoff) else self.cutoff
-                dropped = {}  # They are counted once, with the first batch.
-                yield Outcome(batch.select(keep), [], counts)
-        for source in shard.sources:
-            if not _stamps([source]).items() <= self.stamps.items():
-                raise source.error(None, _CHANGED)
-
-
-def _share(keep_top: float | str) -> float:
+def parse_share(keep_top: float | str) -> float:
     if keep_top == "1":
         raise LexloomError(Option("keep_top"), " 1 could mean 1% or 100%. Write one of those.")
     text = str(keep_top).strip()
@@ -120,15 +42,71 @@ def _share(keep_top: float | str) -> float:
     raise LexloomError(Option("keep_top"), problem)
 
 
-def _stamps(sources: list[Source]) -> dict[str, list[int] | None]:
+def stamps(sources: list[Source]) -> dict[str, list[int] | None]:
+    """By absolute path, to tell whether an input has changed between the passes."""
+    for source in sources:
+        if source.path is None or is_stream(source.path):
+            problem = f"{source.path or 'standard input'} can be read only once. Save it to a file."
+            raise LexloomError(Option("keep_top"), f" reads the input twice, but {problem}")
     return {str(one.path.absolute()): stamp(one.path) for one in sources if one.path}
+
+
+def run_top_share(
+    run: Callable[..., list[CorpusCounts]], ranking: Step, shards: list[Shard], share: float
+) -> list[CorpusCounts]:
+    """`ranking` writes a RANK for each record. `run(step, shards)` makes one pass."""
+    finished = [counts for shard in shards if (counts := shard.finished())]
+    if len(finished) == len(shards):
+        return finished
+    output_format(shards[0].output, shards[0].sources[0], {})  # Before the long wait.
+    before = [stamps(shard.sources) for shard in shards]
+    with _scores_folder(shards[0]) as folder:
+        files, keys = [folder / f"{at}.npy" for at in range(len(shards))], folder / "keys.npy"
+        ranked = run(replace(ranking, verb="ranked"), list(map(_for_ranking, shards, files)))
+        total = sum(ranked, CorpusCounts())
+        places = min(round(share * (total.kept + total.dropped)), total.kept)
+        write_rows(keys, (block["key"] for block in read_blocks(files)), RANK["key"])
+        below = partial(_count_below, keys)
+        cut = bisect_left(range(1 - FAILED, FAILED), places, key=below) - FAILED
+        kept = (block["score"][block["key"] <= cut] for block in read_blocks(files))
+        cutoff = abs(max(float(one.max(initial=-1)) for one in kept)) if places else None
+
+        ties, selecting = places - below(cut), []
+        for shard, file, counts, inputs in zip(shards, files, ranked, before, strict=True):
+            known = CorpusCounts(dropped_by_reason=counts.dropped_by_reason, cutoff=cutoff)
+            select = partial(_select, file, cut, ties, known, inputs)
+            selecting.append(replace(shard, select=select))
+            ties -= min(ties, sum(int((one["key"] == cut).sum()) for one in read_blocks([file])))
+        return run(Step(None, []), selecting)
+
+
+def _count_below(keys: Path, limit: int) -> int:
+    return sum(int(np.count_nonzero(block < limit)) for block in read_blocks([keys]))
+
+
+def _select(
+    ranks: Path, cut: int, ties: int, known: CorpusCounts, inputs: dict, batches: Iterable[Batch]
+) -> Iterator[tuple[Batch, Outcome]]:
+    """Keep the keys below `cut`, and the first `ties` that equal it. `known` is counted once."""
+    with value_reader(ranks) as read:
+        for batch in batches:
+            if len(keys := read(len(batch.texts))["key"]) < len(batch.texts):
+                raise batch.source.error(None, _CHANGED)
+            keep, tied = keys < cut, np.flatnonzero(keys == cut)[:ties]
+            keep[tied], ties = True, ties - len(tied)
+            beaten = {"outside the top share": int((~keep & (keys != FAILED)).sum())}
+            yield batch, Outcome([], known + CorpusCounts(int(keep.sum()), beaten), keep)
+            known = CorpusCounts()
+    for name, earlier in inputs.items():
+        if stamp(Path(name)) != earlier:
+            raise LexloomError(f"{name}: {_CHANGED}")
 
 
 @contextmanager
 def _scores_folder(shard: Shard) -> Iterator[Path]:
     """Near the output, where there is room and a cluster's workers can reach it."""
     if shard.receipt:  # Kept after a failure, for the next run to go on from.
-        folder = shard.receipt.path.absolute().with_name("scores")
+        folder = shard.receipt.path.with_name("scores")
         folder.mkdir(exist_ok=True)
         yield folder
         shutil.rmtree(folder)
@@ -139,38 +117,7 @@ def _scores_folder(shard: Shard) -> Iterator[Path]:
         yield Path(name)
 
 
-def _for_ranking(shard: Shard, scores: Path) -> Shard:
-    receipt = shard.receipt and replace(
-        shard.receipt, path=scores.with_suffix(".done"), output=scores
-    )
-    bad_records = shard.bad_records and scores.with_suffix(".bad")
-    return replace(shard, output=scores, bad_records=bad_records, receipt=receipt)
-
-
-def _blocks(files: list[Path]) -> Iterator[np.ndarray]:
-    for file in files:
-        with value_reader(file) as read:
-            while len(block := read(_BLOCK_SCORES)):
-                yield block
-
-
-def _count(file: Path, compare: np.ufunc, cutoff: float) -> int:
-    return sum(int(compare(block, cutoff).sum()) for block in _blocks([file]))
-
-
-def _ranked_at(files: list[Path], rank: int) -> float:
-    """The score that sorting would put at `rank`, by radix selection: a pass for each digit.
-
-    Floats that are not negative sort as their bits do, with NaN last.
-    """
-    digits, found = 2**_DIGIT_BITS, 0
-    for shift in reversed(range(0, 64, _DIGIT_BITS)):
-        counts = np.zeros(digits, np.int64)
-        for block in _blocks(files):
-            leading = block.view(np.int64) >> shift
-            matching = leading[leading >> _DIGIT_BITS == found]
-            counts += np.bincount(matching % digits, minlength=digits)
-        digit = int(counts.cumsum().searchsorted(rank, side="right"))
-        rank -= int(counts[:digit].sum())
-        found = found * digits + digit
-    return float(np.int64(found).view(np.float64))
+def _for_ranking(shard: Shard, file: Path) -> Shard:
+    receipt = shard.receipt and replace(shard.receipt, path=file.with_suffix(".done"))
+    bad_records = shard.bad_records and file.with_suffix(".bad")
+    return replace(shard, output=file, bad_records=bad_records, receipt=receipt)
