@@ -1,6 +1,8 @@
 """Every command reads columns, pipes and its own output alike."""
 
 import json
+import random
+import re
 from pathlib import Path
 
 import pytest
@@ -60,3 +62,12 @@ def test_nested_fields_are_read_remembered_and_added_to(run):
     run("score m a.jsonl -o out.jsonl --into meta")
     first = json.loads(Path("out.jsonl").read_text().splitlines()[0])
     assert first["meta"].items() >= {"label": "a", "predicted_label": "a"}.items()
+
+
+def test_a_corpus_on_one_line_gives_a_language_model_lines_to_hold_out(run):
+    Path("text8").write_text(
+        " ".join(random.Random(0).choices(["he", "may", "see", "two", "boats"], k=80_000))
+    )
+    result = run("train lm text8 -o m --epochs 1")
+    assert re.search(r"Read 3\d\d rows", result.stderr)
+    assert "valid" in result.stderr.lower()

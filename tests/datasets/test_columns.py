@@ -56,3 +56,25 @@ def test_a_dotted_name_is_a_nested_field_unless_a_field_has_it(tmp_path, suffix)
     assert "'doc.text'" in refusal(path)
     write_table(path, ["doc", "doc.text"], [({"text": "inner"}, "outer")])
     assert read_dataset(path, text_column="doc.text").texts == ["outer"]
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_a_path_may_pass_through_lists(tmp_path, suffix):
+    def result(*choices):
+        return [{"result": [{"value": {"choices": [choice]}} for choice in choices]}]
+
+    rows = [(["x", "y"], result("a", "c")), (["z"], result("b")), (["v"], result()), (["w"], [])]
+    path = write_table(tmp_path / f"a.{suffix}", ["turns", "annotations"], rows)
+    label = "annotations.0.result.{}.value.choices".format
+    assert pairs(path, text_column="turns.0", label_column=label(0)) == [("x", "a"), ("z", "b")]
+    assert pairs(path, text_column="turns.1", label_column=label(1)) == [("y", "c")]
+    assert "matches no column" in refusal(path, text_column="annotations.0.typo")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+@pytest.mark.parametrize("chosen", [None, "labels"])
+def test_repeated_label_columns_are_one_list(tmp_path, suffix, chosen):
+    rows = [("x", "a", "b", "c"), ("y", "b", None, None), ("z", None, None, None)]
+    path = write_table(tmp_path / f"a.{suffix}", ["Description", *["Labels"] * 3], rows)
+    assert pairs(path, label_column=chosen) == [("x", ["a", "b", "c"]), ("y", ["b"])]
+    assert "labels from 'Labels')" in read_dataset(path).summary()

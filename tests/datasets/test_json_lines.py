@@ -126,3 +126,17 @@ def test_as_many_objects_as_lines_are_not_enough(tmp_path, lines, end):
     for start in ("", good):
         with patch.object(streams, "CHUNK_BYTES", len(good)):
             assert "not valid JSON" in refusal(write(tmp_path / "a.jsonl", start + end.join(lines)))
+
+
+@pytest.mark.parametrize("indent", [None, 0, 2, "\t"])
+def test_one_object_around_the_records_is_named_with_the_remedy(tmp_path, indent):
+    export = {"name": "chat", "members": ["a"], "messages": [{"text": "x"}, {"text": "y"}]}
+    message = refusal(write(tmp_path / "a.json", json.dumps(export, indent=indent)))
+    assert "jq -c '.NAME[]'" in message
+    assert "truncated" not in message
+
+
+def test_indented_objects_are_named_with_the_remedy(tmp_path):
+    content = json.dumps({"text": "x"}, indent=2) * 2
+    assert "spans several lines" in refusal(write(tmp_path / "a.json", content))
+    assert "`jq -c .`" in refusal(tmp_path / "a.json")

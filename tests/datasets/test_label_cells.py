@@ -81,3 +81,15 @@ def test_several_label_columns_are_one_multi_label_task(tmp_path, suffix):
     assert data.skipped == {"rows without a label": 1}
     write_table(path, ["text", "rude", "spam"], [("x", 1, 0), ("y", 3, 1)])
     assert "'rude' holds '3'" in refusal(path, label_column=["rude", "spam"])
+
+
+@pytest.mark.parametrize("joint", "#;|/+ ")
+def test_joined_labels_get_a_hint(cells, joint):
+    with pytest.warns(UserWarning, match="--label-separator"):
+        summary = read_dataset(cells(["a", "b", f"a{joint}b"])).summary()
+    assert f"--label-separator '{joint}'" in summary
+
+
+def test_names_with_marks_in_them_get_no_hint(cells):
+    labels = ["C", "C#", "C++", "toxic", "non-toxic", "very toxic", "1", "1.1"]
+    assert "separator" not in read_dataset(cells(labels)).summary()

@@ -1,12 +1,17 @@
 import decimal
+import json
+import os
+import subprocess
+import sys
 import tracemalloc
+from datetime import date, datetime
 
 import pyarrow
 import pyarrow.parquet
 import pytest
 from dataset_files import add_fields, batches, pairs, write
 
-from lexloom import LexloomError
+from lexloom import LexloomError, read_dataset
 from lexloom.datasets.formats import parquet
 
 
@@ -66,7 +71,7 @@ def partitioned(tmp_path):
     pyarrow.parquet.write_to_dataset(table, tmp_path / "in", ["year", "label"])
     pyarrow.parquet.write_metadata(table.schema, tmp_path / "in/_common_metadata")
     write(tmp_path / "in/year=1/_committed_1", '{"added": []}')
-    write(tmp_path / "in/_delta_log/0.json", '{"add": {}}')
+    write(tmp_path / "in/_temporary/0.json", '{"add": {}}')
     return tmp_path / "in"
 
 
@@ -106,3 +111,84 @@ def test_memory_does_not_grow_with_the_file_or_its_row_groups(tmp_path, group_ro
     finally:
         tracemalloc.stop()
     assert peak < path.stat().st_size / 3
+
+
+@pytest.mark.parametrize(
+    ("kind", "labels"), [("ClassLabel", ["0", "1"]), ("Value", ["0", "-1", "1"])]
+)
+def test_minus_one_is_no_label_where_hugging_face_names_the_classes(tmp_path, kind, labels):
+    notes = {"info": {"features": {"label": {"names": ["neg", "pos"], "_type": kind}}}}
+    table = pyarrow.table({"text": ["x", "y", "z"], "label": [0, -1, 1]})
+    path = tmp_path / "a.parquet"
+    pyarrow.parquet.write_table(
+        table.replace_schema_metadata({"huggingface": json.dumps(notes)}), path
+    )
+    assert read_dataset(path).labels == labels
+    assert next(batches(path)).table().columns()[1] == [0, -1, 1]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pyarrow.array([datetime(9999, 12, 31), datetime(1, 1, 1), None]),
+        pyarrow.array([[datetime(9999, 12, 31)], [], None]),
+        pyarrow.array([10**18 + 1, 0, None], pyarrow.timestamp("ns")),
+    ],
+)
+def test_the_int96_timestamps_of_spark_and_hive_stay_the_same(tmp_path, times):
+    table, path = pyarrow.table({"text": ["x", "y", "z"], "t": times}), tmp_path / "a.parquet"
+    pyarrow.parquet.write_table(
+        table, path, use_deprecated_int96_timestamps=True, store_schema=False
+    )
+    add_fields(path, tmp_path / "out.parquet", {}, lambda _: [])
+    assert pyarrow.parquet.read_table(tmp_path / "out.parquet")["t"].chunk(0).equals(times)
+
+
+WITHOUT_PANDAS = """
+import sys
+
+class NoPandas:
+    def find_spec(name, *_):
+        if name == "pandas":
+            raise ImportError(name)
+
+sys.meta_path.insert(0, NoPandas)
+from pathlib import Path
+from dataset_files import add_fields
+
+for suffix in ("csv", "jsonl", "xlsx"):
+    add_fields(sys.argv[1], Path(sys.argv[1]).with_suffix(f".{suffix}"), {}, lambda _: [])
+assert "pandas" not in sys.modules
+"""
+
+
+@pytest.mark.parametrize("has_pandas", [False, True])
+def test_values_that_python_cannot_hold_are_the_same_text_in_each_format(tmp_path, has_pandas):
+    nanoseconds, stamp = pyarrow.timestamp("ns"), "2001-09-09 01:46:40.000000001"
+    columns = {
+        "stamp": (pyarrow.array([10**18 + 1], nanoseconds), stamp),
+        "zoned": (pyarrow.array([10**18 + 1], pyarrow.timestamp("ns", "UTC")), stamp + "Z"),
+        "time": (pyarrow.array([1], pyarrow.time64("ns")), "00:00:00.000000001"),
+        "span": (pyarrow.array([1], pyarrow.duration("ns")), "1 ns"),
+        "late": (pyarrow.array([2932897], pyarrow.date32()), "10000-01-01"),
+        "early": (pyarrow.array([date(1, 1, 1)]), "0001-01-01"),
+        "blob": (pyarrow.array([b"\xff\0"]), "/wA="),
+    }
+    inner = pyarrow.struct({"at": pyarrow.list_(nanoseconds)})
+    arrays = {name: array for name, (array, _) in columns.items()}
+    path = save(
+        tmp_path / "a.parquet",
+        text=["x"],
+        **arrays,
+        inner=pyarrow.array([{"at": [10**18 + 1]}], inner),
+    )
+    if has_pandas:
+        for suffix in ("csv", "jsonl", "xlsx"):
+            add_fields(path, path.with_suffix(f".{suffix}"), {}, lambda _: [])
+    else:
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        subprocess.run([sys.executable, "-c", WITHOUT_PANDAS, path], check=True, env=environment)
+    for suffix in ("csv", "jsonl", "xlsx"):
+        _, *cells, [nested] = next(batches(path.with_suffix(f".{suffix}"))).table().columns()
+        assert [cell for [cell] in cells] == [text for _, text in columns.values()]
+        assert (nested if suffix == "jsonl" else json.loads(nested)) == {"at": [stamp]}

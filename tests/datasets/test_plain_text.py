@@ -1,11 +1,14 @@
 import os
 import threading
+import tracemalloc
 
 import pytest
 from dataset_files import pairs, refusal, write
 
 from lexloom import limits, read_dataset
+from lexloom.datasets import streams
 from lexloom.datasets.dataset import stream_dataset
+from lexloom.text.paragraphs import paragraphs
 
 BASE = "__label__a red apple\n__label__b blue sky\n" * 20
 
@@ -73,7 +76,7 @@ def test_options_for_a_table_point_to_the_format_option(text):
 
 def test_an_endless_line_is_refused_at_the_limit(text, monkeypatch):
     monkeypatch.setattr(limits, "MAX_RECORD_LENGTH", 300_000)
-    assert "line 2: a record is longer" in refusal(text("short\n" + "x" * 10**6))
+    assert "line 2: a record is longer" in refusal(text("short\n" + "x" * 10**6), purpose="predict")
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
@@ -98,3 +101,47 @@ def test_a_line_from_a_pipe_is_delivered_before_the_pipe_closes(tmp_path):
 def test_a_terminal_colour_code_does_not_hide_a_label(tmp_path):
     lines = "\x1b[0m__label__a red\n\x1b[1;31m\x1b[K__label__b\x1b[0m blue\n__label__a pink\n"
     assert pairs(write(tmp_path / "a.txt", lines)) == [("red", "a"), ("blue", "b"), ("pink", "a")]
+
+
+@pytest.mark.parametrize(
+    ("content", "hint"),
+    [
+        ('<doc id="1" url="?curid=1" title="A">\nA\n</doc>\n', "WikiExtractor"),
+        ('window.YTD.tweets.part0 = [\n  {\n    "tweet" : {', "Twitter"),
+        ('<?xml version="1.0"?>\n<a>x</a>', "XML"),
+        ("a\tred apple\nb\tblue sky\na\tred\n", "--input-format tsv"),
+    ],
+)
+def test_the_summary_says_what_a_file_that_is_not_prose_may_be(text, content, hint):
+    assert hint in read_dataset(text(content)).summary()
+    assert hint not in read_dataset(text(content), input_format="text").summary()
+
+
+@pytest.mark.parametrize("purpose", ["text", "auto"])
+@pytest.mark.parametrize("chunk", [5000, 2**20])
+def test_a_very_long_line_comes_as_paragraphs(text, monkeypatch, purpose, chunk):
+    monkeypatch.setattr(limits, "MAX_RECORD_LENGTH", 300_000)
+    monkeypatch.setattr(streams, "CHUNK_BYTES", chunk)
+    line, ordinary = " ".join(f"é{number}" for number in range(100_000)), "word " * 10_000
+    path = text(f"{ordinary}\n{line}\nlast")
+    first, *pieces, last = stream_dataset(path, purpose=purpose).records()
+    assert (first.text, last.text, last.number) == (ordinary, "last", 3)
+    assert [piece.text for piece in pieces] == paragraphs(line)
+    assert {piece.number for piece in pieces} == {2}
+
+
+def test_a_long_line_with_a_label_or_for_prediction_stays_whole(text):
+    line = "word " * 30_000 + "end"
+    assert pairs(text(f"__label__a {line}\n")) == [(line, "a")]
+    assert read_dataset(text(line), purpose="predict").texts == [line]
+
+
+def test_a_long_line_is_read_in_bounded_memory(text, monkeypatch):
+    monkeypatch.setattr(streams, "CHUNK_BYTES", 2**16)
+    stream = stream_dataset(text("word " * 2_000_000), purpose="text")
+    tracemalloc.start()
+    try:
+        assert sum(map(len, stream.texts)) == 10_000_000
+        assert tracemalloc.get_traced_memory()[1] < 4_000_000
+    finally:
+        tracemalloc.stop()

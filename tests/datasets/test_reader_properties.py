@@ -125,8 +125,9 @@ def test_any_lines_read_back_wherever_their_chunks_end(folder, lines, end, encod
 @given(written=st.lists(texts.filter(str.strip), max_size=5))
 def test_any_text_survives_the_writer(folder, suffix, written):
     path = write_table(folder / "in.jsonl", ["text"], [[text] for text in written])
-    add_fields(path, folder / f"out.{suffix}", {"n": int}, lambda batch: [list(map(len, batch))])
-    assert read_dataset(folder / f"out.{suffix}", purpose="predict").texts == written
+    output = folder / f"out.{suffix}"
+    add_fields(path, output, {"n": int}, lambda batch: [list(map(len, batch))], verbatim=True)
+    assert read_dataset(output, purpose="predict").texts == written
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

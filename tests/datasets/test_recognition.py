@@ -103,6 +103,11 @@ def test_an_unclear_table_is_refused_with_the_way_to_read_it_as_lines(pipe, cont
     assert read_dataset(pipe(content), input_format="text").texts == content.splitlines()
 
 
+def test_flags_meant_for_a_table_beside_it_leave_prose_as_lines(pipe):
+    lines = [f"Well, this is line {number}" for number in range(20)]
+    assert read_dataset(pipe("\n".join(lines)), header=False, label_column=2).texts == lines
+
+
 def test_label_tokens_mean_lines_unless_they_stand_under_a_header(pipe):
     assert pairs(pipe("__label__a\treview\n__label__b\tx\n" * 3))[0] == ("review", "a")
     assert pairs(pipe("text,label\nx,__label__a\n")) == [("x", "__label__a")]

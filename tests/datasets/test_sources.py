@@ -57,3 +57,28 @@ def test_wrong_paths_are_refused_by_name(tmp_path):
     assert "No input" in refusal([])
     assert "must be a path" in refusal([None])
     assert "only once" in refusal(["-", "-"])
+
+
+@pytest.mark.parametrize(
+    ("log", "kind"),
+    [
+        ("_delta_log/0.json", "Delta Lake"),
+        (".hoodie/hoodie.properties", "Hudi"),
+        ("metadata/00001-5f.metadata.json", "Iceberg"),
+        ("_spark_metadata/0", "Spark"),
+    ],
+)
+def test_a_folder_whose_log_says_which_files_are_live_is_refused(tmp_path, log, kind):
+    write(tmp_path / "lake/table" / log, "{}")
+    write(tmp_path / "lake/table/year=1/a.csv", "text\nx\n")
+    for folder in ("lake", "lake/table", "lake/table/year=1"):
+        assert kind in refusal(tmp_path / folder)
+        assert "export it" in refusal(tmp_path / folder)
+
+
+def test_a_folder_from_save_to_disk_is_named_with_the_remedy(tmp_path):
+    for name in ("state.json", "dataset_info.json", "data-00000-of-00001.arrow"):
+        write(tmp_path / "train" / name, '{\n  "a": 1\n}')
+    write(tmp_path / "dataset_dict.json", '{"splits": ["train"]}')
+    assert "to_parquet" in refusal(tmp_path)
+    assert "save_to_disk" in refusal(tmp_path / "train")

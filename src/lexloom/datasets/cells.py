@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, BinaryIO
 
 from lexloom import limits
-from lexloom.datasets.columns import Layout
+from lexloom.datasets.columns import Layout, is_repeated
 from lexloom.datasets.label_cells import LabelReader, read_flags
 from lexloom.datasets.records import Batch, Findings, ReadOptions, Source
 from lexloom.datasets.streams import Lines, decoded, is_text, not_text
@@ -39,6 +39,9 @@ class CellReader:
             )
         if self.options.wants_labels and len(layout.label) == 1:
             batch.labels = self.labels.read(column(*layout.label), batch.blame)
+        elif self.options.wants_labels and is_repeated(layout.names, layout.label):
+            rows = zip(*map(column, layout.label), strict=True)
+            batch.labels = self.labels.read(list(rows), batch.blame)
         elif self.options.wants_labels and layout.label:
             flags = {layout.names[index]: column(index) for index in layout.label}
             batch.labels = read_flags(flags, batch.blame)

@@ -49,11 +49,11 @@ class Layout:
         return self.text + self.label if options.wants_labels else self.text
 
     def report(self, options: ReadOptions, findings: Findings) -> None:
+        def name(index: int) -> str:
+            return quote(self.names[index].strip()) if self.has_header else f"column {index + 1}"
+
         def columns(indices: tuple[int, ...]) -> str:
-            return " and ".join(
-                quote(self.names[index].strip()) if self.has_header else f"column {index + 1}"
-                for index in indices
-            )
+            return " and ".join(dict.fromkeys(map(name, indices)))
 
         parts = [f"text from {columns(self.text)}"]
         if self.label and options.wants_labels:
@@ -111,7 +111,7 @@ def find_layout(
             raise _unclear(names, "text", text, source)
     if not label:
         usual = _usual(names, "label", text)
-        if len(usual) == 1:
+        if is_repeated(names, usual):
             label = usual
         elif options.purpose == "labelled" or (usual and options.wants_labels):
             raise _unclear(names, "label", usual, source)
@@ -121,12 +121,17 @@ def find_layout(
     return Layout(names, text, label)
 
 
+def is_repeated(names: list[str], columns: tuple[int, ...]) -> bool:
+    """Say whether the columns have one name, as where Jira gives each label a column `Labels`."""
+    return len({names[index].strip() for index in columns}) == 1
+
+
 def _chosen(names: list[str], role: str, source: Source, options: ReadOptions) -> tuple[int, ...]:
     """Return the columns that the user chose. A name goes before a number."""
     columns: tuple[int, ...] = ()
     for chosen in options.chosen(role):
         matches = _named(names, chosen) if isinstance(chosen, str) else ()
-        if len(matches) > 1:
+        if len(matches) > 1 and not (role == "label" and is_repeated(names, matches)):
             raise _unclear(names, role, matches, source)
         if not matches and not (str(chosen).isdecimal() and 1 <= int(chosen) <= len(names)):
             problem = f"--{role}-column {chosen} matches no column."

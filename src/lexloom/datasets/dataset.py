@@ -22,7 +22,7 @@ from lexloom.datasets.summary import (
     describe,
     describe_skipped,
     in_plural,
-    label_doubts,
+    label_warnings,
     source_names,
 )
 from lexloom.errors import LexloomError
@@ -198,6 +198,6 @@ def read_dataset(
     stream = stream_dataset(**locals())  # Every argument, by its name.
     texts = Texts(stream.texts)
     texts.text_columns = stream.findings.text_columns
-    for doubt in label_doubts(stream.label_counts):
-        warnings.warn(doubt, stacklevel=2)
+    for message in label_warnings(stream.label_counts):
+        warnings.warn(message, stacklevel=2)
     return Dataset(texts, stream.labels or None, stream.skipped, stream.summary())

@@ -30,7 +30,8 @@ def marked_format(head: bytes, options: ReadOptions) -> str | None:
 def _delimited_format(text: str, options: ReadOptions) -> str:
     """It is a table only if its header names a known column, or a flag speaks of columns."""
     lines = text.encode(errors="replace").splitlines(keepends=True)
-    has_flag = options.text_column or options.label_column or options.header is not None
+    labels = options.wants_labels and options.label_column
+    has_flag = bool(options.text_column or labels) or options.header is not None
     # Parsing takes longer than reading a small file, and most prose needs none.
     pieces = re.split(f'[{DELIMITERS}"\r\n]', b"".join(lines[: 2 * MAX_TITLE_ROWS]).decode())
     if not (has_flag or any(name_rank(p, r, options) for p in pieces for r in ROLES)):
@@ -41,15 +42,19 @@ def _delimited_format(text: str, options: ReadOptions) -> str:
     rows = sample_rows(lines, dialect)
     index, score = named_row(rows, options)
     header, *below = rows[index:]
-    if len(header) < 2 or not (score or has_flag) or PREFIX in "".join(rows[0]):
+    if len(header) < 2 or PREFIX in "".join(rows[0]):
         return "text"
-    # Prose has words such as "question" too, but after a comma and a space, or further down.
-    is_sentence = header[-1].endswith((".", "?", "!"))
-    if (index or dialect.skipinitialspace) and (len(below) < 2 or is_sentence):
-        return "text"
-    if below and sum(len(row) > 1 for row in below) <= len(below) / 2:
-        return "text"
-    return "tsv" if dialect.delimiter == "\t" else "csv"
+    # Prose has commas and words such as "question" too, so the rows below must bear it out.
+    widths = [len(row) for row in below]
+    if not score:
+        is_table = has_flag and not dialect.skipinitialspace
+        is_table = is_table and 2 * widths.count(len(header)) >= len(below)
+    elif index or dialect.skipinitialspace:
+        is_sentence = header[-1].endswith((".", "?", "!"))
+        is_table = not is_sentence and len(below) > max(1, 2 * widths.count(1))
+    else:
+        is_table = not below or len(below) > 2 * widths.count(1)
+    return "text" if not is_table else "tsv" if dialect.delimiter == "\t" else "csv"
 
 
 def _is_one_column(lines: list[bytes], options: ReadOptions) -> bool:

@@ -70,6 +70,11 @@ class ReadOptions:
         return as_tuple(self.text_column if role == "text" else self.label_column)
 
     @property
+    def names(self) -> list[str]:
+        """Every column that was asked for."""
+        return [*map(str, self.chosen("text") + self.chosen("label")), *self.preferred_columns]
+
+    @property
     def wants_labels(self) -> bool:
         return self.purpose in ("auto", "labelled")
 
@@ -118,7 +123,7 @@ class Findings:
     """What the readers decided or left out, kept for the summary."""
 
     skipped: Counter[str] = field(default_factory=Counter)
-    # Rows that were read, but were not quite as they should be.
+    # Files that were read, but are probably not what they were taken for.
     mended: Counter[str] = field(default_factory=Counter)
     # The names of the first table's text columns.
     text_columns: list[str] = field(default_factory=list)

@@ -20,6 +20,13 @@ _ABOUT_THE_DATA = re.compile(
     r"readme|licen[sc]e|desktop|_success|_(common_)?metadata|_(committed|started)_\w+",
     re.IGNORECASE,
 )
+# Folders in which a log says which files are live, so that the others hold deleted or old rows.
+_MANAGED = {
+    "_delta_log": "a Delta Lake table",
+    ".hoodie": "a Hudi table",
+    "metadata/[v0-9]*.metadata.json": "an Iceberg table",
+    "_spark_metadata": "a Spark stream's output",
+}
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
@@ -75,6 +82,8 @@ def _file_format(path: Path) -> str:
 def _folder_sources(
     folder: Path, chosen: str | None, options: ReadOptions, findings: Findings
 ) -> list[Source]:
+    for parent in folder.resolve().parents:
+        _refuse_managed(parent)
     named = {path.relative_to(folder): format_of(path) for path in _walk(folder, ())}
     formats = set(named.values())
     files = {
@@ -140,10 +149,25 @@ def _partitions(names: Iterable[Path]) -> dict[Path, tuple[tuple[str, str | int 
     }
 
 
+def _refuse_managed(folder: Path) -> None:
+    for log, kind in _MANAGED.items():
+        if any(folder.glob(log)):
+            raise LexloomError(
+                f"{folder} is {kind}, whose files may hold deleted and outdated rows. Read it with "
+                "a program that knows its log, and export it as Parquet or JSON Lines."
+            )
+
+
 def _walk(folder: Path, parents: tuple[Path, ...]) -> Iterator[Path]:
     real = folder.resolve()
     if real in parents:  # A link back to a folder above.
         return
+    _refuse_managed(folder)
+    if (folder / "state.json").exists() and any(folder.glob("*.arrow")):
+        raise LexloomError(
+            f"{folder} was written by Hugging Face's save_to_disk, whose Arrow files are not read. "
+            "Open it with datasets.load_from_disk, and save it with to_parquet."
+        )
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         # Hidden files, Office's lock files, and what macOS adds to an archive.
         if entry.name.startswith((".", "~$", "__MACOSX")):

@@ -3,7 +3,7 @@
 import codecs
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import chain
@@ -13,6 +13,7 @@ from lexloom import limits
 from lexloom.datasets.compression import decompressed, stream_of
 from lexloom.datasets.records import ReadOptions, Source
 from lexloom.errors import LexloomError
+from lexloom.text.paragraphs import LONG_TEXT
 
 # Thousands of short records: the cost of a batch vanishes, and threads seldom wait for each other.
 CHUNK_BYTES = 2**20
@@ -91,6 +92,7 @@ class Lines:
     """A file's lines in UTF-8, a batch at a time with their numbers. They keep their line ends.
 
     If `lenient`, bytes that are not text are no error, so that their records can be set aside.
+    `cut` is given each line and whether more of it is to come, and returns its pieces.
     """
 
     def __init__(
@@ -98,37 +100,43 @@ class Lines:
     ) -> None:
         self._stream, self.source, self._lenient = stream, source, lenient
         self.encoding, self.byte_order_mark = options.encoding, False
+        self.cut: Callable[[bytes, bool], list[bytes]] | None = None
         if self.encoding and codecs.lookup(self.encoding).name not in ("utf-8", "utf-8-sig"):
             texts = codecs.iterdecode(_chunks(stream), self.encoding, "lexloom.mark")
             self._stream = stream_of(text.encode(errors="surrogatepass") for text in texts)
 
-    def __iter__(self) -> Iterator[tuple[range, list[bytes]]]:
-        stream, source, number, rest = self._stream, self.source, 1, b""
+    def __iter__(self) -> Iterator[tuple[Sequence[int], list[bytes]]]:
+        stream, source, first, rest = self._stream, self.source, 1, b""
         with reading(source, self.encoding or ""):
             while block := rest + _read_method(stream, source)(CHUNK_BYTES):
                 # Read on to the end of the line. Doubling keeps the work linear in its length.
                 size = max(len(block), CHUNK_BYTES)
-                tail = b"" if block.endswith(b"\n") else stream.readline(size)
-                block += tail
-                if number == 1 and block.startswith(codecs.BOM_UTF8):
+                block += (tail := b"" if block.endswith(b"\n") else stream.readline(size))
+                unfinished = len(tail) == size and not tail.endswith(b"\n")
+                if first == 1 and block.startswith(codecs.BOM_UTF8):
                     block, self.byte_order_mark = block.removeprefix(codecs.BOM_UTF8), True
                 # UTF-16 without a mark can be valid UTF-8, with a NUL beside each letter.
-                if number == 1 and block.count(0) > max(3, len(block) // 3):
+                if first == 1 and block.count(0) > max(3, len(block) // 3):
                     raise source.error(1, not_text(self.encoding))
                 # Only LF, CRLF and CR end a line. Where there is no CR, readlines is the faster.
                 lines = block.splitlines(True) if b"\r" in block else io.BytesIO(block).readlines()
-                rest = lines.pop() if len(tail) == size and not tail.endswith(b"\n") else b""
+                numbers: Sequence[int] = range(first, first + len(lines))
+                first += len(lines) - unfinished
+                if self.cut and max(map(len, lines), default=0) > LONG_TEXT:
+                    cuts = [self.cut(line, unfinished and line is lines[-1]) for line in lines]
+                    numbers = [n for n, pieces in zip(numbers, cuts, strict=True) for _ in pieces]
+                    lines = list(chain.from_iterable(cuts))
                 if len(block) > limits.MAX_RECORD_LENGTH or not is_text(block):
-                    self._check(lines, rest, number)
+                    self._check(numbers, lines, unfinished)
+                rest = lines.pop() if unfinished else b""
                 if lines:
-                    yield range(number, number + len(lines)), lines
-                number += len(lines)
+                    yield numbers[: len(lines)], lines
 
-    def _check(self, lines: list[bytes], unfinished: bytes, first: int) -> None:
-        for number, line in enumerate([*lines, unfinished], first):
+    def _check(self, numbers: Sequence[int], lines: list[bytes], unfinished: bool) -> None:
+        for number, line in zip(numbers, lines, strict=True):
             if len(line.rstrip(b"\r\n").decode(errors="ignore")) > limits.MAX_RECORD_LENGTH:
                 raise too_long(self.source, number)
-            if not (self._lenient or line is unfinished or is_text(line)):
+            if not (self._lenient or is_text(line) or (unfinished and line is lines[-1])):
                 raise self.source.error(number, not_text(self.encoding))
 
 

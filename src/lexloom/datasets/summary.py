@@ -18,7 +18,7 @@ def describe(
     line += f" from {source_names(sources)}"
     if findings.layouts:
         line += f" ({describe_layouts(findings.layouts)})"
-    remarks = " ".join(filter(None, [describe_skipped(findings), *label_doubts(label_counts)]))
+    remarks = " ".join(filter(None, [describe_skipped(findings), *label_warnings(label_counts)]))
     return f"{line}.\n{remarks}".rstrip()
 
 
@@ -28,7 +28,7 @@ def describe_layouts(layouts: Iterable[str]) -> str:
 
 
 def describe_skipped(findings: Findings) -> str:
-    """What was left out, and what was read in spite of a flaw."""
+    """What was left out, and what was read but is suspect."""
     sentences = []
     for verb, counts in {"Skipped": findings.skipped, "Kept": findings.mended}.items():
         if parts := [counted(count, reason) for reason, count in counts.items() if count]:
@@ -50,11 +50,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun.replace('(s)', '' if count == 1 else 's')}"
 
 
-def label_doubts(label_counts: Counter[str]) -> list[str]:
+def label_warnings(label_counts: Counter[str]) -> list[str]:
     """Point out labels that are probably slips. They are never changed: `US` may not be `us`."""
-    doubts = []
+    messages = []
     if len(label_counts) > max(20, 0.8 * label_counts.total()):
-        doubts.append("Nearly every row has a label of its own. Is --label-column the right one?")
+        messages.append("Nearly every row has a label of its own. Is --label-column the right one?")
     alike: dict[str, list[str]] = {}
     for label in label_counts:
         folded = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
@@ -63,14 +63,14 @@ def label_doubts(label_counts: Counter[str]) -> list[str]:
     if groups:
         shown = " and ".join(f"{quote(name)} ({label_counts[name]:,})" for name in groups[0][:3])
         more = f", as do {counted(len(groups) - 1, 'more group(s)')}" if groups[1:] else ""
-        doubts.append(f"The labels {shown} look alike{more}, but are kept apart.")
+        messages.append(f"The labels {shown} look alike{more}, but are kept apart.")
     for label in label_counts:
-        joint = re.search("[,;|]", label)
-        parts = label.split(joint[0]) if joint else ()
+        if not (joint := re.search("[,;|#](?=.)", label) or re.search(r"[^\w.#-]", label)):
+            continue
+        known = [part.strip() in label_counts for part in label.split(joint[0])]
         is_list = label[0] + label[-1] in ("[]", "{}")
-        if joint and (is_list or any(part.strip() in label_counts for part in parts)):
-            doubts.append(
-                f"If {quote(label)} is several labels, give --label-separator '{joint[0]}'."
-            )
-            break
-    return doubts
+        # Other marks join the words of one name too, so with those every part must be a label.
+        if all(known) or (joint[0] in ",;|#" and (is_list or any(known))):
+            advice = f"If {quote(label)} is several labels, give --label-separator {joint[0]!r}."
+            return [*messages, advice]
+    return messages

@@ -3,6 +3,7 @@
 import datetime
 import json
 import re
+from base64 import b64encode
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -31,7 +32,7 @@ def cell_text(value: Any) -> str:
     if isinstance(value, datetime.datetime):
         # A spreadsheet's dates arrive as midnights.
         return str(value).removesuffix(" 00:00:00")
-    return str(value)
+    return b64encode(value).decode() if isinstance(value, bytes) else str(value)
 
 
 def cell_texts(cells: Sequence[Any]) -> Sequence[str]:
@@ -52,7 +53,9 @@ def name_splits(name: str) -> list[tuple[str, str | None]]:
 
 
 def nested_value(value: Any, name: str) -> Any:
-    """What a name such as doc.text leads to, or None."""
+    """What a name such as doc.text or answers.0.text leads to, or None."""
+    if type(value) is list:
+        value = {str(index): item for index, item in enumerate(value)}
     for key, rest in name_splits(name) if type(value) is dict else ():
         found = value.get(key) if rest is None else nested_value(value.get(key), rest)
         if found is not None:

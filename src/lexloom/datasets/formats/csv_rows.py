@@ -87,7 +87,8 @@ def _parse(
     """Parse a chunk of lines at a time. `number` is that of the first line.
 
     TSV comes in two kinds: quoted as CSV is, and with no quoting at all. A file is of the second
-    kind if it breaks the rules of the first, unless it has already relied on them.
+    kind if it breaks the rules of the first, unless its header is quoted, or an earlier block
+    had a cell of several lines.
     """
     lines: list[bytes] = []  # Those that are in no block yet.
 

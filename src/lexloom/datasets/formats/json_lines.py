@@ -22,22 +22,28 @@ from lexloom.datasets.formats.sink import Sink, first_step, not_an_object, refus
 from lexloom.datasets.records import Batch, Columns, Findings, Source, Table
 from lexloom.datasets.streams import decoded, is_text, not_text, reading, too_long
 from lexloom.datasets.values import cell_text, name_splits, nested_value
+from lexloom.errors import LexloomError
 
 _ADVICE = 'Each line must be one object, such as {"text": "good", "label": "yes"}.'
+_UNWRAP = (
+    "If the file is one object with the records in a list, take them out with `jq -c '.NAME[]'`, "
+    "where NAME is the list's key."
+)
 _ARRAY_BATCH = 4096
 _FAULTS = (msgspec.DecodeError, ValueError, RecursionError)
 # Python's json module writes two things that stricter parsers refuse: NaN and Infinity, and a lone
 # surrogate, as in a post that was cut inside an emoji. The first group is to be passed over.
 _NOT_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity')
 _LONE_SURROGATE = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.I)
+# An object whose first line leaves it open for the lines below.
+_INDENTED = re.compile(rb'\{(?:.*[\[{,])?[ \t\r]*\n(?:[ \t"]|\{.*\},)')
 
 _OBJECTS = Decoder(dict, float_hook=float)
 _MEMBERS = Decoder(dict[str, msgspec.Raw])
 _ENCODER = msgspec.json.Encoder(enc_hook=cell_text)
 _encode = _ENCODER.encode
 
-_Blocks = Iterator[tuple[range, list[bytes]]]
-_Object = dict[str, Any]
+_Blocks = Iterator[tuple[Sequence[int], list[bytes]]]
 
 
 def read_json_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
@@ -46,7 +52,11 @@ def read_json_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iter
     if (first := next(filled, None)) is None:
         return
     blocks: _Blocks = chain([first], filled)
-    if b"".join(first[1]).lstrip().startswith(b"["):
+    start = b"".join(first[1]).lstrip()
+    if _INDENTED.match(start):
+        problem = "an object spans several lines, and `jq -c .` would put it on one."
+        raise source.error(None, f"{problem} {_UNWRAP}")
+    if start.startswith(b"["):
         blocks, source = _array(blocks, source, options.encoding), replace(source, is_array=True)
     names: list[str] = []
     for numbers, lines in blocks:
@@ -55,8 +65,11 @@ def read_json_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iter
         if not objects:
             continue
         if layout is None or decoder is _OBJECTS:
-            names = list(dict.fromkeys([*names, *_field_names(objects)]))
-            layout = find_layout(names, source, options)
+            names = list(dict.fromkeys([*names, *_field_names(objects, options.names)]))
+            try:
+                layout = find_layout(names, source, options)
+            except LexloomError as error:
+                raise LexloomError(str(error), f" {_UNWRAP}" * (len(objects) == 1)) from None
             layout.report(options, cells.findings)
             options = replace(options, text_column=[names[index] for index in layout.text])
             # Records may leave out a key, so the first label can come late.
@@ -123,7 +136,7 @@ def _array(blocks: _Blocks, source: Source, encoding: str | None) -> _Blocks:
     """Put each item of an array on a line of its own."""
     pieces, size, first = [], 0, 0
     for numbers, lines in blocks:
-        first = first or numbers.start
+        first = first or numbers[0]
         pieces.append(b"".join(lines))
         size += len(decoded(pieces[-1]))
         if size > limits.MAX_RECORD_LENGTH:
@@ -143,7 +156,7 @@ def _array(blocks: _Blocks, source: Source, encoding: str | None) -> _Blocks:
         yield range(start + 1, start + 1 + len(lines)), lines
 
 
-def _field_names(objects: list[_Object]) -> Iterator[str]:
+def _field_names(objects: list[Any], asked: list[str]) -> Iterator[str]:
     """Name each field, outer ones first. A nested one is named like doc.text."""
     levels = [("", objects)]
     for prefix, group in levels:
@@ -154,6 +167,8 @@ def _field_names(objects: list[_Object]) -> Iterator[str]:
                 if type(value) is dict:
                     inner[f"{prefix}{key}."].append(value)
         levels += inner.items()
+    # A path through a list has a name only when it is asked for.
+    yield from (name for name in asked if any(nested_value(o, name) is not None for o in objects))
 
 
 def _column(records: list[Any], layout: Layout, index: int) -> list[Any]:

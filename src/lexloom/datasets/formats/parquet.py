@@ -1,18 +1,21 @@
 """Parquet, read and written a batch at a time through pyarrow."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO, get_args
 
+import msgspec
+
 from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import find_layout, quote
 from lexloom.datasets.formats.names import import_extra
 from lexloom.datasets.formats.sink import Sink, first_step, not_an_object, refuse_clash
-from lexloom.datasets.records import Batch, Columns, Source, Table, Vector
+from lexloom.datasets.records import Batch, Columns, ReadOptions, Source, Table, Vector
 from lexloom.datasets.streams import CHUNK_BYTES, reading, seekable
-from lexloom.datasets.values import cell_text
+from lexloom.datasets.values import cell_text, name_splits, nested_value
 
 # A file does not tell the size of repeated values, so that its bytes alone cannot bound a batch.
 _MAX_BATCH_ROWS = 8192
@@ -28,28 +31,30 @@ _parquet = partial(import_extra, "pyarrow.parquet", "parquet")
 def read_parquet(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
     arrow, options = _arrow(), cells.options
     with reading(source, "Parquet"):
-        # Left to itself, pyarrow reads whole row groups, and newer versions keep them all.
-        streamed = {"pre_buffer": False, "buffer_size": CHUNK_BYTES}
-        file = _parquet().ParquetFile(seekable(stream), page_checksum_verification=True, **streamed)
+        file = _open(seekable(stream))
         stored = file.schema_arrow
         missing = tuple(pair for pair in source.partition if pair[0] not in stored.names)
         source = replace(source, partition=missing)
         empty = _partitioned(arrow.RecordBatch.from_pylist([], stored), source)
-        names, paths = _paths(empty.schema)
+        names = _field_names(empty.schema, options)
         layout = find_layout(names, source, options)
         layout.report(options, cells.findings)
         # Only prediction writes the other columns back.
         wanted = None
         if options.purpose != "predict" and len(set(stored.names)) == len(stored):
-            outer = {names[paths[index][0]] for index in layout.wanted(options)}
-            wanted = [name for name in stored.names if name in outer]
+            keys = {key for at in layout.wanted(options) for key, _ in name_splits(names[at])}
+            wanted = [name for name in stored.names if name in keys]
 
         def column(index: int) -> list[Any]:
-            outer, *inner = paths[index]
-            values = table.column(names[outer] if wanted else outer)
-            for child in inner:
-                values = values.flatten()[child]
-            return _values(values)
+            name = names[index]
+            if index < empty.num_columns:
+                values = _values(table.column(name if wanted else index))
+            else:
+                key, rest = next(s for s in name_splits(name) if s[0] in table.schema.names)
+                values = [nested_value(value, rest or "") for value in _values(table.column(key))]
+            if index in layout.label and _is_class_label(stored, name):
+                return [None if value in (-1, [-1]) else value for value in values]
+            return values
 
         first = 1
         tables = file.iter_batches(_batch_rows(file.metadata), columns=wanted, use_threads=False)
@@ -59,6 +64,29 @@ def read_parquet(stream: BinaryIO, source: Source, cells: CellReader) -> Iterato
             first += len(table)
             batch = Batch(source, numbers, partial(table_of, table, source), arrow=table)
             yield cells.fill(batch, layout, column)
+
+
+def _open(stream: BinaryIO) -> Any:
+    # Left to itself, pyarrow reads whole row groups, and newer versions keep them all.
+    streamed = {"pre_buffer": False, "buffer_size": CHUNK_BYTES, "page_checksum_verification": True}
+    file = _parquet().ParquetFile(stream, **streamed)
+    if not (paths := [column.path for column in file.schema if column.physical_type == "INT96"]):
+        return file
+    # Nanoseconds wrap around outside the years 1677 to 2262, so they are used only if needed.
+    coarse = _parquet().ParquetFile(stream, coerce_int96_timestamp_unit="us", **streamed)
+    pairs = zip(file.iter_batches(columns=paths), coarse.iter_batches(columns=paths), strict=True)
+    with suppress(_arrow().ArrowInvalid):  # The cast refuses those years.
+        if sum(not micro.cast(nano.schema).equals(nano) for nano, micro in pairs):
+            return file
+    return coarse
+
+
+def _is_class_label(schema: Any, name: str) -> bool:
+    """Hugging Face's ClassLabel has -1 for a row with no label."""
+    with suppress(msgspec.DecodeError):
+        notes = msgspec.json.decode((schema.metadata or {}).get(b"huggingface", b"{}"))
+        return "'ClassLabel'" in repr(nested_value(notes, f"info.features.{name}"))
+    return False
 
 
 def _batch_rows(metadata: Any) -> int:
@@ -82,28 +110,44 @@ def _partitioned(table: Any, source: Source) -> Any:
     return table
 
 
-def _paths(schema: Any) -> tuple[list[str], list[tuple[int, ...]]]:
-    """Name each column, and then each field of a struct like doc.text, if that name is free."""
-    found: list[tuple[str, tuple[int, ...], Any]]
-    found = [(field.name, (index,), field.type) for index, field in enumerate(schema)]
-    taken = set(schema.names)
-    for name, path, kind in found:
-        for index, field in enumerate(kind if _arrow().types.is_struct(kind) else ()):
-            if (inner := f"{name}.{field.name}") not in taken:
-                found.append((inner, (*path, index), field.type))
-    return [name for name, _, _ in found], [path for _, path, _ in found]
+def _field_names(schema: Any, options: ReadOptions) -> list[str]:
+    """Name each column, then each field of a struct, and the items of lists that are asked for."""
+    found = [(field.name, field.type) for field in schema]
+    for name, kind in found:
+        if _arrow().types.is_struct(kind):
+            found += [(f"{name}.{field.name}", field.type) for field in kind]
+        elif kind.num_fields:
+            items = re.findall(rf"(?im)^{re.escape(name)}\.(\d+)", "\n".join(options.names))
+            found += [(f"{name}.{item}", kind.field(0).type) for item in items]
+    return schema.names + list(dict.fromkeys(n for n, _ in found if n not in schema.names))
 
 
 def _values(column: Any) -> list[Any]:
     # A float32 0.1 would widen to 0.10000000149.
     if column.type == "float32":
         column = column.cast("string").cast("float64")
-    values: list[Any] = column.to_pylist()
+    try:
+        values = list(map(_value, column)) if "[ns" in str(column.type) else column.to_pylist()
+    except OverflowError:
+        values = list(map(_value, column))
     # Hive and Impala store strings as bytes.
     if bytes in set(map(type, values)):
         with suppress(UnicodeDecodeError):
             return [value if value is None else value.decode() for value in values]
     return values
+
+
+def _value(cell: Any) -> Any:
+    """A time that Python cannot hold, for its nanoseconds or its year, is given as text."""
+    if cell.is_valid and _arrow().types.is_struct(cell.type):
+        return {name: _value(field) for name, field in cell.items()}
+    if cell.is_valid and cell.type.num_fields:
+        return _values(cell.values)
+    if not (cell.is_valid and getattr(cell.type, "unit", "") == "ns" and cell.value % 1000):
+        with suppress(OverflowError):
+            return cell.as_py()
+    unit = f" {cell.type.unit}" if _arrow().types.is_duration(cell.type) else ""
+    return cell.cast("string").as_py() + unit
 
 
 class ParquetSink(Sink):

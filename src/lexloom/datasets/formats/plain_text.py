@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, BinaryIO
 
 from lexloom import limits
@@ -9,9 +10,10 @@ from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import quote
 from lexloom.datasets.formats.names import TABLE_FORMATS
 from lexloom.datasets.formats.sink import Sink
-from lexloom.datasets.records import Batch, Blame, Columns, ReadOptions, Source, Table
-from lexloom.datasets.streams import CHUNK_BYTES, LINES_ADVICE, Lines, open_bytes, too_long
+from lexloom.datasets.records import Batch, Blame, Columns, ReadOptions, Source, Table, as_tuple
+from lexloom.datasets.streams import CHUNK_BYTES, LINES_ADVICE, Lines, decoded, open_bytes, too_long
 from lexloom.datasets.values import SURROGATE
+from lexloom.text.paragraphs import paragraphs
 
 PREFIX = "__label__"
 # Text copied from a terminal has its colour codes, which are no part of a label.
@@ -21,16 +23,30 @@ _LABEL = re.compile(
     rf"(?<!\S)(?:\ufeff|{_COLOUR})*+{PREFIX}"
     rf"([^\s\x1b]*+\S*?)(?:{_COLOUR}){{0,8}}(?!\S)\s*"
 )
+# How files start whose markup or other fields would be learned as words.
+_NOT_PROSE = {
+    r"<doc\b": "file(s) with <doc> tags, which count as words (run WikiExtractor with --json)",
+    r"(?i)\s*<(\?xml|!doctype|html)": "file(s) of XML or HTML, whose tags count as words",
+    r"(var |const )?[\w.]+ ?=\s*\[\s*\{": "file(s) of JSON inside JavaScript, as in a Twitter "
+    "archive, whose keys count as words (delete all before the first [ and name it .json)",
+    r"((?!__label__)[^\t\n]+\t.+(\n|\Z)){3}": "file(s) with tabs, as whole lines (for a table, "
+    "give --input-format tsv)",
+}
 
 
 def read_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
     options = cells.options
     seen: set[str] = set()
     has_tokens = False
-    for numbers, lines in cells.lines(stream, source):
+    file = cells.lines(stream, source)
+    if options.purpose == "text" or (options.purpose == "auto" and source.label is None):
+        file.cut = partial(_paragraphs, options.wants_labels)
+    for numbers, lines in file:
         batch, labels = cells.decodable(Batch(source, numbers, lines=lines)), None
         batch.texts = texts = [line.decode().rstrip("\r\n") for line in batch.lines]
         batch.table = _table(text=texts)
+        if 1 in numbers and not options.input_format:
+            cells.findings.mended.update(_not_prose("\n".join(texts[:3])))
         # The search for one byte is far quicker, and most texts lack it.
         if b"_" in (data := b"".join(lines)) and PREFIX.encode() in data:
             labels = _take_labels(texts)
@@ -61,6 +77,7 @@ def read_documents(sources: Sequence[Source], cells: CellReader) -> Iterator[Bat
         group.append(source)
         texts.append(_document(source, cells.options))
         size += len(texts[-1])
+        cells.findings.mended.update(_not_prose(texts[-1]))
         if size < CHUNK_BYTES and source is not sources[-1]:
             continue
         table = _table(file=[SURROGATE.sub("\ufffd", file.name) for file in group], text=texts)
@@ -80,6 +97,16 @@ class TextSink(Sink):
                 None, "its columns do not fit the plain text before it. Write JSON Lines instead."
             )
         self.put_lines(batch.lines or [f"{text}\n".encode() for text in batch.texts])
+
+
+def _paragraphs(wants_labels: bool, line: bytes, unfinished: bool) -> list[bytes]:
+    if wants_labels and PREFIX.encode() in line:  # The label is that of the whole line.
+        return [line]
+    return [text.encode(errors="surrogateescape") for text in paragraphs(decoded(line), unfinished)]
+
+
+def _not_prose(start: str) -> list[str]:
+    return [kind for mark, kind in _NOT_PROSE.items() if re.match(mark, start)]
 
 
 def _table(**columns: list[Any]) -> Callable[[], Table]:
@@ -127,24 +154,18 @@ def _take_labels(texts: list[str]) -> list[Any]:
 
 def _check_labels(cells: list[Any], seen: set[str], options: ReadOptions, blame: Blame) -> None:
     """Refuse a label that has run into its text, as in `__label__a,red apple`."""
-    names = {
-        name: cell
-        for cell in reversed(dict.fromkeys(cells))
-        for name in ([cell] if isinstance(cell, str) else cell or ())
-    }
+    names = {name: cell for cell in dict.fromkeys(cells) for name in as_tuple(cell)}
     seen.update(re.sub("(?<=[,;]).*", "", name) for name in names)
     # A comma may be part of a label, but not of every label, nor after another whole label.
     always = all(name.endswith((",", ";")) for name in seen)
-    faults = {}
     for name, cell in names.items():
         start, *rest = re.split("[,;]", name, maxsplit=1)
         if not name and options.wants_labels:
-            faults[cells.index(cell)] = f"{PREFIX} has no name. Remove the space after it."
-        elif rest and (always or start in seen) and not options.label_separator:
-            faults[cells.index(cell)] = (
+            raise blame(cells.index(cell), f"{PREFIX} has no name. Remove the space after it.")
+        if rest and (always or start in seen) and not options.label_separator:
+            raise blame(
+                cells.index(cell),
                 f"the label {quote(name)} seems to run into the text. "
                 f"Put a space after the label, in place of the {name[len(start)]!r}. "
-                "If it is several labels, give --label-separator."
+                "If it is several labels, give --label-separator.",
             )
-    if faults:
-        raise blame(min(faults), faults[min(faults)])

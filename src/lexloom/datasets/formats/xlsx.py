@@ -155,13 +155,14 @@ class XlsxSink(Sink):
     def _cell(self, value: Any) -> Any:
         if value is None or isinstance(value, bool):
             return value
-        # Excel keeps 15 digits, which would round a long id, and it knows no time zones.
+        # Excel keeps 15 digits, which would round a long id, and it knows no time zones,
+        # nor years before 1900.
         if isinstance(value, int) and abs(value) < 10**15:
             return value
         if isinstance(value, float) and math.isfinite(value):
             return value
         is_time = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
-        if is_time and getattr(value, "tzinfo", None) is None:
+        if is_time and not getattr(value, "tzinfo", None) and getattr(value, "year", 1900) >= 1900:
             return value
         text = _TO_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", cell_text(value))
         if len(text) > _MAX_CELL_LENGTH:
