@@ -2,14 +2,39 @@ import shutil
 
 import pytest
 
+# Playwright already turns off most background traffic. With no DNS, none is left.
+CHROMIUM = {"args": ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]}
+FIREFOX = {
+    "channel": "moz-firefox",  # Drives a stock Firefox, by WebDriver BiDi.
+    "firefox_user_prefs": {
+        "network.dns.disabled": True,
+        "network.captive-portal-service.enabled": False,
+        "datareporting.policy.dataSubmissionEnabled": False,
+        "toolkit.telemetry.enabled": False,
+        "toolkit.telemetry.unified": False,
+        "general.smoothScroll": False,
+        "ui.prefersReducedMotion": 1,
+        # It cannot change its theme for one page, so it runs every test in the dark one.
+        "layout.css.prefers-color-scheme.content-override": 0,
+    },
+}
+BROWSERS = {
+    "chromium": (["chromium", "chromium-browser"], CHROMIUM),
+    "firefox": (["firefox-esr", "firefox"], FIREFOX),
+}
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("Chromium is not installed")
+
+# Not for the session: Playwright's event loop would be in the way of other tests' own.
+@pytest.fixture(scope="module", params=BROWSERS)
+def browser(request):
+    programs, options = BROWSERS[request.param]
+    program = next(filter(None, map(shutil.which, programs)), None)
+    if program is None:
+        pytest.skip(f"{request.param} is not installed")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        browser = getattr(playwright, request.param).launch(executable_path=program, **options)
+        yield browser
+        browser.close()
 
 
 @pytest.fixture
@@ -35,3 +60,19 @@ def open_page(browser, tmp_path):
     for context in contexts:
         context.close()
     assert faults == []
+
+
+@pytest.fixture
+def touch(browser):
+    """Moves fingers over a page. Each step is a list of (x, y), one for each finger."""
+    if browser.browser_type.name != "chromium":
+        pytest.skip("Playwright sends touches only to Chromium")
+
+    def touch(page, *steps):
+        session = page.context.new_cdp_session(page)
+        kinds = ["touchStart", *["touchMove"] * (len(steps) - 1), "touchEnd"]
+        for kind, fingers in zip(kinds, [*steps, []], strict=True):
+            points = [{"x": x, "y": y} for x, y in fingers]
+            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    return touch

@@ -53,13 +53,11 @@ def test_the_calibration_figure_draws_the_bins_of_the_evaluation(topic_model):
     assert dots.tolist() == [[one["confidence"], one["accuracy"]] for one in bins]
 
 
-def test_the_coverage_figure_marks_what_a_threshold_would_give():
+def test_the_coverage_figure_draws_what_each_threshold_would_give():
     confidence, right = np.array([0.95, 0.92, 0.7, 0.6, 0.99]), np.array([1, 1, 0, 1, 1], bool)
     axes = draw_coverage(coverage_curve(confidence, right, np.arange(5) < 4)).axes[0]
-    assert {text.get_text(): text.xy for text in axes.texts} == {
-        "0.5": (0.8, 0.75),
-        "0.9": (0.4, 1),
-    }
+    points = set(map(tuple, axes.lines[0].get_xydata().tolist()))
+    assert points == {(0.2, 1), (0.4, 1), (0.6, 2 / 3), (0.8, 0.75)}
 
 
 @pytest.mark.parametrize("plot", [plot_confusion, plot_calibration])

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from corpora import topics
+from corpora import tagged, topics
 
 from lexloom import LexloomError, TextClassifier, WordVectors
 from lexloom.viz import lay_out, project
@@ -73,3 +73,23 @@ def test_a_classifier_whose_columns_are_not_labels_is_still_coloured_by_label():
     model = TextClassifier(dim=8, pooling="mean", epochs=20, threads=1).fit(*topics(300))
     layout = lay_out(model, ["bread", "goal", "rain"])
     assert [layout.labels[group] for group in layout.groups] == ["food", "sport", "weather"]
+
+
+@pytest.mark.parametrize("labels", [2, 3])
+def test_a_classifiers_word_has_the_label_that_the_model_predicts_for_it(labels):
+    texts, names = topics(300, labels=labels)
+    # The bias then outweighs the small weights of words that mean nothing.
+    model = TextClassifier(threads=1).fit(texts + ["the"] * 300, names + ["sport"] * 300)
+    layout = lay_out(model, 100)
+    assert [layout.labels[group] for group in layout.groups] == list(model.predict(layout.words))
+    assert layout.probabilities == pytest.approx(model.predict_proba(layout.words).max(axis=1))
+    if labels == 2:
+        assert np.array_equal(layout.coordinates[:, 0] > 0, layout.groups == 1)
+
+
+def test_a_word_has_no_label_where_a_multi_label_model_predicts_none():
+    texts, names = tagged(200)
+    model = TextClassifier(threads=1).fit(texts + ["we like that"] * 99, names + [[]] * 99)
+    layout = lay_out(model, 100)
+    drawn = [[layout.labels[group]] if group >= 0 else [] for group in layout.groups]
+    assert drawn == [labels[:1] for labels in model.predict(layout.words)] and [] in drawn

@@ -9,7 +9,8 @@ from lexloom.viz.maps.page import map_data
 from lexloom.viz.pages import render_page
 
 MARKUP = ["</script>", "<img src=x onerror=alert(1)>", "a<b&c", "<!--", "{{ 7 * 7 }}", "猫"]
-WORDS = ["yorkshire", "york", *MARKUP, *(f"w{row}" for row in range(200))]
+SPELLINGS = ["million", "horror", "café", "don't", "कल", "कुल"]
+WORDS = ["yorkshire", "york", *MARKUP, *SPELLINGS, *(f"w{row}" for row in range(200))]
 VECTORS = WordVectors(WORDS, np.random.default_rng(0).normal(size=(len(WORDS), 8)))
 VIEW = "document.querySelector('.word-map').view"
 
@@ -55,7 +56,7 @@ def test_search_lists_matches_and_enter_goes_to_the_best(open_page, html):
     assert (page.text_content("h2"), listed(page)) == ("york", neighbours("york"))
     page.fill("input", "zzz")
     page.press("input", "Enter")
-    assert (page.text_content("h2"), listed(page)) == ("No match", [])
+    assert (page.text_content("h2"), listed(page)) == ("No exact match", [])
 
 
 def test_a_click_shows_neighbours_that_can_be_followed(open_page, html):
@@ -64,8 +65,90 @@ def test_a_click_shows_neighbours_that_can_be_followed(open_page, html):
     assert listed(page) == neighbours("yorkshire")
     page.locator(".map-panel li button").first.click()
     assert page.text_content("h2") == neighbours("yorkshire")[0]
-    page.click(".map-back")
+    page.click(".map-legend")
     assert page.text_content("h2") == "Clusters"
+
+
+def test_back_undoes_one_step_and_its_move(open_page, html):
+    page, steps = open_page(html), []
+    for step in (
+        lambda: page.locator("input").press_sequentially("york"),
+        lambda: page.press("input", "Enter"),
+        lambda: page.locator(".map-panel li button").first.click(),
+    ):
+        steps.append((view(page, "camera"), page.input_value("input"), listed(page)))
+        step()
+    for step in reversed(steps):
+        page.click(".map-back")
+        assert (view(page, "camera"), page.input_value("input"), listed(page)) == step
+    assert page.is_disabled(".map-back")
+
+
+@pytest.mark.parametrize("enter", [False, True])
+def test_a_word_that_was_found_stays_in_view_through_a_zoom(open_page, html, enter):
+    page = open_page(html)
+    word = int(np.argmax(view(page, "map.x")))
+    page.fill("input", WORDS[word])
+    if enter:
+        page.press("input", "Enter")
+    for factor in ["2"] * 4 + ["0.5"] * 2:
+        page.click(f"[data-zoom='{factor}']")
+        x, y = view(page, f"position({word})")
+        assert 0 < x < view(page, "width") and 0 < y < view(page, "height")
+
+
+def double_click(page, x, y):
+    """The second click is made by script, as a busy machine would send it too late to count."""
+    page.mouse.click(x, y)
+    view(page, "labels")
+    click = f"new MouseEvent('click', {{ detail: 2, clientX: {x}, clientY: {y}, bubbles: true }})"
+    page.evaluate(f"document.elementFromPoint({x}, {y}).dispatchEvent({click})")
+
+
+def test_a_double_click_opens_the_word_under_it(open_page, html):
+    page = open_page(html)
+    for at in (3, 30, 60):
+        word = WORDS[view(page, "labels")[at]["word"]]
+        double_click(page, *label_position(page, word))
+        assert page.text_content("h2") == word
+    row = page.locator(".map-panel li").first.bounding_box()
+    double_click(page, row["x"] + 50, row["y"] + 10)
+    assert page.text_content("h2") == neighbours(word)[0]
+
+
+def test_a_word_that_is_not_drawn_is_said_to_be_so_and_enter_opens_no_other(open_page, html):
+    page = open_page(html)
+    offers = {"werewolf": [], "lion": ["million"], "horor": ["horror"], "猫狗": ["猫"]}
+    for typed, offered in offers.items():
+        page.fill("input", typed)
+        page.press("input", "Enter")
+        note = page.text_content(".map-panel .note")
+        assert f"“{typed}” is not among the {len(WORDS)} words drawn" in note and "--word" in note
+        assert listed(page) == offered
+
+
+def test_accents_and_curly_apostrophes_do_not_matter_but_vowel_signs_do(open_page, html):
+    page = open_page(html)
+    spellings = {"CAFE": "café", "yörk": "york", "don’t": "don't", "कुल": "कुल"}
+    for typed, word in spellings.items():
+        page.fill("input", typed)
+        page.press("input", "Enter")
+        assert page.text_content("h2") == word
+    page.fill("input", "कल")
+    assert listed(page) == ["कल"]
+
+
+def test_a_long_legend_grows_on_request_and_can_be_searched(open_page):
+    labels = [f"card_fault_{number}" for number in range(70)]
+    page = open_page(map_html(WordVectors(WORDS[-70:], np.eye(70), axes=labels)))
+    assert listed(page) == labels[:12]
+    page.click(".more")
+    assert listed(page) == labels[:62]
+    page.fill("input", "fault 6")
+    assert listed(page) == [labels[6], *labels[60:]]
+    page.fill("input", labels[69])
+    page.press("input", "Enter")
+    assert (page.text_content("h2"), listed(page)) == (labels[69], [WORDS[-1]])
 
 
 def test_words_stay_text_in_the_browser(open_page, html):
@@ -79,12 +162,15 @@ def test_words_stay_text_in_the_browser(open_page, html):
     assert page.locator("img, b").count() == 0
 
 
-def test_the_wheel_zooms_about_the_pointer_and_a_drag_pans(open_page, html):
+def test_the_wheel_with_control_zooms_about_the_pointer_and_a_drag_pans(open_page, html):
     page = open_page(html)
     x, y = view(page, "position(5)")
     page.mouse.move(*on_page(page, x, y))
-    page.mouse.wheel(0, -600)
-    page.wait_for_function(f"() => {VIEW}.camera.zoom > 2")
+    page.keyboard.down("Control")
+    for _ in range(3):
+        page.mouse.wheel(0, -100)
+    page.keyboard.up("Control")
+    page.wait_for_function(f"() => {VIEW}.camera.zoom > 3")
     assert view(page, "position(5)") == pytest.approx([x, y], abs=4)
     page.mouse.down()
     page.mouse.move(*on_page(page, x + 30, y - 20), steps=3)
@@ -95,15 +181,13 @@ def test_the_wheel_zooms_about_the_pointer_and_a_drag_pans(open_page, html):
     assert view(page, "position(5)") == pytest.approx([x, y])
 
 
-def test_it_fits_a_phone_and_answers_taps_and_pinches(open_page, html):
+def test_it_fits_a_phone_and_answers_taps_and_pinches(open_page, touch, html):
     page = open_page(html, width=360, height=740, is_mobile=True, has_touch=True)
     page.touchscreen.tap(*label_position(page, "yorkshire"))
     assert listed(page) == neighbours("yorkshire")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-    session, (x, y) = page.context.new_cdp_session(page), on_page(page, 170, 200)
-    for kind, gap in (("touchStart", 30), ("touchMove", 60), ("touchMove", 90)):
-        fingers = [{"x": x - gap, "y": y}, {"x": x + gap, "y": y}]
-        session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+    x, y = on_page(page, 170, 200)
+    touch(page, *([(x - gap, y), (x + gap, y)] for gap in (30, 60, 90)))
     page.wait_for_function(f"() => Math.abs({VIEW}.camera.zoom - 3) < 0.1")
 
 
@@ -129,8 +213,8 @@ def test_zooming_out_puts_the_whole_map_back_in_its_frame(open_page, html):
 def test_a_list_is_one_stop_for_tab_and_says_when_it_is_cut(open_page, html):
     page = open_page(html)
     page.fill("input", "w")
-    assert "200 words, of which the first 50" in page.text_content(".map-panel .note")
-    page.focus(".map-back")
+    assert page.text_content(".more") == "Show 50 more of 188"
+    page.focus(".map-legend")
     for key in ("Tab", "ArrowDown", "Enter"):
         page.keyboard.press(key)
     assert page.text_content("h2") == "w1"

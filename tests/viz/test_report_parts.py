@@ -4,7 +4,7 @@ import pytest
 
 from lexloom.text.tokenizer import Tokenizer
 from lexloom.viz.report.sample import Row, take_sample
-from lexloom.viz.report.shading import excerpt, pieces_of, with_scores, with_shares
+from lexloom.viz.report.shading import excerpt, pieces_of, with_attributions, with_scores
 
 MODEL = SimpleNamespace(tokenize=Tokenizer("unicode", True).split)
 
@@ -22,20 +22,24 @@ def test_pieces_keep_case_and_spacing(text):
     assert "".join(" " * word["spaced"] + word["text"] for word in words) == text
 
 
-def test_a_share_is_divided_among_its_words_and_their_repeats():
-    pieces = with_shares(pieces_of(MODEL, "not good, good"), [("good", 2), ("not good", -6)], 2)
+def test_an_attribution_is_divided_among_its_words_and_their_repeats():
+    pieces = with_attributions(
+        pieces_of(MODEL, "not good, good"), [("good", 2), ("not good", -6)], 2
+    )
     assert [piece.value for piece in pieces] == [-3, -2, 0, 1]
 
 
 def test_a_phrase_written_without_spaces_is_shaded():
-    pieces = with_shares(pieces_of(MODEL, "不好吃"), [("不好吃", 3), ("不好", 4), ("吃", 1)], 3)
+    pieces = with_attributions(
+        pieces_of(MODEL, "不好吃"), [("不好吃", 3), ("不好", 4), ("吃", 1)], 3
+    )
     assert [piece.value for piece in pieces] == [3, 3, 2]
 
 
 def test_the_shading_adds_up_to_the_explanation(topic_model):
     text = "Rain, rainy rain and the cheeses"
     shares = topic_model.explain(text)
-    shaded = sum(piece.value for piece in with_shares(pieces_of(MODEL, text), shares, 2))
+    shaded = sum(piece.value for piece in with_attributions(pieces_of(MODEL, text), shares, 2))
     assert shaded == pytest.approx(sum(share for _, share in shares))
 
 
@@ -51,7 +55,7 @@ def test_scores_stay_with_their_tokens_after_a_line_break():
 
 def test_a_long_text_is_shown_around_its_weightiest_words():
     pieces = pieces_of(MODEL, "so " * 500 + "awful " + "so " * 500)
-    shown = excerpt(with_shares(pieces, [("awful", 1), ("so", 1)], 1))
+    shown = excerpt(with_attributions(pieces, [("awful", 1), ("so", 1)], 1))
     assert shown["before"] and shown["after"]
     texts = [word["text"] for word in shown["words"]]
     assert 30 < texts.index("awful") < 60 and len(texts) == 90

@@ -17,33 +17,32 @@ from lexloom.viz.figures.drawing import literal_text, new_figure, soften
 from lexloom.viz.style import INK, MUTED, RIGHT, RULE, WRONG
 
 _LONGEST_LABEL = 32
-_INCHES_A_LETTER = 0.075
+_INCHES_PER_LETTER = 0.075
 _CURVE_POINTS = 200
-_MARKED_THRESHOLDS = (0.5, 0.9, 0.99)
 
 
 def plot_confusion(model: Labeller, texts: Iterable[str], labels: Iterable[Any]) -> Figure:
     """Given labels down, the model's likeliest across, and confused labels next to each other."""
     _, outcomes = evaluate_texts(require(model, Labeller, "plot_confusion"), texts, labels)
     confusion = confusion_of(outcomes)
-    across = confusion.short_names(_LONGEST_LABEL)
-    names = across[: len(confusion.labels)]
+    columns = confusion.short_names(_LONGEST_LABEL)
+    names = columns[: len(confusion.labels)]
     text = literal_text(names)
     cell = float(np.clip(5 / len(names), 0.17, 1))
-    margin = 0.7 + _INCHES_A_LETTER * max(map(len, across))
-    side = margin + cell * len(across) + 0.3
+    margin = 0.7 + _INCHES_PER_LETTER * max(map(len, columns))
+    side = margin + cell * len(columns) + 0.3
     figure = new_figure(side, side)
-    start, extent = margin / side, cell * len(across) / side
+    start, extent = margin / side, cell * len(columns) / side
     axes = figure.add_axes((start, start, extent, extent))
 
     shades = confusion.shades
-    inks = np.where(confusion.right[..., None], to_rgb(RIGHT), to_rgb(WRONG))
-    axes.imshow(1 - shades[..., None] * (1 - inks), interpolation="none")
+    colours = np.where(confusion.right[..., None], to_rgb(RIGHT), to_rgb(WRONG))
+    axes.imshow(1 - shades[..., None] * (1 - colours), interpolation="none")
     style: dict[str, Any] = {"ha": "center", "va": "center", "size": min(32 * cell, 11)}
     for row, column in np.argwhere(confusion.counts).tolist():
         ink = "white" if shades[row, column] > 0.7 else INK
         axes.text(column, row, str(confusion.counts[row, column]), color=ink, **style)
-    axes.set_xticks(range(len(across)), across, rotation=90, **text)
+    axes.set_xticks(range(len(columns)), columns, rotation=90, **text)
     axes.set_yticks(range(len(names)), names, **text)
     axes.tick_params(length=0, labelsize=8, labelcolor=INK)
     axes.spines[:].set_color(RULE)
@@ -63,7 +62,7 @@ def draw_calibration(bins: list[dict[str, Any]]) -> Figure:
     confidence, accuracy, count = (
         np.array([one[key] for one in bins]) for key in ("confidence", "accuracy", "count")
     )
-    figure, axes = _shares_plot("Confidence", "Right")
+    figure, axes = _percent_axes("Confidence", "Right")
     axes.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, linestyle="--")
     axes.plot(confidence, accuracy, color=RIGHT, linewidth=1, alpha=0.4)
     sizes = 8 + 200 * count / count.max()
@@ -73,30 +72,23 @@ def draw_calibration(bins: list[dict[str, Any]]) -> Figure:
 
 
 def draw_coverage(curve: CoverageCurve) -> Figure:
-    """Precision against coverage, with some thresholds marked."""
-    figure, axes = _shares_plot("Texts answered", "Right answers")
+    """Precision against coverage, as the threshold falls."""
+    figure, axes = _percent_axes("Texts answered", "Right answers")
     # The first few answers swing between right and wrong, and would set the scale.
     shown = np.unique(curve.coverage.searchsorted(np.linspace(0.02, 1, _CURVE_POINTS)))
     shown = np.minimum(shown, len(curve.coverage) - 1)
     axes.plot(curve.coverage[shown], curve.precision[shown], color=RIGHT, linewidth=1.6)
-    marks = {int((curve.threshold >= one).sum()) - 1: one for one in _MARKED_THRESHOLDS}
-    for at, threshold in marks.items():
-        if at >= shown[0]:
-            point = curve.coverage[at], curve.precision[at]
-            axes.scatter(*point, 25, RIGHT, edgecolors="white", zorder=3, clip_on=False)
-            where: dict[str, Any] = {"textcoords": "offset points", "ha": "right"}
-            axes.annotate(str(threshold), point, (-4, -11), size=9, color=INK, **where)
     axes.set_ylim(max(min(curve.precision[shown].min() - 0.02, 0.95), 0), 1.002)
     return figure
 
 
-def _shares_plot(across: str, up: str) -> tuple[Figure, Axes]:
+def _percent_axes(x_label: str, y_label: str) -> tuple[Figure, Axes]:
     figure = new_figure(4.6, 3.3)
     axes = figure.add_axes((0.17, 0.15, 0.78, 0.8))
     soften(axes)
     axes.grid(color=RULE)
     axes.set_xlim(0, 1)
-    for axis, name in ((axes.xaxis, across), (axes.yaxis, up)):
+    for axis, name in ((axes.xaxis, x_label), (axes.yaxis, y_label)):
         axis.set_major_formatter(PercentFormatter(1))
         axis.set_label_text(name, size=9, color=MUTED)
     return figure, axes

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from lexloom.datasets.summary import counted
 from lexloom.errors import LexloomError
+from lexloom.models.labelling.decisions import choose
 from lexloom.models.protocols import Explainer, HasVectors, Labeller, Predictions
 from lexloom.options import whole_number
 from lexloom.text.joining import close_up
@@ -20,12 +21,14 @@ MAX_WORDS = 50_000
 _MAX_CLUSTERS = 12
 # Ward's method needs memory in the square of its points. The rest join the nearest of these.
 _CLUSTERED_WORDS = 2000
-# Misspellings and other rare words borrow the evidence of words that they resemble. So a word's
-# strength is divided by this power of its rank, and the commonest few count as equally common.
+# Rare words, such as misspellings, get weight from subwords that they share with others. So a
+# word's margin is divided by this power of its rank, and the commonest few count as equally common.
 _RARITY_POWER = 0.3
 _EQUALLY_COMMON = 100
 # Finding a label's phrases takes a pass over the whole table.
 _MOST_LABELS_FOR_PHRASES = 200
+# Log odds are infinite where a probability rounds to 0 or 1.
+_MAX_LOG_ODDS = 30
 
 
 Mappable = WordVectors | HasVectors
@@ -37,13 +40,15 @@ class MapLayout:
     """The words of a map, the most important first, with a place and a group for each.
 
     A group is an index into `labels` if there are labels, and otherwise a cluster's number.
-    It is -1 for a word that favours no label.
+    A classifier's word has the label that the model predicts for it, or -1
+    if it predicts none.
     """
 
     vectors: WordVectors
     coordinates: NDArray[np.float32]
     groups: NDArray[np.intp]
     labels: Sequence[str] = ()
+    probabilities: NDArray[np.float32] | None = None  # Of each word's label.
 
     @property
     def words(self) -> list[str]:
@@ -51,16 +56,16 @@ class MapLayout:
 
     @property
     def on_axis(self) -> bool:
-        """Whether x is the table's single column and y tells how common a word is."""
+        """Whether x is a word's one value, and y tells how common a word is."""
         return self.vectors.dim == 1
 
     @property
     def caption(self) -> str:
         count = counted(len(self.words), "word(s)")
         if self.on_axis:
-            meaning = "its evidence for a label" if self.labels else "its one value"
+            meaning = "its weight for a label" if self.labels else "its one value"
             return f"{count}, each placed by {meaning}. Commoner words are higher."
-        colours = "the label that a word favours" if self.labels else "clusters"
+        colours = "each word's label" if self.labels else "clusters"
         return f"{count}, placed by t-SNE so that similar ones lie close. Colours show {colours}."
 
 
@@ -83,16 +88,20 @@ def lay_out(source: Mappable, words: WordChoice, *, seed: int = 0) -> MapLayout:
             vectors = _with_phrases(source, vectors, count)
         words = shareable_words(vectors)
         if vectors.axes:
-            words = [words[row] for row in _strongest_first(vectors.lookup(words))]
+            groups, margins, _ = _label(source, vectors, words)
+            words = [words[row] for row in _strongest_first(groups, margins)]
         words = words[:count]
     shown = vectors.select(words)
-    coordinates = _place(vectors, shown, seed)
-    if shown.axes:
-        return MapLayout(shown, coordinates, _favoured_labels(shown.matrix)[0], shown.axes)
+    labels = shown.axes
     if isinstance(source, Labeller) and shown.dim > 1:
         labels = list(map(str, source.classes_))
-        return MapLayout(shown, coordinates, _raised_labels(source, shown.words), labels)
-    return MapLayout(shown, coordinates, _clusters(coordinates))
+    if not labels:
+        coordinates = _place(vectors, shown, seed)
+        return MapLayout(shown, coordinates, _clusters(coordinates))
+    groups, margins, probabilities = _label(source, shown, shown.words)
+    if shown.dim == 1:  # The axis shows log odds, so that each word is on its label's side.
+        shown = WordVectors(shown.words, np.where(groups, margins, -margins)[:, None], axes=labels)
+    return MapLayout(shown, _place(vectors, shown, seed), groups, labels, probabilities)
 
 
 def vectors_of(source: object) -> WordVectors:
@@ -138,32 +147,37 @@ def _place(vectors: WordVectors, shown: WordVectors, seed: int) -> NDArray[np.fl
     return np.column_stack([x, y])
 
 
-def _favoured_labels(matrix: np.ndarray) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-    """Each word's label, and how far its evidence for that label stands above its average."""
-    evidence = matrix if matrix.shape[1] > 1 else np.hstack([-matrix, matrix])
-    strength = evidence.max(axis=1) - evidence.mean(axis=1)
-    return np.where(np.ptp(evidence, axis=1) > 0, evidence.argmax(axis=1), -1), strength
+def _label(
+    source: Mappable, vectors: WordVectors, words: list[str]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Each word's label or -1, that label's margin over the average one, and its probability.
+
+    A word's vector leaves out its subwords, its phrases and the bias, so a model is asked itself.
+    """
+    if not isinstance(source, Labeller):
+        scores = vectors.lookup(words)
+        scores = scores if vectors.dim > 1 else np.hstack([-scores, scores])
+        margins = scores.max(axis=1) - scores.mean(axis=1)
+        return np.where(np.ptp(scores, axis=1) > 0, scores.argmax(axis=1), -1), margins, None
+
+    def label(predictions: Predictions) -> tuple[np.ndarray, ...]:
+        probabilities = predictions.probabilities
+        scores = predictions.log_odds().clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
+        groups = np.where(choose(source, predictions).any(axis=1), probabilities.argmax(axis=1), -1)
+        return groups, scores.max(axis=1) - scores.mean(axis=1), probabilities.max(axis=1)
+
+    chunks = source.map_verdicts(words, label)
+    groups, margins, probabilities = map(np.concatenate, zip(*chunks, strict=True))
+    return groups, margins, probabilities
 
 
-def _raised_labels(model: Labeller, words: list[str]) -> NDArray[np.intp]:
-    """Where columns are not labels: the label whose probability each word alone raises most."""
-    (usual,) = model.map_verdicts([""], lambda predictions: predictions.probabilities.copy())
-
-    def raised(predictions: Predictions) -> NDArray[np.intp]:
-        gains = predictions.probabilities - usual
-        return np.where(gains.max(axis=1) > 0, gains.argmax(axis=1), -1)
-
-    return np.concatenate(model.map_verdicts(words, raised))
-
-
-def _strongest_first(matrix: np.ndarray) -> NDArray[np.intp]:
+def _strongest_first(labels: np.ndarray, margins: np.ndarray) -> NDArray[np.intp]:
     """Every label's strongest word, then every label's second, so that none is crowded out."""
-    labels, strength = _favoured_labels(matrix)
     rarity = (np.arange(len(labels)) + _EQUALLY_COMMON) ** _RARITY_POWER
-    by_label = np.lexsort((-strength / rarity, labels))
+    by_label = np.lexsort((-margins / rarity, labels))
     grouped = labels[by_label]
-    turns = np.arange(len(labels)) - np.searchsorted(grouped, grouped)
-    return by_label[np.lexsort((turns, grouped < 0))]
+    places = np.arange(len(labels)) - np.searchsorted(grouped, grouped)
+    return by_label[np.lexsort((places, grouped < 0))]
 
 
 def _clusters(coordinates: NDArray[np.float32]) -> NDArray[np.intp]:

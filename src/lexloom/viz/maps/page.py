@@ -32,6 +32,8 @@ def map_data(layout: MapLayout) -> dict[str, Any]:
 
     x, y = _rounded(unit(layout.coordinates).T, 5)
     labels = [visible(label) for label in layout.labels]
+    # Two labels, or a few with a weight for each, give a vector no room for a word's meaning.
+    by_weight = len(labels) == 2 or bool(labels and layout.vectors.metric == "distance")
     groups = max(len(labels), int(layout.groups.max()) + 1)
     return {
         "caption": layout.caption,
@@ -43,10 +45,11 @@ def map_data(layout: MapLayout) -> dict[str, Any]:
         "labels": labels,
         "zero": float(unit(np.zeros(2))[0]) if layout.on_axis else None,
         "neighbours": neighbours.tolist(),
-        "similarities": _rounded(similarities, 2),
+        "similarities": None if by_weight else _rounded(similarities, 2),
+        "probabilities": _rounded(layout.probabilities, 3),
     }
 
 
-def _rounded(values: np.ndarray, digits: int) -> list[Any]:
+def _rounded(values: np.ndarray | None, digits: int) -> Any:
     # A float32 would print with all the digits of its nearest float64.
-    return values.astype(np.float64).round(digits).tolist()
+    return None if values is None else values.astype(np.float64).round(digits).tolist()

@@ -1,21 +1,22 @@
 """What the report says about a classifier."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from lexloom.datasets.summary import counted
-from lexloom.models.labelling.scores import ClassifierScores, Outcomes, evaluate_texts
-from lexloom.models.labelling.thresholds import coverage_curve
+from lexloom.models.labelling.scores import Outcomes, evaluate_texts
+from lexloom.models.labelling.thresholds import CoverageCurve
 from lexloom.models.protocols import Explainer, Labeller
 from lexloom.text.joining import join_tokens
 from lexloom.viz.confusion import confusion_of
 from lexloom.viz.figures.drawing import image_source
 from lexloom.viz.figures.evaluation import draw_calibration, draw_coverage
 from lexloom.viz.report.sample import Row, take_sample
-from lexloom.viz.report.shading import excerpt, pieces_of, with_shares
+from lexloom.viz.report.shading import excerpt, pieces_of, with_attributions
 from lexloom.viz.style import colour
 
 _MOST_ROWS = 200_000
@@ -25,8 +26,10 @@ _MOST_PROBABILITIES = 50_000_000
 # Finding a label's strongest features takes a pass over the whole table.
 _EXPLAINED_LABELS = 200
 _SHADED_MISTAKES = 100
-# Labels and mistakes past those are on the page in brief, for its filters to find.
+# A page with more labels or mistakes, or more characters of mistakes, is slow to open.
 _MOST_LISTED = 5000
+_MOST_LISTED_CHARACTERS = 8_000_000
+_PRECISIONS = (0.9, 0.95, 0.99)
 
 
 def describe(model: Labeller, rows: Iterable[Row] | None) -> dict[str, Any]:
@@ -39,57 +42,59 @@ def describe(model: Labeller, rows: Iterable[Row] | None) -> dict[str, Any]:
     if rows is None:
         return values | {"data": None, "labels": _labels(model, {}, {})}
     most_rows = min(_MOST_ROWS, _MOST_PROBABILITIES // len(model.classes_))
-    sample = take_sample(rows, most_rows, _MOST_BYTES)
+    sample = take_sample(rows, most_rows, _MOST_BYTES, model)
     texts, labels = sample.texts, [row.label for row in sample.rows]
     scores, outcomes = evaluate_texts(model, texts, labels)
     wrong = np.flatnonzero(~outcomes.right & ~outcomes.exact)
     wrong = wrong[np.argsort(-outcomes.confidence[wrong], kind="stable")].tolist()
-    curve = coverage_curve(outcomes.confidence, outcomes.right, outcomes.has_features)
+    lengths = accumulate(len(texts[at]) for at in wrong[:_MOST_LISTED])
+    listed = wrong[: sum(length <= _MOST_LISTED_CHARACTERS for length in lengths)]
+    curve = outcomes.curve()
     return values | {
         "data": sample.describe(),
+        "trained_on": sample.trained_on,
         "scores": scores,
-        "cautions": _cautions(scores),
         "labels": _labels(model, scores.per_label, _taken_for(outcomes)),
         "confusion": confusion_of(outcomes),
         "calibration": image_source(draw_calibration(scores.calibration)),
         "coverage": image_source(draw_coverage(curve)) if outcomes.has_features.any() else None,
+        "thresholds": [_threshold(curve, precision) for precision in _PRECISIONS],
         "mistake_count": len(wrong),
         "mistakes": [
             _mistake(model, outcomes, at, sample.rows[at], shaded=rank < _SHADED_MISTAKES)
-            for rank, at in enumerate(wrong[:_MOST_LISTED])
+            for rank, at in enumerate(listed)
         ],
     }
 
 
-def _cautions(scores: ClassifierScores) -> list[str]:
-    cautions = []
-    if unseen := scores.unseen_labels:
-        cautions.append(
-            f"The data has {counted(len(unseen), 'label(s)')} that the model lacks and so never "
-            f"predicts, used {counted(sum(unseen.values()), 'time(s)')} in all."
-        )
-    if scores.no_known_word:
-        cautions.append(f"The model knows no word of {counted(scores.no_known_word, 'text(s)')}.")
-    return cautions
+def _threshold(curve: CoverageCurve, precision: float) -> tuple[float, float | None, float]:
+    """The precision, its threshold and its coverage, as `eval --precision` gives them."""
+    threshold, coverage = curve.point_for(precision)
+    if threshold is not None:
+        # Three significant digits of 1 - threshold. Rounding down lets the same texts pass.
+        scale = 10 ** (2 - math.floor(math.log10(max(1 - threshold, 1e-7))))
+        threshold = math.floor(threshold * scale) / scale
+    return precision, threshold, coverage
 
 
 def _labels(
     model: Labeller, measured: dict[Any, dict[str, Any]], taken_for: dict[Any, Counter[Any]]
 ) -> list[dict[str, Any]]:
-    """Weakest first if there are scores. Of too many labels, those with the most texts stay."""
+    """The commonest labels, which get their features, and then the rest. Each part is by F1."""
     numbers = {label: number for number, label in enumerate(model.classes_.tolist())}
     labels = list(numbers | measured)
     support = {label: scores["support"] for label, scores in measured.items()}
     labels.sort(key=lambda label: -support.get(label, -1))
     labels, common = labels[:_MOST_LISTED], set(labels[:_EXPLAINED_LABELS])
     labels.sort(key=lambda label: measured[label]["f1"] if support.get(label) else np.inf)
+    labels.sort(key=lambda label: label not in common)
     explained, count = common & numbers.keys(), 20 if len(labels) <= 10 else 6
     return [
         {
             "name": label,
             "colour": colour(numbers.get(label, -1)),
             "known": label in numbers,
-            "brief": label not in common,
+            "common": label in common,
             "scores": measured.get(label),
             "taken_for": taken_for[label].most_common(2) if label in taken_for else [],
             "features": _features(model, label, count) if label in explained else [],
@@ -128,7 +133,7 @@ def _mistake(
         "given": given,
         "predicted": predicted,
         "confidence": float(outcomes.confidence[at]),
-        "opening": " ".join(row.text[:1000].split()),
+        "text": " ".join(row.text.split()),
         "shaded": _shaded(model, row.text, predicted, given) if shaded else None,
     }
 
@@ -136,11 +141,11 @@ def _mistake(
 def _shaded(model: Labeller, text: str, predicted: Any, given: list[Any]) -> dict[str, Any]:
     pieces = pieces_of(model, text)
     if isinstance(model, Explainer):
-        shares = model.explain(text, predicted)
-        # Between exclusive labels, a word that speaks for both explains nothing of the mistake.
+        attributions = model.explain(text, predicted)
+        # Between exclusive labels, only the difference of two logits explains the mistake.
         if not model.multi_label_ and len(given) == 1 and given[0] in model.classes_.tolist():
-            shares += [(name, -share) for name, share in model.explain(text, given[0])]
+            attributions += [(name, -value) for name, value in model.explain(text, given[0])]
         options = model.info()["options"]
         read = slice(options["max_tokens"])
-        pieces[read] = with_shares(pieces[read], shares, options["ngrams"])
+        pieces[read] = with_attributions(pieces[read], attributions, options["ngrams"])
     return excerpt(pieces)

@@ -18,9 +18,9 @@ from lexloom.viz.report.shading import Piece, excerpt, pieces_of, with_scores
 
 _MOST_ROWS = 100_000
 # Scoring a token costs about one multiplication for each parameter. This is a few seconds' worth.
-_MOST_PRODUCTS = 3 * 10**11
+_MOST_MULTIPLICATIONS = 3 * 10**11
 _MOST_TOKENS = 1_000_000
-_BYTES_A_TOKEN = 4
+_BYTES_PER_TOKEN = 4
 # Windows are ranked one call at a time.
 _RANKED_WINDOWS = 3000
 _SHOWN_LINES = 12
@@ -34,8 +34,8 @@ def describe(model: WordPredictor, rows: Iterable[Row] | None) -> dict[str, Any]
     """The values of `report_language_model.html`."""
     if rows is None:
         return {"data": None, **_writing(model, [])}
-    budget = min(_MOST_TOKENS, _MOST_PRODUCTS // model.info()["parameters"])
-    sample = take_sample(rows, _MOST_ROWS, budget * _BYTES_A_TOKEN)
+    budget = min(_MOST_TOKENS, _MOST_MULTIPLICATIONS // model.info()["parameters"])
+    sample = take_sample(rows, _MOST_ROWS, budget * _BYTES_PER_TOKEN, model)
     texts = sample.texts
     scores, fluency = model.evaluate(texts), model.fluency(texts)
     perplexities, usable = fluency.perplexity, np.isfinite(fluency.perplexity)
@@ -50,15 +50,17 @@ def describe(model: WordPredictor, rows: Iterable[Row] | None) -> dict[str, Any]
             pieces.pop()
         return _line(model, sample.rows[at].place, pieces, perplexities[at])
 
-    distinct = {texts[at]: at for at in np.flatnonzero(usable)[::-1].tolist()}
+    # Of lines with the same tokens, the first is kept.
+    distinct = {tuple(model.tokenize(texts[at])): at for at in np.flatnonzero(usable)[::-1]}
     ranked = sorted(distinct.values(), key=lambda at: (perplexities[at], at))
-    openings = [model.tokenize(text[:200]) for text in texts[:: max(len(texts) // 50, 1)]]
+    prefixes = [model.tokenize(text[:200]) for text in texts[:: max(len(texts) // 50, 1)]]
     return {
         "data": sample.describe(),
+        "trained_on": sample.trained_on,
         "scores": scores,
         "unit": "line",
         "extremes": {name: list(map(line, end)) for name, end in _extremes(ranked).items()},
-        **_writing(model, openings),
+        **_writing(model, prefixes),
     }
 
 
@@ -92,13 +94,13 @@ def _extremes(ranked: list[Any]) -> dict[str, list[Any]]:
 
 
 def _line(model: WordPredictor, place: str, pieces: list[Piece], value: float) -> dict[str, Any]:
-    # One scale for every line. Its end is well past the surprise of a blind guess.
+    # One scale for every line. It ends well past the surprisal of a uniform distribution.
     full_shade = 1.5 * math.log(len(model.vocabulary_) + 1)
     return {"place": place, "perplexity": float(value), "text": excerpt(pieces, full_shade)}
 
 
-def _writing(model: WordPredictor, openings: list[list[str]]) -> dict[str, Any]:
-    """Suggestions and continuations, after openings from the data or else the model's own."""
+def _writing(model: WordPredictor, prefixes: list[list[str]]) -> dict[str, Any]:
+    """Suggestions and continuations, after prefixes from the data or else the model's own."""
     vectors = vectors_of(model)
     private = set(vectors) - set(shareable_words(vectors))
 
@@ -106,13 +108,13 @@ def _writing(model: WordPredictor, openings: list[list[str]]) -> dict[str, Any]:
         # Generated text reads back as an unknown token where it runs two together.
         return token not in private and (token in vectors or not any(w in token for w in private))
 
-    if not openings:
+    if not prefixes:
         # A model trained on windows never saw a line begin, so it gets a word to start from.
         starts = [""] if LINE_END in model.vocabulary_ else model.vocabulary_[:50]
         written = (model.generate(starts[seed % len(starts)], 5, seed=seed) for seed in range(50))
-        openings = [list(takewhile(is_shown, model.tokenize(text))) for text in written]
+        prefixes = [list(takewhile(is_shown, model.tokenize(text))) for text in written]
     prompts: dict[str, None] = {}
-    for tokens in filter(None, openings):
+    for tokens in filter(None, prefixes):
         tokens = tokens[: min(3, max(len(tokens) - 1, 1))]
         spaced = " ".join(tokens)
         natural = join_tokens("", tokens)

@@ -1,4 +1,4 @@
-"""Puts the report together: the parts that all models share, and those for what one can do."""
+"""Puts the report together from the sections that all models share, and those of each kind."""
 
 from collections.abc import Iterable
 from typing import Any, cast
@@ -6,6 +6,7 @@ from typing import Any, cast
 from numpy.typing import ArrayLike
 
 from lexloom.datasets.dataset import DatasetStream
+from lexloom.datasets.summary import describe_skipped
 from lexloom.errors import LexloomError
 from lexloom.kinds import KINDS
 from lexloom.models.protocols import HasVectors, Labeller, Model, WordPredictor, require
@@ -16,7 +17,7 @@ from lexloom.viz.maps.layout import lay_out, shareable_words, vectors_of
 from lexloom.viz.maps.page import map_data
 from lexloom.viz.pages import render_page
 from lexloom.viz.report import classifier, language_model, neighbours
-from lexloom.viz.report.sample import rows_of
+from lexloom.viz.report.sample import file_names, rows_of
 
 # Fewer than on a map of its own: t-SNE takes most of a report's time.
 _MAP_WORDS = 2000
@@ -41,7 +42,10 @@ def report_html(
     if getattr(model, "kind", None) not in KINDS:
         raise LexloomError(f"A report needs a trained model, not {type(model).__name__}.")
     info, noun = model.info(), KINDS[model.kind].noun
-    template, values = _findings(model, texts, labels, windows)
+    template, values = _sections(model, texts, labels, windows)
+    if isinstance(texts, DatasetStream):
+        values["files"] = list(file_names(texts).values())
+        values["skipped"] = describe_skipped(texts.findings)
     history = info.get("history", [])
     layout = None
     if shareable_words(vectors_of(model)):
@@ -52,14 +56,14 @@ def report_html(
         title=title or f"Report on {noun}",
         noun=noun,
         info=info,
-        kept=history[info["best_epoch"] - 1] if history else None,
+        best=history[info["best_epoch"] - 1] if history else None,
         curves={name: image_source(plot_measure(history, name)) for name in MEASURES if history},
         map=layout and map_data(layout),
         **values,
     )
 
 
-def _findings(
+def _sections(
     model: Model, texts: Texts | None, labels: Any, windows: Windows | None
 ) -> tuple[str, dict[str, Any]]:
     """The template that suits what the model can do, and its values."""

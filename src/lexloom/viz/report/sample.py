@@ -1,11 +1,14 @@
 """The rows that a report looks at: all of them, or a random sample that keeps it quick."""
 
 import heapq
+import os
 import random
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 from operator import itemgetter
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from lexloom.datasets.dataset import DatasetStream
@@ -13,7 +16,7 @@ from lexloom.datasets.summary import counted
 from lexloom.errors import LexloomError
 from lexloom.text.inputs import as_column, as_list, check_text
 
-# A longer text is judged by its beginning, so that no single one uses up the budget.
+# A longer text is scored on its beginning, so that no single one uses up the budget.
 _LONGEST_TEXT = 100_000
 
 
@@ -28,6 +31,7 @@ class Sample:
     rows: list[Row]
     total: int
     shortened: int
+    trained_on: bool | None  # Whether all the rows are the model's training data, if it knows.
 
     @property
     def texts(self) -> list[str]:
@@ -63,11 +67,24 @@ def rows_of(texts: Iterable[str] | DatasetStream, labels: Any, *, labelled: bool
     return rows if labelled else (row for row in rows if row.text.strip())
 
 
+def file_names(stream: DatasetStream) -> dict[Path | None, str]:
+    """Paths from the working folder, or else from the folder that holds them all.
+
+    They tell files apart, and a page that is shared does not give away whole paths.
+    """
+    paths = {one.path: Path(os.path.abspath(one.path)) for one in stream.sources if one.path}  # noqa: PTH100
+    root = Path.cwd()
+    if not all(path.is_relative_to(root) for path in paths.values()):
+        root = Path(os.path.commonpath([path.parent for path in paths.values()])).parent
+    names = {given: str(path.relative_to(root)) for given, path in paths.items()}
+    return {one.path: names[one.path] if one.path else one.name for one in stream.sources}
+
+
 def _rows_of_files(stream: DatasetStream) -> Iterator[Row]:
+    names = file_names(stream)
     for record in stream.records():
-        file = record.source.relative if record.source.path else record.source.name
         place = f"row {record.row}" if record.row else f"{record.unit} {record.number}"
-        yield Row(f"{file}, {place}", record.text, record.label)
+        yield Row(f"{names[record.source.path]}, {place}", record.text, record.label)
 
 
 def _size(row: Row) -> int:
@@ -75,23 +92,31 @@ def _size(row: Row) -> int:
     return len(row.text.encode(errors="replace"))
 
 
-def take_sample(rows: Iterable[Row], most_rows: int, most_bytes: int) -> Sample:
-    """Read `rows` once, holding no more than the limits. The same rows give the same sample."""
-    draw = random.Random(0).random
+def take_sample(rows: Iterable[Row], most_rows: int, most_bytes: int, model: Any = None) -> Sample:
+    """Reservoir sampling, in one pass and within the limits. The same rows give the same sample."""
+    draw, total = random.Random(0).random, 0
     kept: list[tuple[float, int, Row, bool]] = []  # A heap of (key, number, row, whether cut).
-    total = size = 0
-    dropped_key = 0.0  # The largest so far. Letting in smaller ones would favour short texts.
-    for total, row in enumerate(rows, 1):
-        if (key := draw()) < dropped_key:
-            continue
-        if cut := len(row.text) > _LONGEST_TEXT:
-            row = row._replace(text=row.text[:_LONGEST_TEXT])
-        heapq.heappush(kept, (key, total, row, cut))
-        size += _size(row)
-        while len(kept) > most_rows or (size > most_bytes and len(kept) > 1):
-            dropped_key, _, dropped, _ = heapq.heappop(kept)
-            size -= _size(dropped)
+
+    def read() -> Iterator[str]:
+        nonlocal total
+        size = 0
+        dropped_key = 0.0  # The largest so far. Letting in smaller ones would favour short texts.
+        for total, row in enumerate(rows, 1):
+            yield row.text
+            if (key := draw()) < dropped_key:
+                continue
+            if cut := len(row.text) > _LONGEST_TEXT:
+                row = row._replace(text=row.text[:_LONGEST_TEXT])
+            heapq.heappush(kept, (key, total, row, cut))
+            size += _size(row)
+            while len(kept) > most_rows or (size > most_bytes and len(kept) > 1):
+                dropped_key, _, dropped, _ = heapq.heappop(kept)
+                size -= _size(dropped)
+
+    texts = read()
+    trained_on = model.trained_on(texts) if hasattr(model, "trained_on") else None
+    deque(texts, maxlen=0)  # Whatever the model left unread.
     if not kept:
         raise LexloomError("There is nothing to report on: the data holds no text.")
     _, _, chosen, were_cut = zip(*sorted(kept, key=itemgetter(1)), strict=True)
-    return Sample(list(chosen), total, sum(were_cut))
+    return Sample(list(chosen), total, sum(were_cut), trained_on)

@@ -1,4 +1,4 @@
-"""Lays a number for each token over the text as it was written, and picks the part to show."""
+"""Aligns each token's value with the text as it was written, and picks the part to show."""
 
 import functools
 import unicodedata
@@ -32,7 +32,7 @@ def pieces_of(model: Model, text: str) -> list[Piece]:
         tokens, at = expected[len(pieces) : len(pieces) + 1], 0
         if tokens != [chunk.lower()]:
             tokens = tokenize(chunk)
-        # Spelling swaps characters one for one, unless it drops some. Then tokens stand for it.
+        # Where normalisation changed the length, offsets are lost, so the tokens are shown.
         if sum(map(len, tokens)) != len(chunk):
             chunk = "".join(tokens)
         for token in tokens:
@@ -41,8 +41,10 @@ def pieces_of(model: Model, text: str) -> list[Piece]:
     return pieces
 
 
-def with_shares(pieces: list[Piece], shares: list[tuple[str, float]], longest: int) -> list[Piece]:
-    """Divide each word's or phrase's share evenly among its tokens, `longest` at most."""
+def with_attributions(
+    pieces: list[Piece], attributions: list[tuple[str, float]], longest: int
+) -> list[Piece]:
+    """Divide each word's or phrase's attribution evenly among its tokens, `longest` at most."""
     tokens, values = [piece.token for piece in pieces], [0.0] * len(pieces)
     places = defaultdict[str, list[int]](list)
     for size in range(1, longest + 1):
@@ -50,9 +52,9 @@ def with_shares(pieces: list[Piece], shares: list[tuple[str, float]], longest: i
             phrase = " ".join(tokens[start : start + size])
             for name in {phrase, phrase if phrase.isascii() else close_up(phrase)}:
                 places[name] += range(start, start + size)
-    for name, share in shares:
+    for name, value in attributions:
         for place in places[name]:
-            values[place] += share / len(places[name])
+            values[place] += value / len(places[name])
     return [piece._replace(value=value) for piece, value in zip(pieces, values, strict=True)]
 
 
@@ -69,7 +71,7 @@ def with_scores(pieces: list[Piece], scores: list[tuple[str, float]]) -> list[Pi
 
 
 def excerpt(pieces: list[Piece], full_shade: float | None = None) -> dict[str, Any]:
-    """The argument of the `shaded` macro: the stretch of the text with the most weight in it.
+    """The argument of the `shaded` macro: the span of the text with the largest values.
 
     `full_shade` is the value that gets the darkest shade. It defaults to this text's largest.
     """
@@ -77,7 +79,7 @@ def excerpt(pieces: list[Piece], full_shade: float | None = None) -> dict[str, A
     full_shade = full_shade or weights.max(initial=0) or 1
     start = 0
     if len(pieces) > _SHOWN_TOKENS:
-        # A window that tapers puts the weightiest words in the middle, with context on both sides.
+        # A Hann window centres the span on the largest values, with context on both sides.
         taper = 1 + np.hanning(_SHOWN_TOKENS)
         start = int(np.convolve(weights**2, taper, "valid").argmax())
     words = [

@@ -7,7 +7,8 @@ function followGestures(root, view, pick) {
   const { canvas } = view;
   const pointers = new Map();
   let travel = 0;
-  const wordUnder = (event) => view.wordAt(event.offsetX, event.offsetY, event.pointerType === "touch" ? 22 : 10);
+  const reach = matchMedia("(pointer: coarse)").matches ? 22 : 10;
+  const wordUnder = (event) => view.wordAt(event.offsetX, event.offsetY, reach);
 
   canvas.addEventListener("pointerdown", (event) => {
     if (event.button !== 0) return;
@@ -26,6 +27,7 @@ function followGestures(root, view, pick) {
     const [lastX, lastY] = pointers.get(event.pointerId);
     pointers.set(event.pointerId, [x, y]);
     travel += Math.hypot(x - lastX, y - lastY);
+    if (event.pointerType === "touch" && pointers.size === 1) return;
     view.pan((x - lastX) / pointers.size, (y - lastY) / pointers.size);
     if (pointers.size === 2) {
       const [otherX, otherY] = [...pointers].find(([id]) => id !== event.pointerId)[1];
@@ -34,21 +36,21 @@ function followGestures(root, view, pick) {
     }
   });
 
-  canvas.addEventListener("pointerup", (event) => {
-    if (pointers.delete(event.pointerId) && travel < CLICK_TRAVEL) pick(wordUnder(event));
-  });
-  canvas.addEventListener("pointercancel", (event) => pointers.delete(event.pointerId));
+  // The first click of a double click moves the labels, so the second would pick another word.
+  canvas.addEventListener("click", (event) => event.detail < 2 && travel < CLICK_TRAVEL && pick(wordUnder(event)));
+  for (const type of ["pointerup", "pointercancel"]) {
+    canvas.addEventListener(type, (event) => pointers.delete(event.pointerId));
+  }
+  // One finger scrolls the page, and two move the map.
+  canvas.addEventListener("touchmove", (event) => event.touches.length > 1 && event.preventDefault(), { passive: false });
   canvas.addEventListener("pointerleave", () => view.hover(-1));
 
   canvas.addEventListener("wheel", (event) => {
-    // The wheel scrolls the page, unless the map was clicked and has zoom to give.
-    const pageScrolls = document.documentElement.scrollHeight > innerHeight;
-    const zoomedOut = event.deltaY > 0 && view.camera.zoom === 1;
-    if (pageScrolls && !event.ctrlKey && (zoomedOut || document.activeElement !== canvas)) return;
+    // The wheel alone scrolls the page. A trackpad's pinch arrives as small steps with Ctrl held.
+    if (!event.ctrlKey && !event.metaKey) return;
     event.preventDefault();
-    // A trackpad's pinch arrives as small steps with Ctrl held. Some browsers count in lines.
-    const rate = event.deltaMode ? 0.05 : event.ctrlKey ? 0.01 : 0.002;
-    view.zoomBy(Math.exp(-event.deltaY * rate), event.offsetX, event.offsetY);
+    const step = Math.min(Math.abs(event.deltaY) * 0.01, 0.4);
+    view.zoomBy(Math.exp(-Math.sign(event.deltaY) * step), event.offsetX, event.offsetY);
   }, { passive: false });
 
   const keys = {
@@ -56,9 +58,9 @@ function followGestures(root, view, pick) {
     ArrowRight: () => view.pan(-60, 0),
     ArrowUp: () => view.pan(0, 60),
     ArrowDown: () => view.pan(0, -60),
-    "+": () => view.zoomBy(1.5),
-    "=": () => view.zoomBy(1.5),
-    "-": () => view.zoomBy(1 / 1.5),
+    "+": () => view.zoomStep(1.5),
+    "=": () => view.zoomStep(1.5),
+    "-": () => view.zoomStep(1 / 1.5),
     Escape: () => pick(-1),
   };
   canvas.addEventListener("keydown", (event) => {
@@ -69,6 +71,6 @@ function followGestures(root, view, pick) {
 
   for (const button of root.querySelectorAll("[data-zoom]")) {
     const factor = Number(button.dataset.zoom);
-    button.addEventListener("click", () => (factor ? view.zoomBy(factor) : view.showAll()));
+    button.addEventListener("click", () => (factor ? view.zoomStep(factor) : view.showAll()));
   }
 }

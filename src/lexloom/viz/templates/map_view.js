@@ -7,11 +7,11 @@ const LONGEST_LABEL = 30;
 // Labels claim the cells of a grid this fine, so testing one takes the same time on any map.
 const CELL = 4;
 // Square pixels of the canvas for each label. More labels would bury the dots.
-const AREA_A_LABEL = 2400;
+const AREA_PER_LABEL = 2400;
 const GREY = "#667085";
 
 // Keeps the map in its frame. The closer the zoom, the nearer the middle an edge may come.
-function framed({ x, y, zoom }) {
+function clamped({ x, y, zoom }) {
   const edge = 0.5 / zoom ** 2;
   const within = (value) => Math.min(Math.max(value, edge), 1 - edge);
   return { x: within(x), y: within(y), zoom };
@@ -35,7 +35,7 @@ class MapView {
     });
     // The point of the unit square that lies in the middle of the canvas, and the magnification.
     this.camera = { x: 0.5, y: 0.5, zoom: 1 };
-    this.flight = null;
+    this.animation = null;
     this.marked = [];
     this.selected = -1;
     this.hovered = -1;
@@ -61,9 +61,19 @@ class MapView {
 
   pan(right, down) {
     const { x, y, zoom } = this.camera;
-    this.flight = null;
-    this.camera = framed({ x: x - right / this.scaleX, y: y - down / this.scaleY, zoom });
+    this.animation = null;
+    this.camera = clamped({ x: x - right / this.scaleX, y: y - down / this.scaleY, zoom });
     this.redraw();
+  }
+
+  // Where the camera will be once any animation is over.
+  get destination() { return { ...(this.animation?.to ?? this.camera) }; }
+
+  // For buttons and keys. It zooms about the word that was chosen or found, if that is in view.
+  zoomStep(factor) {
+    this.camera = this.destination;
+    const anchor = this.position(this.marked[0]);
+    this.zoomBy(factor, ...(this.onScreen(...anchor) ? anchor : []));
   }
 
   // Keeps the point under (x, y) where it is.
@@ -76,20 +86,21 @@ class MapView {
 
   flyTo(to) {
     const instant = matchMedia("(prefers-reduced-motion: reduce)").matches;
-    this.flight = { from: { ...this.camera }, to, start: performance.now(), time: instant ? 1 : 350 };
+    this.animation = { from: { ...this.camera }, to, start: performance.now(), time: instant ? 1 : 350 };
     this.redraw();
   }
 
   showAll() { this.flyTo({ x: 0.5, y: 0.5, zoom: 1 }); }
 
-  // Centres on the middle of these words, close enough to read them. Strays may stay outside.
+  // Centres on the middle of these words, close enough to read them. Outliers may stay outside.
   showWords(words, centre = -1) {
+    if (!words.length) return this.showAll();
     const quantile = (values, share) => values.sort((a, b) => a - b)[Math.floor(share * (values.length - 1))];
     const [x, y] = [this.map.x, this.map.y].map((values) =>
       centre >= 0 ? values[centre] : quantile(words.map((word) => values[word]), 0.5));
     const gaps = words.map((word) => Math.max(Math.abs(this.map.x[word] - x), Math.abs(this.map.y[word] - y)));
     const zoom = Math.min(0.35 / quantile(gaps, 0.8), Math.sqrt(this.map.words.length) / 4);
-    if (zoom > 1) this.flyTo(framed({ x, y, zoom }));
+    if (zoom > 1) this.flyTo(clamped({ x, y, zoom }));
     else this.showAll();
   }
 
@@ -121,25 +132,23 @@ class MapView {
   redraw() {
     this.frame ||= requestAnimationFrame(() => {
       this.frame = 0;
-      if (this.flight) this.advance();
+      if (this.animation) this.advance();
       this.draw();
     });
   }
 
   advance() {
-    const { from, to, start, time } = this.flight;
+    const { from, to, start, time } = this.animation;
     const elapsed = Math.min((performance.now() - start) / time, 1);
     const mix = (a, b) => b + (a - b) * (1 - elapsed) ** 3;
     // Mixing the width of the view, not the zoom, makes words travel in straight lines.
     this.camera = { x: mix(from.x, to.x), y: mix(from.y, to.y), zoom: 1 / mix(1 / from.zoom, 1 / to.zoom) };
     if (elapsed < 1) this.redraw();
-    else this.flight = null;
+    else this.animation = null;
   }
 
   draw() {
     const { context, map } = this;
-    // While the whole map shows there is nothing to move, so a swipe scrolls the page.
-    this.canvas.style.touchAction = this.camera.zoom > 1 ? "none" : "pan-y";
     context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     context.clearRect(0, 0, this.width, this.height);
     if (map.zero !== null) {
@@ -211,7 +220,7 @@ class MapView {
 
     this.labels = [];
     const tried = new Uint8Array(this.names.length);
-    const most = (this.width * this.height) / AREA_A_LABEL;
+    const most = (this.width * this.height) / AREA_PER_LABEL;
     const roomy = this.names.length / this.camera.zoom ** 2 < most;
     const place = (word, strong) => {
       const [x, y] = this.position(word);
@@ -244,7 +253,7 @@ class MapView {
     let strong = null;
     for (const label of labels) {
       if (label.strong !== strong) [strong, context.font] = [label.strong, this.font(label.strong)];
-      // A pale plate keeps a word legible over dots, for much less than an outline costs.
+      // A pale background keeps a word legible over dots, for much less than an outline costs.
       context.globalAlpha = label.word === this.hovered ? 1 : 0.7;
       context.fillStyle = "#fff";
       context.fillRect(label.left - 1, label.y - 7, label.width + 2, 13);
