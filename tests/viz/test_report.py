@@ -270,6 +270,38 @@ def test_a_textbook_classifier_keeps_its_label_colours():
     assert "Colours show each word&#39;s label" in report_html(model)
 
 
+def test_a_report_on_the_training_data_says_so(open_page, monkeypatch, topic_model):
+    monkeypatch.setattr("lexloom.viz.report.classifier._MOST_ROWS", 50)
+    texts, labels = topics(300)
+    page = open_page(report_html(topic_model, texts[::-1], labels[::-1]))
+    assert page.inner_text(".caution").startswith(
+        "This is the very data that the model was trained"
+    )
+    assert "a random 50 of 300 texts" in page.inner_text(".summary")
+    assert "This is not the very data" in report_html(topic_model, texts[1:], labels[1:])
+
+
+def test_the_page_gives_the_one_reason_why_training_stopped(open_page):
+    model = LanguageModel(epochs=10**6, time_limit=0.2, valid_fraction=0, threads=1)
+    said = open_page(report_html(model.fit(sentences(300)))).inner_text("#training header")
+    assert "Training stopped at its time limit." in said and "interrupted" not in said
+
+
+@pytest.mark.parametrize(
+    ("stopped", "said"),
+    [
+        ("finished", "ran to its end"),
+        ("no improvement", "no longer improved"),
+        ("interrupted", "was interrupted"),
+        (None, "does not record why"),
+    ],
+)
+def test_each_reason_for_stopping_has_its_sentence(monkeypatch, topic_model, stopped, said):
+    info = topic_model.info() | {"stopped": stopped}
+    monkeypatch.setattr(TextClassifier, "info", lambda _: info)
+    assert said in report_html(topic_model)
+
+
 def test_nothing_is_wider_than_a_phone(open_page, many_labels, grammar_model):
     for html in (many_labels, report_html(grammar_model, ["x" * 500, *sentences(30)])):
         page = open_page(html, width=360)

@@ -65,7 +65,7 @@ def test_a_sample_is_even_in_order_and_within_its_limits():
     rows = [Row(str(at), "x" * (1 + 99 * (at % 2)), at) for at in range(20_000)]
     sample = take_sample(iter(rows), 5000, 50_000)
     kept = [row.label for row in sample.rows]
-    assert sample.total == 20_000 and 49_000 < sum(map(len, sample.texts)) <= 50_000
+    assert sample.total == 20_000 and 49_000 < sum(len(row.text) for row in sample.rows) <= 50_000
     assert kept == sorted(kept) and 9000 < kept[len(kept) // 2] < 11_000
     assert 0.45 < sum(at % 2 for at in kept) / len(kept) < 0.55
     assert len(take_sample(rows, 7, 10**9).rows) == 7

@@ -5,29 +5,19 @@ from typing import TYPE_CHECKING
 from lexloom.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from lexloom.viz.figures.curves import plot_curves
-    from lexloom.viz.figures.evaluation import plot_calibration, plot_confusion
-    from lexloom.viz.figures.word_map import plot_map
-    from lexloom.viz.maps.layout import MapLayout, lay_out, project
-    from lexloom.viz.maps.page import map_html
-    from lexloom.viz.report.page import report_html
-    from lexloom.viz.saving import save_curves, save_figure, save_map, save_report
-
-__all__ = [
-    "MapLayout",
-    "lay_out",
-    "map_html",
-    "plot_calibration",
-    "plot_confusion",
-    "plot_curves",
-    "plot_map",
-    "project",
-    "report_html",
-    "save_curves",
-    "save_figure",
-    "save_map",
-    "save_report",
-]
+    from lexloom.viz.figures.curves import plot_curves as plot_curves
+    from lexloom.viz.figures.evaluation import plot_calibration as plot_calibration
+    from lexloom.viz.figures.evaluation import plot_confusion as plot_confusion
+    from lexloom.viz.figures.word_map import plot_map as plot_map
+    from lexloom.viz.maps.layout import MapLayout as MapLayout
+    from lexloom.viz.maps.layout import lay_out as lay_out
+    from lexloom.viz.maps.layout import project as project
+    from lexloom.viz.maps.page import map_html as map_html
+    from lexloom.viz.report.page import report_html as report_html
+    from lexloom.viz.saving import save_curves as save_curves
+    from lexloom.viz.saving import save_figure as save_figure
+    from lexloom.viz.saving import save_map as save_map
+    from lexloom.viz.saving import save_report as save_report
 
 # Imported on first use: an HTML map needs no Matplotlib, and a figure needs no Jinja.
 _MODULES = {
@@ -45,4 +35,5 @@ _MODULES = {
     "save_map": ".saving",
     "save_report": ".saving",
 }
+__all__ = list(_MODULES)
 __getattr__, __dir__ = lazy_exports(__name__, _MODULES)

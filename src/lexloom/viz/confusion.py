@@ -48,17 +48,17 @@ def confusion_of(outcomes: Outcomes) -> Confusion:
     """A text counts once for each label that it was given."""
     truth, given = outcomes.truth, outcomes.truth.ids
     predicted, wrong = outcomes.predicted[truth.owners], ~outcomes.right[truth.owners]
-    trouble = Counter([*given[wrong].tolist(), *predicted[wrong].tolist()])
+    mistakes = Counter([*given[wrong].tolist(), *predicted[wrong].tolist()])
     present = np.union1d(given, predicted).tolist()
-    shown = sorted(sorted(present, key=lambda label: -trouble[label])[:MAX_MATRIX_LABELS])
+    shown = sorted(sorted(present, key=lambda label: -mistakes[label])[:MAX_MATRIX_LABELS])
 
     size, left_out = len(shown), len(present) - len(shown)
     places = np.full(len(truth.classes), size)
     places[shown] = np.arange(size)
     matrix = np.zeros((size + 1, size + 2), np.int64)
-    across = np.where(wrong | (given == predicted), places[predicted], size + 1)
-    np.add.at(matrix, (places[given], across), 1)
-    order = _confused_together(matrix[:size, :size])
+    column_of = np.where(wrong | (given == predicted), places[predicted], size + 1)
+    np.add.at(matrix, (places[given], column_of), 1)
+    order = _cluster_order(matrix[:size, :size])
     names = [str(truth.classes[shown[place]]) for place in order]
     others = {size: counted(left_out, "other label(s)")} if left_out else {}
     others |= {size + 1: _ALSO_GIVEN} if matrix[:size, size + 1].any() else {}
@@ -66,7 +66,7 @@ def confusion_of(outcomes: Outcomes) -> Confusion:
     return Confusion(names, [*names, *others.values()], counts, left_out)
 
 
-def _confused_together(counts: NDArray[np.int64]) -> list[int]:
+def _cluster_order(counts: NDArray[np.int64]) -> list[int]:
     """An order in which labels that are taken for each other are neighbours."""
     if len(counts) <= _FEW_LABELS:
         return list(range(len(counts)))

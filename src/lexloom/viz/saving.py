@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lexloom import viz  # Which imports Matplotlib or Jinja only once it is needed.
 from lexloom.errors import LexloomError
 from lexloom.storage.atomic import atomic_write, check_output, is_stream
 
@@ -30,9 +31,7 @@ def save_curves(
     models: "Models", path: str | os.PathLike[str], *, title: str | None = None
 ) -> None:
     """Write the figure of `plot_curves`."""
-    from lexloom.viz.figures.curves import plot_curves
-
-    save_figure(plot_curves(models, title=title), path)
+    save_figure(viz.plot_curves(models, title=title), path)
 
 
 def save_map(
@@ -45,13 +44,9 @@ def save_map(
 ) -> None:
     """Write the figure of `plot_map` or, to an `.html` file, the page of `map_html`."""
     if _format_of(path, (*_FIGURE_FORMATS, "html")) == "html":
-        from lexloom.viz.maps.page import map_html
-
-        _write(path, map_html(source, words, title=title, seed=seed))
+        _write(path, viz.map_html(source, words, title=title, seed=seed))
     else:
-        from lexloom.viz.figures.word_map import plot_map
-
-        save_figure(plot_map(source, words, title=title, seed=seed), path)
+        save_figure(viz.plot_map(source, words, title=title, seed=seed), path)
 
 
 def save_report(
@@ -64,12 +59,10 @@ def save_report(
     windows: "Windows | None" = None,
 ) -> None:
     """Write the page of `report_html` to an `.html` file."""
-    from lexloom.viz.report.page import report_html
-
     if not is_stream(path):
         _format_of(path, ("html", "htm"))
     check_output(path)
-    _write(path, report_html(model, texts, labels, title=title, windows=windows))
+    _write(path, viz.report_html(model, texts, labels, title=title, windows=windows))
 
 
 def _format_of(path: str | os.PathLike[str], formats: tuple[str, ...]) -> str:

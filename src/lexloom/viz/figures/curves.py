@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from lexloom.errors import LexloomError
-from lexloom.viz.figures.drawing import add_legend, literal_text, new_figure, soften
+from lexloom.viz.figures import drawing
 from lexloom.viz.style import INK, MUTED, RULE, colour, visible
 
 History = Sequence[Mapping[str, Any]]
@@ -29,14 +29,13 @@ MEASURES = ("loss", "accuracy")
 _SPLITS = {"training": "", "validation": "valid_"}
 # More dots than this would only thicken the line.
 _MAX_MARKERS = 30
-_LEGEND_COLUMNS = 4
 
 
 def plot_curves(models: Models, *, title: str | None = None) -> Figure:
     """Draw one model's history, or overlay a list of models or a dictionary of named ones."""
     histories = _histories(models)
     names = [visible(name, 32) for name in histories]
-    text = literal_text([*names, title or ""])
+    text = drawing.literal_text([*names, title or ""])
     splits = _splits(histories.values())
     overlay = len(histories) > 1
 
@@ -48,9 +47,9 @@ def plot_curves(models: Models, *, title: str | None = None) -> Figure:
     if overlay:
         legend = [(name, {"color": colour(model)}) for model, name in enumerate(names)] + legend
     top = 0.9 if title else 0.5
-    bottom = 0.7 + 0.25 * np.ceil(len(legend) / _LEGEND_COLUMNS)
+    bottom = 0.7 + 0.25 * np.ceil(len(legend) / drawing.LEGEND_COLUMNS)
     height = 3 + top + bottom
-    figure = new_figure(10, height)
+    figure = drawing.new_figure(10, height)
     margins = {"left": 0.07, "right": 0.97, "top": 1 - top / height, "bottom": bottom / height}
     panels = figure.subplots(1, 2, sharex=True, gridspec_kw={**margins, "wspace": 0.2})
 
@@ -60,8 +59,7 @@ def plot_curves(models: Models, *, title: str | None = None) -> Figure:
                 _draw_line(axes, history, _SPLITS[split] + measure, style(model, split))
         _label_panel(axes, measure)
     handles = [Line2D([], [], **properties) for _, properties in legend]
-    entries = [name for name, _ in legend]
-    add_legend(figure, handles, entries, text, loc="lower center", ncols=_LEGEND_COLUMNS)
+    drawing.add_legend(figure, handles, [name for name, _ in legend], text)
     if title:
         figure.text(margins["left"], 1 - 0.4 / height, title, size=14, color=INK, **text)
     return figure
@@ -69,7 +67,7 @@ def plot_curves(models: Models, *, title: str | None = None) -> Figure:
 
 def plot_measure(history: History, measure: str) -> Figure:
     """One panel of one model's curves, narrow enough to read on a phone."""
-    figure = new_figure(4.6, 3)
+    figure = drawing.new_figure(4.6, 3)
     axes = figure.add_axes((0.13, 0.16, 0.84, 0.72))
     splits = _splits([history])
     for split in splits:
@@ -115,7 +113,7 @@ def _draw_line(axes: Axes, history: History, key: str, style: dict[str, Any]) ->
 
 
 def _label_panel(axes: Axes, measure: str) -> None:
-    soften(axes)
+    drawing.style_axes(axes)
     axes.grid(axis="y", color=RULE)
     axes.set_title(measure.capitalize(), loc="left", size=11, color=INK)
     axes.set_xlabel("Epoch", size=9, color=MUTED)

@@ -13,7 +13,7 @@ from lexloom.models.labelling.scores import evaluate_texts
 from lexloom.models.labelling.thresholds import CoverageCurve
 from lexloom.models.protocols import Labeller, require
 from lexloom.viz.confusion import confusion_of
-from lexloom.viz.figures.drawing import literal_text, new_figure, soften
+from lexloom.viz.figures.drawing import literal_text, new_figure, style_axes
 from lexloom.viz.style import INK, MUTED, RIGHT, RULE, WRONG
 
 _LONGEST_LABEL = 32
@@ -53,8 +53,8 @@ def plot_confusion(model: Labeller, texts: Iterable[str], labels: Iterable[Any])
 
 def plot_calibration(model: Labeller, texts: Iterable[str], labels: Iterable[Any]) -> Figure:
     """How often the likeliest label is right, against the probability that the model gave it."""
-    require(model, Labeller, "plot_calibration")
-    return draw_calibration(model.evaluate(texts, labels).calibration)
+    scores = require(model, Labeller, "plot_calibration").evaluate(texts, labels)
+    return draw_calibration(scores.calibration)
 
 
 def draw_calibration(bins: list[dict[str, Any]]) -> Figure:
@@ -85,7 +85,7 @@ def draw_coverage(curve: CoverageCurve) -> Figure:
 def _percent_axes(x_label: str, y_label: str) -> tuple[Figure, Axes]:
     figure = new_figure(4.6, 3.3)
     axes = figure.add_axes((0.17, 0.15, 0.78, 0.8))
-    soften(axes)
+    style_axes(axes)
     axes.grid(color=RULE)
     axes.set_xlim(0, 1)
     for axis, name in ((axes.xaxis, x_label), (axes.yaxis, y_label)):

@@ -20,14 +20,14 @@ _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 # Where the box's centre lies from the point that touches it, in half-sizes of the box.
 _ANCHORS = _DIRECTIONS / np.abs(_DIRECTIONS).max(axis=1, keepdims=True)
 _ALONG_LINE = np.linspace(0, 1, 12)[:, None]
-# The ellipse that a dot keeps to itself, in sizes of the average label.
-_ELBOW_ROOM = np.array([1.2, 1.6])
+# The ellipse around a dot that other dots are pushed out of, in sizes of the average label.
+_CLEARANCE = np.array([1.2, 1.6])
 _SPREAD_STEPS = 100
 
 
 def spread_dots(dots: Floats, sizes: Floats, frame: Floats) -> Floats:
-    """Ease crowded dots apart. t-SNE packs a cluster far tighter than its words can be set."""
-    unit = sizes.mean(axis=0) * _ELBOW_ROOM
+    """Push crowded dots apart. t-SNE packs a cluster too tightly for its labels to fit."""
+    unit = sizes.mean(axis=0) * _CLEARANCE
     low, high = frame[:2] / unit + 0.5, frame[2:] / unit - 0.5
     # Dots in one spot need a direction to part in.
     points = dots / unit + np.random.default_rng(0).normal(0, 1e-3, dots.shape)
@@ -60,8 +60,8 @@ def place_labels(dots: Floats, sizes: Floats, frame: Floats) -> Floats:
             half = sizes[label] / 2
             centres = dots[label] + distance * _DIRECTIONS + half * _ANCHORS
             options = np.hstack([centres - half, centres + half])
-            reach = np.append(options[:, :2].min(axis=0), options[:, 2:].max(axis=0))
-            nearby = obstacles[_overlap(obstacles, reach)]
+            bounds = np.append(options[:, :2].min(axis=0), options[:, 2:].max(axis=0))
+            nearby = obstacles[_overlap(obstacles, bounds)]
             free = ~_overlap(options[:, None], nearby).any(axis=1)
             free &= ((options[:, :2] >= frame[:2]) & (options[:, 2:] <= frame[2:])).all(axis=1)
             if free.any():

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Affine2D
 
-from lexloom.viz.figures.drawing import add_legend, literal_text, new_figure, quiet_glyphs, soften
+from lexloom.viz.figures import drawing
 from lexloom.viz.figures.placement import ADJACENT, DOT_RADIUS, place_labels, spread_dots
 from lexloom.viz.maps.layout import MapLayout, Mappable, WordChoice, lay_out, vectors_of
 from lexloom.viz.style import DISTINCT_COLOURS, INK, MUTED, RULE, colour, visible
@@ -25,9 +25,8 @@ _PADDING = np.array([3.0, 1.0])
 _LONGEST_LABEL = 30
 # The page grows with the words, so that type stays one size. Past this, words are only dots.
 _MAX_LABELS = 2000
-_SQUARE_INCHES_A_WORD = 0.42
+_SQUARE_INCHES_PER_WORD = 0.42
 _ASPECT = 1.4
-_LEGEND_COLUMNS = 4
 
 
 def plot_map(
@@ -43,15 +42,15 @@ def plot_map(
     layout = lay_out(source, words, seed=seed)
     names = [visible(word, _LONGEST_LABEL) for word in layout.words[:_MAX_LABELS]]
     labels = [visible(label, _LONGEST_LABEL) for label in layout.labels]
-    text = literal_text([*names, *labels, title or ""])
+    text = drawing.literal_text([*names, *labels, title or ""])
     listed = labels if not layout.on_axis and len(labels) <= DISTINCT_COLOURS else []
 
-    area = len(names) * _SQUARE_INCHES_A_WORD * (2 if layout.on_axis else 1)
+    area = len(names) * _SQUARE_INCHES_PER_WORD * (2 if layout.on_axis else 1)
     height = max(np.sqrt(area / _ASPECT), 5)
     width = max(_ASPECT * height, 10 if listed else 8)
     top = 0.8 if title else 0.5
-    bottom = 0.55 if layout.on_axis else 0.2 + 0.25 * np.ceil(len(listed) / _LEGEND_COLUMNS)
-    figure = new_figure(width, height)
+    bottom = 0.55 if layout.on_axis else 0.2 + 0.25 * np.ceil(len(listed) / drawing.LEGEND_COLUMNS)
+    figure = drawing.new_figure(width, height)
     axes = figure.add_axes(
         (0.25 / width, bottom / height, 1 - 0.5 / width, 1 - (top + bottom) / height)
     )
@@ -69,7 +68,7 @@ def plot_map(
         axes.set_axis_off()
     if listed:
         dots = [Line2D([], [], marker="o", ls="", color=colour(n)) for n in range(len(listed))]
-        add_legend(figure, dots, listed, text, loc="lower center", ncols=_LEGEND_COLUMNS)
+        drawing.add_legend(figure, dots, listed, text)
 
     unlabelled = len(layout.words) - _draw_words(figure, axes, layout, names, colours, text)
     if unlabelled:
@@ -82,11 +81,11 @@ def plot_map(
 
 
 def _draw_label_axis(axes: Axes, labels: list[str], text: dict[str, Any]) -> None:
-    soften(axes)
+    drawing.style_axes(axes)
     axes.set_yticks([])
     axes.axvline(0, color=RULE, linewidth=1, zorder=0)
     if labels:
-        axes.set_xticks([])  # Evidence has no unit that a reader could use.
+        axes.set_xticks([])  # Few readers could use log odds.
         ends = ((0, "left", f"← favours {labels[0]}"), (1, "right", f"favours {labels[1]} →"))
         for side, align, phrase in ends:
             where: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
@@ -111,7 +110,7 @@ def _draw_words(
         for name, ink in zip(names, colours, strict=False)
     ]
     scale = 72 / figure.dpi
-    with quiet_glyphs():
+    with drawing.ignore_missing_glyphs():
         sizes = np.array([label.get_window_extent().size for label in drawn]) * scale + _PADDING
     dots = to_points.transform(layout.coordinates[: len(names)].astype(np.float64))
     frame = np.array(axes.bbox.extents) * scale

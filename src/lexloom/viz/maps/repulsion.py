@@ -36,7 +36,7 @@ def exact_repulsion(points: Points) -> Points:
 
 
 def grid_repulsion(points: Points) -> Points:
-    """Share each point among the four nodes around it, convolve by FFT, and read the field back."""
+    """As in FIt-SNE: interpolate the points onto a grid, convolve by FFT, and interpolate back."""
     from scipy import fft
 
     xy = np.stack([points.real, points.imag])
@@ -50,22 +50,22 @@ def grid_repulsion(points: Points) -> Points:
     (fx, fy), cells = np.modf(xy / step)
     column, row = cells.astype(np.intp)
     nodes = column * size + row + np.array([[0], [1], [size], [size + 1]])
-    shares = np.stack([(1 - fx) * (1 - fy), (1 - fx) * fy, fx * (1 - fy), fx * fy])
+    bilinear = np.stack([(1 - fx) * (1 - fy), (1 - fx) * fy, fx * (1 - fy), fx * fy])
 
     # One axis at a time, so that the half of the rows that is only padding is never transformed.
     half = size // 2
-    density = np.bincount(nodes.ravel(), shares.ravel(), half * size).astype(np.float32)
+    density = np.bincount(nodes.ravel(), bilinear.ravel(), half * size).astype(np.float32)
     spectrum = fft.fft(fft.rfft(density.reshape(half, size)), size, axis=0)
     weights, forces = _kernels(size, step)
     fields = fft.irfft(fft.ifft(spectrum * forces, axis=1, overwrite_x=True)[:, :half])
-    force_x, force_y = (fields.reshape(2, -1).take(nodes, axis=1) * shares).sum(axis=1)
+    force_x, force_y = (fields.reshape(2, -1).take(nodes, axis=1) * bilinear).sum(axis=1)
     # Only the sum of w is needed, and Parseval's theorem gives it with no inverse transform.
     weight = ((np.square(spectrum.real) + np.square(spectrum.imag)) * weights).sum()
 
     # A point's force on itself cancels by symmetry, but its weight with itself must come off.
     corners = step * np.array([0, 1j, 1, 1 + 1j])
     among_corners = 1 / (1 + np.abs(np.subtract.outer(corners, corners)) ** 2)
-    total = weight - (among_corners * (shares @ shares.T)).sum()
+    total = weight - (among_corners * (bilinear @ bilinear.T)).sum()
     return ((force_x + 1j * force_y) / total).astype(np.complex64)
 
 

@@ -11,7 +11,7 @@ from lexloom.viz.maps.repulsion import Points, repulsion
 
 # Groups of related words are small, so the usual perplexity of 30 would blur them together.
 _MAX_PERPLEXITY = 20
-# (iterations, exaggeration, momentum). Strong attraction first lets groups pass through each other.
+# (iterations, exaggeration, momentum). Early exaggeration lets clusters pass through each other.
 _PHASES = ((100, 12.0, 0.5), (400, 1.0, 0.8))
 # No point moves farther in one iteration, so none is flung off the map.
 _MAX_MOVE = 5
@@ -27,20 +27,21 @@ def tsne(vectors: WordVectors, seed: int = 0) -> NDArray[np.float32]:
     similarities = scores.astype(np.float64)
     matrix = vectors.matrix.astype(np.float64)
     if vectors.metric == "cosine":
-        squares = 2 - 2 * similarities
+        squared_distances = 2 - 2 * similarities
         matrix /= np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-300)
     else:
-        squares = (1 / np.maximum(similarities, 1e-45) - 1) ** 2
+        squared_distances = (1 / np.maximum(similarities, 1e-45) - 1) ** 2
 
-    start = _principal_plane(matrix)
-    # The noise parts equal vectors, which would otherwise move as one for ever.
+    start = _pca_2d(matrix)
+    # The noise separates equal vectors, which would otherwise move as one for ever.
     noise = np.random.default_rng(seed).normal(0, 0.01, (count, 2))
     points = (1e-2 * (start / (start[:, 0].std() or 1) + noise) @ [1, 1j]).astype(np.complex64)
-    points = _descend(points, *_edges(neighbours, _affinities(squares, perplexity)))
-    return _principal_plane(np.column_stack([points.real, points.imag])).astype(np.float32)
+    affinities = _affinities(squared_distances, perplexity)
+    points = _gradient_descent(points, *_edges(neighbours, affinities))
+    return _pca_2d(np.column_stack([points.real, points.imag])).astype(np.float32)
 
 
-def _principal_plane(matrix: NDArray[np.floating]) -> NDArray[np.float64]:
+def _pca_2d(matrix: NDArray[np.floating]) -> NDArray[np.float64]:
     centred = matrix - matrix.mean(axis=0)
     directions = np.linalg.svd(centred, full_matrices=False)[2][:2]
     plane = np.zeros((len(matrix), 2))
@@ -49,17 +50,17 @@ def _principal_plane(matrix: NDArray[np.floating]) -> NDArray[np.float64]:
     return plane * np.where((plane**3).sum(axis=0) < 0, -1, 1)
 
 
-def _affinities(squares: NDArray[np.float64], perplexity: float) -> NDArray[np.float64]:
+def _affinities(squared_distances: NDArray[np.float64], perplexity: float) -> NDArray[np.float64]:
     """A Gaussian over each word's neighbours, its width bisected to give the perplexity."""
-    squares = squares - squares[:, :1]
-    squares /= np.maximum(squares[:, -1:], 1e-300)
-    log_precision = np.zeros((len(squares), 1))
+    squared_distances = squared_distances - squared_distances[:, :1]
+    squared_distances /= np.maximum(squared_distances[:, -1:], 1e-300)
+    log_precision = np.zeros((len(squared_distances), 1))
     for change in 16 * 0.5 ** np.arange(16):
-        shares = np.exp(-squares * np.exp(log_precision))
-        shares /= shares.sum(axis=1, keepdims=True)
-        entropy = -(shares * np.log(shares + 1e-300)).sum(axis=1, keepdims=True)
+        probabilities = np.exp(-squared_distances * np.exp(log_precision))
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+        entropy = -(probabilities * np.log(probabilities + 1e-300)).sum(axis=1, keepdims=True)
         log_precision += np.where(entropy > np.log(perplexity), change, -change)
-    return shares
+    return probabilities
 
 
 def _edges(
@@ -73,7 +74,7 @@ def _edges(
     return np.bincount(pairs // count), pairs % count, weights.astype(np.float32)
 
 
-def _descend(
+def _gradient_descent(
     points: Points, degrees: NDArray[np.intp], ends: NDArray[np.intp], weights: NDArray[np.float32]
 ) -> Points:
     firsts = np.cumsum(degrees) - degrees
@@ -86,7 +87,7 @@ def _descend(
             gaps -= points.take(ends)
             gaps *= weights / (1 + np.square(gaps.real) + np.square(gaps.imag))
             force = repulsion(points) - exaggeration * np.add.reduceat(gaps, firsts)
-            # A point gathers pace while the force on it keeps its direction.
+            # Delta-bar-delta: a point's gain grows while its gradient keeps its direction.
             steady = (force * velocity.conj()).real > 0
             gains = np.where(steady, gains + 0.2, np.maximum(gains * 0.8, 0.01))
             velocity = momentum * velocity + rate * gains * force

@@ -34,25 +34,19 @@ _PRECISIONS = (0.9, 0.95, 0.99)
 
 def describe(model: Labeller, rows: Iterable[Row] | None) -> dict[str, Any]:
     """The values of `report_classifier.html`."""
-    values = {
-        "multi_label": model.multi_label_,
-        "label_count": len(model.classes_),
-        "explained": isinstance(model, Explainer),
-    }
     if rows is None:
-        return values | {"data": None, "labels": _labels(model, {}, {})}
+        return {"labels": _labels(model, {}, {})}
     most_rows = min(_MOST_ROWS, _MOST_PROBABILITIES // len(model.classes_))
     sample = take_sample(rows, most_rows, _MOST_BYTES, model)
-    texts, labels = sample.texts, [row.label for row in sample.rows]
+    texts, labels = [row.text for row in sample.rows], [row.label for row in sample.rows]
     scores, outcomes = evaluate_texts(model, texts, labels)
     wrong = np.flatnonzero(~outcomes.right & ~outcomes.exact)
     wrong = wrong[np.argsort(-outcomes.confidence[wrong], kind="stable")].tolist()
     lengths = accumulate(len(texts[at]) for at in wrong[:_MOST_LISTED])
     listed = wrong[: sum(length <= _MOST_LISTED_CHARACTERS for length in lengths)]
     curve = outcomes.curve()
-    return values | {
-        "data": sample.describe(),
-        "trained_on": sample.trained_on,
+    return {
+        "data": sample,
         "scores": scores,
         "labels": _labels(model, scores.per_label, _taken_for(outcomes)),
         "confusion": confusion_of(outcomes),
@@ -113,13 +107,8 @@ def _taken_for(outcomes: Outcomes) -> dict[Any, Counter[Any]]:
 
 
 def _features(model: Labeller, label: Any, count: int) -> list[tuple[str, float]]:
-    if not isinstance(model, Explainer):
-        return []
-    return [
-        (join_tokens("", name.split(" ")), evidence)
-        for name, evidence in model.top_features(label, count)
-        if evidence > 0
-    ]
+    features = model.top_features(label, count) if isinstance(model, Explainer) else []
+    return [(join_tokens("", name.split(" ")), weight) for name, weight in features if weight > 0]
 
 
 def _mistake(

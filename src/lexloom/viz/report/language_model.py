@@ -33,10 +33,10 @@ _FEWEST_TOKENS = 4
 def describe(model: WordPredictor, rows: Iterable[Row] | None) -> dict[str, Any]:
     """The values of `report_language_model.html`."""
     if rows is None:
-        return {"data": None, **_writing(model, [])}
+        return _writing(model, [])
     budget = min(_MOST_TOKENS, _MOST_MULTIPLICATIONS // model.info()["parameters"])
     sample = take_sample(rows, _MOST_ROWS, budget * _BYTES_PER_TOKEN, model)
-    texts = sample.texts
+    texts = [row.text for row in sample.rows]
     scores, fluency = model.evaluate(texts), model.fluency(texts)
     perplexities, usable = fluency.perplexity, np.isfinite(fluency.perplexity)
     long_enough = usable & (fluency.known_words >= _FEWEST_TOKENS)
@@ -55,10 +55,8 @@ def describe(model: WordPredictor, rows: Iterable[Row] | None) -> dict[str, Any]
     ranked = sorted(distinct.values(), key=lambda at: (perplexities[at], at))
     prefixes = [model.tokenize(text[:200]) for text in texts[:: max(len(texts) // 50, 1)]]
     return {
-        "data": sample.describe(),
-        "trained_on": sample.trained_on,
+        "data": sample,
         "scores": scores,
-        "unit": "line",
         "extremes": {name: list(map(line, end)) for name, end in _extremes(ranked).items()},
         **_writing(model, prefixes),
     }
@@ -80,7 +78,6 @@ def describe_windows(model: WordPredictor, inputs: ArrayLike, targets: ArrayLike
     return {
         "data": counted(len(windows), "window(s)"),
         "scores": scores,
-        "unit": "window",
         "ranked": len(lines),
         "extremes": _extremes(sorted(lines, key=lambda line: line["perplexity"])),
         **_writing(model, [list(tokens) for tokens in spelled][:50]),
@@ -116,16 +113,15 @@ def _writing(model: WordPredictor, prefixes: list[list[str]]) -> dict[str, Any]:
     prompts: dict[str, None] = {}
     for tokens in filter(None, prefixes):
         tokens = tokens[: min(3, max(len(tokens) - 1, 1))]
-        spaced = " ".join(tokens)
         natural = join_tokens("", tokens)
-        prompts[natural if model.tokenize(natural) == tokens else spaced] = None
-    suggestions, generated = {}, {}
+        prompts[natural if model.tokenize(natural) == tokens else " ".join(tokens)] = None
+    samples = []
     for seed, prompt in enumerate(list(prompts)[:_PROMPTS]):
         likeliest = model.suggest(prompt, k=10 * _SUGGESTIONS)
-        suggestions[prompt] = [(w, p) for w, p in likeliest if w not in private][:_SUGGESTIONS]
+        suggestions = [(w, p) for w, p in likeliest if w not in private][:_SUGGESTIONS]
         # What follows a private word is likely to be the rest of its text.
         words = model.tokenize(model.generate(prompt, 24, seed=seed)[len(prompt) :])
         shown = list(takewhile(is_shown, words))
         ending = [] if shown == words else ["…"]
-        generated[prompt] = join_tokens(prompt, shown + ending)[len(prompt) :]
-    return {"suggestions": suggestions, "generated": generated, "line_end": LINE_END}
+        samples.append((prompt, join_tokens(prompt, shown + ending)[len(prompt) :], suggestions))
+    return {"samples": samples, "line_end": LINE_END}

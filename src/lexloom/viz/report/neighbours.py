@@ -22,8 +22,4 @@ def describe(vectors: WordVectors) -> dict[str, Any]:
     first = min(_FIRST_RANK, len(words) // 10) + 1
     ranks = np.geomspace(first, len(words) + 1, _SHOWN_WORDS, endpoint=False).astype(int)
     shown = [word for rank, word in enumerate(words, 1) if rank in ranks]
-    return {
-        "data": None,
-        "dim": vectors.dim,
-        "neighbours": {word: common.most_similar(word, _NEIGHBOURS) for word in shown},
-    }
+    return {"neighbours": {word: common.most_similar(word, _NEIGHBOURS) for word in shown}}

@@ -9,7 +9,7 @@ from lexloom.datasets.dataset import DatasetStream
 from lexloom.datasets.summary import describe_skipped
 from lexloom.errors import LexloomError
 from lexloom.kinds import KINDS
-from lexloom.models.protocols import HasVectors, Labeller, Model, WordPredictor, require
+from lexloom.models.protocols import Explainer, HasVectors, Labeller, Model, WordPredictor, require
 from lexloom.runtime.blas import single_threaded_blas
 from lexloom.viz.figures.curves import MEASURES, plot_measure
 from lexloom.viz.figures.drawing import image_source
@@ -54,12 +54,14 @@ def report_html(
     return render_page(
         template,
         title=title or f"Report on {noun}",
+        model=model,
+        explained=isinstance(model, Explainer),
         noun=noun,
         info=info,
         best=history[info["best_epoch"] - 1] if history else None,
         curves={name: image_source(plot_measure(history, name)) for name in MEASURES if history},
         map=layout and map_data(layout),
-        **values,
+        **{"data": None, **values},
     )
 
 

@@ -5,7 +5,6 @@ import os
 import random
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import zip_longest
 from operator import itemgetter
 from pathlib import Path
@@ -26,18 +25,13 @@ class Row(NamedTuple):
     label: Any
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     rows: list[Row]
     total: int
     shortened: int
     trained_on: bool | None  # Whether all the rows are the model's training data, if it knows.
 
-    @property
-    def texts(self) -> list[str]:
-        return [row.text for row in self.rows]
-
-    def describe(self) -> str:
+    def __str__(self) -> str:
         phrase = counted(self.total, "text(s)")
         if len(self.rows) < self.total:
             phrase = f"a random {len(self.rows):,} of {phrase}"

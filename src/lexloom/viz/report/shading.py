@@ -26,12 +26,8 @@ class Piece(NamedTuple):
 
 def pieces_of(model: Model, text: str) -> list[Piece]:
     tokenize, pieces = functools.cache(model.tokenize), list[Piece]()
-    expected = tokenize(text)
     for chunk in unicodedata.normalize("NFC", text).split():
-        # Most chunks are simply the next token, and need no call of their own.
-        tokens, at = expected[len(pieces) : len(pieces) + 1], 0
-        if tokens != [chunk.lower()]:
-            tokens = tokenize(chunk)
+        tokens, at = tokenize(chunk), 0
         # Where normalisation changed the length, offsets are lost, so the tokens are shown.
         if sum(map(len, tokens)) != len(chunk):
             chunk = "".join(tokens)
