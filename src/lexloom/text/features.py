@@ -61,7 +61,7 @@ class Features:
         self.shortest_subword = shortest_subword
         self.first_subword = len(words) + len(phrases)
         self._options = {name: options[name] for name in ("max_tokens", "pooling")}
-        self._max_tokens = options["max_tokens"] or 2**62
+        self.max_tokens = options["max_tokens"] or 2**62
         self._lookup = _Lookup(
             index_ngrams(phrases, 2),
             index_ngrams(subwords, shortest_subword),
@@ -99,7 +99,7 @@ class Features:
     def reader(self, texts: int, size: int, longest: int) -> tuple[Callable[..., None], Bags]:
         """A function of (bytes, offsets), for texts within these sizes, and the bags it fills."""
         bags = self._room_for(texts, size)
-        words = self.tokenizer.table, self.vocabulary.slots, self._max_tokens
+        words = self.tokenizer.table, self.vocabulary.slots, self.max_tokens
         room = Tokens.room_for(longest), np.empty(longest, np.int32), self._scratch(), bags
         return bound(_from_bytes, *words, self._lookup, *room), bags
 

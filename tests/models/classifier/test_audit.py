@@ -40,3 +40,12 @@ def test_a_missing_and_a_spare_label_of_several_are_found():
 def test_one_text_cannot_be_checked_by_others():
     with pytest.raises(LexloomError, match="several different texts"):
         audit(["red", "red"], ["a", "b"])
+
+
+@pytest.mark.parametrize("copies", [1, 4])
+def test_labels_too_rare_to_check_are_set_apart_and_counted(copies, caplog):
+    texts, labels = topics(300)
+    rare = {"violin sonata": "music", "oil canvas": "art", "marble statue": "art"}
+    suspects = audit(texts + list(rare) * copies, labels + list(rare.values()) * copies)
+    assert all(suspect.index < 300 for suspect in suspects)
+    assert f"2 of them, given {3 * copies} times" in caplog.text

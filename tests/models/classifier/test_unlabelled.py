@@ -2,10 +2,12 @@
 
 import json
 import logging
+import os
 import pickle
 import random
 import shutil
 import sys
+from fnmatch import fnmatch
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -185,13 +187,74 @@ def test_an_encoders_own_pooling_and_length_are_followed(folder):
     mean = SentenceEncoder(str(folder), 1)
     assert_allclose(mean(texts)[0], mean(texts[:1])[0], atol=1e-4)
     (folder / "1_Pooling").mkdir()
-    modes = {"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": True}
-    (folder / "1_Pooling/config.json").write_text(json.dumps(modes))
     (folder / "sentence_bert_config.json").write_text('{"max_seq_length": 5}')
     short, cut, _ = SentenceEncoder(str(folder), 1)(texts)
     assert_allclose(cut, short, atol=1e-4)
-    assert_allclose(short[384:], mean(texts)[0], atol=1e-4)
-    assert not np.allclose(short[:384], short[384:], atol=0.01)
+    assert_allclose(short, mean(texts)[0], atol=1e-4)
+    modes = {"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}
+    (folder / "1_Pooling/config.json").write_text(json.dumps(modes))
+    assert not np.allclose(SentenceEncoder(str(folder), 1)(texts)[0], short, atol=0.01)
+
+
+def rewrite(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).unlink(missing_ok=True)
+        (folder / name).write_text(json.dumps(content))
+
+
+def test_an_encoder_reads_up_to_its_models_limit_and_no_further(folder):
+    start = "red " * 200
+    first, second = SentenceEncoder(str(folder), 1)([start + "apple " * 50, start + "war " * 50])
+    assert not np.allclose(first, second, atol=0.01)
+    unlimited = {"tokenizer_config.json": {"model_max_length": 10**30}}
+    rewrite(folder, unlimited | {"config.json": {"max_position_embeddings": 514}})
+    assert SentenceEncoder(str(folder), 1)(["red " * 600]).shape == (1, 384)
+    rewrite(folder, {"config.json": {"max_position_embeddings": 1024}})
+    with pytest.raises(LexloomError, match="Cannot use the teacher"):
+        SentenceEncoder(str(folder), 1)(["red " * 600])
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"1_Pooling/config.json": {"pooling_mode_max_tokens": True}}, "pools by max"),
+        ({"1_Pooling/config.json": {"pooling_mode": ["cls", "mean"]}}, "pools by cls and mean"),
+        ({"modules.json": [{"type": "models.Dense", "path": "2_Dense"}]}, "Dense layer"),
+        (
+            {
+                "1_Pooling/config.json": {"include_prompt": False},
+                "config_sentence_transformers.json": {
+                    "prompts": {"query": "Find: "},
+                    "default_prompt_name": "query",
+                },
+            },
+            "without the prompt",
+        ),
+    ],
+)
+def test_an_encoder_that_cannot_be_followed_is_refused(folder, files, message):
+    rewrite(folder, files)
+    with pytest.raises(LexloomError, match=message):
+        SentenceEncoder(str(folder), 1)
+
+
+def test_telemetry_is_off_before_the_runtime_is_imported(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(LexloomError):
+        SentenceEncoder(ENCODER, 1)
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+
+
+@pytest.mark.parametrize("weights", ["onnx/model.onnx_data", "model.onnx.data"])
+def test_weights_beside_the_graph_are_downloaded(weights, folder, monkeypatch):
+    asked = {}
+    monkeypatch.setattr(
+        "huggingface_hub.snapshot_download", lambda name, **how: asked.update(how) or folder
+    )
+    SentenceEncoder("some/encoder", 1)
+    assert any(fnmatch(weights, pattern) for pattern in asked["allow_patterns"])
 
 
 def test_a_damaged_encoder_is_refused(folder):

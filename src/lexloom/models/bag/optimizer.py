@@ -62,9 +62,8 @@ class Optimizer:
             tallies=np.zeros((2, 3)),
         )
         sums = Rows.around(table.values, 0, adaptive) if adaptive or descent.weight_decay else None
-        self._run = partial(
-            run_steps, network.layers, network.bias, loss, sums, settings, work, targets
-        )
+        pieces = network.layers, network.bias, loss, sums
+        self._run = partial(run_steps, *pieces, settings, work, targets)
         self.weights = {"rows": table.values, "bias": network.bias}
         self.weights |= {"output": output} if len(output) else {}
         self.state = {"output/moments": work.output, "bias/moments": work.bias}

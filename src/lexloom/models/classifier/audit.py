@@ -1,23 +1,29 @@
 """Finds the texts that are likeliest to have a wrong label, by cross-validation."""
 
+import logging
 from collections.abc import Iterable
+from functools import partial
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lexloom.errors import LexloomError
 from lexloom.models.classifier.calibration import to_probabilities
-from lexloom.models.classifier.learning import data
+from lexloom.models.classifier.learning import validation
+from lexloom.models.classifier.learning.data import read
 from lexloom.models.classifier.learning.splits import into_folds
-from lexloom.models.classifier.learning.trainer import Trainer
+from lexloom.models.classifier.learning.trainer import fit
 from lexloom.models.classifier.model import TextClassifier
-from lexloom.models.labelling.labels import Label
+from lexloom.models.labelling.labels import Label, listing
 from lexloom.runtime.blas import single_threaded_blas
 from lexloom.runtime.threads import run_tasks
 from lexloom.training.run import Run
 
 _FOLDS = 5
 _EPOCHS = 5  # More find no more mistakes.
+# Different texts that a label needs to be checked. Beside a far commoner label it takes more.
+_FEWEST_EXAMPLES, _FEWEST_OF_RARE = 3, _FOLDS
 
 
 class Suspect(NamedTuple):
@@ -32,31 +38,39 @@ def audit(texts: Iterable[str], labels: Iterable[Any], **options: Any) -> list[S
 
     `options` are those of `TextClassifier`.
     """
-    run, given = data.read(
-        Run.start(TextClassifier().set_params(**options), texts), texts, labels, None
-    )
-    corpus, known, whole = given.corpus, given.labels, data.prepare(run, given)
-    if whole.descent.optimizer == "auto":
-        whole = whole._replace(descent=whole.descent._replace(epochs=run.choose("epochs", _EPOCHS)))
-
-    def disputed(fold: data.TrainingData) -> list[Suspect]:
-        trainer, suspects, start = Trainer(run, fold), [], 0
-        trainer.run_until(fold.descent.epochs)
-        scores = trainer.scores()
-        assert fold.valid and scores
-        for values, _, _ in fold.valid.samples(trainer.network):
-            to_probabilities(scores.calibration, known.multi_label, values)
-            rows = fold.valid.chosen[start : (start := start + len(values))]
-            truth = known.of_texts(rows).matrix(0, len(rows), len(known.classes))
-            find = _of_several_labels if known.multi_label else _of_one_label
-            suspects += find(rows, values, truth, known.classes)
-        return suspects
-
-    if not (folds := list(into_folds(corpus, whole, _FOLDS, run.options.seed, copies=True))):
+    run = Run.start(TextClassifier().set_params(**options), texts)
+    data = read(run, texts, labels, None)
+    if data.descent.optimizer == "auto":
+        data = data._replace(descent=data.descent._replace(epochs=run.choose("epochs", _EPOCHS)))
+    if not (folds := list(into_folds(data, _FOLDS, copies=True))):
         raise LexloomError("An audit needs several different texts, to check each by the others.")
+    # Copies share a fold, and a label's other texts are dealt out in turn.
+    known = data.labels
+    folds_of = np.concatenate([np.unique(known.of_texts(fold.valid.chosen).ids) for fold in folds])
+    fewest = np.where(known.rare, _FEWEST_OF_RARE, _FEWEST_EXAMPLES)
+    if (too_rare := np.bincount(folds_of, minlength=len(fewest)) < fewest).any():
+        names = list(compress(known.classes, too_rare))
+        logging.getLogger("lexloom").warning(
+            f"Labels with too few examples are not checked: {len(names):,} of them, given "
+            f"{too_rare[known.ids].sum():,} times ({listing(names)}). Look over their spelling."
+        )
     with single_threaded_blas():
-        parts = run_tasks(disputed, folds, run.threads)
-    return sorted((one for part in parts for one in part), key=lambda s: (s.probability, s.index))
+        suspects = chain(*run_tasks(partial(_disputed, too_rare), folds, run.threads))
+    return sorted(suspects, key=lambda suspect: (suspect.probability, suspect.index))
+
+
+def _disputed(too_rare: np.ndarray, fold: Any) -> list[Suspect]:
+    labels, splits = fold.labels, [(fold, fit(fold))]
+    calibration = validation.score(splits).calibration
+    find = _of_several_labels if labels.multi_label else _of_one_label
+    suspects, start = [], 0
+    for values, _, _ in validation.samples(splits):
+        to_probabilities(calibration, labels.multi_label, values)
+        rows = fold.valid.chosen[start : (start := start + len(values))]
+        truth = labels.of_texts(rows).matrix(0, *values.shape)
+        values[truth & too_rare] = np.inf
+        suspects += find(rows, values, truth, labels.classes)
+    return suspects
 
 
 def _of_one_label(

@@ -134,6 +134,11 @@ def _valid_fraction(shape: Shape) -> float:
     return round(min(0.1, max(fewest, min(shape.texts / 60, 3000)) / shape.texts), 8)
 
 
+def gain(descent: GradientSettings) -> float:
+    """What calibration starts from."""
+    return GAIN if descent.optimizer == "auto" else 1.0
+
+
 def folds(shape: Shape) -> int:
     """The fewer the texts, the more it shows that a fold's network has not had them all."""
     return 10 if shape.texts <= 500 else 5

@@ -40,9 +40,7 @@ def _evidence(fitted: Fitted, rows: np.ndarray, label: int) -> np.ndarray:
     return total
 
 
-def shares(
-    fitted: Fitted, text: str, label: int, max_tokens: int | None
-) -> list[tuple[str, float]]:
+def shares(fitted: Fitted, text: str, label: int) -> list[tuple[str, float]]:
     """Largest first. An unknown word's subwords are summed under the word."""
     features = fitted.features
     bags = features.of_texts([text])
@@ -55,7 +53,9 @@ def shares(
     if len(known) < len(rows):
         tokens, _ = features.tokenizer.split_all([text])
         words, (pieces, offsets) = features.vocabulary.tokenize(text), features.subwords_of(tokens)
-        for at in np.flatnonzero(features.vocabulary.ids(tokens)[:max_tokens] < 0).tolist():
+        for at in np.flatnonzero(
+            features.vocabulary.ids(tokens)[: features.max_tokens] < 0
+        ).tolist():
             if len(own := pieces[offsets[at] : offsets[at + 1]]):
                 result[words[at]] += float(_evidence(fitted, own, label).sum()) * scale
     # Calibration bends a large sum, and every share takes its part of that.

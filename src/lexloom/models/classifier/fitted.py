@@ -33,14 +33,9 @@ class Fitted(NamedTuple):
     @classmethod
     def of(cls, trainer: Trainer) -> "Fitted":
         data, network, scores = trainer.data, trainer.network, trainer.scores()
-        calibration = scores.calibration if scores else Calibration(trainer.default_gain)
-        features, labels, weights, bags = (
-            data.features,
-            data.labels,
-            data.weights,
-            data.examples.bags,
-        )
-        shareable = privacy.shareable(bags.rows, bags.offsets, features.first_subword)
+        calibration = scores.calibration if scores else Calibration(defaults.gain(data.descent))
+        features, labels, weights = data.features, data.labels, data.weights
+        shareable = privacy.shareable(*data.examples.bags[:2], features.first_subword)
         subwords, word_vectors, confidence = data.examples[1:3], None, None
         if trainer.pretrained:
             features, network, word_vectors = _with_pretrained_words(trainer)

@@ -6,16 +6,15 @@ from typing import Any, ClassVar, Self, Unpack, cast
 
 import numpy as np
 
-from lexloom.models.bag.network import all_pooled
-from lexloom.models.bag.tables import FullTable
-from lexloom.models.classifier import explanation, saving, vectors
+from lexloom.models.classifier import explanation, saving
 from lexloom.models.classifier.fitted import Fitted
-from lexloom.models.classifier.learning.data import prepare, read
+from lexloom.models.classifier.learning.data import read
 from lexloom.models.classifier.learning.splits import split
 from lexloom.models.classifier.learning.trainer import Trainer
 from lexloom.models.classifier.options import TextClassifierOptions
 from lexloom.models.classifier.predictor import Predictor
 from lexloom.models.classifier.scikit_learn import ScikitLearnClassifier
+from lexloom.models.classifier.vectors import ClassifierVectors
 from lexloom.models.labelling.labels import Label
 from lexloom.models.labelling.model import LabellingModel
 from lexloom.models.pretrained import match
@@ -34,14 +33,8 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Scik
     """Gives texts their labels, from pooled vectors of their words and n-grams."""
 
     kind: ClassVar[str] = "classifier"
-    _QUANTIZED: ClassVar[tuple[str, ...]] = (
-        "evidence",
-        "sparse_values",
-        "table",
-        "word_vectors",
-        "confidence",
-    )
-    _classes = _pooled_table = None
+    _QUANTIZED = ("evidence", "sparse_values", "table", "word_vectors", "confidence")
+    _classes = None
 
     def fit(
         self,
@@ -57,23 +50,20 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Scik
         The texts are read once, to their end, before the labels are looked at, and are not kept.
         `unlabelled` texts are learned from too, if cross-validation shows that they help.
         """
-        started, pool = Run.start(self, texts, **run), None
-        if unlabelled is not None or self.teacher is not None:
+        started, pretrained = Run.start(self, texts, **run), None
+        if unlabelled is None and self.teacher is None:
+            data = split(read(started, texts, labels, sample_weight), valid)
+        else:
             # Imported here, as it loads SciPy, which prediction never waits for.
-            from lexloom.models.classifier.unlabelled.self_training import SelfTraining
+            from lexloom.models.classifier.unlabelled.self_training import self_trained
 
-            texts = as_list(texts, "texts")
-            pool = SelfTraining(started, texts, unlabelled)
-        started, given = read(started, texts, labels, sample_weight)
-        data = pool and pool.training_data(given, valid)
-        data = data or split(started, given.corpus, prepare(started, given), valid)
-        pretrained = None
+            data = self_trained(started, texts, labels, sample_weight, valid, unlabelled)
         if started.pretrained is not None:
-            words, counts = data.features.vocabulary.words, data.word_counts
-            most = started.options.max_vocab
-            pretrained = match(started.pretrained, given.corpus.tokenizer, words, counts, most)
-        trainer = Trainer(started, data, pretrained, started.threads)
-        return self._train(started, trainer, data.summary, data.identity())
+            corpus, words = data.corpus, data.features.vocabulary.words
+            counts, most = corpus.counts[: len(words)], started.options.max_vocab
+            pretrained = match(started.pretrained, corpus.tokenizer, words, counts, most)
+        trainer = Trainer(data, pretrained, started.threads)
+        return self._train(data.run, trainer, data.summary, data.identity())
 
     @property
     def _fitted(self) -> Fitted:
@@ -115,16 +105,8 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Scik
 
     def embed(self, texts: Iterable[str]) -> np.ndarray:
         """Each text's pooled vector, as wide as `vectors`."""
-        network, table = self._fitted.network, self._table()
-
-        def pooled(part: list[str]) -> np.ndarray:
-            bags = self._fitted.features.of_texts(part)
-            out = np.empty((len(bags.missing), table.shape[1]), np.float32)
-            all_pooled(network, FullTable(table), bags, out)
-            return out
-
-        parts = map_chunks(as_list(texts, "texts"), self.threads, pooled, table.shape[1])
-        return np.concatenate([table[:0], *parts])
+        self._require_fitted()
+        return self._vectors_of.embed(as_list(texts, "texts"), self.threads)
 
     def explain(self, text: str, label: Label | None = None) -> list[tuple[str, float]]:
         """Each word's and phrase's share of a label's score, largest first.
@@ -133,9 +115,7 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Scik
         log odds or, with three or more exclusive labels, its log probability less the labels' mean.
         """
         number = self.label_index(self.classify(text)[0][0] if label is None else label)
-        return explanation.shares(
-            self._fitted, check_text(text), number, self.options_["max_tokens"]
-        )
+        return explanation.shares(self._fitted, check_text(text), number)
 
     def baseline(self, label: Label) -> float:
         """The part of a label's score that is the same for every text with something known."""
@@ -149,13 +129,8 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Scik
     def _vocabulary(self) -> Vocabulary:
         return self._fitted.features.vocabulary
 
-    def _table(self) -> np.ndarray:
-        if self._pooled_table is None:
-            self._pooled_table = vectors.table_of(self._fitted)
-        return self._pooled_table
-
     def _word_vectors(self) -> WordVectors:
-        return vectors.word_vectors(self._fitted, self._table())
+        return self._vectors_of.words()
 
     def _describe(self) -> dict[str, Any]:
         fitted, network = self._fitted, self._fitted.network
@@ -180,5 +155,5 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Scik
 
     def _use(self, fitted: Fitted) -> None:
         plain = all(isinstance(label, int) and abs(label) < 2**63 for label in fitted.classes)
-        self._predictor, self._pooled_table = Predictor(fitted), None
+        self._predictor, self._vectors_of = Predictor(fitted), ClassifierVectors(fitted)
         self._classes = np.array(fitted.classes, None if plain else object)

@@ -21,19 +21,13 @@ from lexloom.training.checks import check_size, check_words_left
 from lexloom.training.run import GradientSettings
 
 
-class LabelledCorpus(NamedTuple):
-    corpus: Corpus
-    labels: Labels
-    weights: np.ndarray
-    summary: CorpusSummary
-
-
 class TrainingData(NamedTuple):
     """All that a trainer needs: the examples, how they are split, and the settings they led to."""
 
-    features: Features
-    word_counts: np.ndarray
+    run: ClassifierRun
+    corpus: Corpus
     summary: CorpusSummary
+    features: Features
     shape: Shape
     layout: Layout
     settings: DataSettings
@@ -46,11 +40,6 @@ class TrainingData(NamedTuple):
     held_out: np.ndarray = np.zeros(0, np.int64)  # The others, which are learned from at the end.
     valid: Validation | None = None
     folds: tuple[Any, ...] = ()  # In place of `valid`: this data again, less a fold each time.
-
-    def of_texts(self, rows: np.ndarray, labels: Labels, weights: np.ndarray) -> "TrainingData":
-        """Those texts with these labels and weights, all in training, over the same features."""
-        examples, train = self.examples.select(rows), np.flatnonzero(weights)
-        return self._replace(examples=examples, labels=labels, weights=weights, train=train)
 
     def targets(self) -> Targets:
         ids, offsets = self.labels.ids, self.labels.offsets
@@ -75,10 +64,8 @@ class TrainingData(NamedTuple):
         }
 
 
-def read(
-    run: ClassifierRun, texts: Any, labels: Any, sample_weight: Any
-) -> tuple[ClassifierRun, LabelledCorpus]:
-    """The checked data, and the run with its `class_weight` in the form that a file can hold."""
+def read(run: ClassifierRun, texts: Any, labels: Any, sample_weight: Any) -> TrainingData:
+    """The checked data, with every text in training."""
     corpus, class_weight = run.read(texts, run.options.max_tokens), run.options.class_weight
     count = len(corpus.offsets) - 1
     if not len(corpus.ids):
@@ -92,15 +79,15 @@ def read(
     weights[np.diff(corpus.offsets) == 0] = 0  # An empty text teaches nothing.
     if not weights.any():
         raise LexloomError("Every text is empty or has the weight 0: nothing is left to learn.")
-    if not isinstance(class_weight, str | None):
-        class_weight = named_weights(known, class_weight)
-    run = replace(run, options=replace(run.options, class_weight=class_weight))
-    return run, LabelledCorpus(corpus, known, weights, summary)
+    if not isinstance(class_weight, str | None):  # A file can hold only names as keys.
+        options = replace(run.options, class_weight=named_weights(known, class_weight))
+        run = replace(run, options=options)
+    return prepare(run, corpus, summary, known, weights)
 
 
-def prepare(run: ClassifierRun, given: LabelledCorpus) -> TrainingData:
-    """The data, with every text in training."""
-    corpus, labels, weights, summary = given
+def prepare(
+    run: ClassifierRun, corpus: Corpus, summary: CorpusSummary, labels: Labels, weights: np.ndarray
+) -> TrainingData:
     shape = Shape.of(corpus, labels)
     layout = defaults.layout(run, shape.units)
     settings = defaults.for_data(run, shape, layout)
@@ -121,9 +108,10 @@ def prepare(run: ClassifierRun, given: LabelledCorpus) -> TrainingData:
     bags = features.of_corpus(corpus, run.threads)
     examples = Examples.of(bags, *features.subwords_of(features.vocabulary.spellings))
     return TrainingData(
-        features,
-        corpus.counts[: len(words)],
+        run,
+        corpus,
         summary,
+        features,
         shape,
         layout,
         settings,

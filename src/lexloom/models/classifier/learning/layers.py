@@ -6,8 +6,8 @@ from numpy import float32
 from lexloom.models.bag.network import BagNetwork, Layers
 from lexloom.models.bag.tables import FullTable, SparseTable
 from lexloom.models.classifier import defaults
+from lexloom.models.classifier.learning.data import TrainingData
 from lexloom.models.classifier.learning.weighting import FeatureCounts
-from lexloom.models.classifier.options import TextClassifierOptions
 from lexloom.models.pretrained import Matched
 from lexloom.nn.pooling import POOLINGS
 
@@ -15,23 +15,19 @@ from lexloom.nn.pooling import POOLINGS
 _TEXTBOOK_SPREAD = 0.1
 
 
-def initial_network(
-    counts: FeatureCounts, options: TextClassifierOptions, pretrained: Matched | None
-) -> BagNetwork:
-    data = counts.data
-    rows, units = len(data.features), data.shape.units
+def initial_network(counts: FeatureCounts, pretrained: Matched | None) -> BagNetwork:
+    data, rows, units = counts.data, len(counts.texts), counts.data.shape.units
     if data.layout.sparse:
         layers = Layers(_sparse(counts.plus(data.held_out)))
     elif data.layout.output_layer:
-        layers = _textbook(options, rows, data.layout.dim, units, pretrained)
+        layers = _textbook(data, pretrained)
     else:
         layers = Layers(FullTable(np.zeros((rows, units), float32)))
     # The bias starts at the labels' frequencies, which spares the first steps from learning them.
     shares = (np.bincount(data.targets().values, minlength=units) + 0.5) / (len(data.weights) + 1)
     bias = np.log(shares / (1 - shares) if data.shape.sigmoids else shares).astype(float32)
-    return BagNetwork(
-        layers, bias, np.ones(rows, float32), float32(0), POOLINGS.index(options.pooling)
-    )
+    pooling = POOLINGS.index(data.run.options.pooling)
+    return BagNetwork(layers, bias, np.ones(rows, float32), float32(0), pooling)
 
 
 def _sparse(counts: FeatureCounts) -> SparseTable:
@@ -46,12 +42,11 @@ def _sparse(counts: FeatureCounts) -> SparseTable:
     return SparseTable.of(pairs)._replace(values=np.zeros(pairs.nnz, float32))
 
 
-def _textbook(
-    options: TextClassifierOptions, rows: int, dim: int, units: int, pretrained: Matched | None
-) -> Layers:
+def _textbook(data: TrainingData, pretrained: Matched | None) -> Layers:
     """A table for every feature, and the output layer after it."""
+    options, rows, dim = data.run.options, len(data.features), data.layout.dim
     random = np.random.default_rng(options.seed)
-    output = random.standard_normal((dim, units))
+    output = random.standard_normal((dim, data.shape.units))
     if options.pooling == "weighted":
         # A zero table before an orthonormal layer learns just as rows of evidence would.
         left, _, right = np.linalg.svd(output, full_matrices=False)

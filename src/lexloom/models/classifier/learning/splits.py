@@ -13,44 +13,37 @@ from lexloom.models.classifier import defaults
 from lexloom.models.classifier.learning.data import TrainingData
 from lexloom.models.classifier.learning.validation import Validation
 from lexloom.models.labelling.labels import read_labels
-from lexloom.text.corpus import Corpus
 from lexloom.text.features import join_bags
 from lexloom.text.inputs import as_list, map_chunks
 from lexloom.training.holdout import also_in, deal_folds, hold_out
 
 _log = logging.getLogger("lexloom")
-_OF_EACH_RARE = (
-    3  # Texts of each rare label that are held out, to see whether it is ever predicted.
-)
+_OF_EACH_RARE = 3  # Texts of a rare label that are held out, to see whether it is ever predicted.
 FEW_RARE = 4  # With more rare labels than this, doing so would skew the scores.
 
 
-def split(
-    run: defaults.ClassifierRun, corpus: Corpus, data: TrainingData, valid: Any
-) -> TrainingData:
-    if valid is not None and (validation := _given(run, corpus, data, valid)):
+def split(data: TrainingData, valid: Any) -> TrainingData:
+    if valid is not None and (validation := _given(data, valid)):
         return data._replace(valid=validation, settings=data.settings._replace(valid_fraction=0.0))
     if data.settings.valid_fraction:
-        return _with_held_out(run, corpus, data)
-    if run.options.valid_fraction is not None:
+        return _with_held_out(data)
+    if data.run.options.valid_fraction is not None:
         return data
-    folds = tuple(into_folds(corpus, data, defaults.folds(data.shape), run.options.seed))
+    folds = tuple(into_folds(data, defaults.folds(data.shape)))
     return data._replace(folds=folds) if can_validate(folds) else data
 
 
-def _given(
-    run: defaults.ClassifierRun, corpus: Corpus, data: TrainingData, valid: Any
-) -> Validation | None:
+def _given(data: TrainingData, valid: Any) -> Validation | None:
     if not isinstance(valid, tuple | list) or len(valid) != 2 or isinstance(valid[0], str):
         raise LexloomError("valid must be a pair: (texts, labels).")
-    texts = as_list(valid[0], "texts")
+    run, texts = data.run, as_list(valid[0], "texts")
     own = run.read(texts, run.options.max_tokens)
     if not texts:
         raise LexloomError("The validation data is empty.")
     labels = read_labels(valid[1], len(texts)).matched_to(data.labels.classes)
     if not data.labels.multi_label and (np.diff(labels.offsets) != 1).any():
         raise LexloomError("Each training text has one label, so each validation text needs one.")
-    if (seen := also_in(corpus, own)).any():
+    if (seen := also_in(data.corpus, own)).any():
         instead = " Validation falls back on the training data." if seen.all() else ""
         _log.warning(
             f"{seen.sum():,} of the {len(texts):,} validation texts are also in the training data, "
@@ -61,15 +54,13 @@ def _given(
     if not len(order := order[~seen[order]]):
         return None
     bags = join_bags(map_chunks(texts, run.threads, data.features.of_texts))
-    labels, ones = (
-        replace(labels, multi_label=data.labels.multi_label),
-        np.ones(len(texts), np.float32),
-    )
-    return Validation.of(order, Examples.of(bags, *data.examples[1:3]), labels, ones)
+    labels = replace(labels, multi_label=data.labels.multi_label)
+    examples = Examples.of(bags, *data.examples[1:3])
+    return Validation.of(order, examples, labels, np.ones(len(texts), np.float32))
 
 
-def _with_held_out(run: defaults.ClassifierRun, corpus: Corpus, data: TrainingData) -> TrainingData:
-    labels, weights, seed = data.labels, data.weights, run.options.seed
+def _with_held_out(data: TrainingData) -> TrainingData:
+    labels, weights, seed = data.labels, data.weights, data.run.options.seed
     # Each label's first text stays, so that every label is learned from the start.
     firsts = labels.owners[np.unique(labels.ids, return_index=True)[1]]
     keep = np.r_[firsts, np.flatnonzero(weights == 0)]
@@ -79,7 +70,7 @@ def _with_held_out(run: defaults.ClassifierRun, corpus: Corpus, data: TrainingDa
         rare = (random.permutation(texts[label]) for label in np.flatnonzero(labels.rare))
         probes = np.concatenate([own[: min(_OF_EACH_RARE, len(own) // 3)] for own in rare])
     fraction = data.settings.valid_fraction
-    distinct, held_out = hold_out(corpus, np.ones(len(weights)), fraction, seed, keep, probes)
+    distinct, held_out = hold_out(data.corpus, np.ones(len(weights)), fraction, seed, keep, probes)
     if not len(distinct):
         return data
     return data._replace(
@@ -89,14 +80,12 @@ def _with_held_out(run: defaults.ClassifierRun, corpus: Corpus, data: TrainingDa
     )
 
 
-def into_folds(
-    corpus: Corpus, data: TrainingData, count: int, seed: int, copies: bool = False
-) -> Iterator[TrainingData]:
+def into_folds(data: TrainingData, count: int, copies: bool = False) -> Iterator[Any]:
     """The data once for each fold, whose distinct texts, or all with `copies`, it validates on."""
     labels, train = data.labels, data.train
-    strata = np.full(len(corpus.offsets) - 1, -1)
+    strata = np.full(len(data.weights), -1)
     strata[labels.owners] = labels.ids
-    fold_of, distinct = deal_folds(corpus, train, strata, count, seed)
+    fold_of, distinct = deal_folds(data.corpus, train, strata, count, data.run.options.seed)
     for fold in np.unique(fold_of):
         if len(rest := train[fold_of != fold]):
             # A label that the rest lacks is to this fold what a new label is to the model.
@@ -107,8 +96,6 @@ def into_folds(
             yield data._replace(train=rest, valid=valid)
 
 
-def can_validate(folds: Sequence[TrainingData]) -> bool:
-    labels = (fold.valid.labels for fold in folds if fold.valid)
-    return (
-        sum(int(np.sum(one.ids < len(one.classes))) for one in labels) >= defaults.FEWEST_VALIDATED
-    )
+def can_validate(folds: Sequence[Any]) -> bool:
+    known = sum(np.sum(one.valid.labels.ids < len(one.labels.classes)) for one in folds)
+    return bool(known >= defaults.FEWEST_VALIDATED)

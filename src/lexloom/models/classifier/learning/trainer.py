@@ -1,7 +1,5 @@
 """Trains a classifier on one split of its data: for the training loop, or all by itself."""
 
-from functools import cached_property
-
 import numpy as np
 from numpy import float32
 
@@ -23,14 +21,8 @@ from lexloom.runtime.threads import run_tasks
 class Trainer:
     """Each of the data's folds has a trainer too, which keeps step with this one to validate it."""
 
-    def __init__(
-        self,
-        run: defaults.ClassifierRun,
-        data: TrainingData,
-        pretrained: Matched | None = None,
-        threads: int = 1,
-    ) -> None:
-        self.data, self.pretrained, self._run, self._threads = data, pretrained, run, threads
+    def __init__(self, data: TrainingData, pretrained: Matched | None = None, threads: int = 1):
+        self.data, self.pretrained, self._threads, run = data, pretrained, threads, data.run
         self.settings = data.layout, data.settings, data.descent
         # A few hundred held-out texts can calibrate, but cannot tell one good epoch from another.
         keep_best = not (len(data.held_out) or data.folds)
@@ -41,9 +33,8 @@ class Trainer:
         self.finishing_share = 2 * len(data.held_out) / len(data.train)
 
         counts, auto = FeatureCounts.of(data, data.train, threads), data.descent.optimizer == "auto"
-        self.network = initial_network(counts, run.options, pretrained)
-        self.default_gain = defaults.GAIN if auto else 1.0
-        margin, gain = float32(defaults.MARGIN * auto), float32(self.default_gain)
+        self.network = initial_network(counts, pretrained)
+        margin, gain = float32(defaults.MARGIN * auto), float32(defaults.gain(data.descent))
         loss = CrossEntropy(data.shape.sigmoids, margin, gain, np.empty_like(self.network.bias))
         descent = data.descent._replace(batch_size=self._batch_size)
         self._optimizer = optimizer = Optimizer(
@@ -52,16 +43,12 @@ class Trainer:
         self.weights, self.state, self.tally = optimizer.weights, optimizer.state, optimizer.tally
         self._weigh_features(counts)
 
-        self._folds = [Trainer(run, fold, pretrained) for fold in data.folds]
+        self._folds = [Trainer(fold, pretrained) for fold in data.folds]
+        # Before an output layer, pretrained vectors are the table's first values instead.
+        beside = pretrained and not data.layout.output_layer
+        self.transfer = Transfer(pretrained, counts.idf()) if pretrained and beside else None
         self._step = 0
         self._scores: validation.ValidationScores | None = None
-
-    @cached_property
-    def transfer(self) -> Transfer | None:
-        """Before an output layer, pretrained vectors are the table's first values instead."""
-        if self.pretrained and not self.data.layout.output_layer:
-            return Transfer(self.pretrained, self.counts.idf())
-        return None
 
     def _weigh_features(self, counts: FeatureCounts) -> None:
         self.counts = counts
@@ -70,7 +57,9 @@ class Trainer:
             self.network = self.network._replace(
                 squared_weights=squares, missing_squared_weight=missing
             )
-        frozen = self.pretrained.found if self.pretrained and self._run.options.freeze else False
+        frozen = (
+            self.pretrained.found if self.pretrained and self.data.run.options.freeze else False
+        )
         self._optimizer.use_weights(self.network, np.flatnonzero(frozen))
 
     def take_steps(self, first_step: int, rates: np.ndarray) -> None:
@@ -90,14 +79,9 @@ class Trainer:
             # The folds depend on the epoch alone, so a checkpoint need not hold them.
             epoch = -(-self._step // self.steps_per_epoch)
             run_tasks(lambda fold: fold.run_until(epoch), self._folds, self._threads)
-            trainers = self._folds or [self]
-            networks = [trainer.network for trainer in trainers]
-            if self.transfer:
-                networks = self.transfer.weigh([trainer.data for trainer in trainers], networks)
-            texts = [trainer.data.valid for trainer in trainers if trainer.data.valid]
-            self._scores = validation.score(
-                list(zip(texts, networks, strict=True)), self.default_gain
-            )
+            pairs = [(one.data, one.network) for one in self._folds or [self]]
+            pairs = self.transfer.weigh(pairs) if self.transfer else pairs
+            self._scores = validation.score(pairs)
         return self._scores
 
     def validate(self) -> tuple[float, float] | None:
@@ -117,7 +101,7 @@ class Trainer:
         """Give those texts as many passes as the others had, mixed with some of the others."""
         held_out, train = self.data.held_out, self.data.train
         self._weigh_features(self.counts.plus(held_out))
-        random = np.random.default_rng(self._run.options.seed)
+        random = np.random.default_rng(self.data.run.options.seed)
         others = min(len(held_out), len(train))
         steps = -(-(len(held_out) + others) // self._batch_size)
         rates = self.schedule.rates((np.arange(epochs * steps) + 0.5) / (epochs * steps))
@@ -128,8 +112,8 @@ class Trainer:
             self._optimizer.take_steps(chosen, first + index * steps, part, self._threads)
 
 
-def fit(run: defaults.ClassifierRun, data: TrainingData) -> BagNetwork:
+def fit(data: TrainingData) -> BagNetwork:
     """The network after a whole run, with no validation, checkpoint or pretrained vectors."""
-    trainer = Trainer(run, data._replace(folds=()))
+    trainer = Trainer(data._replace(folds=()))
     trainer.run_until(data.descent.epochs)
     return trainer.network

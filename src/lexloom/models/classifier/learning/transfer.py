@@ -4,8 +4,6 @@ The vectors' output layer is not trained by steps: it is a linear discriminant o
 vectors, times the weight that gives the least validation loss.
 """
 
-from itertools import chain
-
 import numpy as np
 from numpy import float32
 
@@ -14,7 +12,7 @@ from lexloom.models.bag.tables import FullTable
 from lexloom.models.classifier.calibration import best_blend
 from lexloom.models.classifier.learning.data import TrainingData
 from lexloom.models.classifier.learning.discriminant import discriminant
-from lexloom.models.classifier.learning.validation import Validation, first_sample
+from lexloom.models.classifier.learning.validation import Splits, samples
 from lexloom.models.pretrained import Matched
 from lexloom.models.text_vectors import unit_rows
 
@@ -24,14 +22,9 @@ _MOST_TEXTS = 2**15  # More would not move the discriminant.
 
 class Transfer:
     def __init__(self, pretrained: Matched, idf: np.ndarray) -> None:
-        self._pretrained, self._weight, words = (
-            pretrained,
-            _UNVALIDATED_WEIGHT,
-            len(pretrained.rows),
-        )
-        idf = np.r_[
-            idf[:words] * pretrained.found, [idf[:words].max()] * len(pretrained.extra_rows)
-        ]
+        self._pretrained, self._weight = pretrained, _UNVALIDATED_WEIGHT
+        words, extra = len(pretrained.rows), len(pretrained.extra_rows)
+        idf = np.r_[idf[:words] * pretrained.found, np.full(extra, idf[:words].max())]
         rows = unit_rows(np.concatenate([pretrained.rows, pretrained.extra_rows]))
         # The last column sums the weights, which lets an output layer subtract a centre.
         self._table = (np.c_[rows, np.ones(len(rows))] * idf[:, None]).astype(float32)
@@ -52,36 +45,24 @@ class Transfer:
         typical = np.median(np.linalg.norm(means - centre, axis=1) * totals) or 1
         return (np.vstack([directions, -centre @ directions]) / typical).astype(float32)
 
-    def weigh(self, splits: list[TrainingData], networks: list[BagNetwork]) -> list[BagNetwork]:
+    def weigh(self, splits: Splits) -> Splits:
         """Choose the weight on the validation texts, and add the vectors to each network."""
-        pairs = list(zip(splits, networks, strict=True))
-        self._outputs = self._outputs or [self.output(*pair, pair[0].train) for pair in pairs]
+        self._outputs = self._outputs or [self.output(*one, one[0].train) for one in splits]
 
-        def blended(weight: float) -> list[BagNetwork]:
-            return [
-                network._replace(pretrained=Layers(self._own_table, output * float32(weight)))
-                for network, output in zip(networks, self._outputs, strict=True)
-            ]
+        def blended(weight: float) -> Splits:
+            terms = (Layers(self._own_table, one * float32(weight)) for one in self._outputs)
+            return [(data, network._replace(pretrained=next(terms))) for data, network in splits]
 
-        texts = [data.valid for data in splits if data.valid]
-        alone, both = (
-            first_sample(chain.from_iterable(map(Validation.samples, texts, blended(weight))))
-            for weight in (0, 1)
-        )
-        self._weight = best_blend(alone, both.logits - alone.logits, splits[0].labels.multi_label)
+        alone, both = (next(samples(blended(weight))) for weight in (0, 1))
+        self._weight = best_blend(alone, both.logits - alone.logits, splits[0][0].shape.multi_label)
         return blended(self._weight)
 
     def added_to(self, network: BagNetwork, output: np.ndarray) -> tuple[BagNetwork, np.ndarray]:
         """The final network, which has rows for the extra words already, and its word vectors."""
-        given, table, weighed = (
-            self._pretrained.rows,
-            network.layers.table,
-            output * float32(self._weight),
-        )
+        given, table = self._pretrained.rows, network.layers.table
+        weighed = output * float32(self._weight)
         vectors, words = np.concatenate([given, self._pretrained.extra_rows]), len(given)
-        if not isinstance(
-            table, FullTable
-        ):  # Folded into sparse rows, the vectors would fill them.
+        if not isinstance(table, FullTable):  # Folded in, the vectors would fill its sparse rows.
             return network._replace(pretrained=Layers(FullTable(self._table), weighed)), vectors
         # A word's vector moves by the least that would have had the effect of its learned evidence.
         own = table.values[:words] / np.sqrt(network.squared_weights[:words, None])

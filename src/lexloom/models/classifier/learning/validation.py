@@ -1,8 +1,8 @@
 """Measures and calibrates a classifier in training, on texts that it has not learned from."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from lexloom.text.features import Bags
 _BLOCK_LOGITS = 2**18
 # A calibration is fitted to this many logits, or to this many texts if that is more.
 _SAMPLE_LOGITS, _SAMPLE_TEXTS = 2**20, 200
+
+Splits = list[tuple[Any, BagNetwork]]  # Training data that has a `valid`, and what it trained.
 
 
 class Validation(NamedTuple):
@@ -59,28 +61,26 @@ class ValidationScores(NamedTuple):
     predicted: np.ndarray  # How often it was the likeliest or reached the threshold.
 
 
-def first_sample(samples: Iterable[Sample]) -> Sample:
-    """Take enough of them to calibrate on."""
-    taken, texts = [], 0
-    for sample in samples:
-        taken.append(sample)
-        texts += len(sample.logits)
-        if texts >= max(_SAMPLE_LOGITS // sample.logits.shape[1], _SAMPLE_TEXTS):
-            break
-    return Sample.joined(taken)
+def samples(splits: Splits) -> Iterator[Sample]:
+    """The first is large enough to calibrate on."""
+    blocks = chain.from_iterable(data.valid.samples(network) for data, network in splits)
+    first = [next(blocks)]
+    wanted = max(_SAMPLE_LOGITS // first[0].logits.shape[1], _SAMPLE_TEXTS)
+    while sum(len(one.logits) for one in first) < wanted and (block := next(blocks, None)):
+        first.append(block)
+    return chain([Sample.joined(first)], blocks)
 
 
-def score(pairs: list[tuple[Validation, BagNetwork]], default_gain: float) -> ValidationScores:
+def score(splits: Splits) -> ValidationScores:
     """Of the networks together, each on its own texts."""
-    multi_label = pairs[0][0].labels.multi_label
-    samples = chain.from_iterable(valid.samples(network) for valid, network in pairs)
-    first = first_sample(samples)
-    calibration, none = calibrate(first, multi_label, default_gain), first.logits.shape[1]
+    multi_label, gain = splits[0][0].labels.multi_label, defaults.gain(splits[0][0].descent)
+    first = next(blocks := samples(splits))
+    calibration, none = calibrate(first, multi_label, gain), first.logits.shape[1]
     given, likeliest, passed = np.zeros((3, none + 1), np.int64)
-    sizes = np.concatenate([np.diff(valid.labels.offsets) for valid, _ in pairs])
+    sizes = np.concatenate([np.diff(data.valid.labels.offsets) for data, _ in splits])
     floor = defaults.floor(calibration.threshold, int((sizes == 0).sum()), len(sizes))
     losses, right = [], 0
-    for values, truth, _ in chain([first], samples):
+    for values, truth, _ in chain([first], blocks):
         rows, top = np.arange(len(values)), values.argmax(axis=1)
         to_probabilities(calibration, multi_label, values)
         losses.append(log_losses(values, truth, multi_label))

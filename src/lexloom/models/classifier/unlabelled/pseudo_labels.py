@@ -12,7 +12,6 @@ from numpy import float32
 
 from lexloom.models.classifier import calibration
 from lexloom.models.classifier.calibration import Sample, spread
-from lexloom.models.classifier.defaults import ClassifierRun
 from lexloom.models.classifier.fitted import with_subwords_folded
 from lexloom.models.classifier.learning.data import TrainingData
 from lexloom.models.classifier.learning.discriminant import discriminant
@@ -32,22 +31,16 @@ _LEAST_GAIN = 3.0  # In summed log loss, for propagation. Where it does not help
 class PseudoLabeller:
     """It works on nodes: the `labelled` texts, in rising order, and then the whole pool."""
 
-    def __init__(
-        self,
-        run: ClassifierRun,
-        whole: TrainingData,
-        labelled: np.ndarray,
-        folds: Sequence[TrainingData],
-    ) -> None:
+    def __init__(self, whole: TrainingData, labelled: np.ndarray, folds: Sequence[Any]) -> None:
         """`whole` has every labelled text and then the pool. The folds have labelled ones alone."""
-        self._run, self._whole, self._labelled, self._folds = run, whole, labelled, folds
+        self._whole, self.labelled, self._folds = whole, labelled, folds
         self._pool, self._multi_label = slice(len(labelled), None), whole.labels.multi_label
         self.bags = whole.examples.select(np.r_[labelled, whole.true : len(whole.weights)]).bags
         self._views: list[tuple[np.ndarray, float]] = []
         self._blended = [self._logits(fold) for fold in folds]
 
     def _logits(self, data: TrainingData) -> np.ndarray:
-        network = with_subwords_folded(fit(self._run, data), *data.examples[1:3])
+        network = with_subwords_folded(fit(data), *data.examples[1:3])
         return self._centred(network.logits(self.bags, len(data.labels.classes)))
 
     def _centred(self, logits: np.ndarray) -> np.ndarray:
@@ -55,8 +48,8 @@ class PseudoLabeller:
 
     def _known(self, data: TrainingData) -> tuple[np.ndarray, Labels]:
         """The nodes whose labels this data may use, and those labels."""
-        nodes = np.flatnonzero(np.isin(self._labelled, data.train))
-        return nodes, data.labels.of_texts(self._labelled[nodes])
+        nodes = np.flatnonzero(np.isin(self.labelled, data.train))
+        return nodes, data.labels.of_texts(self.labelled[nodes])
 
     def _view_logits(self, vectors: np.ndarray, data: TrainingData) -> np.ndarray:
         nodes, labels = self._known(data)
@@ -68,9 +61,8 @@ class PseudoLabeller:
         """From each fold's rows for the nodes, those of the texts that it validates on."""
         parts = []
         for own, fold in zip(values, self._folds, strict=True):
-            assert fold.valid
             _, labels, weights, chosen = fold.valid
-            rows = own[self._labelled.searchsorted(chosen)]
+            rows = own[self.labelled.searchsorted(chosen)]
             parts.append(Sample(rows, labels.matrix(0, *rows.shape), weights))
         return Sample.joined(parts)
 
@@ -94,7 +86,7 @@ class PseudoLabeller:
         sample, multi_label = self._out_of_fold(self._blended), self._multi_label
         start = 1 / (spread(sample.logits) or 1)
         self._calibration, self._alpha = calibration.calibrate(sample, multi_label, start), 0.0
-        self._graph: Any = self._views and neighbour_graph(self._views, self._run.threads)
+        self._graph: Any = self._views and neighbour_graph(self._views, self._whole.run.threads)
 
         def loss(alpha: float) -> float:
             pairs = zip(self._blended, self._folds, strict=True)
@@ -132,11 +124,13 @@ class PseudoLabeller:
         return extended
 
     def _joined(self, data: TrainingData, chosen: np.ndarray, labels: Labels) -> TrainingData:
-        true, weights = data.true, np.r_[data.weights, np.ones(len(chosen), float32)]
-        joined = self._whole.of_texts(
-            np.r_[:true, true + chosen], data.labels.followed_by(labels), weights
-        )
-        train = np.r_[data.train, true + np.arange(len(chosen))]
-        return joined._replace(
-            settings=data.settings, train=train, held_out=data.held_out, valid=data.valid
+        rows = data.true + np.arange(len(chosen))
+        return self._whole._replace(
+            settings=data.settings,
+            examples=self._whole.examples.select(np.r_[: data.true, data.true + chosen]),
+            labels=data.labels.followed_by(labels),
+            weights=np.r_[data.weights, np.ones(len(chosen), float32)],
+            train=np.r_[data.train, rows],
+            held_out=data.held_out,
+            valid=data.valid,
         )

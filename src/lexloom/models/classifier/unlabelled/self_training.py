@@ -1,7 +1,6 @@
 """Self-training around `fit`: adds pseudo-labelled texts to the data, if the true labels gain."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -11,7 +10,8 @@ import numpy as np
 from lexloom.errors import LexloomError, Option
 from lexloom.models.classifier import defaults
 from lexloom.models.classifier.calibration import Sample, probabilities_of
-from lexloom.models.classifier.learning.data import LabelledCorpus, TrainingData, prepare
+from lexloom.models.classifier.learning import validation
+from lexloom.models.classifier.learning.data import TrainingData, prepare, read
 from lexloom.models.classifier.learning.outliers import without_outliers
 from lexloom.models.classifier.learning.splits import can_validate, into_folds, split
 from lexloom.models.classifier.learning.trainer import fit
@@ -32,112 +32,92 @@ _MOST_OWN_WEIGHT, _MOST_TEACHER_WEIGHT = 2.0, 4.0
 _CLEARLY_MORE_RIGHT, _CLEARLY_NEARER = 1.5, 1.0  # In standard errors.
 
 
-class SelfTraining:
-    """Whatever is wrong with the unlabelled texts or the teacher is refused on creation."""
-
-    def __init__(self, run: defaults.ClassifierRun, texts: list[str], unlabelled: Any) -> None:
-        if unlabelled is None:
-            raise LexloomError(
-                *(Option("teacher"), " labels unlabelled texts, so it needs "),
-                *(Option("unlabelled"), " too."),
-            )
-        self._texts, given, teacher = texts, as_list(unlabelled, "unlabelled"), run.options.teacher
-        given = [check_text(text, f"unlabelled[{at}]") for at, text in enumerate(given)]
-        distinct = list(dict.fromkeys(text for text in given if text.strip()))
-        order = np.random.default_rng(run.options.seed).permutation(len(distinct))
-        self._unlabelled = [distinct[at] for at in order.tolist()]
-        self._teacher = None if teacher is None else Teacher(teacher, run.threads)
-        # A resumed run's settings are those of its last fit alone, so each fit works out its own.
-        self._run = replace(run, earlier={})
-
-    def training_data(self, given: LabelledCorpus, valid: Any) -> TrainingData | None:
-        """The split data with pseudo-labelled texts among it, or None if they do not help."""
-        run, count, most = self._run, len(self._texts), _MOST_LOGITS // len(given.labels.classes)
-        plain, pool = prepare(run, given), self._unlabelled[: min(_MOST_PSEUDO_LABELS, most)]
-        if not pool or not (plain_folds := self._folds(given, plain)):
-            lack = f"under {defaults.FEWEST_VALIDATED} labelled texts to check their labels on"
-            _log.warning(
-                f"The unlabelled texts are not used, as there are {lack if pool else 'none'}."
-            )
-            return None
-        whole = self._with_pool(given, pool)
-        # The labelled texts alone, with their own settings but the features of all.
-        labelled = whole.of_texts(np.arange(count), given.labels, given.weights)._replace(
-            shape=plain.shape,
-            descent=plain.descent,
-            settings=whole.settings._replace(valid_fraction=plain.settings.valid_fraction),
+def self_trained(
+    run: defaults.ClassifierRun, texts: Any, labels: Any, weights: Any, valid: Any, unlabelled: Any
+) -> TrainingData:
+    """The split data, with pseudo-labelled texts among it if they help."""
+    if unlabelled is None:
+        raise LexloomError(
+            Option("teacher"), " labels unlabelled texts, so it needs ", Option("unlabelled"), "."
         )
-        folds = self._folds(given, labelled)
-        sample = np.random.default_rng(0).permutation(plain.train)[: min(_MOST_VALIDATED, most)]
-        nodes = np.unique(
-            np.concatenate([sample, *(one.valid.chosen for one in folds if one.valid)])
-        )
-        with single_threaded_blas(), ProgressDisplay(run.progress is True) as display:
-            labeller = PseudoLabeller(run, whole, nodes, folds)
-            self._add_views(
-                labeller,
-                [self._texts[row] for row in nodes.tolist()],
-                pool,
-                len(given.labels.classes),
-                display,
-            )
-            display.update("Labelling the unlabelled texts")
-            labeller.tune()
-            extended = run_tasks(labeller.extended, folds, run.threads)
-            before, after = self._out_of_fold(plain_folds), self._out_of_fold(extended)
-            if not _helps(before, after, given.labels.multi_label):
-                return None
-            data = split(run, given.corpus, labelled, valid)
-            return labeller.extended(data)._replace(folds=tuple(extended) if data.folds else ())
+    unlabelled, texts = _shuffled(unlabelled, run.options.seed), as_list(texts, "texts")
+    teacher = None if run.options.teacher is None else Teacher(run.options.teacher, run.threads)
+    # A resumed run has the settings of its last fit alone, so each fit works out its own again.
+    plain = read(replace(run, earlier={}), texts, labels, weights)
+    most = _MOST_LOGITS // len(plain.labels.classes)
+    pool, plain_folds = unlabelled[: min(_MOST_PSEUDO_LABELS, most)], _folds(plain)
+    if not pool or not plain_folds:
+        lack = f"under {defaults.FEWEST_VALIDATED} labelled texts to check their labels on"
+        _log.warning(f"The unlabelled texts are not used, as there are {lack if pool else 'none'}.")
+        return split(plain, valid)
 
-    def _with_pool(self, given: LabelledCorpus, pool: list[str]) -> TrainingData:
-        """The labelled texts, and then the pool with no labels and no weight."""
-        run, padding = self._run, (0, len(pool))
-        corpus = run.read(self._texts + pool, run.options.max_tokens)
-        summary = corpus.summary()._replace(digest=given.summary.digest)
-        labels = replace(given.labels, offsets=np.pad(given.labels.offsets, padding, "edge"))
-        weights = np.pad(given.weights, padding)
-        whole = prepare(run, LabelledCorpus(without_outliers(corpus), labels, weights, summary))
-        descent = defaults.for_training(run, whole.shape, pseudo_labels=True)
-        return whole._replace(descent=descent, true=len(self._texts))
-
-    def _folds(self, given: LabelledCorpus, data: TrainingData) -> list[TrainingData]:
-        """Five for a small set, two small ones for a large set, and none for a tiny one."""
-        most = min(_MOST_VALIDATED, _MOST_LOGITS // data.shape.units)
-        count, seed = max(_FOLDS, 2 * len(data.train) // most), self._run.options.seed
-        wanted = _FOLDS if len(data.train) < defaults.FEWEST_TO_HOLD_OUT else 2
-        folds = list(islice(into_folds(given.corpus, data, count, seed), wanted))
-        return folds if can_validate(folds) else []
-
-    def _add_views(
-        self,
-        labeller: PseudoLabeller,
-        known: list[str],
-        pool: list[str],
-        labels: int,
-        display: ProgressDisplay,
-    ) -> None:
-        everything, teacher = self._texts + self._unlabelled, self._teacher
-        own = learned_vectors(self._run, everything, known + pool, labeller.bags, labels, display)
+    whole, labelled = _with_pool(plain, texts + pool)
+    folds, sample = _folds(labelled), np.random.default_rng(0).permutation(plain.train)
+    nodes = [sample[: min(_MOST_VALIDATED, most)], *(fold.valid.chosen for fold in folds)]
+    with single_threaded_blas(), ProgressDisplay(run.progress is True) as display:
+        labeller = PseudoLabeller(whole, np.unique(np.concatenate(nodes)), folds)
+        known = [texts[row] for row in labeller.labelled.tolist()]
+        own = learned_vectors(whole, texts + unlabelled, known + pool, labeller.bags, display)
         if own is not None:
             labeller.add_view(own, labeller.weight_for(own, _MOST_OWN_WEIGHT))
-        if not teacher:
-            return
-        vectors = teacher.vectors(known, display)
-        if not (weight := labeller.weight_for(centred(vectors), _MOST_TEACHER_WEIGHT)):
-            _log.info("The teacher adds nothing on the labelled texts, so it is not used.")
-            return
-        if (count := teacher.affordable(pool)) < (total := len(self._unlabelled)):
-            _log.info(f"The teacher reads {count:,} of the {total:,} unlabelled texts.")
-        vectors = centred(np.vstack([vectors, teacher.vectors(pool[:count], display)]))
-        labeller.add_view(np.pad(vectors, [(0, len(pool) - count), (0, 0)]), weight)
+        if teacher:
+            _add_teacher(labeller, teacher, known, pool, display)
+        display.update("Labelling the unlabelled texts")
+        labeller.tune()
+        extended = run_tasks(labeller.extended, folds, run.threads)
+        if not _helps(_out_of_fold(plain_folds), _out_of_fold(extended), plain.labels.multi_label):
+            return split(plain, valid)
+        data = split(labelled, valid)
+        return labeller.extended(data)._replace(folds=tuple(extended) if data.folds else ())
 
-    def _out_of_fold(self, folds: Sequence[TrainingData]) -> Sample:
-        def sample(fold: TrainingData) -> Sample:
-            assert fold.valid
-            return Sample.joined(fold.valid.samples(fit(self._run, fold)))
 
-        return Sample.joined(run_tasks(sample, folds, self._run.threads))
+def _shuffled(unlabelled: Any, seed: int) -> list[str]:
+    """The distinct texts that are not blank."""
+    given = enumerate(as_list(unlabelled, "unlabelled"))
+    checked = (check_text(text, f"unlabelled[{at}]") for at, text in given)
+    distinct = list(dict.fromkeys(text for text in checked if text.strip()))
+    return [distinct[at] for at in np.random.default_rng(seed).permutation(len(distinct)).tolist()]
+
+
+def _with_pool(plain: TrainingData, texts: list[str]) -> tuple[TrainingData, TrainingData]:
+    """All the texts, the pool's with no label or weight; and the labelled ones, by its features."""
+    run, padding = plain.run, (0, len(texts) - plain.true)
+    corpus = run.read(texts, run.options.max_tokens)
+    summary = corpus.summary()._replace(digest=plain.summary.digest)
+    labels = replace(plain.labels, offsets=np.pad(plain.labels.offsets, padding, "edge"))
+    whole = prepare(run, without_outliers(corpus), summary, labels, np.pad(plain.weights, padding))
+    descent = defaults.for_training(run, whole.shape, pseudo_labels=True)
+    return whole._replace(descent=descent, true=plain.true), plain._replace(
+        features=whole.features,
+        settings=whole.settings._replace(valid_fraction=plain.settings.valid_fraction),
+        examples=whole.examples.select(np.arange(plain.true)),
+    )
+
+
+def _folds(data: TrainingData) -> list[Any]:
+    """Five for a small set, two small ones for a large set, and none for a tiny one."""
+    most = min(_MOST_VALIDATED, _MOST_LOGITS // data.shape.units)
+    wanted = _FOLDS if len(data.train) < defaults.FEWEST_TO_HOLD_OUT else 2
+    folds = list(islice(into_folds(data, max(_FOLDS, 2 * len(data.train) // most)), wanted))
+    return folds if can_validate(folds) else []
+
+
+def _add_teacher(
+    labeller: PseudoLabeller, teacher: Teacher, known: list[str], pool: list[str], display: Any
+) -> None:
+    vectors = teacher.vectors(known, display)
+    if not (weight := labeller.weight_for(centred(vectors), _MOST_TEACHER_WEIGHT)):
+        _log.info("The teacher adds nothing on the labelled texts, so it is not used.")
+        return
+    if (count := teacher.affordable(pool)) < len(pool):
+        _log.info(f"The teacher reads {count:,} of the {len(pool):,} texts that get a label.")
+    vectors = centred(np.vstack([vectors, teacher.vectors(pool[:count], display)]))
+    labeller.add_view(np.pad(vectors, [(0, len(pool) - count), (0, 0)]), weight)
+
+
+def _out_of_fold(folds: list[TrainingData]) -> Sample:
+    networks = run_tasks(fit, folds, folds[0].run.threads)
+    return Sample.joined(validation.samples(list(zip(folds, networks, strict=True))))
 
 
 def _helps(without: Sample, extended: Sample, multi_label: bool) -> bool:

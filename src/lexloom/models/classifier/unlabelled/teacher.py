@@ -12,7 +12,7 @@ from lexloom.progress import ProgressDisplay
 from lexloom.runtime.threads import spans
 
 # A minute or two of a small encoder's time. A text costs its length, within these bounds.
-_MOST_CHARACTERS, _SHORTEST, _LONGEST = 2_000_000, 40, 1000
+_MOST_CHARACTERS, _SHORTEST, _LONGEST = 2_000_000, 40, 2000
 _TEXTS_A_CALL = 256
 
 

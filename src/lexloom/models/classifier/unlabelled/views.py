@@ -7,7 +7,7 @@ from numpy import float32
 from scipy.sparse.linalg import svds
 
 from lexloom.models.bag.tables import ragged_matrix
-from lexloom.models.classifier.defaults import ClassifierRun
+from lexloom.models.classifier.learning.data import TrainingData
 from lexloom.models.embedder.defaults import ROUGH_TOKENS
 from lexloom.models.embedder.model import TextEmbedder
 from lexloom.models.text_vectors import unit_rows
@@ -22,19 +22,13 @@ _MOST_CHARACTERS = 40_000_000  # That word vectors are learned from.
 
 
 def learned_vectors(
-    run: ClassifierRun,
-    corpus: list[str],
-    texts: list[str],
-    bags: Bags,
-    labels: int,
-    display: ProgressDisplay,
+    data: TrainingData, corpus: list[str], texts: list[str], bags: Bags, display: ProgressDisplay
 ) -> np.ndarray | None:
     """A row for each of `texts`, from word vectors learned on `corpus`, if there is enough."""
     if bags.known_words.sum() < ROUGH_TOKENS:
         return None
-    shared = {
-        name: vars(run.options)[name] for name in ("tokenizer", "lowercase", "seed", "threads")
-    }
+    options, labels = data.run.options, len(data.labels.classes)
+    shared = {name: vars(options)[name] for name in ("tokenizer", "lowercase", "seed", "threads")}
     count = int(np.cumsum(list(map(len, corpus))).searchsorted(_MOST_CHARACTERS)) + 1
     embedder = TextEmbedder(**shared).fit(
         corpus[:count], progress=lambda now: display.update("Learning word vectors", now.done)
@@ -43,7 +37,7 @@ def learned_vectors(
     if np.median(np.diff(bags.offsets)) < _LONG_TEXT:
         return vectors
     # Few labels lie along the few directions in which texts differ most. The rest is noise to them.
-    vectors = np.hstack([vectors, centred(_topics(bags, run.options.seed))])
+    vectors = np.hstack([vectors, centred(_topics(bags, options.seed))])
     _, directions = np.linalg.eigh(vectors.T @ vectors)
     return centred(vectors @ directions[:, -(26 + 2 * labels) :])
 
@@ -64,9 +58,7 @@ def _topics(bags: Bags, seed: int) -> np.ndarray:
     matrix.data /= np.repeat(np.maximum(lengths, 1e-9), np.diff(matrix.indptr))
     if min(matrix.shape) <= _TOPICS:
         return matrix.toarray()
-    directions, sizes, _ = svds(
-        matrix, _TOPICS, tol=0.1, random_state=seed, return_singular_vectors="u"
-    )
+    directions, sizes, _ = svds(matrix, _TOPICS, tol=0.1, random_state=seed)
     return directions * sizes
 
 
