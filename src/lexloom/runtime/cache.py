@@ -1,6 +1,5 @@
 """The files that hold compiled kernels. Each begins with a CRC-32 of the rest."""
 
-import secrets
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,23 +22,14 @@ def read(folders: Sequence[Path], name: str) -> bytes | None:
 
 
 def write(folders: Sequence[Path], name: str, entry: bytes) -> None:
-    """Save it in the first folder that takes it, if any does."""
+    """To the first folder that takes it. A write that is cut short fails the checksum."""
     for folder in folders:
-        draft = folder / f"{name}.{secrets.token_hex(4)}.tmp"
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
-            _prune(folder)
-            try:
-                draft.write_bytes(zlib.crc32(entry).to_bytes(4) + entry)
-                draft.replace(folder / name)
-                return
-            finally:
-                draft.unlink(missing_ok=True)
-
-
-def _prune(folder: Path) -> None:
-    """Once for each release, so that two which share a folder do not keep evicting each other."""
-    with suppress(OSError):
-        (folder / f"lexloom-{RELEASE}").touch(exist_ok=False)
-        for path in folder.glob(_ENTRIES):
-            path.unlink(missing_ok=True)
+            with suppress(OSError):
+                # Prune once for each release, so that two do not keep evicting each other.
+                (folder / f"lexloom-{RELEASE}").touch(exist_ok=False)
+                for path in folder.glob(_ENTRIES):
+                    path.unlink(missing_ok=True)
+            (folder / name).write_bytes(zlib.crc32(entry).to_bytes(4) + entry)
+            return

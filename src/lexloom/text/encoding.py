@@ -16,7 +16,7 @@ def encode(text: str) -> bytes:
 def encode_all(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """The bytes of all texts, and each text's offset. Anything but a str is a TypeError."""
     try:  # As `encode`, but with no Python call for each text.
-        return _joined(map(str.encode, map(normalize, repeat("NFC"), texts)))
+        return _joined(map(str.encode, map(normalize, repeat("NFC"), texts)))  # type: ignore
     except UnicodeEncodeError:
         return _joined(map(encode, texts))
 
