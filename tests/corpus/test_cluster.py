@@ -8,6 +8,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -150,6 +151,29 @@ def test_a_scheduler_that_does_not_answer_is_named(topic_model, shards, tmp_path
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         with pytest.raises(LexloomError, match=f"Cannot reach a Dask scheduler at {address}"):
             score_corpus(topic_model, shards, tmp_path / "out", scheduler=address)
+
+
+def test_tls_without_certificates_is_explained(topic_model, shards, tmp_path):
+    with socket.socket() as deaf, pytest.raises(LexloomError, match=r"certificates.*ca-file"):
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tls://127.0.0.1:{deaf.getsockname()[1]}"
+        score_corpus(topic_model, shards, tmp_path / "out", scheduler=address)
+
+
+def test_a_scheduler_that_dies_ends_the_job(topic_model, shards, tmp_path):
+    file, impatient = tmp_path / "own.json", {"distributed.comm.timeouts.connect": "1s"}
+    with dask(tmp_path, "scheduler", "--port", "0", "--scheduler-file", file) as process:
+        address = json.loads(wait_for(lambda: file.exists() and file.read_text()))["address"]
+        with pytest.importorskip("dask").config.set(impatient), ThreadPoolExecutor(1) as pool:
+            job = pool.submit(score_corpus, topic_model, shards, tmp_path / "o", scheduler=address)
+            with distributed.Client(address, set_as_default=False) as client:
+                count = partial(
+                    client.run_on_scheduler, lambda dask_scheduler: len(dask_scheduler.tasks)
+                )
+                wait_for(lambda: job.done() or count())
+            process.kill()
+            with pytest.raises(LexloomError, match="dropped the job"):
+                job.result(PATIENCE)
 
 
 def test_workers_are_not_sent_to_read_standard_input(scheduler, topic_model, tmp_path):

@@ -1,8 +1,10 @@
 import json
+import random
 
 import numpy as np
 import pandas
 import pytest
+from corpora import topics
 from dataset_files import write
 
 from lexloom import embed_corpus, read_dataset
@@ -19,6 +21,25 @@ def test_an_array_has_a_row_for_each_record_of_each_file(topic_model, shards, tm
     expected = topic_model.embed(read_dataset(shards, purpose="predict").texts)
     assert (found.dtype, counts.kept, counts.unjudged) == (np.float32, 242, 1)
     np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("share", [0.1, 0.9, 1])
+def test_a_bad_record_keeps_its_row_in_an_array(topic_model, tmp_path, share, threads):
+    chance, paths, texts = random.Random(0), [], []
+    for name, header, good, faults in [
+        ("a.jsonl", b"", b'{"text": "%b"}\n', [b'{"te\n', b'{"text": [1]}\n', b'"\xff"\n']),
+        ("b.csv", b"id,text\n", b'1,"%b"\n', [b"1,2,3\n", b'1,"\xff\n"\n', b'1,"a" b\n']),
+        ("c.txt", b"", b"%b\n", [b"\xff\n"]),
+    ]:
+        some = ["" if chance.random() < share else text for text in topics(80)[0]]
+        lines = [good % text.encode() if text else chance.choice(faults) for text in some]
+        paths.append(write(tmp_path / name, header + b"".join(lines)))
+        texts += some
+    options = {"bad_records": tmp_path / "bad.jsonl", "threads": threads}
+    counts = embed_corpus(topic_model, [*paths, *paths], tmp_path / "out.npy", **options)
+    assert (counts.read, counts.set_aside) == (480, 2 * texts.count(""))
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), topic_model.embed(texts * 2))
 
 
 def test_an_empty_input_gives_an_array_of_the_right_width(topic_model, tmp_path):

@@ -82,6 +82,18 @@ def test_a_least_probability_replaces_being_the_likeliest(topic_model, tmp_path)
     assert kept(topic_model, tmp_path, TEXTS, label="food", min_probability=least) == wanted
 
 
+@pytest.mark.parametrize(("model", "combine"), [("topic_model", np.sum), ("tag_model", np.max)])
+def test_only_exclusive_labels_add_up(request, tmp_path, model, combine):
+    model, texts, labels = request.getfixturevalue(model), tagged(99)[0], ["food", "sport"]
+    both = model.predict_proba(texts)[:, :2].astype(float)
+    expected = combine(both, axis=1).clip(max=1)
+    wanted = np.array(texts)[expected >= 0.9].tolist()
+    assert 0 < len(wanted) < len(texts)
+    assert kept(model, tmp_path, texts, label=labels, min_probability=0.9) == wanted
+    score_corpus(model, corpus(tmp_path, texts), out := tmp_path / "scored.jsonl", label=labels)
+    assert [row["label_probability"] for row in records(out)] == expected.tolist()
+
+
 @pytest.mark.parametrize("least", [None, 0])
 def test_a_text_with_no_known_word_never_passes(topic_model, tmp_path, least):
     texts, every = ["", "  ", "zzz", "?", "bread"] * 30, topic_model.classes_

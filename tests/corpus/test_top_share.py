@@ -3,11 +3,12 @@ import os
 
 import numpy as np
 import pytest
-from corpora import sentences, topics
+from corpora import sentences, tagged, topics
 from corpus_files import contents, records
 from dataset_files import write
+from fasttext_files import labelled, trained
 
-from lexloom import LexloomError, filter_corpus, read_dataset
+from lexloom import LanguageModel, LexloomError, filter_corpus, load, read_dataset
 from lexloom.corpus import arrays, top_share
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
@@ -26,7 +27,7 @@ def kept_ids(out):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_it_keeps_what_a_stable_sort_would(topic_model, tmp_path, monkeypatch, seed):
+def test_it_keeps_what_a_sort_would(topic_model, tmp_path, monkeypatch, seed):
     monkeypatch.setattr(arrays, "_BLOCK_VALUES", 16)
     random = np.random.default_rng(seed)
     choices = topics([3, 200][seed % 2], seed=seed)[0]  # Three texts make many ties.
@@ -43,14 +44,69 @@ def test_it_keeps_what_a_stable_sort_would(topic_model, tmp_path, monkeypatch, s
     assert not [*tmp_path.rglob("*.npy"), *tmp_path.rglob("*.tmp")]
 
 
-def test_the_lowest_perplexities_are_kept_but_never_a_flawed_text(grammar_model, tmp_path):
+def test_the_most_fluent_are_kept_but_never_a_flawed_text(grammar_model, tmp_path):
     texts = [*sentences(38, seed=4), "", ". " * 80]
     folder, out = write_shards(tmp_path / "in", texts, 3), tmp_path / "out"
     counts = filter_corpus(grammar_model, folder, out, keep_top="25%")
     scores = grammar_model.perplexity(texts[:38])
-    assert sorted(scores[kept_ids(out)]) == pytest.approx(sorted(scores)[:10], rel=1e-4)
-    assert counts.cutoff == pytest.approx(sorted(scores)[9], rel=1e-4)
+    tokens = np.array([len(text.split()) + 1 for text in texts[:38]])
+    costs = (tokens * np.log(scores) + 5 * np.log(len(grammar_model.vocabulary_))) / (tokens + 5)
+    assert sorted(costs[kept_ids(out)]) == pytest.approx(sorted(costs)[:10], rel=1e-4)
+    assert counts.cutoff == pytest.approx(scores[kept_ids(out)].max(), rel=1e-4)
     assert counts.dropped_by_reason == {"no letters": 2, "outside the top share": 28}
+
+
+def test_a_short_stock_phrase_does_not_outrank_fluent_sentences(tmp_path):
+    options = {"dim": 16, "hidden": 32, "epochs": 8, "batch_size": 32, "learning_rate": 0.01}
+    model = LanguageModel(**options, threads=1).fit(sentences(200) + ["thank you"] * 200)
+    texts = ["thank you", *sentences(39, seed=4)]
+    assert model.perplexity(texts).argmin() == 0
+    out = tmp_path / "out.jsonl"
+    filter_corpus(model, write_shards(tmp_path / "in", texts, 1), out, keep_top="10%")
+    assert len(kept_ids(out)) == 4 and 0 not in kept_ids(out)
+
+
+def kept_in_both_orders(model, tmp_path, texts, **options):
+    for name, order in {"forward": texts, "reversed": texts[::-1]}.items():
+        out = tmp_path / f"{name}.jsonl"
+        counts = filter_corpus(model, write_shards(tmp_path / name, order, 3), out, **options)
+        yield sorted(order[at] for at in kept_ids(out)), counts
+
+
+def test_probabilities_that_saturate_are_still_ranked(tmp_path):
+    model = load(trained("one-vs-all")[1])
+    texts = sorted({" ".join(text.split()[:3]) for text in labelled(800)[0]})
+    column = model.label_index("0")
+    odds = np.concatenate(model.map_verdicts(texts, lambda one: one.log_odds()[:, column]))
+    places = int((model.predict_proba(texts)[:, column] >= 1).sum()) // 2
+    assert places > 5
+    options = {"label": "0", "keep_top": places / len(texts)}
+    for kept, counts in kept_in_both_orders(model, tmp_path, texts, **options):
+        assert (kept, counts.tied) == (sorted(texts[at] for at in np.argsort(-odds)[:places]), 0)
+
+
+def test_true_ties_are_counted_and_not_broken_by_file_order(topic_model, tmp_path):
+    texts = ["rain"] * 20 + ["bread" + " " * spaces for spaces in range(20)]
+    (first, counts), (second, _) = kept_in_both_orders(
+        topic_model, tmp_path, texts, label="food", keep_top=0.25
+    )
+    assert first == second and len(first) == 10
+    assert counts.tied == 20 and "20 records tied" in counts.summary()
+    for _ in range(2):  # The second run skips each shard.
+        counts = filter_corpus(
+            topic_model, tmp_path / "forward", tmp_path / "out", label="food", keep_top=0.25
+        )
+        assert counts.tied == 20
+
+
+@pytest.mark.parametrize("labels", [["food", "sport"], ["food", "sport", "weather"]])
+def test_exclusive_labels_are_ranked_by_their_sum(topic_model, tmp_path, labels):
+    texts, out = tagged(100, seed=2)[0], tmp_path / "out.jsonl"
+    folder = write_shards(tmp_path / "in", texts, 2)
+    counts = filter_corpus(topic_model, folder, out, label=labels, keep_top=0.4)
+    sums = topic_model.predict_proba(texts)[:, : len(labels)].sum(axis=1)
+    assert sorted(sums[kept_ids(out)]) == pytest.approx(sorted(sums)[60:], abs=1e-6)
+    assert counts.cutoff == pytest.approx(sorted(sums)[60], abs=1e-6)
 
 
 @pytest.mark.parametrize(

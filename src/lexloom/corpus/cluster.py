@@ -48,7 +48,10 @@ def on_cluster(step: Step, shards: list[Shard], address: str) -> Iterator[list[F
     tasks = {f"{name}-{index}": _for_workers(shard) for index, shard in enumerate(shards)}
     try:
         client = distributed.Client(address, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except TypeError as error:  # Dask's answer when it has no SSL context.
+        settings = "distributed.comm.tls.ca-file, client.cert and client.key"
+        raise LexloomError(f"{address} needs certificates: set Dask's {settings}.") from error
+    except (OSError, ValueError, RuntimeError) as error:
         raise LexloomError(f"Cannot reach a Dask scheduler at {address}: {error}.") from error
     executor = client.get_executor()
     try:

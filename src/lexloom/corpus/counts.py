@@ -1,7 +1,7 @@
 """What a run over a corpus did."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from lexloom.datasets.records import Findings
@@ -23,6 +23,7 @@ class CorpusCounts:
     unjudged: int = 0  # Written records in which the model found nothing that it knows.
     escaped_cells: int = 0  # CSV and TSV cells that got a ', so as not to open as formulas.
     cutoff: float | None = None  # The worst probability or perplexity that `keep_top` let in.
+    tied: int = 0  # Records with the same score as the last one let in, if some were left out.
     shards: int = 0
     skipped_shards: int = 0  # Finished by an earlier run.
     other_shards: int = 0  # In the output folder, from this job on inputs that are now left out.
@@ -50,7 +51,8 @@ class CorpusCounts:
         return in_plural(self.left_out)
 
     def __add__(self, other: "CorpusCounts") -> "CorpusCounts":
-        return CorpusCounts(*map(_merged, vars(self).values(), vars(other).values()))
+        total = CorpusCounts(*map(_merged, vars(self).values(), vars(other).values()))
+        return replace(total, tied=self.tied or other.tied)  # Each shard holds the whole job's.
 
     def summary(self) -> str:
         aside = f", set aside {self.set_aside:,} as bad" if self.set_aside else ""
@@ -60,6 +62,7 @@ class CorpusCounts:
             f"Read {records}: kept {self.kept:,}, dropped {self.dropped:,}{aside}.",
             self.dropped and f"Dropped: {', '.join(reasons)}.",
             self.cutoff is not None and f"The cut-off was {self.cutoff}.",
+            self.tied and f"{self.tied:,} records tied there, and only some of them were kept.",
             self.layouts and f"Used {describe_layouts(self.layouts)}.",
             describe_skipped(Findings(Counter(self.left_out), Counter(self.mended))),
             self.unjudged and _UNKNOWN.format(self.unjudged),

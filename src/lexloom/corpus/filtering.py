@@ -7,16 +7,20 @@ from typing import Any
 import numpy as np
 
 from lexloom.corpus.counts import CorpusCounts
-from lexloom.corpus.scoring import Labels, label_columns
+from lexloom.corpus.scoring import Labels, label_columns, label_probability
 from lexloom.corpus.shards import Outcome, Step
-from lexloom.corpus.top_share import FAILED, RANK
+from lexloom.corpus.top_share import FAILED, RANK, sort_keys
 from lexloom.errors import LexloomError, Option
-from lexloom.models.labelling.decisions import choose, passes
+from lexloom.models.labelling.decisions import choose
 from lexloom.models.protocols import Labeller, Model, Predictions, WordPredictor, require
 from lexloom.options import Rule
 
-# Each text's score, as in RANK, and which texts fail, by reason. Each counts under its first.
-TestResult = tuple[np.ndarray, Mapping[str, np.ndarray]]
+# For each text: its score as in RANK, the cost by which it is ranked, and whether it fails, by
+# reason. A text counts under the first reason that it has.
+TestResult = tuple[np.ndarray, np.ndarray, Mapping[str, np.ndarray]]
+
+# With 5, the best tenth of English, Korean or Chinese sentences are about as long as the rest.
+_PSEUDO_WORDS = 5
 
 
 def filtering_step(
@@ -37,7 +41,7 @@ def filtering_step(
         if not columns:
             raise LexloomError("A classifier filters by ", Option("label"), ": say which to keep.")
         # The top share goes by the label's probability, whichever label is the likeliest.
-        test = partial(_label_test, labeller, columns, (least or 0) if ranked else least)
+        test = partial(_label_test, labeller, columns, (least or 0) if ranked else least, ranked)
     elif low or high or ranked:
         test = partial(_fluency_test, model, low or 1, high or np.inf)
     else:
@@ -54,35 +58,50 @@ def _limit(model: Model, ability: type, name: str, value: float | None, rule: Ru
     return float(rule.check(name, value))
 
 
-def _label_test(model: Labeller, columns: list[int], least: Any, texts: list[str]) -> TestResult:
+def _label_test(
+    model: Labeller, columns: list[int], least: float | None, ranked: bool, texts: list[str]
+) -> TestResult:
     def use(predictions: Predictions) -> tuple[Any, ...]:
-        chosen = choose(model, predictions) if least is None else passes(predictions, least)
-        scores = predictions.probabilities[:, columns].max(axis=1)
-        return scores, predictions.has_features, chosen[:, columns].any(axis=1)
+        scores = label_probability(model, predictions, columns)
+        odds = _log_odds(model, predictions.log_odds(), columns) if ranked else scores
+        passed = choose(model, predictions)[:, columns].any(1) if least is None else scores >= least
+        return scores, odds, predictions.has_features, passed
 
-    scores, known, chosen = map(np.concatenate, zip(*model.map_verdicts(texts, use), strict=True))
+    parts = model.map_verdicts(texts, use)
+    scores, odds, known, passed = map(np.concatenate, zip(*parts, strict=True))
     reason = "another label" if least is None else "probability too low"
-    return -scores, {"nothing known": ~known, reason: ~chosen}
+    return -scores, -odds, {"nothing known": ~known, reason: ~passed}
+
+
+def _log_odds(model: Labeller, odds: np.ndarray, columns: list[int]) -> np.ndarray:
+    """Those of `label_probability`, from each label's. They do not saturate as it does."""
+    if model.multi_label_ or len(columns) == 1:
+        return odds[:, columns].max(axis=1)
+    log_p, log_sum = -np.logaddexp(0, -odds), partial(np.logaddexp.reduce, axis=1)
+    return log_sum(log_p[:, columns]) - log_sum(np.delete(log_p, columns, axis=1))
 
 
 def _fluency_test(model: WordPredictor, low: float, high: float, texts: list[str]) -> TestResult:
     fluency = model.fluency(texts)
-    return fluency.perplexity, {
+    # A Bayesian average of the cross-entropy. The prior is a uniform guess at the vocabulary.
+    weight = _PSEUDO_WORDS / (_PSEUDO_WORDS + fluency.known_words + 1)  # 1 for the line's end.
+    costs = (1 - weight) * np.log(fluency.perplexity) + weight * np.log(len(model.vocabulary_))
+    failures = {
         **fluency.flaws,
         "nothing known": ~np.isfinite(fluency.perplexity),
         "perplexity too low": fluency.perplexity < low,
         "perplexity too high": fluency.perplexity > high,
     }
+    return fluency.perplexity, costs, failures
 
 
 def _filter(test: Callable[[list[str]], TestResult], ranked: bool, texts: list[str]) -> Outcome:
-    (scores, failures), keep, dropped = test(texts), np.ones(len(texts), bool), {}
+    (scores, costs, failures), keep, dropped = test(texts), np.ones(len(texts), bool), {}
     for reason, failed in failures.items():
         dropped[reason] = int((keep & failed).sum())
         keep &= ~failed
     counts = CorpusCounts(int(keep.sum()), dropped)
     if not ranked:
         return Outcome([], counts, keep)
-    # Without its sign, a float's bits sort as it does.
-    keys = np.sign(scores).astype(np.int64) * (np.abs(scores, dtype=float).view(np.int64) >> 1)
-    return Outcome([np.rec.fromarrays([np.where(keep, keys, FAILED), scores], RANK)], counts)
+    keys = np.where(keep, sort_keys(costs, texts), FAILED)
+    return Outcome([np.rec.fromarrays([keys, scores], RANK)], counts)

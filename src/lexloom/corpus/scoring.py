@@ -33,6 +33,12 @@ def label_columns(model: Model, labels: Labels) -> list[int]:
     return sorted(set(map(labeller.label_index, wanted)))
 
 
+def label_probability(model: Labeller, predictions: Predictions, columns: list[int]) -> np.ndarray:
+    """Exclusive labels add up. Of labels that may apply together, the likeliest counts."""
+    chosen = predictions.probabilities[:, columns].astype(np.float64)
+    return chosen.max(axis=1) if model.multi_label_ else chosen.sum(axis=1).clip(max=1)
+
+
 def scoring_step(model: Model, threshold: float | None, label: Labels, prefix: str) -> Step:
     columns = label_columns(model, label)
     require(model, (Labeller, WordPredictor), "Scoring")
@@ -57,7 +63,7 @@ def _with_labels(
     model: Labeller, threshold: float | None, columns: list[int], texts: list[str]
 ) -> Outcome:
     def use(predictions: Predictions) -> tuple[Columns, np.ndarray]:
-        asked_for = [predictions.probabilities[:, columns].max(axis=1).tolist()] if columns else []
+        asked_for = [label_probability(model, predictions, columns).tolist()] if columns else []
         return [*predicted(model, predictions, threshold), *asked_for], predictions.has_features
 
     parts, has_features = zip(*model.map_verdicts(texts, use), strict=True)

@@ -1,6 +1,7 @@
 """Reads a shard's records, maps a step over their batches and writes them, here or on a cluster."""
 
 import json
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
@@ -73,11 +74,26 @@ def run_shard(
 ) -> CorpusCounts:
     """Write the shard whole or not at all. Setting `stop` abandons it at the next batch."""
     findings, counts = Findings(), CorpusCounts(shards=1)
+    order = {id(one.path): at for at, one in enumerate(shard.sources)}  # A file may come twice.
+    gaps: list[tuple[int, int]] = []  # The source and line of bad records that still need a row.
 
     def set_aside(source: Source, number: int, problem: str, record: str) -> None:
         entry = {"file": source.name, "line": number, "problem": problem, "record": record}
         bad_records.write(json.dumps(entry).encode() + b"\n")
         counts.set_aside += 1
+        if step.row is not None and step.row.shape:  # Only its position ties a vector to a record.
+            gaps.append((order[id(source.path)], number))
+
+    def rows(row: np.dtype) -> Iterator[Any]:
+        """With zeros for each gap. Reading runs ahead, so some lie past the batch in hand."""
+        for batch, added in records():
+            if batch.texts:
+                source, numbers = order[id(batch.source.path)], batch.numbers
+                due = [gap for gap in gaps if gap < (source, numbers[-1])]
+                gaps[:] = [gap for gap in gaps if gap > (source, numbers[-1])]
+                places = [bisect(numbers, at) if file == source else 0 for file, at in due]
+                yield np.insert(added[0], places, 0, axis=0) if places else added[0]
+        yield np.zeros(len(gaps), row)
 
     def records() -> Iterator[tuple[Batch, Columns]]:
         nonlocal counts
@@ -94,7 +110,7 @@ def run_shard(
     with open_output(shard.bad_records) if shard.bad_records else BytesIO() as bad_records:
         findings.set_aside = set_aside if shard.bad_records else None
         if step.row is not None:
-            write_rows(shard.output, (rows for _, added in records() for rows in added), step.row)
+            write_rows(shard.output, rows(step.row), step.row)
         else:
             first = shard.sources[0]
             escaped = write_records(shard.output, first, records(), step.fields, **shard.writing)

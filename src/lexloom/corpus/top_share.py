@@ -5,6 +5,7 @@ A second pass, which needs no model, copies the records that make it.
 """
 
 import shutil
+import zlib
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -27,6 +28,7 @@ from lexloom.storage.atomic import draft_stem, is_stream
 # The lowest keys are kept. The score is a perplexity, or minus a probability.
 RANK = np.dtype([("key", np.int64), ("score", np.float64)])
 FAILED = 2**62  # The key of a record that fails the filter. All others are nearer to 0.
+_HASH_BITS = 31
 _CHANGED = "it changed after it was ranked. Run the job again."
 
 
@@ -51,6 +53,13 @@ def stamps(sources: list[Source]) -> dict[str, list[int] | None]:
     return {str(one.path.absolute()): stamp(one.path) for one in sources if one.path}
 
 
+def sort_keys(costs: np.ndarray, texts: list[str]) -> np.ndarray:
+    """Integers that sort by cost, then by a hash of the text, so that file order breaks no tie."""
+    bits = np.abs(costs, dtype=np.float32).view(np.int32).astype(np.int64)  # They sort as it does.
+    hashes = np.array([zlib.crc32(text.encode("utf-8", "surrogatepass")) for text in texts])
+    return np.where(costs < 0, -bits, bits) << _HASH_BITS | hashes >> (32 - _HASH_BITS)
+
+
 def run_top_share(
     run: Callable[..., list[CorpusCounts]], ranking: Step, shards: list[Shard], share: float
 ) -> list[CorpusCounts]:
@@ -70,13 +79,16 @@ def run_top_share(
         cut = bisect_left(range(1 - FAILED, FAILED), places, key=below) - FAILED
         kept = (block["score"][block["key"] <= cut] for block in read_blocks(files))
         cutoff = abs(max(float(one.max(initial=-1)) for one in kept)) if places else None
+        first = cut >> _HASH_BITS << _HASH_BITS  # The lowest key with the cut's cost.
+        through = below(first + 2**_HASH_BITS)
+        tied = through - below(first) if through > places else 0
 
-        ties, selecting = places - below(cut), []
+        copies, selecting = places - below(cut), []
         for shard, file, counts, inputs in zip(shards, files, ranked, before, strict=True):
-            known = CorpusCounts(dropped_by_reason=counts.dropped_by_reason, cutoff=cutoff)
-            select = partial(_select, file, cut, ties, known, inputs)
+            known = CorpusCounts(0, counts.dropped_by_reason, cutoff=cutoff, tied=tied)
+            select = partial(_select, file, cut, copies, known, inputs)
             selecting.append(replace(shard, select=select))
-            ties -= min(ties, sum(int((one["key"] == cut).sum()) for one in read_blocks([file])))
+            copies -= min(copies, sum(int((b["key"] == cut).sum()) for b in read_blocks([file])))
         return run(Step(None, []), selecting)
 
 
@@ -85,15 +97,15 @@ def _count_below(keys: Path, limit: int) -> int:
 
 
 def _select(
-    ranks: Path, cut: int, ties: int, known: CorpusCounts, inputs: dict, batches: Iterable[Batch]
+    ranks: Path, cut: int, copies: int, known: CorpusCounts, inputs: dict, batches: Iterable[Batch]
 ) -> Iterator[tuple[Batch, Outcome]]:
-    """Keep the keys below `cut`, and the first `ties` that equal it. `known` is counted once."""
+    """Keep the keys below `cut`, and the first `copies` that equal it. `known` is counted once."""
     with value_reader(ranks) as read:
         for batch in batches:
             if len(keys := read(len(batch.texts))["key"]) < len(batch.texts):
                 raise batch.source.error(None, _CHANGED)
-            keep, tied = keys < cut, np.flatnonzero(keys == cut)[:ties]
-            keep[tied], ties = True, ties - len(tied)
+            keep, equal = keys < cut, np.flatnonzero(keys == cut)[:copies]
+            keep[equal], copies = True, copies - len(equal)
             beaten = {"outside the top share": int((~keep & (keys != FAILED)).sum())}
             yield batch, Outcome([], known + CorpusCounts(int(keep.sum()), beaten), keep)
             known = CorpusCounts()

@@ -20,7 +20,8 @@ _PERPLEXITY = Checked(Rule(float, low=1))
 @click.option(
     "--min-probability",
     type=PROBABILITY,
-    help="Keep where the label is at least this likely, whether or not it is the likeliest.",
+    help="Keep where the label is at least this likely, whether or not it is the likeliest. "
+    "Several exclusive labels add up.",
 )
 @click.option(
     "--max-perplexity",
@@ -36,7 +37,7 @@ _PERPLEXITY = Checked(Rule(float, low=1))
     "--keep-top",
     metavar="SHARE",
     help="Keep this share of the whole input, such as 10%: where the label is likeliest, "
-    "or the perplexity lowest.",
+    "or the text most fluent.",
 )
 @corpus_parameters
 def command(**options: Any) -> None:

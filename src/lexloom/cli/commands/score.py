@@ -9,7 +9,9 @@ from lexloom.cli.parameters import field_options, threshold_option
 
 
 @click.command("score")
-@click.option("--label", multiple=True, help="Also add this label's probability.")
+@click.option(
+    "--label", multiple=True, help="Also add this label's probability. Repeat it to add up several."
+)
 @threshold_option
 @field_options
 @corpus_parameters
