@@ -24,24 +24,24 @@ def random_table(words, dim):
 
 def test_the_reference_gradient_matches_finite_differences():
     random = np.random.default_rng(0)
-    centres, partners, weights = (random.normal(size=shape) for shape in [(3, 5), (7, 5), (3, 7)])
-    gradient = skip_gram(centres, partners, weights)[1]
+    centres, candidates, weights = (random.normal(size=shape) for shape in [(3, 5), (7, 5), (3, 7)])
+    gradient = skip_gram(centres, candidates, weights)[1]
     for place in np.ndindex(centres.shape):
         nudge = np.zeros_like(centres)
         nudge[place] = 1e-6
-        above, below = (skip_gram(centres + n, partners, weights)[0] for n in (nudge, -nudge))
+        above, below = (skip_gram(centres + n, candidates, weights)[0] for n in (nudge, -nudge))
         assert (above - below) / 2e-6 == pytest.approx(gradient[place], abs=1e-6)
 
 
 @pytest.mark.parametrize(("size", "dim"), [(1, 1), (5, 7), (32, 100)])
 def test_loss_and_gradient_match_the_reference(size, dim):
     table = random_table(size + 20, dim)
-    centres, partners = table[:size], table[size:, [*range(dim), -1, -2]].copy()
+    centres, candidates = table[:size], table[size:, [*range(dim), -1, -2]].copy()
     weights = np.random.default_rng(1).choice([-0.7, 0, 0.4, 1], (size, 20)).astype("f")
     scores, gradient, tally = np.empty_like(weights), np.empty_like(centres), np.zeros(3)
-    network.forward(centres, partners, scores)
+    network.forward(centres, candidates, scores)
     network.loss(scores, weights, 0.0, tally)
-    network.backward(partners, scores, weights, gradient)
+    network.backward(candidates, scores, weights, gradient)
     loss, expected = skip_gram(plain(centres), plain(table[size:]), weights)
     assert tally[0] == pytest.approx(loss, rel=1e-5)
     assert_allclose(gradient[:, :-1] / np.r_[np.ones(dim), BIAS_SCALE], expected, atol=2e-5)
@@ -61,7 +61,7 @@ def test_a_step_moves_each_word_as_the_reference_does(shards):
     run_phases(lambda board, thread: run_steps(*arguments, board, thread), shards)
 
     assert work.words[0, : work.size[0, 0]].tolist() == words.tolist()
-    noise = work.partner_words[0, len(words) : len(words) + 4]
+    noise = work.candidate_words[0, len(words) : len(words) + 4]
     distance = np.abs(np.subtract.outer(*[np.arange(len(words))] * 2))
     near = np.maximum(3 - distance, 0) * (lines[:, None] == lines) * (words[:, None] != words)
     far = -near.sum(axis=1, keepdims=True) * 5 / 4 * (words[:, None] != noise)

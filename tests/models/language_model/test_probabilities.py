@@ -142,7 +142,7 @@ def test_a_file_whose_ngrams_are_out_of_range_is_refused(array, value):
 
 
 def test_a_long_text_keeps_only_its_commonest_ngrams_and_still_sums_to_one(monkeypatch):
-    monkeypatch.setattr(ngrams, "_MOST_OF_A_LENGTH", 50)
+    monkeypatch.setattr(ngrams, "_MOST_PER_LENGTH", 50)
     monkeypatch.setattr(defaults, "MOST_COUNTED_TOKENS", 2000)
     model = LanguageModel(**QUICK, ngrams=4).fit(LINES)
     with read_model(saved_bytes(model)) as file:

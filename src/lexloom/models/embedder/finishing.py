@@ -1,7 +1,7 @@
 """From the trained table to the model's vectors, with subwords fitted outside the training loop.
 
 A word's subwords should add up to its vector. Their sum then stands in for an unseen word, and
-steadies the vector of a rare one.
+smooths the vector of a rare one.
 """
 
 import numpy as np
@@ -18,9 +18,9 @@ from lexloom.text.tokenizer import Tokenizer, Tokens
 _WHITENING = 0.2
 _MOST_SUBWORDS = 500_000
 # The penalty on a subword that ten words have. It falls with the root of that number, so that
-# endings and stems explain a word before its accidents of spelling do.
+# common endings and stems take more weight than chance n-grams.
 _RIDGE = 3.0
-_TRUSTED_COUNT = 10  # A word seen this often has half the say of a common one.
+_HALF_WEIGHT_COUNT = 10  # In the regression, a word seen this often weighs half a common one.
 _ITERATIONS = 6  # Of conjugate gradients. More change no score.
 _COLUMNS = 25  # Solved together, which bounds the memory.
 _SUBWORD_SHARE = 0.7  # How far a rare word moves towards the sum of its subwords.
@@ -35,7 +35,7 @@ def finished(
     subword_lengths: tuple[int, int] | None,
     threads: int,
 ) -> TextVectors:
-    vectors = _evened(vectors)
+    vectors = _whitened(vectors)
     if subword_lengths:
         subwords = _shared_subwords(tokenizer.spell(words), subword_lengths, threads)
         if len(subwords):
@@ -50,8 +50,8 @@ def _rounded(table: np.ndarray) -> np.ndarray:
     return table.astype(np.float16).astype(float32)
 
 
-def _evened(vectors: np.ndarray) -> np.ndarray:
-    """Unit vectors about their mean, with the strongest directions turned down."""
+def _whitened(vectors: np.ndarray) -> np.ndarray:
+    """Unit vectors about their mean, partly whitened."""
     rows = unit_rows(vectors - vectors.mean(axis=0))
     variances, directions = np.linalg.eigh((rows.T @ rows).astype(np.float64))
     scales = (np.maximum(variances, 0) + variances.mean() / 100) ** -_WHITENING
@@ -79,25 +79,25 @@ def _with_subwords(
     columns = rows[: offsets[-1]] - features.first_subword
     shape = len(vectors), len(features.subwords)
     has = sparse.csr_array((np.ones(len(columns), float32), columns, offsets), shape)
-    trust = (counts / (counts + _TRUSTED_COUNT)).astype(float32)[:, None]
+    weights = (counts / (counts + _HALF_WEIGHT_COUNT)).astype(float32)[:, None]
     ridge = (_RIDGE * np.sqrt(10 / np.maximum(has.sum(axis=0), 1))).astype(float32)[:, None]
-    diagonal = has.T @ trust + ridge
+    diagonal = has.T @ weights + ridge
 
     def solve(span: tuple[int, int]) -> np.ndarray:
         """Ridge regression, by its normal equations."""
-        wanted = has.T @ (trust * vectors[:, slice(*span)])
+        wanted = has.T @ (weights * vectors[:, slice(*span)])
 
         def product(flat: np.ndarray) -> np.ndarray:
             values = flat.reshape(wanted.shape)
-            return has.T @ (trust * (has @ values)) + ridge * values
+            return has.T @ (weights * (has @ values)) + ridge * values
 
         def scaled(flat: np.ndarray) -> np.ndarray:
             return flat.reshape(wanted.shape) / diagonal
 
-        normal, guess = (
+        normal, jacobi = (
             LinearOperator((wanted.size,) * 2, f, dtype="f") for f in (product, scaled)
         )
-        return cg(normal, wanted.ravel(), maxiter=_ITERATIONS, M=guess)[0].reshape(wanted.shape)
+        return cg(normal, wanted.ravel(), maxiter=_ITERATIONS, M=jacobi)[0].reshape(wanted.shape)
 
     fitted = np.hstack(run_tasks(solve, spans(vectors.shape[1], _COLUMNS), threads))
     share = (_SUBWORD_SHARE * _HALF_SHARE_COUNT / (_HALF_SHARE_COUNT + counts)).astype(float32)

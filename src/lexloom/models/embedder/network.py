@@ -1,14 +1,14 @@
 """The skip-gram step: a word is drawn towards its neighbours, and away from random words.
 
-B: centre words, P: their partners, which are their neighbours and then noise words, D: width.
+B: centre words, K: their candidates, which are their neighbours and then noise words, D: width.
 
-    score = centre · partner + the centre's bias + the partner's bias
+    score = centre · candidate + the centre's bias + the candidate's bias
     loss  = -log sigmoid(score) for a neighbour, and -log sigmoid(-score) for a noise word
 
-word2vec keeps one table for centres and another for partners. One table for both learns as much
+word2vec keeps one table for centres and another for candidates. One table for both learns as much
 in half the time, and moving only the centres is enough, as every word gets its turn as one.
 
-A row is a vector, its bias and a constant. A partner has the last two swapped, so that one
+A row is a vector, its bias and a constant. A candidate has the last two swapped, so that one
 product gives a whole score. steps.py looks the rows up, and moves each centre against its gradient.
 """
 
@@ -27,26 +27,26 @@ BIAS_SCALE = float32(0.55)  # The constant. Biases learn at its square times the
 
 
 @inline
-def as_partner(row: np.ndarray, partner: np.ndarray) -> None:
-    copy(row, partner)
-    partner[-2], partner[-1] = row[-1], row[-2]
+def as_candidate(row: np.ndarray, candidate: np.ndarray) -> None:
+    copy(row, candidate)
+    candidate[-2], candidate[-1] = row[-1], row[-2]
 
 
 @kernel
-def forward(centres: np.ndarray, partners: np.ndarray, scores: np.ndarray) -> None:
-    """centres (B, D + 2), partners (P, D + 2) -> scores (B, P)"""
-    matmul_bt(centres, partners, scores)
+def forward(centres: np.ndarray, candidates: np.ndarray, scores: np.ndarray) -> None:
+    """centres (B, D + 2), candidates (K, D + 2) -> scores (B, K)"""
+    matmul_bt(centres, candidates, scores)
 
 
 @kernel
 def loss(scores: np.ndarray, weights: np.ndarray, chance_score: float, tally: np.ndarray) -> None:
-    """weights (B, P) are positive for a neighbour, negative for a noise word, or else zero.
+    """weights (B, K) are positive for a neighbour, negative for a noise word, or else zero.
 
-    `chance_score` is the score of a partner that is as likely beside the centre as anywhere else.
+    `chance_score` is the score of a candidate that is as likely beside the centre as anywhere else.
     """
     for centre in range(len(scores)):
-        for partner in range(scores.shape[1]):
-            score, weight = float(scores[centre, partner]), weights[centre, partner]
+        for candidate in range(scores.shape[1]):
+            score, weight = float(scores[centre, candidate]), weights[centre, candidate]
             if weight:
                 wrong_way = -score if weight > 0 else score
                 tally[LOSS] += abs(weight) * (max(wrong_way, 0) + math.log1p(math.exp(-abs(score))))
@@ -58,7 +58,7 @@ def loss(scores: np.ndarray, weights: np.ndarray, chance_score: float, tally: np
 
 @kernel
 def backward(
-    partners: np.ndarray, scores: np.ndarray, weights: np.ndarray, dcentres: np.ndarray
+    candidates: np.ndarray, scores: np.ndarray, weights: np.ndarray, dcentres: np.ndarray
 ) -> None:
     """The scores become the loss's gradient, which then goes back to dcentres (B, D + 2)."""
     use_widest_vectors()
@@ -66,4 +66,4 @@ def backward(
         weight = weights.flat[pair]
         is_neighbour = ONE if weight > ZERO else ZERO
         scores.flat[pair] = abs(weight) * (sigmoid(scores.flat[pair]) - is_neighbour)
-    matmul(scores, partners, dcentres)
+    matmul(scores, candidates, dcentres)

@@ -18,9 +18,9 @@ from lexloom.runtime.randomness import random_bits, random_share, shuffled
 from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, fill
 
 CENTRES = 32  # That share their noise words, and so one product.
-_LINE = 16  # Numbers in a cache line.
+_CACHE_LINE = 16  # In float32s.
 _NEIGHBOURS_WEIGHT = float32(6)  # Of a full window of any width, so that one rate suits all.
-_MOST_STEPS = float32(2)  # However often a step holds a word, it moves by this many full rates.
+_MOST_STEPS = float32(2)  # Caps the summed rate of a word that comes many times in one step.
 
 
 class Stream(NamedTuple):
@@ -48,9 +48,9 @@ class Shards(NamedTuple):
     words: np.ndarray
     lines: np.ndarray  # Tokens are neighbours only where these are equal.
     gradients: np.ndarray
-    partner_words: np.ndarray
+    candidate_words: np.ndarray
     centres: np.ndarray
-    partners: np.ndarray
+    candidates: np.ndarray
     scores: np.ndarray
     weights: np.ndarray
     owned: np.ndarray  # The tokens of one shard whose words belong to this one.
@@ -65,33 +65,33 @@ class Shards(NamedTuple):
             return np.zeros((shards, *shape), dtype)
 
         tokens, width = settings.segments_a_shard * stream.segment_length + 1, table.shape[1]
-        partners = CENTRES + 2 * settings.window + settings.noise_words
+        candidates = CENTRES + 2 * settings.window + settings.noise_words
         return cls(
-            size=room(_LINE, dtype=np.int64),
+            size=room(_CACHE_LINE, dtype=np.int64),
             words=room(tokens, dtype=int32),
             lines=room(tokens, dtype=int32),
             gradients=room(tokens, width),
-            partner_words=room(partners + _LINE, dtype=int32),
+            candidate_words=room(candidates + _CACHE_LINE, dtype=int32),
             centres=room(CENTRES, width),
-            partners=room(partners, width),
-            scores=room(CENTRES * partners),
-            weights=room(CENTRES * partners),
+            candidates=room(candidates, width),
+            scores=room(CENTRES * candidates),
+            weights=room(CENTRES * candidates),
             owned=room(shards * tokens, dtype=np.int64),
             repeats=room(len(table), dtype=int32),
-            tally=room(_LINE, dtype=np.float64),
+            tally=room(_CACHE_LINE, dtype=np.float64),
         )
 
 
 @inline
 def _prefetch_row(table: np.ndarray, row: int) -> None:
-    for column in range(0, table.shape[1] + _LINE - 1, _LINE):
+    for column in range(0, table.shape[1] + _CACHE_LINE - 1, _CACHE_LINE):
         prefetch(table, row * table.shape[1] + column)
 
 
 @section
 def _draw_tokens(stream: Stream, first: int, last: int, epoch_key: uint64, own: Shards) -> int:
     """Subsample segments `first` to `last` of the epoch's order. Return the number of tokens."""
-    # Each epoch cuts the segments at other places, and so parts other neighbours.
+    # Each epoch cuts the segments at other places, and so splits other pairs.
     shift = as_int64(epoch_key % uint64(stream.segment_length))
     size = line = 0
     for place in range(first, min(last, stream.segments)):
@@ -113,9 +113,9 @@ def _weigh_pairs(
     """Nearer neighbours weigh more, as they do on average in word2vec's random windows.
 
     The total is of integers. A sum of floats would round by where the arrays lie in memory, since
-    this loop has a scalar twin for arrays that might overlap.
+    LLVM adds a scalar copy of this loop for arrays that might overlap.
     """
-    window, noise = settings.window, own.partner_words[len(near) : weights.shape[1]]
+    window, noise = settings.window, own.candidate_words[len(near) : weights.shape[1]]
     unit = _NEIGHBOURS_WEIGHT / float32(window * (window + 1))
     for token in centres:
         row, word, total = weights[token - centres.start], own.words[token], 0
@@ -141,8 +141,8 @@ def _find_gradients(
             # The step's own tokens are a sample of the text, and their rows are at hand.
             drawn = as_int64(random_share(key, start * count + column) * float32(size))
             token = near.start + column if column < len(near) else min(drawn, size - 1)
-            own.partner_words[column] = own.words[token]
-            network.as_partner(table[own.words[token]], own.partners[column])
+            own.candidate_words[column] = own.words[token]
+            network.as_candidate(table[own.words[token]], own.candidates[column])
         for token in range(start, stop):
             copy(table[own.words[token]], own.centres[token - start])
         scores = as_matrix(own.scores, stop - start, count)
@@ -152,10 +152,10 @@ def _find_gradients(
         for token in range(near.stop, min(near.stop + CENTRES, size)):
             _prefetch_row(table, own.words[token])
 
-        network.forward(own.centres[: stop - start], own.partners[:count], scores)
+        network.forward(own.centres[: stop - start], own.candidates[:count], scores)
         if not start:  # A sample is enough for the curves, and logarithms are slow.
             network.loss(scores, weights, -np.log(settings.noise_weight), own.tally)
-        network.backward(own.partners[:count], scores, weights, own.gradients[start:stop])
+        network.backward(own.candidates[:count], scores, weights, own.gradients[start:stop])
 
 
 @section

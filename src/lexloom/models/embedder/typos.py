@@ -1,4 +1,4 @@
-"""Vectors for unseen words. A slip of one letter spoils most of a short word's n-grams."""
+"""Vectors for unseen words. A typo of one letter changes most of a short word's n-grams."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ _LETTERS = 16  # The commonest, which are tried as the letter that was left out 
 
 
 class UnseenWords:
-    """A word's subwords, and in equal part the commonest known word that is one slip away."""
+    """A word's subwords, and in equal part the commonest known word that is one edit away."""
 
     def __init__(self, text_vectors: TextVectors) -> None:
         self._text_vectors, self._vocabulary = text_vectors, text_vectors.features.vocabulary
@@ -23,7 +23,7 @@ class UnseenWords:
         typed = [word.lower() if tokenizer.lowercase else word for word in words]
         for row, word in zip(rows, tokenizer.fold(typed), strict=True):
             if _SHORTEST <= len(word) <= _LONGEST and word.isalpha():
-                meant = filter(self._ids.__contains__, _one_slip_from(word, self._letters))
+                meant = filter(self._ids.__contains__, _one_edit_from(word, self._letters))
                 if (best := min(map(self._ids.__getitem__, meant), default=None)) is not None:
                     row += self._text_vectors.table[best]
         return unit_rows(rows)
@@ -39,7 +39,7 @@ class UnseenWords:
         return [letter for letter, _ in counts.most_common(_LETTERS)]
 
 
-def _one_slip_from(word: str, letters: list[str]) -> Iterator[str]:
+def _one_edit_from(word: str, letters: list[str]) -> Iterator[str]:
     """The word with a letter dropped, swapped, doubled, added or changed. The first one stays."""
     for at in range(1, len(word) + 1):
         start, rest = word[:at], word[at:]

@@ -1,7 +1,7 @@
 """Sorts words into classes by the exchange algorithm (Kneser and Ney 1993).
 
 Each word in turn moves to the class that most raises the likelihood of a bigram model of classes,
-less a price for the rows that scoring will then read. V: words, C: classes.
+less a penalty for the rows that scoring will then read. V: words, C: classes.
 """
 
 import math
@@ -36,7 +36,7 @@ class WordClasses(NamedTuple):
         return cls(of_word, place, members, starts)
 
 
-class _Side(NamedTuple):
+class _Bigrams(NamedTuple):
     """The bigrams as seen from one of their two words, in compressed sparse rows."""
 
     offsets: np.ndarray
@@ -48,8 +48,8 @@ class _Side(NamedTuple):
 
 
 class _Exchange(NamedTuple):
-    after: _Side
-    before: _Side
+    after: _Bigrams
+    before: _Bigrams
     of_word: np.ndarray
     sizes: np.ndarray
     gains: np.ndarray
@@ -73,7 +73,9 @@ def learn_classes(
     of_word[order] = np.minimum.accumulate(wanted - ranks) + ranks
     if passes and 1 < classes < len(counts):
         bigrams, tabled = _count_bigrams(windows, len(counts)), np.arange(_TABLED_COUNTS)
-        after, before = (_side(matrix, of_word, classes) for matrix in (bigrams, bigrams.T.tocsr()))
+        after, before = (
+            _by_class(matrix, of_word, classes) for matrix in (bigrams, bigrams.T.tocsr())
+        )
         x_log_x = tabled * np.log(np.maximum(tabled, 1))
         sizes, gains = np.bincount(of_word), np.zeros(classes)
         state = _Exchange(after, before, of_word, sizes, gains, x_log_x, price, alone)
@@ -97,12 +99,12 @@ def _count_bigrams(windows: Windows, words: int) -> sparse.csr_array:
     return bigrams
 
 
-def _side(bigrams: sparse.csr_array, of_word: np.ndarray, classes: int) -> _Side:
+def _by_class(bigrams: sparse.csr_array, of_word: np.ndarray, classes: int) -> _Bigrams:
     entries = bigrams.tocoo()
     cells = of_word[entries.col].astype(int64) * classes + of_word[entries.row]
     pairs = np.bincount(cells, entries.data, classes**2).astype(int64).reshape(classes, classes)
     rows = bigrams.indptr.astype(int64), bigrams.indices.astype(int32), bigrams.data.astype(int32)
-    return _Side(*rows, pairs, pairs.sum(axis=0), np.zeros(classes, int64))
+    return _Bigrams(*rows, pairs, pairs.sum(axis=0), np.zeros(classes, int64))
 
 
 @kernel
@@ -118,7 +120,9 @@ def _move_words(state: _Exchange, words: np.ndarray) -> None:
             # Bigrams inside the class are in one cell, which both sides would otherwise raise.
             inside = after.pairs[group, group]
             ahead, behind = after.around[group], before.around[group]
-            overlap = _rise(table, inside + ahead, behind) - _rise(table, inside, behind)
+            overlap = _x_log_x_gain(table, inside + ahead, behind) - _x_log_x_gain(
+                table, inside, behind
+            )
             rows = before.totals[group] + (count + 1) * state.sizes[group]
             state.gains[group] = overlap - state.price * rows
         for side in (after, before):
@@ -131,7 +135,7 @@ def _move_words(state: _Exchange, words: np.ndarray) -> None:
 
 
 @inline
-def _rise(x_log_x: np.ndarray, count: int, added: int) -> float:
+def _x_log_x_gain(x_log_x: np.ndarray, count: int, added: int) -> float:
     """How much x log x grows when x goes from `count` to `count + added`."""
     if count + added < len(x_log_x):
         return float(x_log_x[uint64(count + added)] - x_log_x[uint64(count)])
@@ -139,7 +143,7 @@ def _rise(x_log_x: np.ndarray, count: int, added: int) -> float:
 
 
 @inline
-def _gather(side: _Side, word: int, of_word: np.ndarray) -> int:
+def _gather(side: _Bigrams, word: int, of_word: np.ndarray) -> int:
     """Count the word's neighbours by class, and return their total."""
     total = side.around[:] = 0
     for at in range(side.offsets[word], side.offsets[word + 1]):
@@ -160,11 +164,11 @@ def _place(state: _Exchange, group: int, sign: int) -> None:
 
 
 @inline
-def _add_gains(side: _Side, x_log_x: np.ndarray, gains: np.ndarray) -> None:
+def _add_gains(side: _Bigrams, x_log_x: np.ndarray, gains: np.ndarray) -> None:
     total = 0
     for other, count in enumerate(side.around):
         total += count
         for group in range(len(gains) if count else 0):
-            gains[group] += _rise(x_log_x, side.pairs[other, group], count)
+            gains[group] += _x_log_x_gain(x_log_x, side.pairs[other, group], count)
     for group in range(len(gains)):
-        gains[group] -= _rise(x_log_x, side.totals[group], total)
+        gains[group] -= _x_log_x_gain(x_log_x, side.totals[group], total)

@@ -12,7 +12,7 @@ from lexloom.runtime.vector import ONE, ZERO, add_scaled, fill, sigmoid
 ACTIVATIONS = ("relu", "sigmoid", "tanh", "squared_relu")
 _RELU, _SIGMOID, _TANH, _SQUARED = range(4)
 _TWO = float32(2)
-_LARGEST_ROOT = float32(1e8)  # No sound run comes near it. Past it, the logits could overflow.
+_LARGEST_ROOT = float32(1e8)  # Keeps a diverging run's logits from overflowing.
 
 
 def is_sparse(activation: int) -> bool:

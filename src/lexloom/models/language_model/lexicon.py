@@ -55,7 +55,7 @@ class EncodedTexts(NamedTuple):
         return np.add.reduceat(values, self.offsets[:-1], dtype=np.result_type(values, np.int64))
 
 
-class _Special(NamedTuple):
+class _SpecialIds(NamedTuple):
     """The ids that encoding treats apart."""
 
     line_end: int
@@ -79,7 +79,7 @@ class Lexicon:
         if left_out is not None:
             self.line_end = self.words.index(LINE_END, 0, size)
             self.unknown = self.words.index(UNKNOWN, 0, size)
-        self._special = _Special(self.line_end, self.unknown, size)
+        self._special = _SpecialIds(self.line_end, self.unknown, size)
         self.log_share_of_unknown = -math.log(max(left_out or 0, _FEWEST_UNSEEN))
 
     @functools.cached_property
@@ -141,7 +141,7 @@ def _end_lines(
     ids: np.ndarray,
     lines: Lines,
     marks: np.ndarray,
-    special: _Special,
+    special: _SpecialIds,
     skip_empty: bool,
     stream: np.ndarray,
     offsets: np.ndarray,
@@ -168,7 +168,7 @@ def _end_lines(
 @kernel
 def _replace_unknown(
     ids: np.ndarray,
-    special: _Special,
+    special: _SpecialIds,
     stream: np.ndarray,
     targets: np.ndarray,
     unknown: np.ndarray,

@@ -73,7 +73,7 @@ def forward(
 def loss(
     layer: Softmax, query: np.ndarray, targets: Targets, logits: np.ndarray, hits: np.ndarray
 ) -> float:
-    """The summed loss. Its gradient is left in logits (B, K), and `hits` marks the best guesses."""
+    """The summed loss. Its gradient is left in logits (B, K), and `hits` marks top-1 targets."""
     matmul_bt(query, layer.rows, logits)
     total = 0.0
     for example in range(len(query)):

@@ -1,7 +1,7 @@
-"""Counted n-grams, which recall the set phrases that a small network blurs.
+"""Counted n-grams, interpolated with the network, which is poor at fixed phrases.
 
 A context that training saw gives each word that followed it a share of the probability. The rest
-goes to the next shorter context, and in the end to the network, so the whole still sums to 1.
+backs off to the next shorter context, and in the end to the network, so the whole sums to 1.
 V: words, B: examples, L: lengths of context, C: word classes.
 """
 
@@ -18,14 +18,14 @@ from lexloom.storage.model_file import ModelFile
 
 # Longer n-grams are kept only if they recur. Otherwise they would spell out the training text.
 _LONGEST_SEEN_ONCE = 3
-_MOST_OF_A_LENGTH = 1_000_000
-_STRETCHES = 100  # Of a long text, this many evenly spaced ones are counted.
-_WHOLE = 2**20  # A share is a whole number of such parts, which compresses well.
+_MOST_PER_LENGTH = 1_000_000
+_CHUNKS = 100  # A long text is sampled in this many evenly spaced chunks.
+_FIXED_ONE = 2**20  # Shares are stored in fixed point, which compresses well.
 _NONE = -1
 
 
 def _share(count: np.ndarray, of_context: np.ndarray) -> np.ndarray:
-    """The commoner a context, the better the network knows it. Tuned on validation text."""
+    """Absolute discounting, scaled down for common contexts, which the network learns well."""
     return (count - 0.8) / ((of_context + 2) * of_context**0.4)
 
 
@@ -35,87 +35,87 @@ class Ngrams(NamedTuple):
     lengths: int  # L. With none, the network has all the probability.
     starts: np.ndarray  # Node i has the children `starts[i]` to `starts[i + 1]`, sorted by word.
     words: np.ndarray
-    parts: np.ndarray  # The share that a node has after its parent.
-    rest: np.ndarray  # What a node's children leave.
+    shares: np.ndarray  # Of the probability after the parent, in fixed point.
+    backoff: np.ndarray  # 1 less the shares of a node's children.
 
     @classmethod
-    def of(cls, longest: int, words: int, keys: np.ndarray, parts: np.ndarray) -> "Ngrams":
+    def of(cls, longest: int, words: int, keys: np.ndarray, shares: np.ndarray) -> "Ngrams":
         """From the sorted keys, parent * V + word, of the nodes after the first V."""
         (parents, last), nodes, single = np.divmod(keys, words), words + len(keys), np.arange(words)
         starts = words + np.r_[0, np.bincount(parents, minlength=nodes).cumsum()]
-        rest = 1 - np.bincount(parents, parts, nodes) / _WHOLE
-        arrays = starts, np.r_[single, last], np.r_[0 * single, parts]
-        starts, last, parts = (values.astype(int32) for values in arrays)
-        return cls(longest - 1, starts, last, parts, rest)
+        backoff = 1 - np.bincount(parents, shares, nodes) / _FIXED_ONE
+        arrays = starts, np.r_[single, last], np.r_[0 * single, shares]
+        starts, last, shares = (values.astype(int32) for values in arrays)
+        return cls(longest - 1, starts, last, shares, backoff)
 
     def arrays(self) -> dict[str, np.ndarray]:
         words = int(self.starts[0])
         parents = np.repeat(np.arange(len(self.words)), np.diff(self.starts))
         gaps = np.diff(parents * words + self.words[words:], prepend=-1)
-        return {"ngram_gaps": gaps, "ngram_shares": self.parts[words:]} if self.lengths else {}
+        return {"ngram_gaps": gaps, "ngram_shares": self.shares[words:]} if self.lengths else {}
 
 
 def count_ngrams(text: Windows, words: int, longest: int) -> Ngrams:
-    chunks = spans(text.size, -(-text.size // _STRETCHES))
+    chunks = spans(text.size, -(-text.size // _CHUNKS))
     most = defaults.MOST_COUNTED_TOKENS // len(chunks)
     ids = np.concatenate([text.targets[start:stop][:most] for start, stop in chunks])
     contexts, nodes = np.r_[text.line_end, ids[:-1]].astype(int64), words
-    all_keys, all_parts = [np.zeros(0, int64)], [np.zeros(0, int32)]
+    all_keys, all_shares = [np.zeros(0, int64)], [np.zeros(0, int32)]
     for length in range(2, longest + 1):
         at = np.flatnonzero(contexts != _NONE)
         keys, numbers, counts = np.unique(
             contexts[at] * words + ids[at], return_inverse=True, return_counts=True
         )
         kept = counts > (length > _LONGEST_SEEN_ONCE)
-        if len(keys) > _MOST_OF_A_LENGTH:
-            kept &= counts > np.sort(counts)[-_MOST_OF_A_LENGTH - 1]
+        if len(keys) > _MOST_PER_LENGTH:
+            kept &= counts > np.sort(counts)[-_MOST_PER_LENGTH - 1]
         shares = _share(counts[kept], np.bincount(contexts[at])[keys[kept] // words])
         all_keys.append(keys[kept])
-        all_parts.append((shares * _WHOLE).astype(int32))
+        all_shares.append((shares * _FIXED_ONE).astype(int32))
         # Each n-gram that is kept is the next word's context, unless it ends a line.
         found = np.where(kept, nodes + kept.cumsum() - 1, _NONE)[numbers]
         contexts, nodes = np.full(len(ids) + 1, _NONE), nodes + len(shares)
         contexts[at + 1] = np.where(ids[at] == text.line_end, _NONE, found)
         contexts = contexts[:-1]
-    return Ngrams.of(longest, words, np.concatenate(all_keys), np.concatenate(all_parts))
+    return Ngrams.of(longest, words, np.concatenate(all_keys), np.concatenate(all_shares))
 
 
 def read_ngrams(file: ModelFile, words: int, longest: int) -> Ngrams:
-    gaps, parts = np.zeros(0, int64), np.zeros(0, int32)
+    gaps, shares = np.zeros(0, int64), np.zeros(0, int32)
     if longest > 1:
         gaps = file.array("ngram_gaps", int64, None)
-        parts = file.array("ngram_shares", int32, len(gaps))
+        shares = file.array("ngram_shares", int32, len(gaps))
     beyond = gaps.sum(dtype=float) > (words + len(gaps)) * words
-    if beyond or (gaps < 1).any() or (parts < 0).any():
+    if beyond or (gaps < 1).any() or (shares < 0).any():
         raise ValueError("its n-grams are out of range")
-    ngrams = Ngrams.of(longest, words, gaps.cumsum() - 1, parts)
-    if ngrams.rest.min() <= 0:
+    ngrams = Ngrams.of(longest, words, gaps.cumsum() - 1, shares)
+    if ngrams.backoff.min() <= 0:
         raise ValueError("its n-grams leave a context no probability")
     return ngrams
 
 
 class NgramMixture(NamedTuple):
-    """For B examples: p(word) = its recalled share + rest * the network's p(word)."""
+    """For B examples: p(word) = its share from the n-grams + backoff * the network's p(word)."""
 
     of_target: np.ndarray
-    rest: np.ndarray
+    backoff: np.ndarray
     contexts: np.ndarray  # (B, L): nodes, shortest first.
-    weights: np.ndarray  # (B, L): what the longer contexts leave to each.
+    weights: np.ndarray  # (B, L): the product of the longer contexts' backoffs.
 
     @classmethod
     def of(cls, ngrams: Ngrams, text: Windows, start: int, stop: int) -> "NgramMixture":
         earliest = max(start - ngrams.lengths, 0)
         size, lengths = stop - earliest, ngrams.lengths
         contexts = np.full((size, lengths), _NONE, int32)
-        recall = cls(np.zeros(size), np.ones(size), contexts, np.empty((size, lengths)))
-        _recall(ngrams, text.targets[earliest:stop], text.line_end, recall)
-        return cls._make(values[start - earliest :] for values in recall)
+        mixture = cls(np.zeros(size), np.ones(size), contexts, np.empty((size, lengths)))
+        _mix(ngrams, text.targets[earliest:stop], text.line_end, mixture)
+        return cls._make(values[start - earliest :] for values in mixture)
 
     def mixed(self, scores: np.ndarray) -> np.ndarray:
         """The targets' log probabilities, from the network's."""
         if not self.contexts.size:
             return scores
-        return np.log(self.of_target + self.rest * np.exp(np.maximum(scores, -600, dtype=float)))
+        return np.log(self.of_target + self.backoff * np.exp(np.maximum(scores, -600, dtype=float)))
 
 
 @inline
@@ -128,66 +128,66 @@ def _child(ngrams: Ngrams, node: int, word: int) -> int:
 
 
 @kernel
-def _recall(ngrams: Ngrams, ids: np.ndarray, line_end: int, out: NgramMixture) -> None:
+def _mix(ngrams: Ngrams, ids: np.ndarray, line_end: int, out: NgramMixture) -> None:
     for at in range(len(ids) if ngrams.lengths else 0):
         out.contexts[at, 0] = ids[at - 1] if at else line_end
         for length in range(ngrams.lengths - 1, -1, -1):
-            context, out.weights[at, length] = out.contexts[at, length], out.rest[at]
+            context, out.weights[at, length] = out.contexts[at, length], out.backoff[at]
             if context == _NONE:
                 continue
             node = _child(ngrams, context, ids[at])
             if node != _NONE:
-                out.of_target[at] += out.rest[at] * ngrams.parts[node] / _WHOLE
-            out.rest[at] *= ngrams.rest[context]
+                out.of_target[at] += out.backoff[at] * ngrams.shares[node] / _FIXED_ONE
+            out.backoff[at] *= ngrams.backoff[context]
             if ids[at] != line_end and at + 1 < len(ids) and length + 1 < ngrams.lengths:
                 out.contexts[at + 1, length + 1] = node
 
 
 @kernel
 def add_shares(
-    ngrams: Ngrams, recall: NgramMixture, example: int, probabilities: np.ndarray
+    ngrams: Ngrams, mixture: NgramMixture, example: int, probabilities: np.ndarray
 ) -> None:
-    """Add every word's recalled share to probabilities (V)."""
-    for length, context in enumerate(recall.contexts[example]):
+    """Add every word's share from the n-grams to probabilities (V)."""
+    for length, context in enumerate(mixture.contexts[example]):
         if context != _NONE:
-            weight = recall.weights[example, length] / _WHOLE
+            weight = mixture.weights[example, length] / _FIXED_ONE
             for node in range(ngrams.starts[context], ngrams.starts[context + 1]):
-                probabilities[ngrams.words[node]] += weight * ngrams.parts[node]
+                probabilities[ngrams.words[node]] += weight * ngrams.shares[node]
 
 
-def recalled_above(
+def shares_above(
     ngrams: Ngrams,
-    recall: NgramMixture,
+    mixture: NgramMixture,
     examples: np.ndarray,
-    bars: np.ndarray,
+    cutoffs: np.ndarray,
     classes: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The row, word and share wherever a word's share passes its class's bar (examples, C)."""
-    contexts = recall.contexts[examples]
+    """The row, word and share wherever a word's share passes its class's cutoff (examples, C)."""
+    contexts = mixture.contexts[examples]
     room = (ngrams.starts[contexts + 1] - ngrams.starts[contexts])[contexts != _NONE].sum()
     rows, words, shares = np.empty(room, int32), np.empty(room, int32), np.empty(room)
     scratch = np.zeros(len(classes))
-    size = _find_above(ngrams, recall, examples, bars, classes, scratch, (rows, words, shares))
+    size = _find_above(ngrams, mixture, examples, cutoffs, classes, scratch, (rows, words, shares))
     return rows[:size], words[:size], shares[:size]
 
 
 @kernel
 def _find_above(
     ngrams: Ngrams,
-    recall: NgramMixture,
+    mixture: NgramMixture,
     examples: np.ndarray,
-    bars: np.ndarray,
+    cutoffs: np.ndarray,
     classes: np.ndarray,
     scratch: np.ndarray,
     out: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> int:
     (rows, words, shares), size = out, 0
     for row, example in enumerate(examples):
-        add_shares(ngrams, recall, example, scratch)
-        for context in recall.contexts[example]:
+        add_shares(ngrams, mixture, example, scratch)
+        for context in mixture.contexts[example]:
             if context != _NONE:
                 for word in ngrams.words[ngrams.starts[context] : ngrams.starts[context + 1]]:
-                    if scratch[word] > max(bars[row, classes[word]], 0):
+                    if scratch[word] > max(cutoffs[row, classes[word]], 0):
                         rows[size], words[size], shares[size] = row, word, scratch[word]
                         size += 1
                     scratch[word] = 0

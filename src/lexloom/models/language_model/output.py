@@ -19,7 +19,7 @@ from lexloom.runtime.kernel import inline, kernel
 from lexloom.runtime.lanes import LANES
 from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, fill
 
-_AHEAD = 6  # Rows on their way from memory.
+_AHEAD = 6  # The prefetch distance, in rows.
 
 
 class Buckets(NamedTuple):

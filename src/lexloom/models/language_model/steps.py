@@ -111,14 +111,14 @@ def _find_gradients(training: Training, number: int, shard: int) -> None:
     read_contexts(windows, examples, contexts)
 
     values = index_each(work.activations, slice(0, size))
-    slopes = index_each(work.dactivations, slice(0, size))
+    dvalues = index_each(work.dactivations, slice(0, size))
     key = random_bits(random_bits(order, number), shard)
     forward(network, contexts, settings.dropout, key, values)
-    output_loss(network, values.query, work.targets, work.output, slopes.query, work.tally)
-    backward(network, settings.dropout, settings.sparsity, key, values, slopes, work.gradients)
+    output_loss(network, values.query, work.targets, work.output, dvalues.query, work.tally)
+    backward(network, settings.dropout, settings.sparsity, key, values, dvalues, work.gradients)
     if network.shared:
         of_word, drows = network.classes.of_word, work.output.dclasses.rows
-        embed_classes_backward(of_word, contexts, network.pools, slopes.x, drows)
+        embed_classes_backward(of_word, contexts, network.pools, dvalues.x, drows)
 
 
 @section

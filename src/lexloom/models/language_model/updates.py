@@ -10,7 +10,7 @@ from lexloom.runtime.intrinsics import use_widest_vectors
 from lexloom.runtime.kernel import as_int64, inline, kernel
 from lexloom.runtime.vector import ONE, add_scaled
 
-_RUN = 64  # Rows. Cores that write to neighbouring rows keep taking cache lines from each other.
+_RUN = 64  # A shard owns this many consecutive rows, which avoids false sharing.
 
 
 class Owner(NamedTuple):
@@ -82,7 +82,7 @@ def update_dense(layer: Dense, parts: int, step: Step, owner: Owner) -> None:
     values, mean, square = layer.values, layer.moments[0], layer.moments[1]
     stop = len(values) * (owner.shard + 1) // owner.shards
     for first in range(len(values) * owner.shard // owner.shards, stop, 2048):
-        piece = slice(first, min(first + 2048, stop))  # It stays in the nearest cache.
+        piece = slice(first, min(first + 2048, stop))  # It stays in the L1 cache.
         gradient = layer.gradients[0][piece]
         for part in range(1, parts):
             add_scaled(layer.gradients[part][piece], ONE, gradient)

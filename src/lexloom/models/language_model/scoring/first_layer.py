@@ -19,7 +19,7 @@ from lexloom.runtime.kernel import kernel, section
 from lexloom.runtime.lanes import LANES, add_to_strip, load_strip, store_strip
 from lexloom.runtime.vector import ONE, ZERO
 
-_AHEAD = 4  # Words. Their rows are on their way from memory while this one's are summed.
+_AHEAD = 4  # The prefetch distance, in words.
 
 
 class _Layer(NamedTuple):

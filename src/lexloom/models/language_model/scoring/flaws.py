@@ -12,7 +12,7 @@ from lexloom.models.language_model.windows import NO_WORD
 from lexloom.runtime.kernel import kernel
 from lexloom.text.index import extend_key
 
-_SLOT_BITS = 14  # The table of recent pairs of tokens fits in the second cache.
+_SLOT_BITS = 14  # The table of recent pairs of tokens fits in the L2 cache.
 _ONLY_MARKUP = re.compile(r"(?:</?[A-Za-z][^<>]*+>|&#?\w++;|[\W\d_])*+")
 _MOST_SYMBOLS = 0.8  # Of a text's tokens. "Wow!!!" stays under it.
 
@@ -39,10 +39,10 @@ def find_flaws(texts: Sequence[str], lines: Lines, encoded: EncodedTexts) -> dic
         # A model of ready-made windows has no unknown word, so its perplexity passes over them.
         "unknown words": 2 * encoded.sums(encoded.windows.targets == NO_WORD) > sizes,
     }
-    sound = np.ones(len(texts), np.bool_)
+    flawless = np.ones(len(texts), np.bool_)
     for found in flaws.values():
-        found &= sound
-        sound &= ~found
+        found &= flawless
+        flawless &= ~found
     return flaws
 
 

@@ -15,7 +15,7 @@ from lexloom.models.language_model.network import (
     forward,
     room_for_activations,
 )
-from lexloom.models.language_model.ngrams import NgramMixture, Ngrams, add_shares, recalled_above
+from lexloom.models.language_model.ngrams import NgramMixture, Ngrams, add_shares, shares_above
 from lexloom.models.language_model.scoring.first_layer import FirstLayer
 from lexloom.models.language_model.scoring.tiles import (
     UNITS,
@@ -31,8 +31,8 @@ from lexloom.runtime.vector import ZERO
 
 # The cap on each of the two tables that are worked out for scoring and can outgrow the model.
 TABLE_BYTES = 2**26
-# A block of examples is large enough that each class's rows serve many. It is kept smaller where
-# the products of its words, should all be rare, would pass the cap, or Ctrl-C would wait long.
+# Large blocks of examples reuse each class's rows. A block is smaller where its words' products
+# could pass that cap, or where Ctrl-C would wait long for it.
 _LARGEST_BLOCK, _SMALLEST_BLOCK, _BLOCK_OPERATIONS = 32768, 256, 2**30
 _TIE = 1e-5  # Log probabilities this close differ only by rounding.
 
@@ -41,10 +41,10 @@ class Scorer:
     """Scores with a network that no longer changes. Its tables are made at their first use."""
 
     def __init__(self, network: WindowNetwork, ngrams: Ngrams) -> None:
-        self.network, self.ngrams = _in_whole_strips(network), ngrams
+        self.network, self.ngrams = _padded(network), ngrams
         hidden, width = self.network.projection.shape
         sparse = is_sparse(network.activation) and len(network.class_layer.bias) > 1
-        # With the projection multiplied into them, the output rows meet the hidden layer's zeros.
+        # Folding the projection into the output rows lets scoring skip the hidden layer's zeros.
         fits = hidden <= width or 4 * len(network.word_layer.bias) * hidden <= TABLE_BYTES
         self._folded = network.tied and sparse and fits
         self._projects = network.tied and not self._folded
@@ -85,8 +85,8 @@ class Scorer:
             of_class, _ = log_softmax(self._class_tiles, queries, examples, targets)
             scores[start:stop] = within + of_class
             if self.ngrams.lengths:
-                recall = NgramMixture.of(self.ngrams, windows, start, stop)
-                scores[start:stop] = recall.mixed(scores[start:stop])
+                mixture = NgramMixture.of(self.ngrams, windows, start, stop)
+                scores[start:stop] = mixture.mixed(scores[start:stop])
 
         self._in_blocks(score, windows.size, threads)
         return scores
@@ -95,13 +95,13 @@ class Scorer:
         """The same, and whether no other word is likelier."""
         scores, hits = np.empty(windows.size), np.empty(windows.size, np.bool_)
 
-        def judge(start: int, stop: int) -> None:
+        def score(start: int, stop: int) -> None:
             targets = np.maximum(windows.targets[start:stop], 0)
             queries = self._queries(windows, start, stop)
-            recall = NgramMixture.of(self.ngrams, windows, start, stop)
-            scores[start:stop], hits[start:stop] = self._judge(queries, targets, recall)
+            mixture = NgramMixture.of(self.ngrams, windows, start, stop)
+            scores[start:stop], hits[start:stop] = self._score_block(queries, targets, mixture)
 
-        self._in_blocks(judge, windows.size, threads)
+        self._in_blocks(score, windows.size, threads)
         return scores, hits
 
     def _in_blocks(self, work: Callable[[int, int], None], size: int, threads: int | None) -> None:
@@ -129,35 +129,35 @@ class Scorer:
         forward(self.network, contexts, ZERO, uint64(0), activations)
         return activations
 
-    def _judge(
-        self, queries: Queries, targets: np.ndarray, recall: NgramMixture
+    def _score_block(
+        self, queries: Queries, targets: np.ndarray, mixture: NgramMixture
     ) -> tuple[np.ndarray, np.ndarray]:
         """No word is likelier than its class, so few besides the target need to be scored."""
         classes, layer = self.network.classes, self._as_scored(self.network.class_layer)
         examples = np.arange(len(targets))
         within, best_within = log_softmax(self._word_tiles, queries, examples, targets)
         of_class, _ = log_softmax(self._class_tiles, queries, examples, targets)
-        scores = recall.mixed(of_class + within)
+        scores = mixture.mixed(of_class + within)
         # A word is likelier than the target if the network gives it a log probability above this.
-        bar = scores - np.log(recall.rest) + _TIE
-        hits = of_class + best_within <= bar
+        cutoff = scores - np.log(mixture.backoff) + _TIE
+        hits = of_class + best_within <= cutoff
 
         left = np.flatnonzero(hits)
-        logs = _normalised(queries.values[left] @ layer.rows.T + layer.bias)
+        logs = _log_softmax(queries.values[left] @ layer.rows.T + layer.bias)
         others = np.arange(len(layer.bias)) != classes.of_word[targets[left], None]
-        row, group = np.nonzero(others & (logs > bar[left, None]))
+        row, group = np.nonzero(others & (logs > cutoff[left, None]))
         examples, any_member = left[row], classes.members[classes.starts[group]]
         best = logs[row, group] + log_softmax(self._word_tiles, queries, examples, any_member)[1]
-        hits[examples[best > bar[examples]]] = False
+        hits[examples[best > cutoff[examples]]] = False
 
-        # A recalled word also has its own share, so it needs less from the network.
+        # A word that ends a counted n-gram also has that share, so it needs less from the network.
         logs, left = logs[hits[left]], left[hits[left]]
-        wanted, ceilings = np.exp(scores[left] + _TIE), recall.rest[left, None] * np.exp(logs)
-        bars = wanted[:, None] - ceilings
-        row, word, share = recalled_above(self.ngrams, recall, left, bars, classes.of_word)
+        to_beat, ceilings = np.exp(scores[left] + _TIE), mixture.backoff[left, None] * np.exp(logs)
+        cutoffs = to_beat[:, None] - ceilings
+        row, word, share = shares_above(self.ngrams, mixture, left, cutoffs, classes.of_word)
         examples = left[row]
         in_class = np.exp(log_softmax(self._word_tiles, queries, examples, word)[0])
-        likelier = share + ceilings[row, classes.of_word[word]] * in_class > wanted[row]
+        likelier = share + ceilings[row, classes.of_word[word]] * in_class > to_beat[row]
         hits[examples[likelier & (word != targets[examples])]] = False
         return scores, hits
 
@@ -165,18 +165,18 @@ class Scorer:
         """Every word's probability in the last place. One example needs no tables."""
         network, classes, span = self.network, self.network.classes, (text.size - 1, text.size)
         query = self._forward(text, *span).query
-        of_class = np.exp(_normalised(_logits(network.class_layer, query).astype(float)))
+        of_class = np.exp(_log_softmax(_logits(network.class_layer, query).astype(float)))
         logits, starts = _logits(network.word_layer, query), classes.starts[:-1]
         tops = np.maximum.reduceat(logits.take(classes.members), starts)
         odds = np.exp(logits - tops.take(classes.of_word)).astype(float)
-        recall = NgramMixture.of(self.ngrams, text, *span)
-        scales = recall.rest * of_class / np.add.reduceat(odds.take(classes.members), starts)
+        mixture = NgramMixture.of(self.ngrams, text, *span)
+        scales = mixture.backoff * of_class / np.add.reduceat(odds.take(classes.members), starts)
         probabilities = odds * scales.take(classes.of_word)
-        add_shares(self.ngrams, recall, 0, probabilities)
+        add_shares(self.ngrams, mixture, 0, probabilities)
         return probabilities
 
 
-def _in_whole_strips(network: WindowNetwork) -> WindowNetwork:
+def _padded(network: WindowNetwork) -> WindowNetwork:
     """The same network, with idle hidden units added up to a multiple of UNITS."""
     idle = -len(network.hidden_bias) % UNITS
     if not idle:
@@ -198,7 +198,7 @@ def _in_whole_strips(network: WindowNetwork) -> WindowNetwork:
     )
 
 
-def _normalised(logits: np.ndarray) -> np.ndarray:
+def _log_softmax(logits: np.ndarray) -> np.ndarray:
     """The log softmax of the last axis. Importing SciPy's would slow every start."""
     shifted = logits - logits.max(axis=-1, keepdims=True)
     return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))

@@ -25,10 +25,10 @@ class LanguageModelScores:
 def log_probabilities(
     scorer: Scorer, lexicon: Lexicon, texts: EncodedTexts, threads: int | None
 ) -> np.ndarray:
-    return _as_counted(scorer.log_probabilities(texts.windows, threads), lexicon, texts)
+    return _adjust_for_unknown(scorer.log_probabilities(texts.windows, threads), lexicon, texts)
 
 
-def _as_counted(scores: np.ndarray, lexicon: Lexicon, texts: EncodedTexts) -> np.ndarray:
+def _adjust_for_unknown(scores: np.ndarray, lexicon: Lexicon, texts: EncodedTexts) -> np.ndarray:
     """An unseen word has its share of the unknown word's probability. A skipped one scores 0."""
     scores[texts.unseen] += lexicon.log_share_of_unknown
     scores[texts.windows.targets < 0] = 0
@@ -51,7 +51,7 @@ def evaluate(
     counts, losses = np.zeros(4, np.int64), np.zeros(2)
     for texts in parts:
         scores, hits = scorer.with_hits(texts.windows, threads)
-        scores, scored = _as_counted(scores, lexicon, texts), texts.windows.targets >= 0
+        scores, scored = _adjust_for_unknown(scores, lexicon, texts), texts.windows.targets >= 0
         best = hits & scored & ~texts.unseen
         counts += np.sum([scored, texts.unknown, scored & ~texts.unknown, best], axis=1)
         losses -= scores.sum(), scores[~texts.unknown].sum()

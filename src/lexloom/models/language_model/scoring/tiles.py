@@ -29,12 +29,12 @@ from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, fill
 UNITS = 64  # Of a query that are handled at a time, with a bit for each in one integer.
 # Sparse products keep a tile's sums in registers. BLAS needs larger tiles to reach its speed.
 _SPARSE_TILE, _DENSE_TILE = (64, 80), (512, 384)
-_AHEAD = 4  # Queries on their way from memory.
+_AHEAD = 4  # The prefetch distance, in queries.
 _SAFE_LOGITS = (-40, 70)  # With the largest between these, float32 holds the sum of their exp.
 
 
 def aligned(*shape: int) -> np.ndarray:
-    """Empty float32 room that starts a cache line. A load across two lines takes twice as long."""
+    """An empty float32 array, aligned to a cache line. A load across two is twice as slow."""
     size = math.prod(shape)
     room = np.empty(size + LANES, float32)
     return room[-room.ctypes.data // 4 % LANES :][:size].reshape(shape)
@@ -52,7 +52,7 @@ class Tiles(NamedTuple):
     weights: np.ndarray  # An (O, W) matrix for each run of at most `width` of a softmax's columns.
     bias: np.ndarray
     sparse: bool  # Whether queries have many zeros, and nothing negative.
-    examples: int  # That meet a tile at a time.
+    examples: int  # Multiplied by a tile at a time.
     width: int
 
     @classmethod
@@ -95,7 +95,7 @@ def mark_active(queries: Queries, start: int, stop: int) -> None:
 
 
 class _Group(NamedTuple):
-    """For some examples that need one softmax: what its tiles so far say of each one's logits."""
+    """For some examples that need one softmax: running sums over its tiles so far."""
 
     column: np.ndarray
     chosen: np.ndarray  # The logit in that column.
@@ -162,7 +162,7 @@ def _run(
 def _sum_group(
     tiles: Tiles, softmax: int, queries: Queries, examples: np.ndarray, group: _Group
 ) -> None:
-    """Waiting for the largest logit is slow, so only a second try takes it off, if need be."""
+    """Finding the largest logit first is slow, so it is subtracted only where exp needs that."""
     use_widest_vectors()
     start, stop, depth = tiles.starts[softmax], tiles.starts[softmax + 1], queries.values.shape[1]
     fill(group.shift, ZERO)
