@@ -11,12 +11,12 @@ NOISE_WEIGHT = 5.0  # What they weigh together, beside a word's neighbours: word
 SPREAD = 0.05  # Of the vectors at the start. Much less, and the first epoch is spent growing them.
 # Fewer words than this give no vectors at all, and fewer than the second only rough ones.
 FEWEST_TOKENS, ROUGH_TOKENS = 50, 20_000
-LOOKS_A_WORD = 20  # A run with time for fewer tokens than this for each word learns nothing.
-SECONDS_A_NUMBER = 3e-7  # That a modest core takes to finish the table, after the last epoch.
+TOKENS_PER_WORD = 20  # A run with time for fewer tokens than this for each word learns nothing.
+SECONDS_PER_NUMBER = 3e-7  # A slow core's time for postprocessing, after the last epoch.
 
 _COMMON_SHARE = 1e-4  # Words commoner than this are subsampled, as in word2vec.
 _COMMON_COUNT = 30  # In a few pages, every word has that share.
-_SETTLED_COUNT = 25  # A word that comes more often than this in an epoch takes smaller steps.
+_FREQUENT_COUNT = 25  # A word that comes more often than this in an epoch takes smaller steps.
 
 
 class EmbedderSettings(NamedTuple):
@@ -45,7 +45,7 @@ def keep_probabilities(counts: np.ndarray) -> np.ndarray:
 
 def word_rates(kept_counts: np.ndarray) -> np.ndarray:
     """Each word's part of the learning rate. Many small steps leave less noise than large ones."""
-    return ((1 + kept_counts / _SETTLED_COUNT) ** -0.5).astype(np.float32)
+    return ((1 + kept_counts / _FREQUENT_COUNT) ** -0.5).astype(np.float32)
 
 
 def subword_lengths(corpus: Corpus) -> tuple[int, int]:

@@ -6,9 +6,9 @@ import numpy as np
 
 from lexloom.errors import LexloomError, Option
 from lexloom.models.embedder import defaults
-from lexloom.models.embedder.finishing import finished
 from lexloom.models.embedder.network import BIAS_SCALE
 from lexloom.models.embedder.options import TextEmbedderOptions
+from lexloom.models.embedder.postprocessing import postprocess
 from lexloom.models.embedder.steps import Shards, SkipGramSettings, Stream, run_steps
 from lexloom.models.text_vectors import TextVectors
 from lexloom.runtime.phases import run_phases
@@ -16,13 +16,13 @@ from lexloom.text.corpus import Corpus
 from lexloom.training.checks import check_size, check_words_left
 from lexloom.training.run import Run
 
-# Tokens of a segment that survive subsampling. In longer ones, fewer neighbours are parted.
+# Tokens of a segment that survive subsampling. In longer ones, fewer pairs are split.
 _SEGMENT_TOKENS = 48
 _LONGEST_SEGMENT = 1024
 # A shard's noise words come from its other segments, and its rows should stay in cache.
 _FEWEST_SEGMENTS, _MOST_SEGMENTS = 4, 16
 _FEWEST_WORDS = 3
-_STEPS_AN_EPOCH = 50  # A small corpus takes fewer segments at a time, to get about this many.
+_STEPS_PER_EPOCH = 50  # A small corpus takes fewer segments at a time, to get about this many.
 
 
 class SkipGramLearner:
@@ -49,11 +49,11 @@ class SkipGramLearner:
         kept = keep * self.counts
         length = min(round(_SEGMENT_TOKENS * len(corpus.ids) / kept.sum()), _LONGEST_SEGMENT)
         self._stream = stream = Stream(corpus.ids, keep, length, len(corpus.ids) // length + 2)
-        a_step = stream.segments // _STEPS_AN_EPOCH
-        self._shards = max(1, min(run.threads, a_step // _MOST_SEGMENTS))
+        per_step = stream.segments // _STEPS_PER_EPOCH
+        self._shards = max(1, min(run.threads, per_step // _MOST_SEGMENTS))
         self._settings = settings = SkipGramSettings(
             run.options.seed,
-            max(_FEWEST_SEGMENTS, min(a_step, _MOST_SEGMENTS)),
+            max(_FEWEST_SEGMENTS, min(per_step, _MOST_SEGMENTS)),
             chosen.window,
             defaults.NOISE_WORDS,
             np.float32(defaults.NOISE_WEIGHT),
@@ -62,13 +62,13 @@ class SkipGramLearner:
         self._work = Shards.allocate(self.table, stream, settings, self._shards)
 
         self.schedule = run.schedule(
-            chosen, warmup=0, fewest_examples=defaults.LOOKS_A_WORD * len(keep)
+            chosen, warmup=0, fewest_examples=defaults.TOKENS_PER_WORD * len(keep)
         )
-        self.steps_per_epoch = -(-stream.segments // (self._shards * settings.segments_a_shard))
+        self.steps_per_epoch = -(-stream.segments // (self._shards * settings.segments_per_shard))
         self.examples_per_epoch = int(corpus.counts.sum())
         self.weights, self.tally = {"table": self.table}, self._work.tally
         self.state: dict[str, np.ndarray] = {}
-        finishing = self.table.size * defaults.SECONDS_A_NUMBER * chosen.subwords
+        finishing = self.table.size * defaults.SECONDS_PER_NUMBER * chosen.subwords
         limit = run.options.time_limit or np.inf
         self.finishing_share = finishing / max(limit - finishing, finishing, 1e-9)
 
@@ -92,7 +92,7 @@ class SkipGramLearner:
             words, tokenizer = self.corpus.words[: len(self.counts)], self.corpus.tokenizer
             lengths = defaults.subword_lengths(self.corpus) if self._subwords else None
             vectors, threads = self.table[:, :-2], self._threads
-            self._result = finished(vectors, words, self.counts, tokenizer, lengths, threads)
+            self._result = postprocess(vectors, words, self.counts, tokenizer, lengths, threads)
         return self._result
 
 

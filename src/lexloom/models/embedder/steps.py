@@ -34,7 +34,7 @@ class Stream(NamedTuple):
 
 class SkipGramSettings(NamedTuple):
     seed: int
-    segments_a_shard: int
+    segments_per_shard: int
     window: int
     noise_words: int
     noise_weight: float32
@@ -64,7 +64,7 @@ class Shards(NamedTuple):
         def room(*shape: int, dtype: type = float32) -> np.ndarray:
             return np.zeros((shards, *shape), dtype)
 
-        tokens, width = settings.segments_a_shard * stream.segment_length + 1, table.shape[1]
+        tokens, width = settings.segments_per_shard * stream.segment_length + 1, table.shape[1]
         candidates = CENTRES + 2 * settings.window + settings.noise_words
         return cls(
             size=room(_CACHE_LINE, dtype=np.int64),
@@ -198,8 +198,8 @@ def run_steps(
 ) -> None:
     """Take a step for each rate. Each thread calls this with one board."""
     use_widest_vectors()
-    shards, share = len(work.size), settings.segments_a_shard
-    steps_an_epoch = -(-stream.segments // (shards * share))
+    shards, share = len(work.size), settings.segments_per_shard
+    steps_per_epoch = -(-stream.segments // (shards * share))
     while True:
         phase, shard = claim(board, thread, 2 * len(rates))
         if phase == 2 * len(rates):
@@ -207,7 +207,7 @@ def run_steps(
         if phase % 2:
             _apply_gradients(table, settings.word_rates, float32(rates[phase // 2]), work, shard)
         else:
-            epoch, step = divmod(first_step + phase // 2, steps_an_epoch)
+            epoch, step = divmod(first_step + phase // 2, steps_per_epoch)
             epoch_key, first = random_bits(uint64(settings.seed), epoch), step * shards + shard
             own = index_each(work, shard)
             own.size[0] = _draw_tokens(stream, first * share, (first + 1) * share, epoch_key, own)

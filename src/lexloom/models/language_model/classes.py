@@ -16,7 +16,7 @@ from lexloom.runtime.kernel import as_int64, inline, kernel
 from lexloom.runtime.threads import spans
 
 _MOST_EXAMPLES = 4_000_000  # Counting their bigrams takes about 50 bytes for each.
-_WORDS_A_CALL = 4096
+_WORDS_PER_CALL = 4096
 _TABLED_COUNTS = 2**16
 
 
@@ -54,14 +54,14 @@ class _Exchange(NamedTuple):
     sizes: np.ndarray
     gains: np.ndarray
     x_log_x: np.ndarray
-    price: float
+    size_penalty: float
     alone: int  # The first classes, which each keep their one word to themselves.
 
 
 def learn_classes(
-    windows: Windows, counts: np.ndarray, classes: int, passes: int, price: float
+    windows: Windows, counts: np.ndarray, classes: int, passes: int, size_penalty: float
 ) -> np.ndarray:
-    """Each word's class; none is empty. `price` is in nats, for each word in a target's class."""
+    """Each word's class; none is empty. `size_penalty` is in nats, for each word in a target's class."""
     order, ranks = np.argsort(-counts, kind="stable"), np.arange(len(counts))
     # A word that is commoner than an average class is alone in one, and needs no second softmax.
     alone = int((counts * classes > counts.sum()).sum())
@@ -78,8 +78,8 @@ def learn_classes(
         )
         x_log_x = tabled * np.log(np.maximum(tabled, 1))
         sizes, gains = np.bincount(of_word), np.zeros(classes)
-        state = _Exchange(after, before, of_word, sizes, gains, x_log_x, price, alone)
-        for start, stop in passes * spans(len(counts), _WORDS_A_CALL):
+        state = _Exchange(after, before, of_word, sizes, gains, x_log_x, size_penalty, alone)
+        for start, stop in passes * spans(len(counts), _WORDS_PER_CALL):
             _move_words(state, order[start:stop])
     return of_word
 
@@ -124,7 +124,7 @@ def _move_words(state: _Exchange, words: np.ndarray) -> None:
                 table, inside, behind
             )
             rows = before.totals[group] + (count + 1) * state.sizes[group]
-            state.gains[group] = overlap - state.price * rows
+            state.gains[group] = overlap - state.size_penalty * rows
         for side in (after, before):
             _add_gains(side, table, state.gains)
         best = state.alone

@@ -18,7 +18,7 @@ from lexloom.training.checks import check_words_left
 from lexloom.training.holdout import hold_out
 
 # A context with more targets than this is split, so that no example outweighs its batch.
-_TARGETS_A_CONTEXT = 32
+_TARGETS_PER_CONTEXT = 32
 
 
 class TrainingData(NamedTuple):
@@ -117,7 +117,7 @@ def from_windows(
         order = np.random.default_rng(run.options.seed).permutation(size)
         held_out, train = ((train[0][part], train[1][part]) for part in np.split(order, [count]))
     if run.options.batch_size is None and run.options.optimizer != "sgd":
-        windows = Windows.of_equal_rows(*train, _TARGETS_A_CONTEXT)
+        windows = Windows.of_equal_rows(*train, _TARGETS_PER_CONTEXT)
     else:
         windows = Windows.of_rows(*train)
     return TrainingData(

@@ -10,7 +10,7 @@ from lexloom.models.language_model.options import LanguageModelOptions
 from lexloom.training.run import GradientSettings, Run
 
 # The commonest words' rows are updated at every step, with momentum; others only when used.
-STEADY_ROWS = 512
+DENSE_UPDATE_ROWS = 512
 WARMUP = 0.03
 MOST_COUNTED_TOKENS = 4_000_000  # Counting n-grams takes about 60 bytes for each.
 
@@ -20,9 +20,9 @@ _WIDE = 256  # Hidden units.
 _SECONDS_TO_TRY_A_CLASS, _SECONDS_TO_COUNT_A_TOKEN = 3e-8, 7e-7
 _FEWEST_STEPS = 400
 _MOST_EXAMPLES = 12_000_000  # Over all epochs, unless one epoch alone is longer.
-# A modest core. Only sizes follow from it: the clock decides how far a time-limited run gets.
-_OPERATIONS_A_SECOND = 8e10
-_TOKENS_A_SECOND = 2_000  # That a network can be sized for, and still see each a few times.
+# A slow core's speed. It only sizes the network: the clock ends a time-limited run.
+_OPERATIONS_PER_SECOND = 8e10
+_TOKENS_PER_SECOND = 2_000  # Caps the corpus size that a time-limited network is sized for.
 
 
 LanguageModelRun = Run[LanguageModelOptions]
@@ -49,7 +49,7 @@ def for_network(
     run: LanguageModelRun, tokens: int, counts: np.ndarray, context: int | None
 ) -> Architecture:
     """Ready-made windows give the `context`, and have no earlier words to remember."""
-    root, words = math.sqrt(min(tokens, _core_seconds(run) * _TOKENS_A_SECOND)), len(counts)
+    root, words = math.sqrt(min(tokens, _core_seconds(run) * _TOKENS_PER_SECOND)), len(counts)
     # With word classes, a narrower table and one more epoch do better in the same time.
     width = min(0.2 * root, words / 4, 192) * (5 / 6 if words > _FEW_WORDS else 1)
     design = Architecture(
@@ -80,12 +80,12 @@ def _wants_speed(given: LanguageModelOptions) -> bool:
 
 
 def for_exchange(given: LanguageModelOptions, words: int, classes: int) -> dict[str, Any]:
-    """Few words move after eight passes. A time limit gives them a tenth of itself."""
+    """Few words move after eight passes. The passes get at most a tenth of a time limit."""
     seconds = words * classes * _SECONDS_TO_TRY_A_CLASS
     return {
         "classes": classes,
         "passes": int(min(8, 0.1 * (given.time_limit or math.inf) / seconds)),
-        "price": 0.006 if _wants_speed(given) else 0.002,
+        "size_penalty": 0.006 if _wants_speed(given) else 0.002,
     }
 
 
@@ -128,7 +128,7 @@ def for_training(
     last = shapes.get("projection", (0, hidden))
     words = shapes["table"][0]
     operations = 6 * (inputs * hidden + last[1] * (last[0] + classes + words // classes))
-    passes = min(epochs, _core_seconds(run) * _OPERATIONS_A_SECOND / operations / examples)
+    passes = min(epochs, _core_seconds(run) * _OPERATIONS_PER_SECOND / operations / examples)
 
     # Wide layers, small batches and long runs each call for smaller steps.
     rate = rate_factor * 0.25 / math.sqrt(inputs) * min(batch / 512, 1) ** 0.5

@@ -13,8 +13,8 @@ from lexloom.models.language_model.data import TrainingData
 from lexloom.models.language_model.ngrams import count_ngrams
 from lexloom.models.language_model.scoring.probabilities import Scorer
 from lexloom.models.language_model.scoring.scores import evaluate
-from lexloom.models.language_model.steps import Settings, Training, allocate, run_steps
-from lexloom.models.language_model.updates import Dense, Table
+from lexloom.models.language_model.steps import StepSettings, Training, allocate, run_steps
+from lexloom.models.language_model.updates import DenseParameter, SparseParameter
 from lexloom.models.pretrained import match
 from lexloom.nn.softmax import LOSS, SEEN
 from lexloom.runtime.phases import run_phases
@@ -67,7 +67,7 @@ class NextWordLearner:
         adaptive = descent.optimizer != "sgd"
         dropout, sparsity = np.float32(descent.dropout), np.float32(design.sparsity)
         decay = descent.weight_decay
-        settings = Settings(options.seed, batch_size, dropout, sparsity, adaptive, decay)
+        settings = StepSettings(options.seed, batch_size, dropout, sparsity, adaptive, decay)
         self.state: dict[str, np.ndarray] = {}
         table = self._table("table", adaptive)
         if self.pretrained and options.freeze:
@@ -82,15 +82,15 @@ class NextWordLearner:
         self._training = Training(network, data.windows, settings, table, output, dense, work)
         self.tally = work.tally
 
-    def _table(self, name: str, adaptive: bool) -> Table:
-        steady = min(self.data.lexicon.size, defaults.STEADY_ROWS)
-        table = Table.around(self.weights[name], steady, adaptive, self._shards)
+    def _table(self, name: str, adaptive: bool) -> SparseParameter:
+        steady = min(self.data.lexicon.size, defaults.DENSE_UPDATE_ROWS)
+        table = SparseParameter.around(self.weights[name], steady, adaptive, self._shards)
         self.state |= table.rows.state(name)
         return table
 
-    def _dense(self, name: str, gradients: np.ndarray) -> Dense:
+    def _dense(self, name: str, gradients: np.ndarray) -> DenseParameter:
         """A layer that this network lacks has no values to update, so one kernel serves all."""
-        layer = Dense.around(self.weights.get(name, np.zeros(0, np.float32)), gradients)
+        layer = DenseParameter.around(self.weights.get(name, np.zeros(0, np.float32)), gradients)
         if name in self.weights:
             self.state[f"{name}/moments"] = layer.moments
         return layer

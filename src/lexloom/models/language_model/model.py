@@ -75,18 +75,19 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         self._train(run, learner, examples.summary, identity)
         vars(self).pop("_text_vectors", None)  # Those of an earlier fit.
         if valid:
-            guessing = scores.entropy_of_frequencies(examples.counts, examples.lexicon, valid)
-            self._warn_unless_better(guessing)
+            self._warn_unless_better(
+                scores.unigram_entropy(examples.counts, examples.lexicon, valid)
+            )
         return self
 
-    def _warn_unless_better(self, guessing: float) -> None:
+    def _warn_unless_better(self, unigram_entropy: float) -> None:
         loss = self.history_[self.best_epoch_ - 1]["valid_loss"]
-        if loss > guessing - _LEAST_GAIN:
+        if loss > unigram_entropy - _LEAST_GAIN:
             _log.warning(
                 "The model has learned nothing of word order: its validation perplexity is %.4g, "
                 "and the words' frequencies alone give %.4g. Train for longer or on more text, "
                 "and check that the text is running prose, like the validation data.",
-                *np.exp(np.minimum([loss, guessing], scores.LARGEST_POWER)),
+                *np.exp(np.minimum([loss, unigram_entropy], scores.LARGEST_POWER)),
             )
 
     def evaluate(self, texts: Iterable[str]) -> LanguageModelScores:
@@ -111,16 +112,16 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
     def perplexity(self, texts: Iterable[str]) -> np.ndarray:
         """One value for each text, over all its lines: the lower, the more like the training."""
 
-        def judge(batch: list[str], threads: int | None) -> np.ndarray:
+        def score(batch: list[str], threads: int | None) -> np.ndarray:
             encoded = self._lexicon.encode(self._lexicon.split(batch))
             return scores.perplexities(self._scorer, self._lexicon, encoded, threads)
 
-        return np.concatenate(self._map_batches(judge, texts))
+        return np.concatenate(self._map_batches(score, texts))
 
     def fluency(self, texts: Iterable[str]) -> Fluency:
         """Each text's perplexity and known words, and what keeps it from passing as fluent."""
 
-        def judge(batch: list[str], threads: int | None) -> Fluency:
+        def score(batch: list[str], threads: int | None) -> Fluency:
             lines = self._lexicon.split(batch)
             encoded = self._lexicon.encode(lines)
             return Fluency(
@@ -129,7 +130,7 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
                 find_flaws(batch, lines, encoded),
             )
 
-        perplexity, known_words, flaws = zip(*self._map_batches(judge, texts), strict=True)
+        perplexity, known_words, flaws = zip(*self._map_batches(score, texts), strict=True)
         joined = {reason: np.concatenate([part[reason] for part in flaws]) for reason in flaws[0]}
         return Fluency(np.concatenate(perplexity), np.concatenate(known_words), joined)
 
@@ -156,12 +157,12 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         """At least one result. Threads take a chunk of texts each, or share a lone one."""
         self._require_fitted()
 
-        def judge(whole: int, chunk: list[str]) -> Result:
+        def score(whole: int, chunk: list[str]) -> Result:
             return work(chunk, self.threads if len(chunk) == whole else 1)
 
         results = []
         for batch in [texts] if type(texts) is list else batches(texts, _BATCH_CHARACTERS):
-            results += map_chunks(batch, self.threads, partial(judge, len(batch)))
+            results += map_chunks(batch, self.threads, partial(score, len(batch)))
         return results or [work([], 1)]
 
     def log_probabilities(self, text: str) -> list[tuple[str, float]]:
@@ -238,8 +239,8 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         return text + " " * bool(words and text[-1:].strip()) + " ".join(words)
 
     def _next_word(self, context: list[int]) -> np.ndarray:
-        reach = max(self._scorer.network.pools.shape[1], self.options_["ngrams"])
-        ids = np.array([*context[-reach:], self._lexicon.line_end], np.int32)
+        span = max(self._scorer.network.pools.shape[1], self.options_["ngrams"])
+        ids = np.array([*context[-span:], self._lexicon.line_end], np.int32)
         return self._scorer.last_word(
             self._lexicon.encode_ids(ids, np.array([0, len(ids)])).windows
         )
@@ -287,11 +288,10 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
     def _restore(self, file: ModelFile) -> None:
         options, header, words = self.options_, file.header["model"], file.strings("words")
         size = Rule(int, 1, len(words)).check("predicted_words", header["predicted_words"])
+        design = layers.Architecture.of(options)
         arrays = {
             name: file.array(name, np.float32, *map(int, shape))
-            for name, shape in layers.shapes(
-                layers.Architecture.of(options), size, len(words)
-            ).items()
+            for name, shape in layers.shapes(design, size, len(words)).items()
         }
         left_out = header["left_out_words"]
         if left_out is None and options["ngrams"] > 1:

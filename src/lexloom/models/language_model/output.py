@@ -11,7 +11,7 @@ import numpy as np
 from numpy import float32, int32, int64
 
 from lexloom.models.language_model.network import Softmax, WindowNetwork, loss, loss_backward
-from lexloom.models.language_model.updates import Owner, Table, touch
+from lexloom.models.language_model.updates import Owner, SparseParameter, touch
 from lexloom.models.language_model.windows import Targets
 from lexloom.nn.softmax import CORRECT, LOSS, SEEN
 from lexloom.runtime.intrinsics import as_matrix, index_each, prefetch, use_widest_vectors
@@ -185,7 +185,7 @@ def _within_class(
 
 @kernel
 def add_output_gradients(
-    network: WindowNetwork, work: OutputWork, table: Table, owner: Owner
+    network: WindowNetwork, work: OutputWork, table: SparseParameter, owner: Owner
 ) -> None:
     """Add one shard's gradient of the words' rows to those that the owner has."""
     use_widest_vectors()

@@ -23,7 +23,13 @@ from lexloom.models.language_model.output import (
     output_loss,
     room_for_output,
 )
-from lexloom.models.language_model.updates import Dense, Owner, Table, update_dense, update_rows
+from lexloom.models.language_model.updates import (
+    DenseParameter,
+    Owner,
+    SparseParameter,
+    update_dense,
+    update_rows,
+)
 from lexloom.models.language_model.windows import (
     Targets,
     Windows,
@@ -39,7 +45,7 @@ from lexloom.runtime.phases import claim, finish
 from lexloom.runtime.randomness import random_bits, shuffled
 
 
-class Settings(NamedTuple):
+class StepSettings(NamedTuple):
     seed: int
     batch_size: int
     dropout: float32
@@ -64,10 +70,10 @@ class Workspace(NamedTuple):
 class Training(NamedTuple):
     network: WindowNetwork
     windows: Windows
-    settings: Settings
-    table: Table
-    output: Table  # The table again, if the network is tied.
-    dense: tuple[Dense, ...]
+    settings: StepSettings
+    table: SparseParameter
+    output: SparseParameter  # The table again, if the network is tied.
+    dense: tuple[DenseParameter, ...]
     work: Workspace
 
 

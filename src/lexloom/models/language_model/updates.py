@@ -20,33 +20,37 @@ class Owner(NamedTuple):
     shards: int
 
 
-class Table(NamedTuple):
+class SparseParameter(NamedTuple):
+    """A table, of which a step updates only some rows."""
+
     rows: Rows
     frozen: np.ndarray  # For each row, whether it stays as it is.
     touched: np.ndarray  # For each shard and row, whether this step has a gradient for it.
     spare: np.ndarray  # A row for each shard.
 
     @classmethod
-    def around(cls, values: np.ndarray, steady: int, adaptive: bool, shards: int) -> "Table":
+    def around(
+        cls, values: np.ndarray, steady: int, adaptive: bool, shards: int
+    ) -> "SparseParameter":
         count, width = values.shape
         rows, spare = Rows.around(values, steady, adaptive), np.zeros((shards, width), float32)
         return cls(rows, np.zeros(count, np.bool_), np.zeros((shards, count), np.bool_), spare)
 
 
-class Dense(NamedTuple):
+class DenseParameter(NamedTuple):
     values: np.ndarray  # Flattened.
     gradients: np.ndarray  # A row for each shard.
     moments: np.ndarray  # AdamW's running mean and square.
     decays: bool
 
     @classmethod
-    def around(cls, values: np.ndarray, gradients: np.ndarray) -> "Dense":
+    def around(cls, values: np.ndarray, gradients: np.ndarray) -> "DenseParameter":
         flat, moments = gradients.reshape(len(gradients), -1), np.zeros((2, values.size), float32)
         return cls(values.reshape(-1), flat, moments, decays=values.ndim > 1)
 
 
 @inline
-def touch(table: Table, owner: Owner, row: int) -> bool:
+def touch(table: SparseParameter, owner: Owner, row: int) -> bool:
     """Note the row if it is the owner's, and say whether it is."""
     owned = uint32(row // _RUN) % uint32(owner.shards) == owner.shard
     table.touched[uint64(owner.shard), uint64(row)] = owned
@@ -54,7 +58,7 @@ def touch(table: Table, owner: Owner, row: int) -> bool:
 
 
 @kernel
-def update_rows(table: Table, step: Step, owner: Owner) -> None:
+def update_rows(table: SparseParameter, step: Step, owner: Owner) -> None:
     rows, touched = table.rows, table.touched[owner.shard]
     by = factors(step, step.weight_decay, as_int64(0), float(MOMENTUM))
     without_momentum = factors(step, step.weight_decay, as_int64(0), np.float64(0))
@@ -75,7 +79,7 @@ def update_rows(table: Table, step: Step, owner: Owner) -> None:
 
 
 @kernel
-def update_dense(layer: Dense, parts: int, step: Step, owner: Owner) -> None:
+def update_dense(layer: DenseParameter, parts: int, step: Step, owner: Owner) -> None:
     """Update the owner's slice by the sum of the first `parts` shards' gradients."""
     use_widest_vectors()
     by = factors(step, step.weight_decay * layer.decays, as_int64(0), float(MOMENTUM))

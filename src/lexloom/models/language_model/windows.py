@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexloom.models.language_model.updates import Owner, Table, touch
+from lexloom.models.language_model.updates import Owner, SparseParameter, touch
 from lexloom.runtime.intrinsics import use_widest_vectors
 from lexloom.runtime.kernel import inline, kernel
 from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, fill
@@ -124,7 +124,7 @@ def embed(table: np.ndarray, contexts: np.ndarray, pools: np.ndarray, x: np.ndar
 
 @kernel
 def embed_backward(
-    contexts: np.ndarray, pools: np.ndarray, dx: np.ndarray, table: Table, owner: Owner
+    contexts: np.ndarray, pools: np.ndarray, dx: np.ndarray, table: SparseParameter, owner: Owner
 ) -> None:
     """Add dx to the gradient of the rows that the owner has."""
     use_widest_vectors()

@@ -110,9 +110,9 @@ class Scorer:
 
     def _block_size(self) -> int:
         operations = self._word_tiles.weights.size // len(self.network.class_layer.bias) + 1
-        bytes_a_word = self.network.hidden_weights.nbytes // self.network.table.shape[1]
+        bytes_per_word = self.network.hidden_weights.nbytes // self.network.table.shape[1]
         quick = max(_BLOCK_OPERATIONS // operations, _SMALLEST_BLOCK)
-        return min(quick, TABLE_BYTES // bytes_a_word + 1, _LARGEST_BLOCK)
+        return min(quick, TABLE_BYTES // bytes_per_word + 1, _LARGEST_BLOCK)
 
     def _queries(self, windows: Windows, start: int, stop: int) -> Queries:
         if windows.is_text:

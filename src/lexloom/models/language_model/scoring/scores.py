@@ -66,7 +66,7 @@ def evaluate(
     )
 
 
-def entropy_of_frequencies(counts: np.ndarray, lexicon: Lexicon, texts: EncodedTexts) -> float:
+def unigram_entropy(counts: np.ndarray, lexicon: Lexicon, texts: EncodedTexts) -> float:
     """The cross-entropy of a model that knows only how often each word occurs."""
     targets, smoothed = texts.windows.targets, counts + 0.5
     scores = (

@@ -27,7 +27,7 @@ _SUBWORD_SHARE = 0.7  # How far a rare word moves towards the sum of its subword
 _HALF_SHARE_COUNT = 50_000  # A word seen this often moves half as far.
 
 
-def finished(
+def postprocess(
     vectors: np.ndarray,
     words: list[str],
     counts: np.ndarray,
