@@ -23,15 +23,21 @@ _json_name = functools.lru_cache(None, typed=True)(to_json)
 
 
 def prediction_lines(
-    model: Model, k: int | None, threshold: float | None, prefix: str | None, as_json: bool
+    model: Model,
+    k: int | None,
+    threshold: float | None,
+    prefix: str | None,
+    rare_words: bool,
+    as_json: bool,
 ) -> Callable[[Sequence[str]], Iterable[str]]:
     """A function from texts to their lines."""
     line = _json_line if as_json else _plain_line
-    if prefix is not None:
-        require(model, WordPredictor, Option("prefix"))
+    if prefix is not None or rare_words:
+        require(model, WordPredictor, Option("rare_words" if rare_words else "prefix"))
     if isinstance(model, WordPredictor) and threshold is None:
+        suggest = functools.partial(model.suggest, k=k or _SUGGESTIONS, rare_words=rare_words)
         return lambda texts: (
-            line("word", model.suggest(text, k or _SUGGESTIONS, prefix or ""), known)
+            line("word", suggest(text, prefix=prefix or ""), known)
             for text, known in zip(texts, model.known_words(texts).tolist(), strict=True)
         )
     labeller = require(model, Labeller, "predict" if threshold is None else Option("threshold"))

@@ -25,6 +25,7 @@ from lexloom.options import Rule
 @click.option("--top-k", type=COUNT, help="Draw from only this many of the likeliest words.")
 @click.option("--top-p", type=PROBABILITY, help="Draw from the fewest words that add up to this.")
 @click.option("--seed", type=SEED, help="Makes the output repeatable.")
+@click.option("--rare-words", is_flag=True, help="Allow words that few training texts hold.")
 def command(model_path: str, text: str, count: int, seed: int | None, **sampling: Any) -> None:
     """Continue a prompt with a language model."""
     model = require(open_model(model_path), WordPredictor, "generate", model_path)

@@ -36,6 +36,7 @@ from lexloom.storage.atomic import STANDARD_OUTPUT, check_output
 @click.option("-k", type=COUNT, help="How many labels or words to give. By default 1 or 5.")
 @threshold_option
 @click.option("--prefix", help="Give only words that start with this.")
+@click.option("--rare-words", is_flag=True, help="Allow words that few training texts hold.")
 @json_option
 @output_option(
     "Write the records here, with the results as new fields.", claim=False, required=False
@@ -51,6 +52,7 @@ def command(
     k: int | None,
     threshold: float | None,
     prefix: str | None,
+    rare_words: bool,
     as_json: bool,
     output: str | None,
     threads: int | None,
@@ -72,6 +74,7 @@ def command(
     if output is not None:
         other_format = as_json and format_of(Path(output)) != "jsonl"
         clashes = {"--text": texts, "-k": k, "--prefix": prefix, "--json": other_format}
+        clashes["--rare-words"] = rare_words
         if clash := next((name for name, given in clashes.items() if given), None):
             raise click.UsageError(
                 f"{clash} is for printed results, and -o adds fixed fields to the records of "
@@ -86,7 +89,7 @@ def command(
     from lexloom.cli.prediction_lines import prediction_lines
 
     model = open_model(model_path, threads)
-    lines_for = prediction_lines(model, k, threshold, prefix, as_json)
+    lines_for = prediction_lines(model, k, threshold, prefix, rare_words, as_json)
     for batch in [texts] if texts else _batches(model, list(inputs), reading):
         write_lines(lines_for(batch))
 

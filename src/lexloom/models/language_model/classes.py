@@ -61,7 +61,7 @@ class _Exchange(NamedTuple):
 def learn_classes(
     windows: Windows, counts: np.ndarray, classes: int, passes: int, size_penalty: float
 ) -> np.ndarray:
-    """Each word's class; none is empty. `size_penalty` is in nats, for each word in a target's class."""
+    """Each word's class; none is empty. The penalty is in nats per word in a target's class."""
     order, ranks = np.argsort(-counts, kind="stable"), np.arange(len(counts))
     # A word that is commoner than an average class is alone in one, and needs no second softmax.
     alone = int((counts * classes > counts.sum()).sum())

@@ -10,7 +10,7 @@ from lexloom.models.language_model.options import LanguageModelOptions
 from lexloom.training.run import GradientSettings, Run
 
 # The commonest words' rows are updated at every step, with momentum; others only when used.
-DENSE_UPDATE_ROWS = 512
+STEADY_ROWS = 512
 WARMUP = 0.03
 MOST_COUNTED_TOKENS = 4_000_000  # Counting n-grams takes about 60 bytes for each.
 

@@ -83,7 +83,7 @@ class NextWordLearner:
         self.tally = work.tally
 
     def _table(self, name: str, adaptive: bool) -> SparseParameter:
-        steady = min(self.data.lexicon.size, defaults.DENSE_UPDATE_ROWS)
+        steady = min(self.data.lexicon.size, defaults.STEADY_ROWS)
         table = SparseParameter.around(self.weights[name], steady, adaptive, self._shards)
         self.state |= table.rows.state(name)
         return table

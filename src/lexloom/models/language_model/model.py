@@ -182,12 +182,16 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         self._require_fitted()
         return self._lexicon.words[: self._lexicon.size]
 
-    def suggest(self, text: str, k: int = 5, prefix: str = "") -> list[tuple[str, float]]:
-        """The `k` likeliest next words that start with `prefix`. "</s>" is the end of the line."""
+    def suggest(
+        self, text: str, k: int = 5, prefix: str = "", *, rare_words: bool = False
+    ) -> list[tuple[str, float]]:
+        """The `k` likeliest next words that start with `prefix`. "</s>" is the end of the line.
+
+        Words and n-grams that few training texts hold are left out, unless `rare_words` is set.
+        """
         self._require_fitted()
         k, lexicon = whole_number("k", k), self._lexicon
-        probabilities = self._next_word(lexicon.context(check_text(text)))
-        probabilities[lexicon.never_offered] = -1
+        probabilities = self._next_word(lexicon.context(check_text(text)), rare_words)
         if check_text(prefix, "prefix"):
             words = lexicon.starting_with(prefix)
             words = words[words != lexicon.line_end]
@@ -208,6 +212,8 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         top_k: int | None = None,
         top_p: float | None = None,
         seed: int | None = None,
+        *,
+        rare_words: bool = False,
     ) -> str:
         """`text` and its continuation to the end of the line. Temperature 0 takes the likeliest.
 
@@ -222,8 +228,8 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         context = lexicon.context(check_text(text))
         given = len(context)
         while len(context) < given + max_words:
-            logits = np.log(np.maximum(self._next_word(context), 1e-300))
-            logits[lexicon.never_offered] = -np.inf
+            probabilities = self._next_word(context, rare_words)
+            logits = np.where(probabilities < 0, -np.inf, np.log(np.maximum(probabilities, 1e-300)))
             if len(context) == given and lexicon.line_end >= 0:
                 logits[lexicon.line_end] = -np.inf  # A continuation has at least one word.
             if logits.max() == -np.inf:
@@ -238,12 +244,19 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         # Only spaces part these tokens, so attached punctuation would read back as a new word.
         return text + " " * bool(words and text[-1:].strip()) + " ".join(words)
 
-    def _next_word(self, context: list[int]) -> np.ndarray:
+    def _next_word(self, context: list[int], rare_words: bool) -> np.ndarray:
+        """Each word's probability, or -1 if it is not to be offered."""
+        lexicon, rare = self._lexicon, np.zeros(self._lexicon.size, np.bool_)
+        if (shareable := None if rare_words else self._shareable) is not None:
+            rare = ~shareable[: lexicon.size] & (np.arange(lexicon.size) != lexicon.line_end)
         span = max(self._scorer.network.pools.shape[1], self.options_["ngrams"])
-        ids = np.array([*context[-span:], self._lexicon.line_end], np.int32)
-        return self._scorer.last_word(
-            self._lexicon.encode_ids(ids, np.array([0, len(ids)])).windows
-        )
+        # A rare word is read as unknown, or it would prompt the rest of its training text.
+        ids = [lexicon.unknown if 0 <= w < len(rare) and rare[w] else w for w in context[-span:]]
+        line = np.array([*ids, lexicon.line_end], np.int32)
+        windows = lexicon.encode_ids(line, np.array([0, len(line)])).windows
+        probabilities = self._scorer.last_word(windows, rare_ngrams=shareable is None)
+        probabilities[rare] = probabilities[lexicon.never_offered] = -1
+        return probabilities
 
     def _vocabulary(self) -> Vocabulary:
         return self._lexicon.vocabulary

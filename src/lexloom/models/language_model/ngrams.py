@@ -15,6 +15,7 @@ from lexloom.models.language_model.windows import Windows
 from lexloom.runtime.kernel import inline, kernel
 from lexloom.runtime.threads import spans
 from lexloom.storage.model_file import ModelFile
+from lexloom.text import privacy
 
 # Longer n-grams are kept only if they recur. Otherwise they would spell out the training text.
 _LONGEST_SEEN_ONCE = 3
@@ -37,22 +38,27 @@ class Ngrams(NamedTuple):
     words: np.ndarray
     shares: np.ndarray  # Of the probability after the parent, in fixed point.
     backoff: np.ndarray  # 1 less the shares of a node's children.
+    shareable: np.ndarray  # For each node, whether enough texts hold it for it to be suggested.
 
     @classmethod
-    def of(cls, longest: int, words: int, keys: np.ndarray, shares: np.ndarray) -> "Ngrams":
+    def of(
+        cls, longest: int, words: int, keys: np.ndarray, shares: np.ndarray, shareable: np.ndarray
+    ) -> "Ngrams":
         """From the sorted keys, parent * V + word, of the nodes after the first V."""
         (parents, last), nodes, single = np.divmod(keys, words), words + len(keys), np.arange(words)
         starts = words + np.r_[0, np.bincount(parents, minlength=nodes).cumsum()]
         backoff = 1 - np.bincount(parents, shares, nodes) / _FIXED_ONE
         arrays = starts, np.r_[single, last], np.r_[0 * single, shares]
         starts, last, shares = (values.astype(int32) for values in arrays)
-        return cls(longest - 1, starts, last, shares, backoff)
+        return cls(longest - 1, starts, last, shares, backoff, np.r_[single < 0, shareable])
 
     def arrays(self) -> dict[str, np.ndarray]:
         words = int(self.starts[0])
         parents = np.repeat(np.arange(len(self.words)), np.diff(self.starts))
         gaps = np.diff(parents * words + self.words[words:], prepend=-1)
-        return {"ngram_gaps": gaps, "ngram_shares": self.shares[words:]} if self.lengths else {}
+        bits = np.packbits(self.shareable[words:])
+        arrays = {"ngram_gaps": gaps, "ngram_shares": self.shares[words:], "shareable_ngrams": bits}
+        return arrays if self.lengths else {}
 
 
 def count_ngrams(text: Windows, words: int, longest: int) -> Ngrams:
@@ -61,6 +67,7 @@ def count_ngrams(text: Windows, words: int, longest: int) -> Ngrams:
     ids = np.concatenate([text.targets[start:stop][:most] for start, stop in chunks])
     contexts, nodes = np.r_[text.line_end, ids[:-1]].astype(int64), words
     all_keys, all_shares = [np.zeros(0, int64)], [np.zeros(0, int32)]
+    all_shareable, line_starts = [np.zeros(0, np.bool_)], np.flatnonzero(contexts == text.line_end)
     for length in range(2, longest + 1):
         at = np.flatnonzero(contexts != _NONE)
         keys, numbers, counts = np.unique(
@@ -72,12 +79,23 @@ def count_ngrams(text: Windows, words: int, longest: int) -> Ngrams:
         shares = _share(counts[kept], np.bincount(contexts[at])[keys[kept] // words])
         all_keys.append(keys[kept])
         all_shares.append((shares * _FIXED_ONE).astype(int32))
+        all_shareable.append(_shareable(numbers, counts, at.searchsorted(line_starts))[kept])
         # Each n-gram that is kept is the next word's context, unless it ends a line.
         found = np.where(kept, nodes + kept.cumsum() - 1, _NONE)[numbers]
         contexts, nodes = np.full(len(ids) + 1, _NONE), nodes + len(shares)
         contexts[at + 1] = np.where(ids[at] == text.line_end, _NONE, found)
         contexts = contexts[:-1]
-    return Ngrams.of(longest, words, np.concatenate(all_keys), np.concatenate(all_shares))
+    keys, shares = np.concatenate(all_keys), np.concatenate(all_shares)
+    return Ngrams.of(longest, words, keys, shares, np.concatenate(all_shareable))
+
+
+def _shareable(numbers: np.ndarray, counts: np.ndarray, line_starts: np.ndarray) -> np.ndarray:
+    """For each distinct n-gram. Rare ones are renumbered last, so that they take no memory."""
+    shareable = counts >= privacy.FEWEST_TEXTS
+    ids = np.where(shareable, shareable.cumsum() - 1, len(counts) + np.arange(len(counts)))
+    common, offsets = np.flatnonzero(shareable), np.r_[line_starts, len(numbers)]
+    shareable[common] = privacy.shareable(ids.astype(int32)[numbers], offsets, len(common))
+    return shareable
 
 
 def read_ngrams(file: ModelFile, words: int, longest: int) -> Ngrams:
@@ -88,7 +106,11 @@ def read_ngrams(file: ModelFile, words: int, longest: int) -> Ngrams:
     beyond = gaps.sum(dtype=float) > (words + len(gaps)) * words
     if beyond or (gaps < 1).any() or (shares < 0).any():
         raise ValueError("its n-grams are out of range")
-    ngrams = Ngrams.of(longest, words, gaps.cumsum() - 1, shares)
+    shareable = np.ones(len(gaps), np.bool_)
+    if "shareable_ngrams" in file.stored:
+        bits = file.array("shareable_ngrams", np.uint8, (len(gaps) + 7) // 8)
+        shareable = np.unpackbits(bits, count=len(gaps)).view(np.bool_)
+    ngrams = Ngrams.of(longest, words, gaps.cumsum() - 1, shares, shareable)
     if ngrams.backoff.min() <= 0:
         raise ValueError("its n-grams leave a context no probability")
     return ngrams

@@ -69,6 +69,10 @@ class Scorer:
         layers = [self._as_scored(Softmax(rows[words], bias[words])) for words in members]
         return Tiles.of(layers, classes.of_word, classes.place, self._sparse)
 
+    @functools.cached_property
+    def _shareable_ngrams(self) -> Ngrams:
+        return self.ngrams._replace(shares=self.ngrams.shares * self.ngrams.shareable)
+
     def _as_scored(self, layer: Softmax) -> Softmax:
         if self._folded:
             return Softmax(layer.rows @ self.network.projection.T, layer.bias)
@@ -161,7 +165,7 @@ class Scorer:
         hits[examples[likelier & (word != targets[examples])]] = False
         return scores, hits
 
-    def last_word(self, text: Windows) -> np.ndarray:
+    def last_word(self, text: Windows, rare_ngrams: bool) -> np.ndarray:
         """Every word's probability in the last place. One example needs no tables."""
         network, classes, span = self.network, self.network.classes, (text.size - 1, text.size)
         query = self._forward(text, *span).query
@@ -172,7 +176,9 @@ class Scorer:
         mixture = NgramMixture.of(self.ngrams, text, *span)
         scales = mixture.backoff * of_class / np.add.reduceat(odds.take(classes.members), starts)
         probabilities = odds * scales.take(classes.of_word)
-        add_shares(self.ngrams, mixture, 0, probabilities)
+        add_shares(
+            self.ngrams if rare_ngrams else self._shareable_ngrams, mixture, 0, probabilities
+        )
         return probabilities
 
 
