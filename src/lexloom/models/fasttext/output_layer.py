@@ -56,11 +56,13 @@ class OutputLayer:
 
 def _leaf_log_probabilities(children: np.ndarray, logits: np.ndarray) -> np.ndarray:
     """`_walk_tree` in logs, and in the file's order."""
-    labels = logits.shape[1]
-    turns = -np.logaddexp(0, np.stack([logits.T, -logits.T], axis=1))  # (nodes, 2, texts)
+    labels, by_node = logits.shape[1], logits.T.copy()
+    softplus = np.log1p(np.exp(-np.abs(by_node)))  # Several times as fast as np.logaddexp.
+    turns = np.minimum(-by_node, 0) - softplus, np.minimum(by_node, 0) - softplus
     paths = np.zeros((2 * labels - 1, len(logits)), float32)
     for node in reversed(range(labels - 1)):
-        paths[children[node]] = paths[labels + node] + turns[node]
+        for child, turn in zip(children[node].tolist(), turns, strict=True):
+            paths[child] = paths[labels + node] + turn[node]
     return paths[:labels].T
 
 
