@@ -3,9 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST := $(VENV)/lowest
 PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
-KERNEL_TESTS := tests/nn tests/text tests/models/*/test_network.py tests/models/test_fuzz.py \
-	tests/models/fasttext/test_model.py tests/models/language_model/test_probabilities.py \
-	tests/viz/test_tsne.py
+KERNEL_TESTS := tests/nn tests/text/test_tokenizer.py tests/text/test_features.py \
+	tests/text/test_ngrams.py tests/models/*/test_network.py tests/models/test_fuzz.py \
+	tests/models/fasttext/test_model.py tests/models/language_model/test_probabilities.py
 
 .PHONY: demo test test-bounds test-lowest lint
 

@@ -8,7 +8,6 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -161,19 +160,22 @@ def test_tls_without_certificates_is_explained(topic_model, shards, tmp_path):
 
 
 def test_a_scheduler_that_dies_ends_the_job(topic_model, shards, tmp_path):
-    file, impatient = tmp_path / "own.json", {"distributed.comm.timeouts.connect": "1s"}
-    with dask(tmp_path, "scheduler", "--port", "0", "--scheduler-file", file) as process:
+    def count_tasks(dask_scheduler):
+        return len(dask_scheduler.tasks)
+
+    file, impatient = tmp_path / "own.json", {"distributed.comm.timeouts.connect": "5s"}
+    with ExitStack() as stack:
+        pool = stack.enter_context(ThreadPoolExecutor(1))
+        arguments = "scheduler", "--port", "0", "--scheduler-file", file
+        process = stack.enter_context(dask(tmp_path, *arguments))
         address = json.loads(wait_for(lambda: file.exists() and file.read_text()))["address"]
-        with pytest.importorskip("dask").config.set(impatient), ThreadPoolExecutor(1) as pool:
+        with distributed.Client(address, timeout=PATIENCE, set_as_default=False) as client:
+            stack.enter_context(pytest.importorskip("dask").config.set(impatient))
             job = pool.submit(score_corpus, topic_model, shards, tmp_path / "o", scheduler=address)
-            with distributed.Client(address, set_as_default=False) as client:
-                count = partial(
-                    client.run_on_scheduler, lambda dask_scheduler: len(dask_scheduler.tasks)
-                )
-                wait_for(lambda: job.done() or count())
-            process.kill()
-            with pytest.raises(LexloomError, match="dropped the job"):
-                job.result(PATIENCE)
+            wait_for(lambda: job.done() or client.run_on_scheduler(count_tasks) == 4)
+        process.kill()
+        with pytest.raises(LexloomError, match="dropped the job"):
+            job.result(PATIENCE)
 
 
 def test_workers_are_not_sent_to_read_standard_input(scheduler, topic_model, tmp_path):

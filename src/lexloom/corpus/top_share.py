@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -56,7 +57,8 @@ def stamps(sources: list[Source]) -> dict[str, list[int] | None]:
 def sort_keys(costs: np.ndarray, texts: list[str]) -> np.ndarray:
     """Integers that sort by cost, then by a hash of the text, so that file order breaks no tie."""
     bits = np.abs(costs, dtype=np.float32).view(np.int32).astype(np.int64)  # They sort as it does.
-    hashes = np.array([zlib.crc32(text.encode("utf-8", "surrogatepass")) for text in texts])
+    encoded = map(str.encode, texts, repeat("utf-8"), repeat("surrogatepass"))
+    hashes = np.fromiter(map(zlib.crc32, encoded), np.int64)
     return np.where(costs < 0, -bits, bits) << _HASH_BITS | hashes >> (32 - _HASH_BITS)
 
 
