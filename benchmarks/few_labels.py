@@ -22,7 +22,7 @@ from lexloom import TextClassifier, audit
 from lexloom.models.classifier.unlabelled.encoder import SentenceEncoder
 
 TEACHER = "Xenova/all-MiniLM-L6-v2"
-MOST_TESTED = 5000
+MOST_TESTED = SKEWED_POOL = 5000
 
 
 def drawn(train, size, seed):
@@ -45,11 +45,11 @@ def tf_idf():
     return TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, min_df=2)
 
 
-def self_trained(texts, labels, heap):
-    rounds = {"criterion": "k_best", "k_best": len(heap) // 5, "max_iter": 4}
+def self_trained(texts, labels, pool):
+    rounds = {"criterion": "k_best", "k_best": len(pool) // 5, "max_iter": 4}
     model = SelfTrainingClassifier(LogisticRegression(C=100), **rounds)
     return make_pipeline(tf_idf(), model).fit(
-        texts + heap, np.array(labels + [-1] * len(heap), object)
+        texts + pool, np.array(labels + [-1] * len(pool), object)
     )
 
 
@@ -66,12 +66,12 @@ def table(data, names, draws):
         train, test = read(data, name)
         asked, results = sample(test), []
         for seed in range(draws):
-            texts, labels, heap = drawn(train, size, seed)
+            texts, labels, pool = drawn(train, size, seed)
             fits = [
                 timed(TextClassifier().fit, texts, labels),
-                timed(TextClassifier().fit, texts, labels, unlabelled=heap),
-                timed(TextClassifier(teacher=remembered).fit, texts, labels, unlabelled=heap),
-                timed(self_trained, texts, labels, heap),
+                timed(TextClassifier().fit, texts, labels, unlabelled=pool),
+                timed(TextClassifier(teacher=remembered).fit, texts, labels, unlabelled=pool),
+                timed(self_trained, texts, labels, pool),
             ]
             probe = LogisticRegression(C=100).fit(normalize(remembered(texts)), labels)
             scores = [model.score(*asked) for model, _ in fits]
@@ -94,10 +94,10 @@ def harm(data, names, draws):
     def gain(train, test, size, other=None):
         gains = []
         for seed in range(draws):
-            texts, labels, heap = drawn(train, size, seed)
+            texts, labels, pool = drawn(train, size, seed)
             plain, helped = (
                 TextClassifier().fit(texts, labels, unlabelled=more).evaluate(*sample(test))
-                for more in (None, other or heap)
+                for more in (None, other or pool)
             )
             gains.append(helped.precision_at_1 - plain.precision_at_1)
         return f"{100 * np.mean(gains):+.1f}"
@@ -110,6 +110,38 @@ def harm(data, names, draws):
 
     header = ["Set", "100 labelled", "1,000", "Half", "100, and another set's texts"]
     print_table(f"Points that unlabelled text adds, mean of {draws} draws", header, map(row, names))
+
+
+def skewed(data, names, draws):
+    def gains(train, test, share, seed):
+        texts, labels, _ = drawn(train, -100 if len(set(train.labels)) == 2 else -10, seed)
+        random, used, all_labels = np.random.default_rng(seed), set(texts), np.array(train.labels)
+        # One of the two commonest labels takes the share, by turns.
+        classes, counts = np.unique(all_labels, return_counts=True)
+        major = classes[np.argsort(-counts)[seed % 2]]
+        rows = [row for row in random.permutation(len(train)) if train.texts[row] not in used]
+        first = [row for row in rows if all_labels[row] == major][: int(SKEWED_POOL * share)]
+        others = [row for row in rows if all_labels[row] != major]
+        pool = [train.texts[row] for row in first + others[: int(len(first) * (1 / share - 1))]]
+        asked, truth = sample(test)
+        is_major, sizes = np.array(truth) == major, np.unique(truth, return_counts=True)
+        alike = np.where(is_major, share / is_major.mean(), (1 - share) / (~is_major).mean())
+        balanced = 1 / sizes[1][sizes[0].searchsorted(truth)]
+        plain, helped = (
+            TextClassifier().fit(texts, labels, unlabelled=more) for more in (None, pool)
+        )
+        return [
+            helped.score(asked, truth, w) - plain.score(asked, truth, w) for w in (alike, balanced)
+        ]
+
+    def row(name):
+        train, test = read(data, name)
+        runs = ([gains(train, test, share, seed) for seed in range(draws)] for share in (0.8, 0.95))
+        return [name, *(f"{100 * gain:+.1f}" for run in runs for gain in np.mean(run, axis=0))]
+
+    header = ["Set", "80%: like the pool", "Balanced", "95%: like the pool", "Balanced"]
+    sets = [name for name in ("nsmc", "imdb", "sst2", "trec") if name in names]
+    print_table(f"Points that a skewed pool adds, mean of {draws} draws", header, map(row, sets))
 
 
 def threshold(data, names, draws):
@@ -169,7 +201,7 @@ def planted(data, names, draws):
     )
 
 
-PARTS = {"table": table, "harm": harm, "threshold": threshold, "audit": planted}
+PARTS = {"table": table, "harm": harm, "skewed": skewed, "threshold": threshold, "audit": planted}
 
 if __name__ == "__main__":
     arguments = parse_arguments(__doc__, PARTS, sets=SETS, draws=5)

@@ -1,4 +1,4 @@
-"""Runs that format 1's release began, stopped after the third of six epochs."""
+"""Runs that earlier releases began, stopped after the third of six epochs."""
 
 import json
 import shutil
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from lexloom import TextClassifier, WordVectors, load
+from lexloom import LanguageModel, TextClassifier, TextEmbedder, WordVectors, load
 
 SAVED = Path(__file__).parents[1] / "saved_models" / "checkpoints"
 RUNS = json.loads((SAVED / "expected.json").read_text())
@@ -62,3 +62,23 @@ def test_a_format_1_run_with_pretrained_vectors_resumes(count, tmp_path):
         0,
         1,
     ]
+
+
+AWKWARD = awkward_data()
+FORMAT_2_RUNS = {
+    "held_out": (TextClassifier, {"valid_fraction": 0.2, "ngrams": 1}, AWKWARD),
+    "textbook": (TextClassifier, {"pooling": "mean", "dim": 4}, (TEXTS, LABELS)),
+    "sparse": (TextClassifier, {"subwords": False}, (["bread", "goal", "rain"] * 171, range(513))),
+    "language_model": (LanguageModel, {"dim": 4, "hidden": 4, "valid_fraction": 0.1}, AWKWARD[:1]),
+    "embedder": (TextEmbedder, {"dim": 4}, AWKWARD[:1]),
+}
+
+
+@pytest.mark.parametrize("name", FORMAT_2_RUNS)
+def test_a_format_2_checkpoint_resumes_as_its_run_would_have_gone_on(name, tmp_path):
+    folder, (kind, options, data) = SAVED.parent / "format_2" / "checkpoints", FORMAT_2_RUNS[name]
+    partial = shutil.copy(folder / f"{name}.partial", tmp_path)
+    assert len(load(partial).history_) == 3
+    model = kind(**options, epochs=6, threads=1).fit(*data, partial=partial, resume=True)
+    expected = json.loads((folder / "losses.json").read_text())[name]
+    assert [record["loss"] for record in model.history_] == pytest.approx(expected, rel=1e-3)

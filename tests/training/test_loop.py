@@ -163,3 +163,30 @@ def test_ctrl_c_waits_for_a_step_that_must_not_be_left_half_done():
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     finally:
         signal.signal(signal.SIGINT, previous)
+
+
+def test_a_model_says_why_its_run_stopped(tmp_path, clock):
+    def stopped(model):
+        return load(saved_bytes(model)).info()["stopped"]
+
+    assert (
+        stopped(LanguageModel(**SMALL, epochs=2).fit(FORWARD, checkpoints=tmp_path)) == "finished"
+    )
+    assert load(tmp_path / "epoch-001.lexloom").info()["stopped"] == "interrupted"
+    worsening = LanguageModel(**SMALL, learning_rate=0.05).fit(FORWARD, BACKWARD)
+    assert stopped(worsening) == "no improvement"
+    assert stopped(LanguageModel(**SMALL, epochs=1000, time_limit=1).fit(FORWARD)) == "time limit"
+
+
+def test_a_model_knows_its_training_texts_in_any_order():
+    texts, labels = topics(60)
+    for model in TextClassifier().fit(texts, labels), LanguageModel(**SMALL, epochs=1).fit(texts):
+        model = load(saved_bytes(model))
+        assert model.trained_on(texts[::-1]) is True
+        assert model.trained_on(texts[1:]) is model.trained_on(topics(60, seed=1)[0]) is False
+
+
+def test_one_huge_string_is_cut_into_lines_that_can_be_held_out():
+    words = np.random.default_rng(0).integers(300, size=40_000)
+    model = LanguageModel(**SMALL, epochs=1).fit([" ".join(f"w{word}" for word in words)])
+    assert model.history_[0]["valid_loss"] > 0

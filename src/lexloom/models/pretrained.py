@@ -18,6 +18,7 @@ class Matched(NamedTuple):
     found: np.ndarray
     extra_words: list[str]  # Known to the vectors alone.
     extra_rows: np.ndarray
+    supervised: bool
 
 
 def match(
@@ -47,7 +48,7 @@ def match(
         f"({counts[found].sum() / counts.sum():.1%} of the text), and add {len(extra):,} more."
     )
     extra_words = [spelled[offsets[row]] for row in extra]
-    return Matched(given, found, extra_words, vectors.matrix[extra])
+    return Matched(given, found, extra_words, vectors.matrix[extra], vectors.supervised)
 
 
 def carry_over(matched: Matched, trained: np.ndarray) -> np.ndarray:

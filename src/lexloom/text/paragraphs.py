@@ -1,6 +1,10 @@
 """Cuts a very long text, such as a whole corpus on one line, into pieces of a paragraph's size."""
 
 import re
+from collections.abc import Iterator
+from typing import Any
+
+from lexloom.text.inputs import as_column
 
 # In characters. An article or a chapter is shorter, and stays one text.
 LONG_TEXT = 100_000
@@ -22,3 +26,13 @@ def paragraphs(text: str, unfinished: bool = False) -> list[str]:
             return [*pieces, text[match.start() :]]
         pieces.append(match[0])
     return pieces
+
+
+def in_paragraphs(texts: Any) -> Iterator[Any]:
+    """A very long text comes as its lines or their pieces. What is no string passes through."""
+    for text in as_column(texts, "texts"):
+        if isinstance(text, str) and len(text) > LONG_TEXT:
+            for line in re.finditer(r"[^\r\n]+", text):
+                yield from paragraphs(line[0])
+        else:
+            yield text

@@ -46,6 +46,7 @@ class WordVectors:
 
     # Which words a map may pick by itself. A model leaves out those of only one or two texts.
     shareable: NDArray[np.bool_] | None = None
+    supervised = False  # Whether they were learned from labels, as a classifier's are.
 
     def __init__(
         self,
@@ -133,6 +134,7 @@ class WordVectors:
         chosen = list(dict.fromkeys(spelled))
         matrix = self._vectors_of(chosen)
         table = WordVectors(chosen, matrix, metric=self.metric, axes=self.axes, unseen=self.unseen)
+        table.supervised = self.supervised
         if self.shareable is not None:  # An unseen word has the row -1, and may be shown.
             table.shareable = np.append(self.shareable, True)[self.rows(chosen)]
         return table

@@ -126,6 +126,27 @@ def test_the_default_update_with_its_margin_and_skipping_equals_the_reference(ta
             trained_beside_reference(**loss | {part: 0}).assert_same_layers(2e-3)
 
 
+@pytest.mark.parametrize("task", ["softmax", "multi-label"])
+@pytest.mark.parametrize("batch_size", [1, 4])
+def test_sparse_evidence_equals_the_reference_where_it_has_a_place(task, batch_size, monkeypatch):
+    monkeypatch.setattr(defaults, "WIDEST_EVIDENCE", 2)
+    options = {"pooling": "weighted", "optimizer": "sgd", "learning_rate": 0.05, "epochs": 4}
+    both = Comparison(*TASKS[task], **PLAIN | options, batch_size=batch_size)
+    met = both.pooling.T @ both.truth > 0
+    assert "sparse_values" in both.layers and not met.all()
+    del both.layers["sparse_values"]
+    both.layers["evidence"], sgd = np.zeros(met.shape), Optimizer("sgd", 0.05)
+    for batch in batches(18, batch_size, 4):
+        both.step(sgd, batch)
+        both.layers["evidence"] *= met
+    saved = layers_of(both.model)
+    assert_allclose(saved["sparse_values"], both.layers["evidence"][met], rtol=5e-3, atol=1e-3)
+    assert_allclose(saved["bias"], both.layers["bias"], atol=1e-3)
+    logits = bag_logits(both.layers, both.pooling)
+    expected = sigmoid(logits) if both.independent else np.exp(log_softmax(logits))
+    assert_allclose(both.model.predict_proba(TASKS[task][0]), expected, atol=2e-3)
+
+
 def test_dropout_hides_the_same_words_forward_and_backward():
     texts = [" ".join(f"w{text}x{word}" for word in range(40)) for text in range(6)]
     options = {"optimizer": "sgd", "learning_rate": 0.1, "batch_size": 6, "epochs": 1}

@@ -21,6 +21,7 @@ from lexloom import LexloomError, TextClassifier, load
 from lexloom.models.classifier.calibration import Sample
 from lexloom.models.classifier.unlabelled import teacher as teacher_module
 from lexloom.models.classifier.unlabelled.encoder import SentenceEncoder
+from lexloom.models.classifier.unlabelled.selection import label_shift
 from lexloom.models.classifier.unlabelled.self_training import _helps
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
@@ -273,8 +274,37 @@ def test_pseudo_labels_that_win_a_few_answers_but_worsen_the_probabilities_are_n
         return Sample((truth * margins[:, None]).astype("f"), truth, np.ones(1000, "f"))
 
     without = sample((700, 4), (150, 0.1), (150, -0.1))
-    assert not _helps(without, sample((700, 1), (170, 1), (130, -1)), False)
-    assert _helps(without, sample((700, 4), (170, 0.1), (130, -0.1)), False)
+    assert not _helps(without, sample((700, 1), (170, 1), (130, -1)), np.ones(1000), False)
+    assert _helps(without, sample((700, 4), (170, 0.1), (130, -0.1)), np.ones(1000), False)
+
+
+def faint_pool(count, seed, share):
+    """Two subjects, the first with that share of the texts. A fifth of the words mislead."""
+    chance = random.Random(seed)
+    given = [int(chance.random() >= share) for _ in range(count)]
+    owners = ([label ^ (chance.random() < 0.2) for _ in range(6)] for label in given)
+    return [" ".join(f"w{chance.randrange(400) * 2 + k}" for k in own) for own in owners], given
+
+
+@pytest.mark.parametrize("share", [0.8, 0.95])
+def test_a_skewed_pool_harms_neither_texts_like_it_nor_its_rare_label(share):
+    gains, tests = [], [faint_pool(2000, 9, share), faint_pool(2000, 9, 0.5)]
+    for seed in range(3):
+        few, pool = faint_pool(200, seed, 0.5), faint_pool(3000, 5 + seed, share)[0]
+        plain, helped = (TextClassifier(**PLAIN).fit(*few, unlabelled=one) for one in (None, pool))
+        gains.append([helped.score(*test) - plain.score(*test) for test in tests])
+    like_the_pool, balanced = np.mean(gains, axis=0)
+    assert like_the_pool > -0.01 and balanced > -0.02
+
+
+@pytest.mark.parametrize("share", [0.5, 0.8, 0.95])
+def test_the_pools_label_shares_are_estimated(share):
+    truth = np.arange(400)[:, None] % 2 == np.arange(2)
+    right = np.random.default_rng(0).uniform(0.4, 1, (400, 1))
+    validated = Sample(np.where(truth, right, 1 - right), truth, np.ones(400))
+    first = right[::2].mean() * share + (1 - right[1::2].mean()) * (1 - share)
+    shift = label_shift(validated, np.array([first, 1 - first]))
+    assert shift / 2 == pytest.approx([share, 1 - share], abs=0.02)
 
 
 def test_a_near_miss_in_giving_the_unlabelled_texts_gets_a_hint():

@@ -99,3 +99,16 @@ def test_a_sound_model_draws_no_warning_even_with_a_rare_label(caplog):
     rare = [f"violin concerto number {at}" for at in range(9)]
     TextClassifier().fit(texts + rare, labels + ["music"] * 9)
     assert not caplog.text
+
+
+@pytest.mark.parametrize("count", [600, 4000], ids=["folds", "held out"])
+@pytest.mark.parametrize("options", [{}, {"pooling": "mean"}], ids=["evidence", "textbook"])
+def test_an_earlier_classifier_of_the_same_texts_flatters_nothing(count, options, tmp_path):
+    (texts, labels), test = faint(count, 0, lean=0.3), faint(3000, 1, lean=0.3)
+    TextClassifier(subwords=False, **options).fit(texts[50:], labels[50:], output=tmp_path / "old")
+    model = TextClassifier(subwords=False, pretrained=tmp_path / "old", **options)
+    accuracy = model.fit(texts, labels).score(*test)
+    assert validation_accuracy(model) == pytest.approx(accuracy, abs=0.05)
+    # The textbook's table starts as the vectors, so it is further from what was calibrated.
+    confidence = model.predict_proba(test[0]).max(axis=1).mean()
+    assert confidence == pytest.approx(accuracy, abs=0.1 if options else 0.04)

@@ -3,9 +3,12 @@ import pickle
 import pytest
 
 from lexloom import LexloomError, TextClassifier
+from lexloom.models.classifier import defaults
 
 
-def test_neighbours_speak_for_the_same_labels_whatever_their_letters():
+@pytest.mark.parametrize("widest", [512, 2], ids=["full", "sparse"])
+def test_neighbours_speak_for_the_same_labels_whatever_their_letters(widest, monkeypatch):
+    monkeypatch.setattr(defaults, "WIDEST_EVIDENCE", widest)
     rhymes = [letter + "ardening" for letter in "bcfghlmpwy"]
     others = ["one", "two", "six", "ten", "red", "sky", "cup", "fox", "jam", "pub"]
     texts = [f"{rhyme} {other}" for rhyme, other in zip(rhymes, others, strict=True)]

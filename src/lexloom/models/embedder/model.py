@@ -13,6 +13,7 @@ from lexloom.models.feature_file import export_features, restore_features
 from lexloom.models.text_vectors import READING, TextVectors
 from lexloom.models.trainable import TrainableModel
 from lexloom.storage.model_file import ModelFile, strings_array
+from lexloom.text.paragraphs import in_paragraphs
 from lexloom.text.vocabulary import Vocabulary
 from lexloom.training.run import Run, RunOptions
 from lexloom.vectors import WordVectors
@@ -28,7 +29,7 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
     def fit(self, texts: Iterable[str], y: Any = None, **run: Unpack[RunOptions]) -> Self:
         """Learn from texts, which are read once and not kept. `y` is for pipelines alone."""
         started = Run.start(self, texts, **run)
-        corpus = started.read(texts, line_end=True)
+        corpus = started.read(in_paragraphs(texts), line_end=True)
         data: list[np.ndarray] = [corpus.ids, strings_array(corpus.words)]
         learner = SkipGramLearner(started, corpus)
         return self._train(started, learner, corpus.summary(), {"training data": data})

@@ -38,6 +38,12 @@ class Labels:
         counts = np.bincount(self.ids, minlength=len(self.classes))
         return counts * _RARE < counts.max()
 
+    def means(self, values: np.ndarray) -> np.ndarray:
+        """For each text, the mean of its labels' values, or 1 if it has no label."""
+        sizes = np.diff(self.offsets)
+        totals = np.bincount(self.owners, values[self.ids], len(sizes))
+        return np.where(sizes, totals / np.maximum(sizes, 1), 1)
+
     def of_texts(self, chosen: np.ndarray) -> "Labels":
         return Labels(self.classes, *pick(self.ids, self.offsets, chosen), self.multi_label)
 
@@ -163,9 +169,7 @@ def example_weights(labels: Labels, class_weight: Any, sample_weight: Any) -> np
     texts = len(labels.offsets) - 1
     weights = sample_weights(sample_weight, texts)
     if class_weight is not None:
-        sizes = np.diff(labels.offsets)
-        totals = np.bincount(labels.owners, _class_weights(labels, class_weight)[labels.ids], texts)
-        weights *= np.where(sizes, totals / np.maximum(sizes, 1), 1)
+        weights *= labels.means(_class_weights(labels, class_weight))
     if not weights.any():
         raise LexloomError("Every text has the weight 0, so there is nothing to learn from.")
     return (weights / weights[weights > 0].mean()).astype(np.float32)

@@ -15,6 +15,7 @@ from lexloom.models.labelling.scores import ClassifierScores, evaluate_texts
 from lexloom.models.protocols import Predictions, Result
 from lexloom.options import Rule, whole_number
 from lexloom.text.inputs import check_text
+from lexloom.vectors import WordVectors
 
 
 class LabellingModel(BaseModel):
@@ -32,6 +33,12 @@ class LabellingModel(BaseModel):
     def threshold_(self) -> float | None:
         """The probability from which a multi-label `predict` gives a label. Otherwise None."""
         raise NotImplementedError
+
+    @property
+    def vectors(self) -> WordVectors:
+        vectors = super().vectors
+        vectors.supervised = True
+        return vectors
 
     @property
     def floor_(self) -> float:

@@ -13,6 +13,7 @@ from lexloom.models.language_model.lexicon import EncodedTexts, Lexicon, split_l
 from lexloom.models.language_model.windows import NO_WORD, Windows
 from lexloom.text.corpus import Corpus, CorpusSummary, renumber
 from lexloom.text.inputs import batches
+from lexloom.text.paragraphs import in_paragraphs
 from lexloom.text.vocabulary import LINE_END, UNKNOWN, UNKNOWN_SPELLINGS
 from lexloom.training.checks import check_words_left
 from lexloom.training.holdout import hold_out
@@ -33,7 +34,8 @@ class TrainingData(NamedTuple):
 
 def from_texts(run: LanguageModelRun, texts: Any, valid: Any) -> TrainingData:
     tokenizer = run.tokenizer()
-    lines = (line for batch in batches(texts, 2**18) for line in split_lines(batch, tokenizer)[0])
+    parts = batches(in_paragraphs(texts), 2**18)
+    lines = (line for batch in parts for line in split_lines(batch, tokenizer)[0])
     corpus = run.read(lines, line_end=True)
     if not len(corpus.ids):
         raise LexloomError("There is no text to train on: the data is empty.")
@@ -42,7 +44,7 @@ def from_texts(run: LanguageModelRun, texts: Any, valid: Any) -> TrainingData:
     lexicon = Lexicon(tokenizer, words, len(words), left_out)
     if valid is not None:
         settings = settings._replace(valid_fraction=0.0)
-        texts = [text for batch in batches(valid, 2**20) for text in batch]
+        texts = [text for batch in batches(in_paragraphs(valid), 2**20) for text in batch]
         held_out = lexicon.encode(lexicon.split(texts), skip_empty=True)
         if not held_out.windows.size:
             raise LexloomError("The validation data is empty.")

@@ -24,8 +24,12 @@ class Trainer:
     def __init__(self, data: TrainingData, pretrained: Matched | None = None, threads: int = 1):
         self.data, self.pretrained, self._threads, run = data, pretrained, threads, data.run
         self.settings = data.layout, data.settings, data.descent
+        self._folds = [Trainer(fold, pretrained) for fold in data.folds]
+        # Vectors that were learned from labels may know the validation texts', so these lack them.
+        splits = data.folds or [data] if pretrained and pretrained.supervised else []
+        self._without_vectors = [Trainer(split) for split in splits if split.valid]
         # A few hundred held-out texts can calibrate, but cannot tell one good epoch from another.
-        keep_best = not (len(data.held_out) or data.folds)
+        keep_best = not (len(data.held_out) or self._folds or self._without_vectors)
         self.schedule = run.schedule(data.descent, warmup=0, keep_best=keep_best)
         self._batch_size = min(data.descent.batch_size, len(data.train))
         self.examples_per_epoch = len(data.train)
@@ -43,7 +47,6 @@ class Trainer:
         self.weights, self.state, self.tally = optimizer.weights, optimizer.state, optimizer.tally
         self._weigh_features(counts)
 
-        self._folds = [Trainer(fold, pretrained) for fold in data.folds]
         # Before an output layer, pretrained vectors are the table's first values instead.
         beside = pretrained and not data.layout.output_layer
         self.transfer = Transfer(pretrained, counts.idf()) if pretrained and beside else None
@@ -78,10 +81,14 @@ class Trainer:
         if self._scores is None and (self._folds or self.data.valid):
             # The folds depend on the epoch alone, so a checkpoint need not hold them.
             epoch = -(-self._step // self.steps_per_epoch)
-            run_tasks(lambda fold: fold.run_until(epoch), self._folds, self._threads)
-            pairs = [(one.data, one.network) for one in self._folds or [self]]
-            pairs = self.transfer.weigh(pairs) if self.transfer else pairs
-            self._scores = validation.score(pairs)
+            others = self._folds + self._without_vectors
+            run_tasks(lambda other: other.run_until(epoch), others, self._threads)
+            splits = [(one.data, one.network) for one in self._folds or [self]]
+            splits = self.transfer.weigh(splits) if self.transfer else splits
+            plain = [(one.data, one.network) for one in self._without_vectors]
+            self._scores = validation.score(plain or splits)
+            if plain:
+                self._scores = self._scores.rescaled(plain, splits)
         return self._scores
 
     def validate(self) -> tuple[float, float] | None:

@@ -9,7 +9,7 @@ from numpy import float32
 
 from lexloom.models.bag.network import BagNetwork, Layers, all_pooled
 from lexloom.models.bag.tables import FullTable
-from lexloom.models.classifier.calibration import best_blend
+from lexloom.models.classifier.calibration import best_blend, spread
 from lexloom.models.classifier.learning.data import TrainingData
 from lexloom.models.classifier.learning.discriminant import discriminant
 from lexloom.models.classifier.learning.validation import Splits, samples
@@ -17,12 +17,16 @@ from lexloom.models.pretrained import Matched
 from lexloom.models.text_vectors import unit_rows
 
 _UNVALIDATED_WEIGHT = 4.0  # The texts' own margin is twice this.
+# A classifier's vectors may have learned from the validation texts' labels, so those cannot weigh
+# them. Their logits get this spread beside the others, which is harmless on the same texts.
+_SUPERVISED_SPREAD = 0.3
 _MOST_TEXTS = 2**15  # More would not move the discriminant.
 
 
 class Transfer:
     def __init__(self, pretrained: Matched, idf: np.ndarray) -> None:
-        self._pretrained, self._weight = pretrained, _UNVALIDATED_WEIGHT
+        self._pretrained = pretrained
+        self._weight = _UNVALIDATED_WEIGHT * (_SUPERVISED_SPREAD if pretrained.supervised else 1)
         words, extra = len(pretrained.rows), len(pretrained.extra_rows)
         idf = np.r_[idf[:words] * pretrained.found, np.full(extra, idf[:words].max())]
         rows = unit_rows(np.concatenate([pretrained.rows, pretrained.extra_rows]))
@@ -54,7 +58,11 @@ class Transfer:
             return [(data, network._replace(pretrained=next(terms))) for data, network in splits]
 
         alone, both = (next(samples(blended(weight))) for weight in (0, 1))
-        self._weight = best_blend(alone, both.logits - alone.logits, splits[0][0].shape.multi_label)
+        own, added = alone.logits, both.logits - alone.logits
+        if self._pretrained.supervised:
+            self._weight = _SUPERVISED_SPREAD * spread(own) / (spread(added) or 1)
+        else:
+            self._weight = best_blend(alone, added, splits[0][0].shape.multi_label)
         return blended(self._weight)
 
     def added_to(self, network: BagNetwork, output: np.ndarray) -> tuple[BagNetwork, np.ndarray]:

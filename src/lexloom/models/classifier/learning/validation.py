@@ -9,7 +9,13 @@ import numpy as np
 from lexloom.models.bag.examples import Examples
 from lexloom.models.bag.network import BagNetwork
 from lexloom.models.classifier import defaults
-from lexloom.models.classifier.calibration import Calibration, Sample, calibrate, to_probabilities
+from lexloom.models.classifier.calibration import (
+    Calibration,
+    Sample,
+    calibrate,
+    spread,
+    to_probabilities,
+)
 from lexloom.models.labelling.labels import Labels
 from lexloom.models.labelling.scores import log_losses
 from lexloom.runtime.threads import spans
@@ -59,6 +65,17 @@ class ValidationScores(NamedTuple):
     given: np.ndarray
     likeliest: np.ndarray
     predicted: np.ndarray  # How often it was the likeliest or reached the threshold.
+
+    def rescaled(self, scored: Splits, others: Splits) -> "ValidationScores":
+        """Calibrated for other networks, so that their scores spread alike. No label is read."""
+        old, new, fitted = (
+            next(samples(scored)).logits,
+            next(samples(others)).logits,
+            self.calibration,
+        )
+        gain = fitted.gain * (spread(old) or 1) / (spread(new) or 1)
+        shift = float(fitted.gain * old.mean() - gain * new.mean()) * scored[0][0].shape.multi_label
+        return self._replace(calibration=fitted._replace(gain=gain, shift=fitted.shift + shift))
 
 
 def samples(splits: Splits) -> Iterator[Sample]:

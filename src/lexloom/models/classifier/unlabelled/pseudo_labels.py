@@ -16,7 +16,7 @@ from lexloom.models.classifier.fitted import with_subwords_folded
 from lexloom.models.classifier.learning.data import TrainingData
 from lexloom.models.classifier.learning.discriminant import discriminant
 from lexloom.models.classifier.learning.trainer import fit
-from lexloom.models.classifier.unlabelled.selection import most_confident
+from lexloom.models.classifier.unlabelled.selection import label_shift, most_confident
 from lexloom.models.classifier.unlabelled.views import neighbour_graph, propagated
 from lexloom.models.labelling.labels import Labels
 from lexloom.models.text_vectors import unit_rows
@@ -82,10 +82,13 @@ class PseudoLabeller:
             logits += float32(weight) * self._view_logits(vectors, fold)
 
     def tune(self) -> None:
-        """Calibrate the blend, and choose whether it is propagated."""
+        """Calibrate the blend, estimate the label shift, and choose whether to propagate."""
         sample, multi_label = self._out_of_fold(self._blended), self._multi_label
         start = 1 / (spread(sample.logits) or 1)
         self._calibration, self._alpha = calibration.calibrate(sample, multi_label, start), 0.0
+        blended = [self._calibrated(logits) for logits in self._blended]
+        pool = np.mean([values[self._pool].mean(axis=0) for values in blended], axis=0)
+        self.shift = label_shift(self._out_of_fold(blended), pool)
         self._graph: Any = self._views and neighbour_graph(self._views, self._whole.run.threads)
 
         def loss(alpha: float) -> float:
@@ -98,9 +101,13 @@ class PseudoLabeller:
         if self._views and loss(_ALPHA / 2) < loss(0) - _LEAST_GAIN:
             self._alpha = _ALPHA
 
-    def _probabilities(self, logits: np.ndarray, data: TrainingData, alpha: float) -> np.ndarray:
-        values = logits * float32(_SHARPENING if alpha and not self._multi_label else 1)
+    def _calibrated(self, logits: np.ndarray, sharpening: float = 1) -> np.ndarray:
+        values = logits * float32(sharpening)
         calibration.to_probabilities(self._calibration, self._multi_label, values)
+        return values
+
+    def _probabilities(self, logits: np.ndarray, data: TrainingData, alpha: float) -> np.ndarray:
+        values = self._calibrated(logits, _SHARPENING if alpha and not self._multi_label else 1)
         nodes, labels = self._known(data)
         values[nodes] = labels.matrix(0, len(nodes), values.shape[1])
         return propagated(values, self._graph, alpha)
@@ -114,7 +121,7 @@ class PseudoLabeller:
         strength = max(spread(own[pool]), spread((first - own)[pool]))
         for share in _SHARES[1:] if self._alpha else _SHARES:
             probabilities = self._probabilities(logits, data, self._alpha)[pool]
-            extended = self._joined(data, *most_confident(probabilities, known, share))
+            extended = self._joined(data, *most_confident(probabilities, known, self.shift, share))
             if share < _SHARES[-1]:
                 own = self._logits(extended)
                 logits = own * float32(strength / (spread(own[pool]) or 1)) + views
@@ -124,12 +131,13 @@ class PseudoLabeller:
         return extended
 
     def _joined(self, data: TrainingData, chosen: np.ndarray, labels: Labels) -> TrainingData:
+        """The weights undo the pool's shift, so that its commonest label does not take over."""
         rows = data.true + np.arange(len(chosen))
         return self._whole._replace(
             settings=data.settings,
             examples=self._whole.examples.select(np.r_[: data.true, data.true + chosen]),
             labels=data.labels.followed_by(labels),
-            weights=np.r_[data.weights, np.ones(len(chosen), float32)],
+            weights=np.r_[data.weights, 1 / labels.means(self.shift).astype(float32)],
             train=np.r_[data.train, rows],
             held_out=data.held_out,
             valid=data.valid,

@@ -2,21 +2,40 @@
 
 import numpy as np
 
+from lexloom.models.classifier.calibration import Sample
 from lexloom.models.labelling.labels import Labels
 
 _PRIOR_MATCHING_ROUNDS = 2
+_LEAST_SHIFT = 0.1  # No label is taken to have left the pool, as the estimate is never that sure.
 _TINY = np.float32(1e-20)
 
 
+def label_shift(validated: Sample, pool_means: np.ndarray) -> np.ndarray:
+    """How many times as common each label is in the pool as among the labelled texts.
+
+    This is probabilistic adjusted classify and count (Bella et al. 2010), from out-of-fold
+    probabilities. The shift is shrunk by twice what chance explains (after James and Stein).
+    """
+    probabilities, truth, _ = validated
+    shares, means = truth.mean(axis=0) + _TINY, probabilities.mean(axis=0)
+    given = (probabilities * truth).mean(axis=0) / shares
+    withheld = (means - given * shares) / np.maximum(1 - shares, _TINY)
+    variance = np.mean((probabilities - np.where(truth, given, withheld)) ** 2) / len(truth)
+    gaps = pool_means - means
+    trust = max(1 - 2 * (len(gaps) + 2) * variance / (gaps @ gaps + _TINY), 0)
+    shift = 1 + trust * gaps / np.maximum(given - withheld, _LEAST_SHIFT) / shares
+    return np.where(truth.any(axis=0), shift.clip(_LEAST_SHIFT, 1 / shares), 1)
+
+
 def most_confident(
-    probabilities: np.ndarray, known: Labels, share: float
+    probabilities: np.ndarray, known: Labels, shift: np.ndarray, share: float
 ) -> tuple[np.ndarray, Labels]:
     """That share of the texts, from among those of each label, and their labels.
 
-    `known` are the true labels of other texts, which show how common each label is.
+    `known` are the true labels of other texts, and `shift` is the pool's from those.
     """
     select = _several_labels if known.multi_label else _one_label
-    given, groups, margins = select(probabilities, known)
+    given, groups, margins = select(probabilities, known, shift)
     order = np.lexsort([-margins, groups])
     sizes = np.bincount(groups)
     ranks = np.arange(len(order)) - np.repeat(sizes.cumsum() - sizes, sizes)
@@ -31,8 +50,10 @@ def _with_means(probabilities: np.ndarray, means: np.ndarray) -> np.ndarray:
     return probabilities * (means / (probabilities.mean(axis=0) + _TINY)).astype(np.float32)
 
 
-def _one_label(probabilities: np.ndarray, known: Labels) -> tuple[np.ndarray, ...]:
-    usual, matched = _frequencies(known), probabilities
+def _one_label(
+    probabilities: np.ndarray, known: Labels, shift: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    usual, matched = _frequencies(known) * shift, probabilities
     for _ in range(_PRIOR_MATCHING_ROUNDS):
         matched = _with_means(matched, usual)
         matched /= matched.sum(axis=1, keepdims=True) + _TINY
@@ -50,9 +71,11 @@ def _frequencies(known: Labels) -> np.ndarray:
     return ((counts.mean() + trust * gaps) / counts.sum()).astype(np.float32)
 
 
-def _several_labels(probabilities: np.ndarray, known: Labels) -> tuple[np.ndarray, ...]:
+def _several_labels(
+    probabilities: np.ndarray, known: Labels, shift: np.ndarray
+) -> tuple[np.ndarray, ...]:
     """As many labels as the known texts have on average, and none as often as they have none."""
-    usual = np.bincount(known.ids, minlength=len(known.classes)) / (len(known.offsets) - 1)
+    usual = shift * np.bincount(known.ids, minlength=len(known.classes)) / (len(known.offsets) - 1)
     probabilities = _with_means(probabilities, usual)
     sizes, best, top = (
         np.diff(known.offsets),

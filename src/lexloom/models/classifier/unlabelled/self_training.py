@@ -29,7 +29,7 @@ _MOST_VALIDATED = 2500  # Labelled texts.
 _MOST_PSEUDO_LABELS, _MOST_LOGITS = 30_000, 2**23
 # Beside the logits that it is added to. Validation favours more, but the views then err alike.
 _MOST_OWN_WEIGHT, _MOST_TEACHER_WEIGHT = 2.0, 4.0
-_CLEARLY_MORE_RIGHT, _CLEARLY_NEARER = 1.5, 1.0  # In standard errors.
+_MORE_RIGHT, _NEARER = 1.5, 1.0  # The standard errors that make a gain, or a loss, clear.
 
 
 def self_trained(
@@ -65,7 +65,9 @@ def self_trained(
         display.update("Labelling the unlabelled texts")
         labeller.tune()
         extended = run_tasks(labeller.extended, folds, run.threads)
-        if not _helps(_out_of_fold(plain_folds), _out_of_fold(extended), plain.labels.multi_label):
+        before, after = map(_out_of_fold, (plain_folds, extended))
+        shifts = [fold.labels.means(labeller.shift)[fold.valid.chosen] for fold in folds]
+        if not _helps(before, after, np.concatenate(shifts), plain.labels.multi_label):
             return split(plain, valid)
         data = split(labelled, valid)
         return labeller.extended(data)._replace(folds=tuple(extended) if data.folds else ())
@@ -120,24 +122,31 @@ def _out_of_fold(folds: list[TrainingData]) -> Sample:
     return Sample.joined(validation.samples(list(zip(folds, networks, strict=True))))
 
 
-def _helps(without: Sample, extended: Sample, multi_label: bool) -> bool:
-    """Whether the accuracy or the Brier score is clearly better, and neither is worse."""
-    errors, hits = [], []
+def _helps(without: Sample, extended: Sample, shifts: np.ndarray, multi_label: bool) -> bool:
+    """Whether the accuracy or the Brier score is clearly better, and neither is worse.
+
+    Each text is weighed by its label's shift, to stand for the pool. A gain there must not come
+    from giving up the pool's rare labels, which would show on the texts as they were labelled.
+    """
+    weights, errors, hits = (without.weights * shifts).astype(np.float32), [], []
     for sample in without, extended:
-        probabilities = probabilities_of(sample, multi_label)
-        errors.append(sample.weights * ((probabilities - sample.truth) ** 2).sum(axis=1))
-        hits.append(sample.truth[np.arange(len(probabilities)), probabilities.argmax(axis=1)])
+        probabilities = probabilities_of(sample._replace(weights=weights), multi_label)
+        errors.append(((probabilities - sample.truth) ** 2).sum(axis=1))
+        hits.append(1.0 * sample.truth[np.arange(len(weights)), probabilities.argmax(axis=1)])
 
     def in_standard_errors(gains: np.ndarray) -> float:
         return float(gains.mean() * len(gains) ** 0.5 / (gains.std() + 1e-9))
 
-    more_right = in_standard_errors(without.weights * hits[1] - without.weights * hits[0])
-    nearer, right = in_standard_errors(errors[0] - errors[1]), [one.mean() for one in hits]
-    helps = min(more_right, nearer) >= 0 and (
-        more_right > _CLEARLY_MORE_RIGHT or nearer > _CLEARLY_NEARER
-    )
+    more_right = in_standard_errors(weights * (hits[1] - hits[0]))
+    nearer = in_standard_errors(weights * (errors[0] - errors[1]))
+    verdict = "and are used"
+    if min(more_right, nearer) < 0 or (more_right <= _MORE_RIGHT and nearer <= _NEARER):
+        verdict = "which is no clear gain, so none is used"
+    elif in_standard_errors(without.weights * (hits[1] - hits[0])) < -_NEARER:
+        verdict = "but at the cost of the labels that are rare among them, so none is used"
+    before, after = (np.average(one, weights=weights + 1e-9) for one in hits)
     _log.info(
-        f"Pseudo-labels take cross-validated accuracy from {right[0]:.1%} to {right[1]:.1%}, "
-        f"{'and are used' if helps else 'which is no clear gain, so none is used'}."
+        f"For texts like the unlabelled ones, pseudo-labels take cross-validated accuracy from "
+        f"{before:.1%} to {after:.1%}, {verdict}."
     )
-    return helps
+    return verdict == "and are used"
