@@ -2,17 +2,20 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
-from corpora import topics
+from corpora import sentences, tagged, topics
 from joblib.externals.loky import get_reusable_executor
+from model_files import saved_bytes
+from scipy.sparse import csr_array
 from sklearn.base import clone, is_classifier
-from sklearn.exceptions import UnsetMetadataPassedError
-from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
+from sklearn.exceptions import NotFittedError, UnsetMetadataPassedError
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer
 
-from lexloom import LanguageModel, LexloomError, TextClassifier
+from lexloom import LanguageModel, LexloomError, TextClassifier, TextEmbedder, load
 
 TEXTS, LABELS = topics(90)
 
@@ -103,3 +106,45 @@ def test_class_weights_may_have_float_keys_and_a_class_that_a_fold_lacks(class_w
 def test_an_unfitted_model_has_no_learned_attributes():
     names = "classes_", "multi_label_", "threshold_", "floor_", "vectors"
     assert not any(hasattr(TextClassifier(), name) for name in names)
+
+
+@pytest.mark.parametrize("form", [np.array, np.ndarray.tolist, csr_array, pd.DataFrame])
+def test_an_indicator_matrix_is_learned_and_predicted(form):
+    texts, labels = tagged(200)
+    matrix = MultiLabelBinarizer(classes=["food", "none has it", "sport", "weather"]).fit_transform(
+        labels
+    )
+    model = load(saved_bytes(TextClassifier(class_weight="balanced").fit(texts, form(matrix))))
+    assert model.predict_proba(texts).shape == matrix.shape
+    assert (
+        (model.predict(texts) == matrix).all(axis=1).mean()
+        == model.score(texts, form(matrix))
+        > 0.95
+    )
+
+
+def test_an_indicator_matrix_is_cross_validated():
+    texts, labels = tagged(200)
+    matrix = MultiLabelBinarizer().fit_transform(labels)
+    assert (
+        cross_val_score(TextClassifier(), texts, matrix, cv=KFold(2), scoring="f1_micro").min()
+        > 0.9
+    )
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars"])
+def test_an_embedder_gives_the_data_frame_that_a_pipeline_asks_for(kind):
+    texts = pd.Series(sentences(100), index=range(5, 105))
+    pipeline = clone(make_pipeline(TextEmbedder(dim=2, epochs=1)).set_output(transform=kind))
+    frame = pipeline.fit_transform(texts)
+    assert list(frame.columns) == ["textembedder0", "textembedder1"]
+    assert type(frame).__module__.startswith(kind)
+    assert np.array_equal(frame.to_numpy(), pipeline[0].embed(texts))
+    assert kind == "polars" or frame.index[0] == 5
+
+
+@pytest.mark.parametrize("call", [TextClassifier().predict, TextEmbedder().transform])
+def test_an_untrained_model_raises_scikit_learns_error_too(call):
+    with pytest.raises(NotFittedError) as caught:
+        call(["a"])
+    assert isinstance(caught.value, LexloomError)

@@ -2,13 +2,15 @@
 
 import dataclasses
 import os
+import sys
 from collections.abc import Iterable
+from importlib import import_module
 from itertools import compress
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from lexloom.errors import LexloomError, NotFittedError
+from lexloom.errors import LexloomError
 from lexloom.models.base import BaseModel
 from lexloom.options import Rule, as_path, checked, recorded
 from lexloom.signals import uninterrupted
@@ -223,8 +225,10 @@ class TrainableModel(BaseModel):
 
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
-            name = type(self).__name__
-            raise NotFittedError(f"This {name} is not trained yet: call fit, or use lexloom.load.")
+            # Only a program that has imported scikit-learn can be waiting for its error.
+            source = "models.not_fitted" if sys.modules.get("sklearn") else "errors"
+            error, name = import_module(f"lexloom.{source}").NotFittedError, type(self).__name__
+            raise error(f"This {name} is not trained yet: call fit, or use lexloom.load.")
 
     def __sklearn_is_fitted__(self) -> bool:
         return "options_" in vars(self)

@@ -23,7 +23,7 @@ def _from_format_2(header: Header) -> None:
     # Only models and runs that began in format 1 have its tokenizer.
     began_later = header["tokenizer_version"] > 1
     if header["info"]["kind"] == "classifier":
-        header["model"]["subwords_in_vectors"] = not began_later
+        header["model"] |= {"subwords_in_vectors": not began_later, "indicator": False}
     if "resume" in header:
         header["resume"]["cursor"]["stopped"] = None
         if header["info"]["kind"] == "classifier":  # That digest was of rows in another order.

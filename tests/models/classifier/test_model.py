@@ -163,8 +163,8 @@ def test_labels_come_back_as_given_also_after_saving(labels, tmp_path):
         (["x", "y"], [["a"], ["b", ""]], r"labels\[1\] is missing"),
         (["x", "y"], [0.5, 1], r"labels\[0\] is 0.5"),
         (["x", "y"], [1, "a"], "mix int and str"),
-        (["x", "y"], np.eye(2, dtype=int), "indicator matrix"),
-        (["x", "y"], [[0, 1, 1], [1, 0, 0]], "indicator matrix"),
+        (["x", "y"], 2 * np.eye(2, dtype=int), "no indicator matrix"),
+        (["x", "y"], np.array([["a"], ["b"]]), "single brackets"),
     ],
     ids=repr,
 )

@@ -6,6 +6,7 @@ import pytest
 from fasttext_files import SUPERVISED, UNSEEN, UNSUPERVISED, WORDS, labelled, texts_to_try, trained
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
+from sklearn.metrics import get_scorer
 
 import lexloom
 from lexloom import LexloomError, TextClassifier, WordVectors
@@ -168,3 +169,9 @@ def test_listing_labels_never_switches_the_garbage_collector(monkeypatch):
     for switch in ("disable", "enable"):
         monkeypatch.setattr(gc, switch, lambda: pytest.fail("The collector was switched."))
     assert all(model.predict(WORDS * 100))
+
+
+@pytest.mark.parametrize("scoring", ["accuracy", "f1_macro", "roc_auc_ovr"])
+def test_a_scikit_learn_scorer_takes_it(scoring):
+    model, texts = load("softmax"), texts_to_try()
+    assert get_scorer(scoring)(model, texts, model.predict(texts)) > 0.9

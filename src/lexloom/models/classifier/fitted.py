@@ -23,6 +23,7 @@ class Fitted(NamedTuple):
     network: BagNetwork
     classes: list[Label]
     multi_label: bool
+    indicator: bool  # Whether its labels came as an indicator matrix, as its predictions then do.
     calibration: Calibration  # Its shift is in the bias already.
     prior: np.ndarray
     word_vectors: np.ndarray | None  # Only where they are not the network's own rows.
@@ -43,8 +44,12 @@ class Fitted(NamedTuple):
         elif network.pooling == WEIGHTED:
             confidence = _rounded(trainer.counts.confidence())
         network = with_subwords_folded(network, *subwords)
-        prior = np.bincount(labels.ids, weights[labels.owners]) / weights.sum(dtype=float)
-        prior = np.minimum(prior, 1) if labels.multi_label else prior / prior.sum()
+        prior = np.bincount(labels.ids, weights[labels.owners], len(labels.classes))
+        prior = (
+            np.minimum(prior / weights.sum(dtype=float), 1)
+            if labels.multi_label
+            else prior / prior.sum()
+        )
         unlabelled = int(np.count_nonzero(weights[np.diff(labels.offsets) == 0]))
         floor = defaults.floor(calibration.threshold, unlabelled, int(np.count_nonzero(weights)))
         return cls(
@@ -52,6 +57,7 @@ class Fitted(NamedTuple):
             network._replace(bias=network.bias + float32(calibration.shift / calibration.gain)),
             labels.classes,
             labels.multi_label,
+            labels.indicator,
             calibration._replace(shift=0.0, floor=floor),
             prior.astype(float32),
             word_vectors,

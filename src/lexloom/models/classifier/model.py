@@ -156,4 +156,5 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Scik
     def _use(self, fitted: Fitted) -> None:
         plain = all(isinstance(label, int) and abs(label) < 2**63 for label in fitted.classes)
         self._predictor, self._vectors_of = Predictor(fitted), ClassifierVectors(fitted)
+        self._indicator = fitted.indicator
         self._classes = np.array(fitted.classes, None if plain else object)

@@ -40,6 +40,7 @@ def export(fitted: Fitted) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     header |= {
         "labels": fitted.classes,
         "multi_label": fitted.multi_label,
+        "indicator": fitted.indicator,
         "parts": list(parts),
         "subwords_in_vectors": fitted.subwords_in_vectors,
         **{name: getattr(fitted.calibration, name) for name in _CALIBRATION},
@@ -106,6 +107,7 @@ def restore(file: ModelFile, options: Mapping[str, Any], tokenizer: Tokenizer) -
         network,
         classes,
         multi_label,
+        bool(header["indicator"]),
         Calibration(**{key: rule.check(key, header[key]) for key, rule in _CALIBRATION.items()}),
         file.array("prior", float32, len(classes)),
         part("word_vectors", len(features.vocabulary), None),

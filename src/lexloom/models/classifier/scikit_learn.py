@@ -1,20 +1,10 @@
-"""What scikit-learn asks of a classifier. It is imported only when scikit-learn itself calls."""
+"""scikit-learn's metadata routing. It is imported only when that is used."""
 
 from typing import Any, Self
 
 
 class ScikitLearnClassifier:
     _metadata_request: Any  # Under this name, `sklearn.clone` carries the requests over.
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
-
-        return Tags(
-            estimator_type="classifier",
-            target_tags=TargetTags(required=True),
-            classifier_tags=ClassifierTags(),
-            input_tags=InputTags(two_d_array=False, one_d_array=True, string=True),
-        )
 
     def get_metadata_routing(self) -> Any:
         from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object

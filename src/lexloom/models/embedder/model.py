@@ -1,7 +1,9 @@
 """The public face of the embedder."""
 
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
@@ -12,6 +14,7 @@ from lexloom.models.embedder.typos import UnseenWords
 from lexloom.models.feature_file import export_features, restore_features
 from lexloom.models.text_vectors import READING, TextVectors
 from lexloom.models.trainable import TrainableModel
+from lexloom.options import Rule
 from lexloom.storage.model_file import ModelFile, strings_array
 from lexloom.text.paragraphs import in_paragraphs
 from lexloom.text.vocabulary import Vocabulary
@@ -25,6 +28,7 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
 
     kind: ClassVar[str] = "embedder"
     _QUANTIZED: ClassVar[tuple[str, ...]] = ("table", "subword_table")
+    _sklearn_output_config = dict[str, str]()  # Under this name, `sklearn.clone` carries it over.
 
     def fit(self, texts: Iterable[str], y: Any = None, **run: Unpack[RunOptions]) -> Self:
         """Learn from texts, which are read once and not kept. `y` is for pipelines alone."""
@@ -39,13 +43,28 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
         self._require_fitted()
         return self._text_vectors.embed(texts, self.threads)
 
-    def transform(self, texts: Iterable[str]) -> np.ndarray:
-        """`embed`, under scikit-learn's name."""
-        return self.embed(texts)
+    def transform(self, texts: Iterable[str]) -> Any:
+        """`embed`, under scikit-learn's name, and as a data frame if `set_output` asks for one."""
+        vectors, sklearn = self.embed(texts), sys.modules.get("sklearn")
+        usual = sklearn.get_config()["transform_output"] if sklearn else "default"
+        if (kind := self._sklearn_output_config.get("transform", usual)) == "default":
+            return vectors
+        frame, names = import_module(kind).DataFrame, self.get_feature_names_out().tolist()
+        if kind == "polars":
+            return frame(vectors, names, orient="row")
+        return frame(
+            vectors, getattr(texts, "index", None) if hasattr(texts, "iloc") else None, names
+        )
 
-    def fit_transform(self, texts: Iterable[str], y: Any = None, **run: Any) -> np.ndarray:
+    def set_output(self, *, transform: str | None = None) -> Self:
+        if transform is not None:
+            rule = Rule(str, choices=("default", "pandas", "polars"))
+            self._sklearn_output_config = {"transform": rule.check("transform", transform)}
+        return self
+
+    def fit_transform(self, texts: Iterable[str], y: Any = None, **run: Any) -> Any:
         texts = list(texts) if iter(texts) is texts else texts  # A generator is read only once.
-        return self.fit(texts, **run).embed(texts)
+        return self.fit(texts, **run).transform(texts)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return np.array([f"textembedder{column}" for column in range(self.vectors.dim)], object)

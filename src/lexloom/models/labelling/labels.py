@@ -1,7 +1,7 @@
 """Checks the labels and weights that a caller gives, and numbers the labels."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -25,7 +25,8 @@ class Labels:
     classes: list[Label]
     ids: np.ndarray
     offsets: np.ndarray
-    multi_label: bool  # Whether they came as a list for each text.
+    multi_label: bool  # Whether they came as a list for each text, or as an indicator matrix.
+    indicator: bool = False
 
     @property
     def owners(self) -> np.ndarray:
@@ -33,10 +34,14 @@ class Labels:
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
 
     @property
+    def counts(self) -> np.ndarray:
+        """Each label's texts. A column of an indicator matrix may have none."""
+        return np.bincount(self.ids, minlength=len(self.classes))
+
+    @property
     def rare(self) -> np.ndarray:
         """Whether each label has so few texts, beside the commonest, that it may be drowned out."""
-        counts = np.bincount(self.ids, minlength=len(self.classes))
-        return counts * _RARE < counts.max()
+        return self.counts * _RARE < self.counts.max()
 
     def means(self, values: np.ndarray) -> np.ndarray:
         """For each text, the mean of its labels' values, or 1 if it has no label."""
@@ -49,7 +54,7 @@ class Labels:
 
     def followed_by(self, other: "Labels") -> "Labels":
         offsets = np.r_[self.offsets[:-1], len(self.ids) + other.offsets]
-        return Labels(self.classes, np.r_[self.ids, other.ids], offsets, self.multi_label)
+        return replace(self, ids=np.r_[self.ids, other.ids], offsets=offsets)
 
     def with_none(self) -> "Labels":
         """With one more label, for the texts that have none, if there are such."""
@@ -94,16 +99,18 @@ def listing(labels: Sequence[Label]) -> str:
 
 
 def read_labels(labels: Any, texts: int) -> Labels:
-    if len(getattr(labels, "shape", ())) == 2:
-        raise _indicator_error()
-    values = as_list(labels, "labels")
+    is_table = len(getattr(labels, "shape", ())) == 2
+    labels = labels.toarray() if hasattr(labels, "toarray") else labels  # SciPy's sparse matrices.
+    values = np.asarray(labels) if is_table else as_list(labels, "labels")
     if len(values) != texts:
         raise LexloomError(f"There are {texts:,} texts but {len(values):,} labels.")
+    if isinstance(values, np.ndarray):
+        return _of_indicator(values)
     offsets, rows = np.arange(texts + 1), values
     if multi_label := any(issubclass(kind, _LISTS) for kind in set(map(type, values))):
         rows = [list(row) if isinstance(row, _LISTS) else [row] for row in values]
         if _is_indicator(rows):
-            raise _indicator_error()
+            return _of_indicator(np.array(rows))
         offsets = np.cumsum([0, *map(len, rows)])
         values = list(chain.from_iterable(rows))
     if set(map(type, values)) not in ({str}, {int}, {bool}) or "" in values:
@@ -146,12 +153,18 @@ def _is_indicator(rows: list[list[Any]]) -> bool:
     return all(isinstance(v, int | float | np.generic) and v in (0, 1) for r in rows for v in r)
 
 
-def _indicator_error() -> LexloomError:
-    return LexloomError(
-        "labels is an indicator matrix or a table. Give one label for each text, or a list of "
-        "label names for each, such as [['sauce', 'cheese'], ['bread']]. "
-        "Take a data frame's column with single brackets."
-    )
+def _of_indicator(matrix: np.ndarray) -> Labels:
+    """As in scikit-learn, the labels are the columns' numbers."""
+    texts, columns = matrix.shape
+    if not 2 <= columns <= MAX_LABELS or not np.isin(matrix, (0, 1)).all():
+        raise LexloomError(
+            "labels is a table, but no indicator matrix of 0 and 1. Give one label for each text, "
+            "or a list of label names for each, such as [['sauce', 'cheese'], ['bread']]. "
+            "Take a data frame's column with single brackets."
+        )
+    owners, ids = np.nonzero(matrix)
+    offsets = owners.searchsorted(np.arange(texts + 1))
+    return Labels([*range(columns)], ids.astype(np.int32), offsets, True, True)
 
 
 def sample_weights(sample_weight: Any, texts: int) -> np.ndarray:
@@ -177,7 +190,7 @@ def example_weights(labels: Labels, class_weight: Any, sample_weight: Any) -> np
 
 def _class_weights(labels: Labels, class_weight: Any) -> np.ndarray:
     if isinstance(class_weight, str) and class_weight == "balanced":
-        return len(labels.ids) / len(labels.classes) / np.bincount(labels.ids)
+        return len(labels.ids) / len(labels.classes) / labels.counts.clip(1)
     if not isinstance(class_weight, Mapping):
         raise LexloomError(
             Option("class_weight"),

@@ -9,7 +9,7 @@ import numpy as np
 
 from lexloom.errors import LexloomError
 from lexloom.models.base import BaseModel
-from lexloom.models.labelling.decisions import one_label, several_labels
+from lexloom.models.labelling.decisions import choose, one_label, several_labels
 from lexloom.models.labelling.labels import Label, listing, sample_weights
 from lexloom.models.labelling.scores import ClassifierScores, evaluate_texts
 from lexloom.models.protocols import Predictions, Result
@@ -20,6 +20,8 @@ from lexloom.vectors import WordVectors
 
 class LabellingModel(BaseModel):
     """A kind gives `classes_`, `multi_label_`, `threshold_` and `map_verdicts`."""
+
+    _indicator = False  # Whether `predict` gives an indicator matrix.
 
     @property
     def classes_(self) -> np.ndarray:
@@ -79,6 +81,11 @@ class LabellingModel(BaseModel):
         """
         if threshold is not None:
             threshold = Rule(float, 0, 1).check("threshold", threshold)
+        if self._indicator:
+            none = np.zeros((0, len(self.classes_)), bool)
+            return self._joined(texts, lambda block: choose(self, block, threshold), none).astype(
+                int
+            )
         if self.multi_label_:
             parts = self.map_verdicts(texts, lambda block: several_labels(self, block, threshold))
             return list(chain.from_iterable(parts))
@@ -127,3 +134,13 @@ class LabellingModel(BaseModel):
         if not (weights := sample_weights(sample_weight, len(outcomes.exact))).any():
             raise LexloomError("Every text has the weight 0, so there is nothing to score.")
         return float(np.average(outcomes.exact, weights=weights))
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags(multi_label=True),
+            input_tags=InputTags(two_d_array=False, one_d_array=True, string=True),
+        )

@@ -72,8 +72,8 @@ def read(run: ClassifierRun, texts: Any, labels: Any, sample_weight: Any) -> Tra
         cause = "every text is empty" if count else "the data is empty"
         raise LexloomError(f"There is no text to train on: {cause}.")
     summary, corpus, known = corpus.summary(), without_outliers(corpus), read_labels(labels, count)
-    if len(known.with_none().classes) < 2:
-        found = f"only the label {known.classes[0]!r}" if known.classes else "no label"
+    if np.count_nonzero(known.with_none().counts) < 2:
+        found = f"only the label {known.classes[known.ids[0]]!r}" if len(known.ids) else "no label"
         raise LexloomError(f"A classifier needs at least two labels, and the data has {found}.")
     weights = example_weights(known, class_weight, sample_weight)
     weights[np.diff(corpus.offsets) == 0] = 0  # An empty text teaches nothing.

@@ -17,7 +17,7 @@ def discriminant(vectors: np.ndarray, labels: Labels) -> tuple[np.ndarray, np.nd
     a factor that all of a text's scores share. It is 1 for a vector of length 1 at that mean.
     """
     members = ragged_matrix(labels.ids, labels.offsets, len(labels.classes)).T
-    sizes = np.bincount(labels.ids, minlength=len(labels.classes)).astype(np.float32)[:, None]
+    sizes = labels.counts.astype(np.float32)[:, None]
     centre = vectors.mean(axis=0)
     if not labels.multi_label:  # Midway between the labels, however many texts each has.
         centre = (members @ vectors / np.maximum(sizes, 1)).sum(axis=0) / np.count_nonzero(sizes)

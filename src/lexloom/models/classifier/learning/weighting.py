@@ -69,7 +69,7 @@ class FeatureCounts(NamedTuple):
 
         It is the root of its labels' Kullback-Leibler divergence from the prior, over the entropy.
         """
-        counts, prior = self.by_label, np.bincount(self.data.labels.with_none().ids)
+        counts, prior = self.by_label, self.data.labels.with_none().counts.clip(1)
         prior, totals = (prior / prior.sum()).astype(float32), counts.sum(axis=0) + smoothing
         # Every label that a feature never met has the same ratio to its prior.
         unmet = smoothing / totals * np.log(smoothing / totals)

@@ -64,7 +64,7 @@ def _one_label(
 
 def _frequencies(known: Labels) -> np.ndarray:
     """The labels' shares, shrunk towards equal ones as far as chance explains their differences."""
-    counts = np.bincount(known.ids, minlength=len(known.classes))
+    counts = known.counts
     gaps = counts - counts.mean()
     chi_square = gaps @ gaps / counts.mean()
     trust = max(1 - (len(counts) + 2) / chi_square, 0) if chi_square else 0
@@ -75,7 +75,7 @@ def _several_labels(
     probabilities: np.ndarray, known: Labels, shift: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     """As many labels as the known texts have on average, and none as often as they have none."""
-    usual = shift * np.bincount(known.ids, minlength=len(known.classes)) / (len(known.offsets) - 1)
+    usual = shift * known.counts / (len(known.offsets) - 1)
     probabilities = _with_means(probabilities, usual)
     sizes, best, top = (
         np.diff(known.offsets),
