@@ -1,3 +1,4 @@
+import itertools
 import signal
 import time
 
@@ -184,6 +185,11 @@ def test_a_model_knows_its_training_texts_in_any_order():
         model = load(saved_bytes(model))
         assert model.trained_on(texts[::-1]) is True
         assert model.trained_on(texts[1:]) is model.trained_on(topics(60, seed=1)[0]) is False
+
+
+def test_a_model_reads_no_further_than_it_must_to_tell_other_texts_from_its_own():
+    model = TextClassifier().fit(*topics(60))
+    assert model.trained_on(itertools.repeat("an endless stream")) is False
 
 
 def test_one_huge_string_is_cut_into_lines_that_can_be_held_out():

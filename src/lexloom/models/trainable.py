@@ -49,7 +49,7 @@ class TrainableModel(BaseModel):
     steps_: int
     _stopped: str | None
     _worked_out: list[str]
-    _digest: str | None  # Of the training texts.
+    _digest: tuple[int, str] | None  # Of the training texts.
     _tokenizer: Tokenizer
     _shareable: np.ndarray | None = None  # For each word, as in `WordVectors.shareable`.
 
@@ -89,8 +89,10 @@ class TrainableModel(BaseModel):
         self._require_fitted()
         if self._digest is None:
             return None
-        most = self.options_.get("max_tokens")
-        corpus = read_corpus(texts, self._tokenizer, self.threads or 1, max_tokens=most)
+        most, threads = self.options_.get("max_tokens"), self.threads or 1
+        corpus = read_corpus(
+            texts, self._tokenizer, threads, max_tokens=most, enough=self._digest[0]
+        )
         return corpus.digest() == self._digest
 
     def info(self) -> dict[str, Any]:
@@ -145,7 +147,8 @@ class TrainableModel(BaseModel):
         model.best_epoch_ = epochs.check("best_epoch", info["best_epoch"])
         model.steps_ = Rule(int).check("steps", info["steps"])
         model._stopped = info["stopped"] and _STOPS.check("stopped", info["stopped"])
-        model._digest = file.header["text_digest"]
+        digest = file.header["text_digest"]
+        model._digest = None if digest is None else (int(digest[0]), str(digest[1]))
         model.text_columns_ = [check_text(name, "a column") for name in info["text_columns"]]
         version = versions.check("tokenizer_version", file.header["tokenizer_version"])
         model._tokenizer = Tokenizer(options["tokenizer"], bool(options["lowercase"]), version)

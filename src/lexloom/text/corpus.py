@@ -1,10 +1,11 @@
 """Reads training texts once, into word ids. The raw text is never held."""
 
 import hashlib
+import math
 from array import array
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import compress
+from itertools import compress, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ class CorpusSummary(NamedTuple):
 
     tokenizer: Tokenizer
     shareable: set[str] | None = None  # The words that it may show unasked, or None for all.
-    digest: str | None = None
+    digest: tuple[int, str] | None = None
     screened: bool = True
 
 
@@ -46,15 +47,17 @@ class Corpus:
     def spellings(self) -> Tokens:
         return self.tokenizer.spell(self.words)
 
-    def digest(self) -> str:
-        """Of the words' counts and letters, so it gives no text away and ignores their order."""
+    def digest(self) -> tuple[int, str]:
+        """The tokens, and a hash of the words' counts and letters, in whatever order."""
         letters = np.bincount(self.spellings.characters[: self.spellings.starts[-1]])
-        return hashlib.sha256(self.counts.tobytes() + letters.tobytes()).hexdigest()[:16]
+        content = self.counts.tobytes() + letters.tobytes()
+        return int(self.counts.sum()), hashlib.sha256(content).hexdigest()[:16]
 
     def summary(self) -> CorpusSummary:
         shareable = None
         if not privacy.is_small(self.ids, self.offsets):
-            common = privacy.shareable(self.ids, self.offsets, len(self.words))
+            common = self.counts >= privacy.FEWEST_TEXTS
+            common = privacy.shareable(self.ids, self.offsets, len(self.words), common)
             shareable = set(compress(self.words, common.tolist()))
         return CorpusSummary(self.tokenizer, shareable, self.digest(), self.screened)
 
@@ -66,8 +69,12 @@ def read_corpus(
     *,
     max_tokens: int | None = None,
     line_end: bool = False,
+    enough: float = math.inf,
 ) -> Corpus:
-    """With `line_end`, empty texts are left out and each other one ends in the id -1."""
+    """With `line_end`, empty texts are left out and each other one ends in the id -1.
+
+    Reading stops soon after there are more than `enough` tokens.
+    """
     seen, ids, offsets = _SeenWords(), array("i"), array("q", [0])
 
     def add(batch: tuple[Tokens, np.ndarray]) -> None:
@@ -84,7 +91,8 @@ def read_corpus(
         ids.frombytes(found.tobytes())
 
     split = partial(tokenizer.split_all, folded=False)
-    run_pipeline(split, add, batches(texts, _BATCH_CHARACTERS), threads)
+    wanted = takewhile(lambda _: len(ids) <= enough, batches(texts, _BATCH_CHARACTERS))
+    run_pipeline(split, add, wanted, threads)
     spellings = seen.spellings._replace(keys=seen.spellings.keys[: seen.size])
     usual = _usual_spellings(spellings, seen.counts[: seen.size], tokenizer)
     counts = np.bincount(usual, seen.counts[: seen.size], seen.size).astype(np.int64)

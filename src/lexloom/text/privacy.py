@@ -16,12 +16,13 @@ _PASSAGES = 10  # A text that is over a tenth of the data, such as a book, count
 _CONTEXT = 2  # Items on each side. Where they are the same, one text is taken to copy the other.
 
 
-def shareable(ids: np.ndarray, offsets: np.ndarray, count: int) -> np.ndarray:
-    """Whether each of the first `count` ids is in enough texts, not counting copies."""
-    texts, contexts = np.zeros((count, 2), np.int64), np.zeros((count, FEWEST_TEXTS), uint64)
-    passage = max(len(ids) // _PASSAGES, _LARGE_TOKENS // _PASSAGES)
-    _count_texts(ids, offsets, passage, np.zeros(count, np.bool_), texts, contexts)
-    return texts[:, 0] == FEWEST_TEXTS
+def shareable(
+    ids: np.ndarray, offsets: np.ndarray, count: int, wanted: np.ndarray | bool = True
+) -> np.ndarray:
+    """Whether each of the first `count` ids is `wanted`, and in enough texts that are no copies."""
+    passage, pending = max(len(ids), _LARGE_TOKENS) // _PASSAGES, np.full(count, wanted)
+    _count_texts(ids, offsets, passage, pending, np.zeros((count, FEWEST_TEXTS), np.int64))
+    return wanted & ~pending
 
 
 def is_small(ids: np.ndarray, offsets: np.ndarray) -> bool:
@@ -38,23 +39,22 @@ def is_small(ids: np.ndarray, offsets: np.ndarray) -> bool:
 
 @kernel
 def _count_texts(
-    ids: np.ndarray,
-    offsets: np.ndarray,
-    passage: int,
-    done: np.ndarray,
-    texts: np.ndarray,
-    contexts: np.ndarray,
+    ids: np.ndarray, offsets: np.ndarray, passage: int, pending: np.ndarray, seen: np.ndarray
 ) -> None:
-    """For each id: the texts that have it in a new context, and where the last of them ends."""
+    """An id is `pending` until a third text has it in a new context.
+
+    `seen` has where the last text that counted ends, and then a key for each earlier context.
+    """
     for text in range(len(offsets) - 1):
         start, stop = offsets[text], offsets[text + 1]
         for at in range(start, stop):
-            item = ids[at]
-            if not 0 <= item < len(done) or done[item] or at < texts[item, 1]:
+            item = uint64(ids[at])
+            if item >= len(pending) or not pending[item] or at < seen[item, 0]:
                 continue
-            context, found = uint64(1), texts[item, 0]
+            key = uint64(1)
             for neighbour in ids[max(at - _CONTEXT, start) : min(at + _CONTEXT + 1, stop)]:
-                context = extend_key(context, neighbour)
-            if context != contexts[item, 0] and context != contexts[item, 1]:
-                contexts[item, found], done[item] = context, found + 1 == FEWEST_TEXTS
-                texts[item, 0], texts[item, 1] = found + 1, min(at + passage, stop)
+                key = extend_key(key, neighbour)
+            context, first, second = np.int64(key), seen[item, 1], seen[item, 2]
+            if context != first and context != second:
+                pending[item], seen[item, 0] = second == 0, min(at + passage, stop)
+                seen[item, 1], seen[item, 2] = context, first

@@ -36,7 +36,8 @@ class Fitted(NamedTuple):
         data, network, scores = trainer.data, trainer.network, trainer.scores()
         calibration = scores.calibration if scores else Calibration(defaults.gain(data.descent))
         features, labels, weights = data.features, data.labels, data.weights
-        shareable = privacy.shareable(*data.examples.bags[:2], features.first_subword)
+        common = trainer.counts.texts[: features.first_subword] >= privacy.FEWEST_TEXTS
+        shareable = privacy.shareable(*data.examples.bags[:2], len(common), common)
         subwords, word_vectors, confidence = data.examples[1:3], None, None
         if trainer.pretrained:
             features, network, word_vectors = _with_pretrained_words(trainer)
