@@ -49,6 +49,12 @@ class Calibration(NamedTuple):
     threshold: float = 0.5  # Above which a label is predicted, where a text may have several.
     floor: float = 0.0  # Below which not even the likeliest is.
 
+    def carried_over(self, own: np.ndarray, other: np.ndarray, multi_label: bool) -> "Calibration":
+        """For another network, so that its logits for the same texts give scores like these."""
+        gain = self.gain * (spread(own) or 1) / (spread(other) or 1)
+        shift = float(self.gain * own.mean() - gain * other.mean()) if multi_label else 0.0
+        return self._replace(gain=gain, shift=self.shift + shift)
+
 
 @kernel
 def scale_logits(calibration: Calibration, logits: np.ndarray) -> None:

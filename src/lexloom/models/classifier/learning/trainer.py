@@ -1,5 +1,7 @@
 """Trains a classifier on one split of its data: for the training loop, or all by itself."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy import float32
 
@@ -24,12 +26,10 @@ class Trainer:
     def __init__(self, data: TrainingData, pretrained: Matched | None = None, threads: int = 1):
         self.data, self.pretrained, self._threads, run = data, pretrained, threads, data.run
         self.settings = data.layout, data.settings, data.descent
-        self._folds = [Trainer(fold, pretrained) for fold in data.folds]
-        # Vectors that were learned from labels may know the validation texts', so these lack them.
-        splits = data.folds or [data] if pretrained and pretrained.supervised else []
-        self._without_vectors = [Trainer(split) for split in splits if split.valid]
+        # Vectors that were learned from labels may know those of the validation texts.
+        self._leaky = bool(pretrained and pretrained.supervised)
         # A few hundred held-out texts can calibrate, but cannot tell one good epoch from another.
-        keep_best = not (len(data.held_out) or self._folds or self._without_vectors)
+        keep_best = not (len(data.held_out) or data.folds or self._leaky)
         self.schedule = run.schedule(data.descent, warmup=0, keep_best=keep_best)
         self._batch_size = min(data.descent.batch_size, len(data.train))
         self.examples_per_epoch = len(data.train)
@@ -45,13 +45,22 @@ class Trainer:
             self.network, loss, data.examples, data.targets(), descent, run.options.seed
         )
         self.weights, self.state, self.tally = optimizer.weights, optimizer.state, optimizer.tally
+        self._frozen = np.flatnonzero(pretrained.found if pretrained and run.options.freeze else 0)
         self._weigh_features(counts)
-
-        # Before an output layer, pretrained vectors are the table's first values instead.
-        beside = pretrained and not data.layout.output_layer
-        self.transfer = Transfer(pretrained, counts.idf()) if pretrained and beside else None
+        self._folds = [Trainer(fold, pretrained) for fold in data.folds]
         self._step = 0
         self._scores: validation.ValidationScores | None = None
+
+    @cached_property
+    def transfer(self) -> Transfer | None:
+        """Before an output layer, pretrained vectors are the table's first values instead."""
+        if not self.pretrained or self.data.layout.output_layer:
+            return None
+        return Transfer(self.pretrained, self.counts.idf())
+
+    @cached_property
+    def _without_vectors(self) -> list["Trainer"]:
+        return list(map(Trainer, self.data.folds or [self.data])) if self._leaky else []
 
     def _weigh_features(self, counts: FeatureCounts) -> None:
         self.counts = counts
@@ -60,10 +69,7 @@ class Trainer:
             self.network = self.network._replace(
                 squared_weights=squares, missing_squared_weight=missing
             )
-        frozen = (
-            self.pretrained.found if self.pretrained and self.data.run.options.freeze else False
-        )
-        self._optimizer.use_weights(self.network, np.flatnonzero(frozen))
+        self._optimizer.use_weights(self.network, self._frozen)
 
     def take_steps(self, first_step: int, rates: np.ndarray) -> None:
         self._optimizer.take_steps(self.data.train, first_step, rates, self._threads)
@@ -86,9 +92,7 @@ class Trainer:
             splits = [(one.data, one.network) for one in self._folds or [self]]
             splits = self.transfer.weigh(splits) if self.transfer else splits
             plain = [(one.data, one.network) for one in self._without_vectors]
-            self._scores = validation.score(plain or splits)
-            if plain:
-                self._scores = self._scores.rescaled(plain, splits)
+            self._scores = validation.score(plain, splits) if plain else validation.score(splits)
         return self._scores
 
     def validate(self) -> tuple[float, float] | None:

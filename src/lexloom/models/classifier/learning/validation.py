@@ -9,13 +9,7 @@ import numpy as np
 from lexloom.models.bag.examples import Examples
 from lexloom.models.bag.network import BagNetwork
 from lexloom.models.classifier import defaults
-from lexloom.models.classifier.calibration import (
-    Calibration,
-    Sample,
-    calibrate,
-    spread,
-    to_probabilities,
-)
+from lexloom.models.classifier.calibration import Calibration, Sample, calibrate, to_probabilities
 from lexloom.models.labelling.labels import Labels
 from lexloom.models.labelling.scores import log_losses
 from lexloom.runtime.threads import spans
@@ -66,17 +60,6 @@ class ValidationScores(NamedTuple):
     likeliest: np.ndarray
     predicted: np.ndarray  # How often it was the likeliest or reached the threshold.
 
-    def rescaled(self, scored: Splits, others: Splits) -> "ValidationScores":
-        """Calibrated for other networks, so that their scores spread alike. No label is read."""
-        old, new, fitted = (
-            next(samples(scored)).logits,
-            next(samples(others)).logits,
-            self.calibration,
-        )
-        gain = fitted.gain * (spread(old) or 1) / (spread(new) or 1)
-        shift = float(fitted.gain * old.mean() - gain * new.mean()) * scored[0][0].shape.multi_label
-        return self._replace(calibration=fitted._replace(gain=gain, shift=fitted.shift + shift))
-
 
 def samples(splits: Splits) -> Iterator[Sample]:
     """The first is large enough to calibrate on."""
@@ -88,15 +71,17 @@ def samples(splits: Splits) -> Iterator[Sample]:
     return chain([Sample.joined(first)], blocks)
 
 
-def score(splits: Splits) -> ValidationScores:
-    """Of the networks together, each on its own texts."""
+def score(splits: Splits, serving: Splits | None = None) -> ValidationScores:
+    """Of the networks together, each on its own texts. The calibration may be `serving` others."""
     multi_label, gain = splits[0][0].labels.multi_label, defaults.gain(splits[0][0].descent)
     first = next(blocks := samples(splits))
     calibration, none = calibrate(first, multi_label, gain), first.logits.shape[1]
     given, likeliest, passed = np.zeros((3, none + 1), np.int64)
     sizes = np.concatenate([np.diff(data.valid.labels.offsets) for data, _ in splits])
     floor = defaults.floor(calibration.threshold, int((sizes == 0).sum()), len(sizes))
-    losses, right = [], 0
+    losses, right, served = [], 0, calibration
+    if serving:
+        served = calibration.carried_over(first.logits, next(samples(serving)).logits, multi_label)
     for values, truth, _ in chain([first], blocks):
         rows, top = np.arange(len(values)), values.argmax(axis=1)
         to_probabilities(calibration, multi_label, values)
@@ -109,4 +94,4 @@ def score(splits: Splits) -> ValidationScores:
         passed[:none] += (values >= calibration.threshold).sum(axis=0)
     loss = float(sum(map(np.sum, losses)) / max(sum(map(len, losses)), 1))
     counts = len(sizes), given, likeliest, passed + likeliest
-    return ValidationScores(calibration, loss, right / max(len(sizes), 1), *counts)
+    return ValidationScores(served, loss, right / max(len(sizes), 1), *counts)

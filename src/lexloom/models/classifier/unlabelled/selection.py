@@ -77,11 +77,8 @@ def _several_labels(
     """As many labels as the known texts have on average, and none as often as they have none."""
     usual = shift * known.counts / (len(known.offsets) - 1)
     probabilities = _with_means(probabilities, usual)
-    sizes, best, top = (
-        np.diff(known.offsets),
-        probabilities.argmax(axis=1),
-        probabilities.max(axis=1),
-    )
+    best, top = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    sizes = np.diff(known.offsets)
     given = probabilities > np.quantile(probabilities, 1 - sizes.mean() / len(known.classes))
     given[np.arange(len(best)), best] = True
     none = top < np.quantile(top, np.mean(sizes == 0))
