@@ -28,7 +28,6 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
 
     kind: ClassVar[str] = "embedder"
     _QUANTIZED: ClassVar[tuple[str, ...]] = ("table", "subword_table")
-    _sklearn_output_config = dict[str, str]()  # Under this name, `sklearn.clone` carries it over.
 
     def fit(self, texts: Iterable[str], y: Any = None, **run: Unpack[RunOptions]) -> Self:
         """Learn from texts, which are read once and not kept. `y` is for pipelines alone."""
@@ -47,7 +46,8 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
         """`embed`, under scikit-learn's name, and as a data frame if `set_output` asks for one."""
         vectors, sklearn = self.embed(texts), sys.modules.get("sklearn")
         usual = sklearn.get_config()["transform_output"] if sklearn else "default"
-        if (kind := self._sklearn_output_config.get("transform", usual)) == "default":
+        kind = getattr(self, "_sklearn_output_config", {}).get("transform", usual)
+        if kind == "default":
             return vectors
         frame, names = import_module(kind).DataFrame, self.get_feature_names_out().tolist()
         if kind == "polars":
@@ -59,6 +59,7 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
     def set_output(self, *, transform: str | None = None) -> Self:
         if transform is not None:
             rule = Rule(str, choices=("default", "pandas", "polars"))
+            # Under this name, `sklearn.clone` carries it over.
             self._sklearn_output_config = {"transform": rule.check("transform", transform)}
         return self
 

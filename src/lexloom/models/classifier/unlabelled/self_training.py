@@ -139,14 +139,12 @@ def _helps(without: Sample, extended: Sample, shifts: np.ndarray, multi_label: b
 
     more_right = in_standard_errors(weights * (hits[1] - hits[0]))
     nearer = in_standard_errors(weights * (errors[0] - errors[1]))
-    verdict = "and are used"
-    if min(more_right, nearer) < 0 or (more_right <= _MORE_RIGHT and nearer <= _NEARER):
-        verdict = "which is no clear gain, so none is used"
-    elif in_standard_errors(without.weights * (hits[1] - hits[0])) < -_NEARER:
-        verdict = "but at the cost of the labels that are rare among them, so none is used"
+    gains = min(more_right, nearer) >= 0 and (more_right > _MORE_RIGHT or nearer > _NEARER)
+    used = gains and in_standard_errors(without.weights * (hits[1] - hits[0])) >= -_NEARER
+    reason = "but at the cost of their rare labels" if gains else "which is no clear gain"
     before, after = (np.average(one, weights=weights + 1e-9) for one in hits)
     _log.info(
         f"For texts like the unlabelled ones, pseudo-labels take cross-validated accuracy from "
-        f"{before:.1%} to {after:.1%}, {verdict}."
+        f"{before:.1%} to {after:.1%}, {'and are used' if used else f'{reason}, so none is used'}."
     )
-    return verdict == "and are used"
+    return used
