@@ -91,7 +91,7 @@ def test_a_valid_cell_is_read_as_it_is_whatever_it_looks_like(tmp_path, name, te
 def test_nameless_columns_are_columns_like_any_other(csv):
     (batch,) = batches(csv("label,text,,\na,fine,,\nb,red, ripe,\n"))
     assert batch.texts == ["fine", "red"]
-    assert batch.table().columns()[2] == ["", " ripe"]
+    assert batch.columns[2] == ["", " ripe"]
 
 
 def test_notes_in_unnamed_columns_are_no_part_of_the_text(csv):

@@ -13,6 +13,12 @@ from dataset_files import add_fields, batches, pairs, write
 
 from lexloom import LexloomError, read_dataset
 from lexloom.datasets.formats import parquet
+from lexloom.datasets.formats.json_lines import with_json_columns
+
+
+def columns_of(batch):
+    expand = {"parquet": parquet.with_arrow_columns, "jsonl": with_json_columns}
+    return expand.get(batch.source.format, lambda batch: batch)(batch).columns
 
 
 def save(path, **columns):
@@ -62,7 +68,7 @@ def test_every_type_of_string_is_read_and_filtered(tmp_path, kind):
     assert pairs(path) == [("x", "x"), ("é", "é")]
     (batch,) = batches(path)
     kept = batch.select([False, False, True])
-    assert (kept.table().columns(), kept.arrow.schema) == ([["é"], ["é"]], batch.arrow.schema)
+    assert (columns_of(kept), kept.arrow.schema) == ([["é"], ["é"]], batch.arrow.schema)
 
 
 @pytest.fixture
@@ -124,7 +130,7 @@ def test_minus_one_is_no_label_where_hugging_face_names_the_classes(tmp_path, ki
         table.replace_schema_metadata({"huggingface": json.dumps(notes)}), path
     )
     assert read_dataset(path).labels == labels
-    assert next(batches(path)).table().columns()[1] == [0, -1, 1]
+    assert columns_of(next(batches(path)))[1] == [0, -1, 1]
 
 
 @pytest.mark.parametrize(
@@ -189,6 +195,6 @@ def test_values_that_python_cannot_hold_are_the_same_text_in_each_format(tmp_pat
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
         subprocess.run([sys.executable, "-c", WITHOUT_PANDAS, path], check=True, env=environment)
     for suffix in ("csv", "jsonl", "xlsx"):
-        _, *cells, [nested] = next(batches(path.with_suffix(f".{suffix}"))).table().columns()
+        _, *cells, [nested] = columns_of(next(batches(path.with_suffix(f".{suffix}"))))
         assert [cell for [cell] in cells] == [text for _, text in columns.values()]
         assert (nested if suffix == "jsonl" else json.loads(nested)) == {"at": [stamp]}

@@ -68,6 +68,20 @@ def test_a_comma_may_be_part_of_a_label_or_the_separator(text):
     assert read_dataset(text("__label__a,b x\n"), label_separator=",").labels == [["a", "b"]]
 
 
+@pytest.mark.parametrize(
+    ("rows", "labels"),
+    [
+        (["0 1", "1 0"], [["0", "1"], ["1", "0"]]),
+        (["0 0", "1"], ["0", "1"]),
+        (["0.5 1", "1"], [["0.5", "1"], ["1"]]),
+        (["[1]", "[]"], ["[1]", "[]"]),
+    ],
+)
+def test_label_tokens_are_names_whatever_they_look_like(text, rows, labels):
+    lines = ["".join(f"__label__{name} " for name in row.split()) + "x\n" for row in rows]
+    assert read_dataset(text("".join(lines))).labels == labels
+
+
 def test_options_for_a_table_point_to_the_format_option(text):
     assert "--input-format" in refusal(text("red\nblue\n"), purpose="labelled")
     assert "--input-format" in refusal(text("red\nblue\n"), text_column="body")

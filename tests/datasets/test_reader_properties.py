@@ -77,9 +77,7 @@ def test_whatever_the_csv_module_writes_reads_back_and_is_passed_on(folder, deli
             patch.object(csv_rows, "SAMPLE_ROWS", 200 if len(names) == 1 else 2),
             patch.object(streams, "CHUNK_BYTES", chance.randint(1, 200)),
         ):
-            read = [
-                list(row) for b in batches(path) for row in zip(*b.table().columns(), strict=True)
-            ]
+            read = [list(row) for b in batches(path) for row in zip(*b.columns, strict=True)]
             add_fields(path, output, {"n": str}, lambda texts: [texts], verbatim=True)
         assert read == rows
         if len(names) > 1:  # One column does not show its delimiter.

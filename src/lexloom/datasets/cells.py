@@ -23,12 +23,15 @@ class CellReader:
     def __init__(self, options: ReadOptions, findings: Findings) -> None:
         self.options, self.findings = options, findings
         self.labels = LabelReader(options.label_separator, findings)
+        # fastText's label tokens and the names of folders are never lists, flags or scores.
+        self.label_names = LabelReader(options.label_separator, findings, are_names=True)
 
     def lines(self, stream: BinaryIO, source: Source) -> Lines:
         return Lines(stream, source, self.options, lenient=self.findings.set_aside is not None)
 
     def fill(self, batch: Batch, layout: Layout, column: Callable[[int], Any]) -> Batch:
         """Give `batch` its texts and labels, from the cells of each `column` that is read."""
+        layout.report(self.options, self.findings)
         problems: dict[int, str] = {}
         parts = [_texts(column(index), problems) for index in layout.text]
         batch.texts = texts = parts[0] if len(parts) == 1 else list(map(_joined, *parts))

@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lexloom.datasets.records import Columns, Findings, ReadOptions, Source, Table
+from lexloom.datasets.records import Columns, Findings, ReadOptions, Source
 from lexloom.errors import LexloomError
 
 ROLES = ("text", "label")
@@ -39,11 +39,6 @@ class Layout:
     text: tuple[int, ...]
     label: tuple[int, ...]
     has_header: bool = True
-
-    def table(self, columns: Columns) -> Callable[[], Table]:
-        """For a batch. Columns to the right of the header have no name, but they are kept."""
-        names = self.names + [""] * (len(columns) - len(self.names))
-        return lambda: Table(names, lambda: columns, self.has_header)
 
     def wanted(self, options: ReadOptions) -> tuple[int, ...]:
         return self.text + self.label if options.wants_labels else self.text

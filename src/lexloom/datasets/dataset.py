@@ -107,7 +107,7 @@ class DatasetStream:
         labelled = self.options.purpose == "labelled"
         if self.options.purpose == "auto":
             # The first label may be on the last line, so this purpose cannot stream.
-            batches = [batch.without_fields() for batch in batches]
+            batches = [replace(batch, columns=(), lines=[], arrow=None) for batch in batches]
             labelled = any(any(batch.labels or ()) for batch in batches)
         for batch in batches:
             if skips and (not all(batch.texts) or any(map(str.isspace, batch.texts))):

@@ -71,9 +71,7 @@ def find_table(
     is_pair = width == 2 and not (header and any(name_rank(n, "text", options) for n in names))
     pair = [[row[at] for row in below if row[1:]] for at in (0, 1)] if is_pair else []
     layout = find_layout(names[:width], source, options, pair)
-    layout = replace(layout, names=names, has_header=header)
-    layout.report(options, findings)
-    return index + 1 if header else 0, layout
+    return index + 1 if header else 0, replace(layout, names=names, has_header=header)
 
 
 def _filled_width(row: Sequence[str]) -> int:
@@ -101,15 +99,14 @@ def without_filler(batches: Iterable[Batch], layout: Layout, findings: Findings)
     names = layout.names[: _filled_width(layout.names)]
     empty: list[Batch] = []  # They are records only if a filled row follows.
     for batch in batches:
-        columns = batch.table().columns()
-        if len(names) > 1 and names[-1] in columns[len(names) - 1]:
-            rows = zip(*columns[: len(names)], strict=True)
+        if len(names) > 1 and names[-1] in batch.columns[len(names) - 1]:
+            rows = zip(*batch.columns[: len(names)], strict=True)
             keep = [[cell_text(cell).lstrip("\ufeff") for cell in row] != names for row in rows]
             findings.skipped["repeated header(s)"] += keep.count(False)
-            columns = (batch := batch.select(keep)).table().columns()
+            batch = batch.select(keep)
         end = count = len(batch.numbers)
-        if len(columns) > 1 or not batch.style:  # In CSV of one column, a blank line is a cell.
-            while end and is_blank([cell_text(column[end - 1]) for column in columns]):
+        if batch.columns[1:] or not batch.style:  # In CSV of one column, a blank line is a cell.
+            while end and is_blank([cell_text(column[end - 1]) for column in batch.columns]):
                 end -= 1
         if end:
             yield from empty

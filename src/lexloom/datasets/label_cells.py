@@ -33,12 +33,12 @@ _FLAGS = {
 class LabelReader:
     """Turns cells into labels. Each distinct cell is cleaned once, and its label is shared."""
 
-    def __init__(self, separator: str | None, findings: Findings) -> None:
-        self._separator, self._findings = separator, findings
+    def __init__(self, separator: str | None, findings: Findings, are_names: bool = False) -> None:
+        self._separator, self._findings, self._are_names = separator, findings, are_names
         self._labels: dict[_Parts, RecordLabels] = {"": None}
         self._names: set[str] = set()
         # The length of every cell's list of 0 and 1, or 0 if cells hold names. The first decide.
-        self._flag_count: int | None = None
+        self._flag_count: int | None = 0 if are_names else None
 
     def read(self, cells: Sequence[Any], blame: Blame) -> list[RecordLabels]:
         def each(step: Callable[[Any], Any], some: Sequence[Any]) -> Iterator[Any]:
@@ -60,7 +60,8 @@ class LabelReader:
     def _split(self, cell: _Parts) -> _Parts:
         if isinstance(cell, str):
             cell = cell.strip()
-            if isinstance(value := _literal(cell), list | tuple | set | dict):
+            value = None if self._are_names else _literal(cell)
+            if isinstance(value, list | tuple | set | dict):
                 return _flat(sorted(value, key=str) if isinstance(value, set) else value)
             if not self._separator:
                 return cell
@@ -75,7 +76,7 @@ class LabelReader:
         parts = (cell,) if isinstance(cell, str) else cell
         if self._flag_count and any(parts):
             parts = self._flagged(parts)
-        else:
+        elif not self._are_names:
             _refuse_scores(parts)
         # macOS and Windows store an accented letter differently, and it is the same label.
         cleaned = (unicodedata.normalize("NFC", SURROGATE.sub("\ufffd", part)) for part in parts)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, get_args
 
 from lexloom.errors import LexloomError
 
@@ -151,28 +151,6 @@ class CsvStyle:
     regular: bool = False
 
 
-class Table(NamedTuple):
-    """Every field of some records. The values are built on demand, a column at a time."""
-
-    names: list[str]
-    columns: Callable[[], Columns]
-    has_header: bool = True
-
-    def unique_names(self) -> list[str]:
-        """Name the columns for a format in which none may be blank or the same as another."""
-        names: dict[str, None] = {}
-        for number, name in enumerate(self.names, 1):
-            name = name or f"column_{number}"
-            while name in names:
-                name += f"_{number}"
-            names[name] = None
-        return list(names)
-
-
-def _no_table() -> Table:
-    return Table([], list)
-
-
 @dataclass
 class Batch:
     """Consecutive records of one source. Its lists have one item for each record."""
@@ -180,8 +158,11 @@ class Batch:
     source: Source
     # The line or row on which each record starts.
     numbers: Sequence[int]
-    # Called only to write the records back: training never asks.
-    table: Callable[[], Table] = _no_table
+    # Every field, to write the records back. JSON Lines and Parquet leave them in `lines` and
+    # `arrow`, since few outputs need them as Python values.
+    names: list[str] = field(default_factory=list)
+    columns: Columns = ()
+    has_header: bool = True
     # A missing text is "".
     texts: list[str] = field(default_factory=list)
     # None when there are no labels, or none were asked for.
@@ -196,10 +177,6 @@ class Batch:
     # From CSV and TSV: the row on which a spreadsheet shows each record.
     rows: Sequence[int] | None = None
 
-    def without_fields(self) -> "Batch":
-        """Let go of all that only writing the records back needs."""
-        return replace(self, table=_no_table, lines=[], arrow=None)
-
     def blame(self, index: int, problem: str) -> LexloomError:
         return self.source.error(self.numbers[index], problem)
 
@@ -210,14 +187,10 @@ class Batch:
         def kept(items: Any) -> Any:
             return items and list(compress(items, flags))
 
-        def table() -> Table:
-            whole = self.table()
-            return whole._replace(columns=lambda: list(map(kept, whole.columns())))
-
         return replace(
             self,
             numbers=kept(self.numbers),
-            table=table,
+            columns=list(map(kept, self.columns)),
             texts=kept(self.texts),
             labels=kept(self.labels),
             lines=kept(self.lines),
@@ -225,6 +198,10 @@ class Batch:
             documents=kept(self.documents),
             rows=kept(self.rows),
         )
+
+
+# Batches to write, each with a column for every added field.
+Records = Iterable[tuple[Batch, Columns]]
 
 
 def _filtered(arrow: Any, flags: Any) -> Any:

@@ -3,10 +3,10 @@
 import codecs
 import io
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Any, BinaryIO, cast
 
 from lexloom import limits
@@ -19,6 +19,8 @@ from lexloom.text.paragraphs import LONG_TEXT
 CHUNK_BYTES = 2**20
 _HEAD_BYTES = 2**16
 LINES_ADVICE = "For one text on each line, give --input-format text."
+
+NumberedLines = tuple[Sequence[int], list[bytes]]
 
 # What another encoding cannot decode becomes invalid UTF-8, and is found with its line number.
 codecs.register_error("lexloom.mark", lambda error: ("\udcff", cast(Any, error).end))
@@ -105,7 +107,7 @@ class Lines:
             texts = codecs.iterdecode(_chunks(stream), self.encoding, "lexloom.mark")
             self._stream = stream_of(text.encode(errors="surrogatepass") for text in texts)
 
-    def __iter__(self) -> Iterator[tuple[Sequence[int], list[bytes]]]:
+    def __iter__(self) -> Iterator[NumberedLines]:
         stream, source, first, rest = self._stream, self.source, 1, b""
         with reading(source, self.encoding or ""):
             while block := rest + _read_method(stream, source)(CHUNK_BYTES):
@@ -126,7 +128,8 @@ class Lines:
                     cuts = [self.cut(line, unfinished and line is lines[-1]) for line in lines]
                     numbers = [n for n, pieces in zip(numbers, cuts, strict=True) for _ in pieces]
                     lines = list(chain.from_iterable(cuts))
-                if len(block) > limits.MAX_RECORD_LENGTH or not is_text(block):
+                non_ascii = b"" if block.isascii() else b"".join(filterfalse(bytes.isascii, lines))
+                if len(block) > limits.MAX_RECORD_LENGTH or not is_text(non_ascii):
                     self._check(numbers, lines, unfinished)
                 rest = lines.pop() if unfinished else b""
                 if lines:
@@ -138,6 +141,17 @@ class Lines:
                 raise too_long(self.source, number)
             if not (self._lenient or is_text(line) or (unfinished and line is lines[-1])):
                 raise self.source.error(number, not_text(self.encoding))
+
+
+def joined(blocks: Iterable[NumberedLines], source: Source, hint: str) -> bytes:
+    """All the lines, where they make up one record."""
+    pieces, size = [], 0
+    for _, lines in blocks:
+        pieces.append(b"".join(lines))
+        size += len(decoded(pieces[-1]))
+        if size > limits.MAX_RECORD_LENGTH:
+            raise too_long(source, None, hint)
+    return b"".join(pieces)
 
 
 def is_text(data: bytes) -> bool:

@@ -1,7 +1,7 @@
 """Writing records back with fields added, keeping their other fields and their order."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -12,27 +12,17 @@ import msgspec
 
 from lexloom.datasets.columns import listing
 from lexloom.datasets.compression import compressing
-from lexloom.datasets.formats.delimited import CsvSink, TsvSink
-from lexloom.datasets.formats.json_lines import JsonLinesSink
-from lexloom.datasets.formats.names import TABLE_FORMATS, compression_of, format_of
-from lexloom.datasets.formats.parquet import ParquetSink, table_of
-from lexloom.datasets.formats.plain_text import TextSink
-from lexloom.datasets.formats.sink import Sink, refuse_clash
-from lexloom.datasets.formats.xlsx import XlsxSink
-from lexloom.datasets.records import Batch, Columns, Fields, Source, Table, Vector
+from lexloom.datasets.formats.delimited import write_delimited
+from lexloom.datasets.formats.json_lines import json_lines, with_json_columns
+from lexloom.datasets.formats.names import DELIMITED, TABLE_FORMATS, compression_of, format_of
+from lexloom.datasets.formats.parquet import with_arrow_columns, write_parquet
+from lexloom.datasets.formats.plain_text import text_lines
+from lexloom.datasets.formats.writing import refuse_clash, write_lines
+from lexloom.datasets.formats.xlsx import write_xlsx
+from lexloom.datasets.records import Batch, Fields, Records, Source, Vector
 from lexloom.datasets.values import json_rows
 from lexloom.errors import LexloomError
 from lexloom.storage.atomic import atomic_write
-
-_NESTING = ("jsonl", "parquet")
-_SINKS: dict[str, type[Sink]] = {
-    "csv": CsvSink,
-    "tsv": TsvSink,
-    "jsonl": JsonLinesSink,
-    "parquet": ParquetSink,
-    "xlsx": XlsxSink,
-    "text": TextSink,
-}
 
 
 @contextmanager
@@ -47,7 +37,7 @@ def open_output(path: Path) -> Iterator[BinaryIO]:
 def write_records(
     path: Path,
     source: Source,
-    records: Iterable[tuple[Batch, Columns]],
+    records: Records,
     fields: Fields,
     *,
     into: str | None = None,
@@ -61,36 +51,39 @@ def write_records(
     output_format(path, source, fields)  # A wrong name is refused before any reading.
     with open_output(path) as file:
         records = iter(records)
-        empty = Batch(source, [], lambda: Table(["text"], lambda: [[]]))
-        first = next(records, (empty, [[]] * len(fields)))
-        name = output_format(path, first[0].source, fields)
-        if into and name not in _NESTING:
+        first, added = next(records, (Batch(source, [], ["text"], [[]]), [[]] * len(fields)))
+        name = output_format(path, first.source, fields)
+        if into and name not in ("jsonl", "parquet"):
             fields, into = {f"{into}.{field}": kind for field, kind in fields.items()}, None
         # Each JSON object names its own fields, but a table has one header.
-        names = None if name in ("jsonl", "text") else _in_place(first[0], path).table().names
-        if names and not into:
-            refuse_clash(names, fields, first[0].source)
-        sink = _SINKS[name](file, fields, into, verbatim)
-        try:
-            for batch, added in chain([first], records):
-                batch = _in_place(batch, path)
-                if names is not None:
-                    batch = _arranged(batch, names)
-                sink.write(batch, list(map(partial(_cells, name), added, fields.values())))
-        except BaseException:
-            with suppress(Exception):  # The first error is the one to report.
-                sink.close(finished=False)
-            raise
-        sink.close(finished=True)
-    return sink.escaped
+        names = None
+        if name not in ("jsonl", "text"):
+            names = (first := _converted(first, path, name, None)).names
+            refuse_clash(names, () if into else fields, first.source)
+        records = (
+            (
+                _converted(batch, path, name, names),
+                [*map(partial(_cells, name), new, fields.values())],
+            )
+            for batch, new in chain([(first, added)], records)
+        )
+        if name in DELIMITED:
+            return write_delimited(file, first, records, fields, name, verbatim)
+        if name == "xlsx":
+            write_xlsx(file, first, records, fields)
+        elif name == "parquet":
+            write_parquet(file, records, fields, into)
+        elif name == "jsonl":
+            write_lines(file, (json_lines(*record, fields, into) for record in records))
+        else:
+            write_lines(file, (text_lines(batch) for batch, _ in records))
+    return 0
 
 
 def write_table(path: Path, columns: Mapping[str, Sequence[Any]], verbatim: bool = False) -> int:
     """Write columns of plain values, as JSON Lines unless the name has a table's extension."""
-    table = Table(list(columns), lambda: list(columns.values()))
-    rows = len(table.columns()[0])
-    source = Source(path, "table")
-    batch = Batch(source, range(1, rows + 1), lambda: table, [""] * rows)
+    source, cells = Source(path, "table"), list(columns.values())
+    batch = Batch(source, range(1, len(cells[0]) + 1), list(columns), cells)
     return write_records(path, source, [(batch, [])], {}, verbatim=verbatim)
 
 
@@ -120,26 +113,25 @@ def _cells(format_name: str, column: Any, kind: Any) -> Any:
     return list(map(msgspec.Raw if format_name == "jsonl" else bytes.decode, rows))
 
 
-def _in_place(batch: Batch, path: Path) -> Batch:
-    """Leave out of a Parquet file the columns that the names of its new folders still give."""
+def _converted(batch: Batch, path: Path, format: str, names: list[str] | None) -> Batch:
+    """A batch as the format's writer takes it, under the `names` of the output's header if any."""
     source = batch.source
-    if batch.arrow is None or not (source.partition and _mirrors(path, source)):
+    if source.format == "jsonl" != format and not batch.columns:
+        batch = with_json_columns(batch)
+    if batch.arrow is not None and source.partition and _mirrors(path, source):
+        # The names of the output's folders still give these columns.
+        kept = [name for name in batch.names if name not in dict(source.partition)]
+        batch = replace(batch, names=kept, arrow=batch.arrow.select(kept))
+    if batch.arrow is not None and (format != "parquet" or names not in (None, batch.names)):
+        batch = with_arrow_columns(batch)
+    if names is None or batch.names == names:
         return batch
-    arrow = batch.arrow.drop_columns([key for key, _ in source.partition])
-    return replace(batch, arrow=arrow, table=partial(table_of, arrow, source))
-
-
-def _arranged(batch: Batch, names: list[str]) -> Batch:
-    """Put a batch's columns in the order of the output's header, with gaps for those it lacks."""
-    table = batch.table()
-    if table.names == names:
-        return replace(batch, table=lambda: table)
-    if set(table.names) - set(names) or len(set(table.names)) < len(table.names):
-        raise batch.source.error(
+    if set(batch.names) - set(names) or len(set(batch.names)) < len(batch.names):
+        raise source.error(
             batch.numbers[0] if batch.numbers else None,
-            f"from about here the fields are {listing(table.names)}, but the output's columns "
+            f"from about here the fields are {listing(batch.names)}, but the output's columns "
             f"are {listing(names)}. Write JSON Lines, in which records may differ.",
         )
-    found = dict(zip(table.names, table.columns(), strict=True))
-    columns = [found.get(name, [None] * len(batch.texts)) for name in names]
-    return replace(batch, table=lambda: Table(names, lambda: columns), style=None, arrow=None)
+    found = dict(zip(batch.names, batch.columns, strict=True))
+    columns = [found.get(name, [None] * len(batch.numbers)) for name in names]
+    return replace(batch, names=names, columns=columns, style=None)

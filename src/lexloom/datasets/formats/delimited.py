@@ -4,7 +4,7 @@ import codecs
 import csv
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, repeat
+from itertools import chain, repeat, starmap
 from operator import itemgetter
 from types import SimpleNamespace
 from typing import BinaryIO
@@ -12,9 +12,18 @@ from typing import BinaryIO
 from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import Layout, quote
 from lexloom.datasets.formats.csv_rows import Block, Dialect, read_blocks
-from lexloom.datasets.formats.sink import Sink
+from lexloom.datasets.formats.writing import write_lines
 from lexloom.datasets.headers import SAMPLE_ROWS, find_table, is_blank, without_filler
-from lexloom.datasets.records import Batch, Columns, CsvStyle, Findings, Row, Source
+from lexloom.datasets.records import (
+    Batch,
+    Columns,
+    CsvStyle,
+    Fields,
+    Findings,
+    Records,
+    Row,
+    Source,
+)
 from lexloom.datasets.streams import LINES_ADVICE, decoded, is_text, not_text
 from lexloom.datasets.summary import counted
 from lexloom.datasets.values import cell_texts, formula_places
@@ -41,7 +50,7 @@ def read_delimited(stream: BinaryIO, source: Source, cells: CellReader) -> Itera
     style = CsvStyle(head[0].dialect.delimiter, line_end, file.byte_order_mark, header_line)
     batches = _batches(chain(head, blocks), start, layout, style, source, findings)
     for batch in without_filler(batches, layout, findings):
-        yield cells.decodable(cells.fill(batch, layout, batch.table().columns().__getitem__))
+        yield cells.decodable(cells.fill(batch, layout, batch.columns.__getitem__))
 
 
 def _batches(
@@ -77,60 +86,53 @@ def _batches(
         if set(map(len, rows)) - {width}:
             keep = list(map(fits, rows, numbers, lines))
             rows = [row + ("",) * (width - len(row)) for row in rows]
-        table = layout.table([list(map(itemgetter(at), rows)) for at in range(width)])
-        is_regular = not keep and block.dialect == Dialect(style.delimiter)
-        batch = Batch(source, numbers, table, lines=lines, style=replace(style, regular=is_regular))
+        columns = [list(map(itemgetter(at), rows)) for at in range(width)]
+        batch = Batch(source, numbers, layout.names, columns, layout.has_header, lines=lines)
+        batch.style = replace(style, regular=not keep and block.dialect == Dialect(style.delimiter))
         batch.rows = range(count - len(rows) + 1, count + 1)
         yield batch.select(keep) if keep else batch
 
 
-class CsvSink(Sink):
-    """Rows are extended where they can be, since the csv module is slow to write long texts."""
+def write_delimited(
+    file: BinaryIO, first: Batch, records: Records, fields: Fields, format: str, verbatim: bool
+) -> int:
+    """Write in the style of the `first` batch. Returns how many formulas got an apostrophe."""
+    style, escaped = first.style or CsvStyle(), 0
+    if not format == first.source.format == "csv":
+        style = replace(style, delimiter="," if format == "csv" else "\t")
+    end = style.line_end.encode()
 
-    _style: CsvStyle | None = None
-
-    def write(self, batch: Batch, added: Columns) -> None:
-        is_first = self._style is None
-        style = self._style = self._style or self._style_for(batch)
-        if is_first and style.byte_order_mark:
-            self.file.write(codecs.BOM_UTF8)
-        own = batch.style if batch.style and batch.style.delimiter == style.delimiter else None
-        if own and not self.fields:
-            self.put_lines([style.header_line] * is_first + batch.lines)
-            return
-        table, end = batch.table(), style.line_end.encode()
-        if is_first and table.has_header:
-            names = self._cells([[*table.names, *self.fields]])[0]
-            self.put_lines([*_formatted(names, style), end])
-        cells, escaped = self._cells(table.columns())
-        more = self._cells(added)[0]
-        if not (own and own.regular):
-            self.put_lines([end.join([*_formatted(zip(*cells, *more, strict=True), style), b""])])
-            return
-        lines = list(map(bytes.rstrip, batch.lines, repeat(b"\r\n")))
-        for at in escaped:
-            [lines[at]] = _formatted([[column[at] for column in cells]], style)
-        tails = _formatted(zip(repeat(""), *more), style)
-        self.put_lines(chain.from_iterable(zip(lines, tails, repeat(end))))
-
-    def _cells(self, columns: Columns) -> tuple[list[list[str]], set[int]]:
+    def as_text(columns: Columns) -> tuple[list[list[str]], set[int]]:
         """The columns as text, and the rows in which a formula got an apostrophe."""
+        nonlocal escaped
         texts, rows = [list(cell_texts(column)) for column in columns], set()
-        for cells in () if self.verbatim else texts:
+        for cells in () if verbatim else texts:
             for at in formula_places(cells):
                 cells[at] = "'" + cells[at]
                 rows.add(at)
-                self.escaped += 1
+                escaped += 1
         return texts, rows
 
-    def _style_for(self, batch: Batch) -> CsvStyle:
-        style = batch.style or CsvStyle()
-        return style if batch.source.format == "csv" else replace(style, delimiter=",")
+    def lines_of(batch: Batch, added: Columns) -> Iterable[bytes]:
+        """Lines are extended where they can be, as the csv module is slow to write long texts."""
+        own = batch.style if batch.style and batch.style.delimiter == style.delimiter else None
+        if own and not fields:
+            return batch.lines
+        (cells, changed), (more, _) = as_text(batch.columns), as_text(added)
+        if not (own and own.regular):
+            return [end.join([*_formatted(zip(*cells, *more, strict=True), style), b""])]
+        lines = list(map(bytes.rstrip, batch.lines, repeat(b"\r\n")))
+        for at in changed:
+            [lines[at]] = _formatted([[column[at] for column in cells]], style)
+        tails = _formatted(zip(repeat(""), *more), style)
+        return chain.from_iterable(zip(lines, tails, repeat(end)))
 
-
-class TsvSink(CsvSink):
-    def _style_for(self, batch: Batch) -> CsvStyle:
-        return replace(batch.style or CsvStyle(), delimiter="\t")
+    header = [style.header_line]
+    if first.has_header and (fields or style != first.style):
+        header = [*_formatted(as_text([[*first.names, *fields]])[0], style), end]
+    file.write(codecs.BOM_UTF8 * style.byte_order_mark)
+    write_lines(file, chain([header], starmap(lines_of, records)))
+    return escaped
 
 
 def _formatted(rows: Iterable[Sequence[str]], style: CsvStyle) -> list[bytes]:

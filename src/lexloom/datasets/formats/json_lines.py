@@ -15,12 +15,11 @@ from typing import Any, BinaryIO
 import msgspec
 from msgspec.json import Decoder
 
-from lexloom import limits
 from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import Layout, find_layout, quote
-from lexloom.datasets.formats.sink import Sink, first_step, not_an_object, refuse_clash
-from lexloom.datasets.records import Batch, Columns, Findings, Source, Table
-from lexloom.datasets.streams import decoded, is_text, not_text, reading, too_long
+from lexloom.datasets.formats.writing import first_step, not_an_object, refuse_clash, unique_names
+from lexloom.datasets.records import Batch, Columns, Fields, Findings, Source
+from lexloom.datasets.streams import NumberedLines, decoded, is_text, joined, not_text, reading
 from lexloom.datasets.values import cell_text, name_splits, nested_value
 from lexloom.errors import LexloomError
 
@@ -43,21 +42,22 @@ _MEMBERS = Decoder(dict[str, msgspec.Raw])
 _ENCODER = msgspec.json.Encoder(enc_hook=cell_text)
 _encode = _ENCODER.encode
 
-_Blocks = Iterator[tuple[Sequence[int], list[bytes]]]
-
 
 def read_json_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
     options, layout, decoder = cells.options, None, _OBJECTS
     filled = dropwhile(lambda block: all(map(bytes.isspace, block[1])), cells.lines(stream, source))
     if (first := next(filled, None)) is None:
         return
-    blocks: _Blocks = chain([first], filled)
+    blocks: Iterator[NumberedLines] = chain([first], filled)
     start = b"".join(first[1]).lstrip()
     if _INDENTED.match(start):
         problem = "an object spans several lines, and `jq -c .` would put it on one."
         raise source.error(None, f"{problem} {_UNWRAP}")
     if start.startswith(b"["):
-        blocks, source = _array(blocks, source, options.encoding), replace(source, is_array=True)
+        text = joined(blocks, source, f" A JSON array counts as one record. {_ADVICE}")
+        if not is_text(text):  # Even where bad records are set aside, as the whole array is one.
+            raise source.error(None, not_text(options.encoding))
+        blocks, source = _array(_finite(text), first[0][0], source), replace(source, is_array=True)
     names: list[str] = []
     for numbers, lines in blocks:
         batch = cells.decodable(Batch(source, numbers, lines=lines))
@@ -70,13 +70,11 @@ def read_json_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iter
                 layout = find_layout(names, source, options)
             except LexloomError as error:
                 raise LexloomError(str(error), f" {_UNWRAP}" * (len(objects) == 1)) from None
-            layout.report(options, cells.findings)
             options = replace(options, text_column=[names[index] for index in layout.text])
             # Records may leave out a key, so the first label can come late.
             if layout.label or not options.wants_labels:
                 wanted = [names[index] for index in layout.wanted(options)]
                 decoder = _decoder_for(key for name in wanted for key, _ in name_splits(name))
-        batch.table = partial(_table, batch.lines, source)
         yield cells.fill(batch, layout, partial(_column, objects, layout))
 
 
@@ -132,18 +130,8 @@ def _problem(error: Exception, where: str = "") -> str:
     return f"not {kind}{where}: {fault}. {_ADVICE} For another format, give --input-format."
 
 
-def _array(blocks: _Blocks, source: Source, encoding: str | None) -> _Blocks:
-    """Put each item of an array on a line of its own."""
-    pieces, size, first = [], 0, 0
-    for numbers, lines in blocks:
-        first = first or numbers[0]
-        pieces.append(b"".join(lines))
-        size += len(decoded(pieces[-1]))
-        if size > limits.MAX_RECORD_LENGTH:
-            raise too_long(source, first, f" A JSON array counts as one record. {_ADVICE}")
-    text = _finite(b"".join(pieces))
-    if not is_text(text):  # Even where bad records are set aside, as the whole array is one.
-        raise source.error(None, not_text(encoding))
+def _array(text: bytes, first: int, source: Source) -> Iterator[NumberedLines]:
+    """Put each item of an array on a line of its own. `first` is the number of its first line."""
     try:
         items = _decode(Decoder(list[msgspec.Raw]), text)
     except _FAULTS as error:
@@ -185,51 +173,51 @@ def _column(records: list[Any], layout: Layout, index: int) -> list[Any]:
     return column
 
 
-def _table(lines: list[bytes], source: Source) -> Table:
-    with reading(source):
-        objects = [_decode(_OBJECTS, line) for line in lines]
+def with_json_columns(batch: Batch) -> Batch:
+    with reading(batch.source):
+        objects = [_decode(_OBJECTS, line) for line in batch.lines]
     names = list(dict.fromkeys(chain.from_iterable(objects)))
-    return Table(names, lambda: [list(map(dict.get, objects, repeat(name))) for name in names])
+    columns = [list(map(dict.get, objects, repeat(name))) for name in names]
+    return replace(batch, names=names, columns=columns)
 
 
-class JsonLinesSink(Sink):
+def json_lines(batch: Batch, added: Columns, fields: Fields, into: str | None) -> list[bytes]:
     """Lines are extended, not rebuilt, so that their numbers and escapes stay as they were."""
+    lines, empty = batch.lines, [b"{}"] * len(batch.numbers)
+    names, columns = ([], []) if into else (list(fields), list(added))
+    if batch.source.format != "jsonl":
+        refuse_clash(batch.names, names, batch.source)
+        lines, names = empty, unique_names(batch.names) + names
+        columns = [*map(_without_dates, batch.columns), *columns]
+    elif names and _may_clash(lines, names):
+        refuse_clash(with_json_columns(batch).names, names, batch.source)
+    if names:
+        lines = _extended(lines, names, columns)
+    if fields and into:
+        new = _extended(empty, fields, added)
+        nested = map(partial(_nested, batch, fields, into), lines, new, count())
+        lines = [line + b"\n" for line in nested]
+    return lines
 
-    def write(self, batch: Batch, added: Columns) -> None:
-        lines, empty = batch.lines, [b"{}"] * len(batch.texts)
-        is_json = batch.source.format == "jsonl"
-        names, columns = ([], []) if self.into else (list(self.fields), list(added))
-        if names and (not is_json or self._may_clash(lines)):
-            refuse_clash(batch.table().names, self.fields, batch.source)
-        if not is_json:
-            table = batch.table()
-            lines, names = empty, table.unique_names() + names
-            columns = [*map(_without_dates, table.columns()), *columns]
-        if names:
-            lines = _extended(lines, names, columns)
-        if self.fields and self.into:
-            new = _extended(empty, self.fields, added)
-            nested = map(partial(self._nested, batch, self.into), lines, new, count())
-            lines = [line + b"\n" for line in nested]
-        self.put_lines(lines)
 
-    def _may_clash(self, lines: list[bytes]) -> bool:
-        decoder = _decoder_for(self.fields, msgspec.UNSET)
-        with suppress(*_FAULTS):
-            return decoder.decode_lines(b"".join(lines)).count(decoder.decode("{}")) < len(lines)
-        return True
+def _may_clash(lines: list[bytes], names: list[str]) -> bool:
+    decoder = _decoder_for(names, msgspec.UNSET)
+    with suppress(*_FAULTS):
+        return decoder.decode_lines(b"".join(lines)).count(decoder.decode("{}")) < len(lines)
+    return True
 
-    def _nested(self, batch: Batch, path: str, text: bytes, new: bytes, index: int) -> bytes:
-        fields = _decode(_MEMBERS, text)
-        if not path:
-            refuse_clash(fields, self.fields, batch.source)
-            return text[:-1].rstrip() + b", " * bool(fields) + new[1:-1]
-        name, rest = first_step(path, fields)
-        old = bytes(fields.get(name, b"null"))
-        if old != b"null" and not old.startswith(b"{"):
-            raise batch.blame(index, not_an_object(name))
-        fields[name] = self._nested(batch, rest, b"{}" if old == b"null" else old, new, index)
-        return b"{%b}" % b", ".join([b"%b: %b" % (_encode(k), v) for k, v in fields.items()])
+
+def _nested(batch: Batch, fields: Fields, path: str, text: bytes, new: bytes, index: int) -> bytes:
+    members = _decode(_MEMBERS, text)
+    if not path:
+        refuse_clash(members, fields, batch.source)
+        return text[:-1].rstrip() + b", " * bool(members) + new[1:-1]
+    name, rest = first_step(path, members)
+    old = bytes(members.get(name, b"null"))
+    if old != b"null" and not old.startswith(b"{"):
+        raise batch.blame(index, not_an_object(name))
+    members[name] = _nested(batch, fields, rest, b"{}" if old == b"null" else old, new, index)
+    return b"{%b}" % b", ".join([b"%b: %b" % (_encode(k), v) for k, v in members.items()])
 
 
 def _extended(objects: list[bytes], names: Iterable[str], columns: Columns) -> list[bytes]:

@@ -12,8 +12,8 @@ import msgspec
 from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import find_layout, quote
 from lexloom.datasets.formats.names import import_extra
-from lexloom.datasets.formats.sink import Sink, first_step, not_an_object, refuse_clash
-from lexloom.datasets.records import Batch, Columns, ReadOptions, Source, Table, Vector
+from lexloom.datasets.formats.writing import first_step, not_an_object, refuse_clash, unique_names
+from lexloom.datasets.records import Batch, Fields, ReadOptions, Records, Source, Vector
 from lexloom.datasets.streams import CHUNK_BYTES, reading, seekable
 from lexloom.datasets.values import cell_text, name_splits, nested_value
 
@@ -38,7 +38,6 @@ def read_parquet(stream: BinaryIO, source: Source, cells: CellReader) -> Iterato
         empty = _partitioned(arrow.RecordBatch.from_pylist([], stored), source)
         names = _field_names(empty.schema, options)
         layout = find_layout(names, source, options)
-        layout.report(options, cells.findings)
         # Only prediction writes the other columns back.
         wanted = None
         if options.purpose != "predict" and len(set(stored.names)) == len(stored):
@@ -62,8 +61,9 @@ def read_parquet(stream: BinaryIO, source: Source, cells: CellReader) -> Iterato
             table = _partitioned(table, source)
             numbers = range(first, first + len(table))
             first += len(table)
-            batch = Batch(source, numbers, partial(table_of, table, source), arrow=table)
-            yield cells.fill(batch, layout, column)
+            yield cells.fill(
+                Batch(source, numbers, table.schema.names, arrow=table), layout, column
+            )
 
 
 def _open(stream: BinaryIO) -> Any:
@@ -95,12 +95,9 @@ def _batch_rows(metadata: Any) -> int:
     return min(metadata.num_rows * CHUNK_BYTES // max(size, 1) + 1, _MAX_BATCH_ROWS)
 
 
-def table_of(table: Any, source: Source) -> Table:
-    def columns() -> Columns:
-        with reading(source):
-            return list(map(_values, table.columns))
-
-    return Table(table.schema.names, columns)
+def with_arrow_columns(batch: Batch) -> Batch:
+    with reading(batch.source):
+        return replace(batch, columns=list(map(_values, batch.arrow.columns)), arrow=None)
 
 
 def _partitioned(table: Any, source: Source) -> Any:
@@ -150,76 +147,61 @@ def _value(cell: Any) -> Any:
     return cell.cast("string").as_py() + unit
 
 
-class ParquetSink(Sink):
+def write_parquet(file: BinaryIO, records: Records, fields: Fields, into: str | None) -> None:
     """The first row group settles the types, and no later value is changed to fit them."""
+    arrow, records = _arrow(), iter(records)
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self._arrow = _arrow()
-        self._writer: Any = None
-        self._waiting: list[tuple[Any, Source]] = []
-        self._waiting_bytes = 0
+    def row_group() -> Iterator[tuple[Any, Source]]:
+        size = 0
+        for batch, added in records:
+            table = batch.arrow if batch.arrow is not None else _typed(batch, into)
+            new = dict(zip(fields, map(_array, added, fields.values()), strict=True))
+            columns, arrays = _extended(list(table.schema), table.columns, into, new, batch)
+            table = arrow.record_batch(arrays, schema=arrow.schema(columns, table.schema.metadata))
+            yield table, batch.source
+            if (size := size + table.nbytes) > _ROW_GROUP_BYTES:
+                return
 
-    def write(self, batch: Batch, added: Columns) -> None:
-        table = batch.arrow if batch.arrow is not None else self._typed(batch)
-        new = dict(zip(self.fields, map(_array, added, self.fields.values()), strict=True))
-        fields, arrays = _extended(list(table.schema), table.columns, self.into, new, batch)
-        schema = self._arrow.schema(fields, table.schema.metadata)
-        table = self._arrow.RecordBatch.from_arrays(arrays, schema=schema)
-        self._waiting.append((table, batch.source))
-        self._waiting_bytes += table.nbytes
-        if self._waiting_bytes > _ROW_GROUP_BYTES:
-            self._flush()
+    first, source = (group := list(row_group()))[0]
+    columns = [_common_field([table for table, _ in group], at) for at in range(first.num_columns)]
+    try:
+        writer = _parquet().ParquetWriter(file, arrow.schema(columns, first.schema.metadata))
+    except NotImplementedError as error:  # As for an object that never has a field.
+        raise source.error(None, f"{error} {_ADVICE}") from error
+    with writer:
+        while group:
+            writer.write(arrow.Table.from_batches([_conformed(writer.schema, *p) for p in group]))
+            group.clear()
+            group += row_group()
 
-    def close(self, finished: bool) -> None:
-        try:
-            if finished and self._waiting:
-                self._flush()
-        finally:
-            if self._writer is not None:
-                self._writer.close()
 
-    def _flush(self) -> None:
-        if self._writer is None:
-            tables = [table for table, _ in self._waiting]
-            fields = [_common_field(tables, index) for index in range(tables[0].num_columns)]
-            schema = self._arrow.schema(fields, tables[0].schema.metadata)
-            try:
-                self._writer = _parquet().ParquetWriter(self.file, schema)
-            except NotImplementedError as error:  # As for an object that never has a field.
-                raise self._waiting[0][1].error(None, f"{error} {_ADVICE}") from error
-        tables = [self._conformed(*waiting) for waiting in self._waiting]
-        self._waiting, self._waiting_bytes = [], 0
-        self._writer.write_table(self._arrow.Table.from_batches(tables))
+def _conformed(schema: Any, table: Any, source: Source) -> Any:
+    arrays = list(map(_cast, table.columns, schema.types))
+    for field, column, array in zip(schema, table.columns, arrays, strict=True):
+        if array is None or (column.null_count and not field.nullable):
+            raise source.error(
+                None,
+                f"the column {quote(field.name)} began as {field.type}, which cannot hold its "
+                f"later values of type {column.type}. {_ADVICE}",
+            )
+    return _arrow().record_batch(arrays, schema=schema)
 
-    def _conformed(self, table: Any, source: Source) -> Any:
-        schema, arrays = self._writer.schema, []
-        for field, column in zip(schema, table.columns, strict=True):
-            arrays.append(_cast(column, field.type))
-            if arrays[-1] is None or (column.null_count and not field.nullable):
-                raise source.error(
-                    None,
-                    f"the column {quote(field.name)} began as {field.type}, which cannot hold its "
-                    f"later values of type {column.type}. {_ADVICE}",
-                )
-        return self._arrow.RecordBatch.from_arrays(arrays, schema=schema)
 
-    def _typed(self, batch: Batch) -> Any:
-        """Numbers, booleans and the object to add to get their type. Everything else is text."""
-        table, arrays = batch.table(), []
-        names = table.unique_names()
-        target = self.into and first_step(self.into, names)[0]
-        for name, values in zip(names, table.columns(), strict=True):
-            kinds = set(map(type, values)) - {type(None)}
-            array = None
-            if kinds and (kinds <= {int, float} or kinds == {bool} or name == target):
-                with suppress(self._arrow.ArrowException, OverflowError):
-                    array = self._arrow.array(values)
-            if array is None and name == target and kinds == {dict}:
-                problem = f"the objects in {quote(name)} do not fit one Parquet type."
-                raise batch.source.error(None, f"{problem} {_ADVICE}")
-            arrays.append(_as_text(values) if array is None else array)
-        return self._arrow.RecordBatch.from_arrays(arrays, names)
+def _typed(batch: Batch, into: str | None) -> Any:
+    """Numbers, booleans and the object to add to get their type. Everything else is text."""
+    arrow, arrays, names = _arrow(), [], unique_names(batch.names)
+    target = into and first_step(into, names)[0]
+    for name, values in zip(names, batch.columns, strict=True):
+        kinds = set(map(type, values)) - {type(None)}
+        array = None
+        if kinds and (kinds <= {int, float} or kinds == {bool} or name == target):
+            with suppress(arrow.ArrowException, OverflowError):
+                array = arrow.array(values)
+        if array is None and name == target and kinds == {dict}:
+            problem = f"the objects in {quote(name)} do not fit one Parquet type."
+            raise batch.source.error(None, f"{problem} {_ADVICE}")
+        arrays.append(_as_text(values) if array is None else array)
+    return arrow.record_batch(arrays, names)
 
 
 def _array(values: Any, kind: Any) -> Any:

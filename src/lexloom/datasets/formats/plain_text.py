@@ -1,17 +1,15 @@
 """Plain text: one text on each line, with fastText's labels if any, or one text in each file."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, BinaryIO
 
-from lexloom import limits
 from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import quote
 from lexloom.datasets.formats.names import TABLE_FORMATS
-from lexloom.datasets.formats.sink import Sink
-from lexloom.datasets.records import Batch, Blame, Columns, ReadOptions, Source, Table, as_tuple
-from lexloom.datasets.streams import CHUNK_BYTES, LINES_ADVICE, Lines, decoded, open_bytes, too_long
+from lexloom.datasets.records import Batch, Blame, ReadOptions, Source, as_tuple
+from lexloom.datasets.streams import CHUNK_BYTES, LINES_ADVICE, Lines, decoded, joined, open_bytes
 from lexloom.datasets.values import SURROGATE
 from lexloom.text.paragraphs import paragraphs
 
@@ -44,7 +42,7 @@ def read_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[
     for numbers, lines in file:
         batch, labels = cells.decodable(Batch(source, numbers, lines=lines)), None
         batch.texts = texts = [line.decode().rstrip("\r\n") for line in batch.lines]
-        batch.table = _table(text=texts)
+        batch.names, batch.columns = ["text"], [texts]
         if 1 in numbers and not options.input_format:
             cells.findings.mended.update(_not_prose("\n".join(texts[:3])))
         # The search for one byte is far quicker, and most texts lack it.
@@ -62,9 +60,9 @@ def read_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[
             )
         # A table has one header, so the first lines decide whether it has a column for labels.
         if has_tokens:
-            batch.table = _table(text=texts, label=labels or [None] * len(texts))
+            batch.names, batch.columns = ["text", "label"], [texts, labels or [None] * len(texts)]
         if labels and options.wants_labels:
-            batch.labels = cells.labels.read(labels, batch.blame)
+            batch.labels = cells.label_names.read(labels, batch.blame)
         yield batch
 
 
@@ -80,23 +78,21 @@ def read_documents(sources: Sequence[Source], cells: CellReader) -> Iterator[Bat
         cells.findings.mended.update(_not_prose(texts[-1]))
         if size < CHUNK_BYTES and source is not sources[-1]:
             continue
-        table = _table(file=[SURROGATE.sub("\ufffd", file.name) for file in group], text=texts)
-        batch = Batch(group[0], [1] * len(group), table, texts, documents=group)
+        columns = [[SURROGATE.sub("\ufffd", file.name) for file in group], texts]
+        batch = Batch(group[0], [1] * len(group), ["file", "text"], columns, texts=texts)
+        batch.documents = group
         if cells.options.wants_labels:
-            batch.labels = cells.labels.read([file.label for file in group], batch.blame)
+            batch.labels = cells.label_names.read([file.label for file in group], batch.blame)
         yield batch
         group, texts, size = [], [], 0
 
 
-class TextSink(Sink):
+def text_lines(batch: Batch) -> list[bytes]:
     """For records with no fields added, as plain text has no place for them."""
-
-    def write(self, batch: Batch, added: Columns) -> None:
-        if batch.source.format in TABLE_FORMATS:
-            raise batch.source.error(
-                None, "its columns do not fit the plain text before it. Write JSON Lines instead."
-            )
-        self.put_lines(batch.lines or [f"{text}\n".encode() for text in batch.texts])
+    if batch.source.format in TABLE_FORMATS:
+        problem = "its columns do not fit the plain text before it. Write JSON Lines instead."
+        raise batch.source.error(None, problem)
+    return batch.lines or [f"{text}\n".encode() for text in batch.texts]
 
 
 def _paragraphs(wants_labels: bool, line: bytes, unfinished: bool) -> list[bytes]:
@@ -109,26 +105,16 @@ def _not_prose(start: str) -> list[str]:
     return [kind for mark, kind in _NOT_PROSE.items() if re.match(mark, start)]
 
 
-def _table(**columns: list[Any]) -> Callable[[], Table]:
-    return lambda: Table(list(columns), lambda: list(columns.values()))
-
-
 def _document(source: Source, options: ReadOptions) -> str:
-    pieces, size = [], 0
     with open_bytes(source) as stream:
-        for _, lines in Lines(stream, source, options):
-            pieces.append(b"".join(lines).decode())
-            size += len(pieces[-1])
-            if size > limits.MAX_RECORD_LENGTH:
-                raise too_long(source, None, f" {LINES_ADVICE}")
-    text = "".join(pieces).rstrip("\r\n")
+        text = joined(Lines(stream, source, options), source, f" {LINES_ADVICE}").decode()
     if text.startswith(PREFIX):
         raise source.error(
             1,
             f"the file has {PREFIX} lines, but was about to be read as one text. "
             "Give --input-format text.",
         )
-    return text
+    return text.rstrip("\r\n")
 
 
 def _take_labels(texts: list[str]) -> list[Any]:

@@ -7,15 +7,14 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile, islice, zip_longest
 from typing import Any, BinaryIO
 
 from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import Layout, quote
 from lexloom.datasets.formats.names import import_extra
-from lexloom.datasets.formats.sink import Sink
 from lexloom.datasets.headers import SAMPLE_ROWS, find_table, named_row, without_filler
-from lexloom.datasets.records import Batch, Columns, Findings, ReadOptions, Rows, Source
+from lexloom.datasets.records import Batch, Fields, Findings, ReadOptions, Records, Rows, Source
 from lexloom.datasets.streams import reading, seekable
 from lexloom.datasets.values import cell_text
 from lexloom.errors import LexloomError
@@ -45,7 +44,7 @@ def read_xlsx(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[B
             start, layout = find_table(sample, source, options, findings)
             batches = _batches(islice(_rows(sheet), start, None), layout, source)
             for batch in without_filler(batches, layout, findings):
-                yield cells.fill(batch, layout, batch.table().columns().__getitem__)
+                yield cells.fill(batch, layout, batch.columns.__getitem__)
 
 
 def _load_workbook(file: BinaryIO) -> Any:
@@ -116,60 +115,52 @@ def _value(cell: Any) -> Any:
 
 
 def _batches(rows: Iterator[_Row], layout: Layout, source: Source) -> Iterator[Batch]:
-    width = len(layout.names)
+    """Columns to the right of the header have no name, but they are kept."""
+    names = layout.names
     while True:
         some = dict(islice(rows, _BATCH_ROWS))
-        width = max([width, *map(len, some.values())])
-        padded = [row + [None] * (width - len(row)) for row in some.values()]
-        columns = [[row[at] for row in padded] for at in range(width)]
-        yield Batch(source, list(some), layout.table(columns))
+        named = list(zip_longest(names, *some.values()))
+        names, columns = [name or "" for name, *_ in named], [cells for _, *cells in named]
+        yield Batch(source, list(some), names, columns, layout.has_header)
         if len(some) < _BATCH_ROWS:
             return
 
 
-class XlsxSink(Sink):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self._openpyxl = import_extra("openpyxl", "xlsx")
-        self._book = self._openpyxl.Workbook(write_only=True)
-        self._sheet = self._book.create_sheet()
-        self._rows = 0
+def write_xlsx(file: BinaryIO, first: Batch, records: Records, fields: Fields) -> None:
+    openpyxl = import_extra("openpyxl", "xlsx")
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
 
-    def write(self, batch: Batch, added: Columns) -> None:
-        table = batch.table()
-        rows = zip(*table.columns(), *added, strict=True)
-        header = [(*table.names, *self.fields)] if table.has_header and not self._rows else []
-        for row in chain(header, rows):
-            self._rows += 1
-            if self._rows > _MAX_ROWS:
-                raise LexloomError(f"A sheet holds {_MAX_ROWS:,} rows. Write CSV instead.")
-            self._sheet.append(list(map(self._cell, row)))
-
-    def close(self, finished: bool) -> None:
-        # Saving is also the only way to make openpyxl remove its temporary file.
-        # It seeks as it saves, which a pipe or a compressor does not allow.
-        self._book.save(archive := io.BytesIO())
-        if finished:
-            self.file.write(archive.getbuffer())
-
-    def _cell(self, value: Any) -> Any:
-        if value is None or isinstance(value, bool):
-            return value
-        # Excel keeps 15 digits, which would round a long id, and it knows no time zones,
-        # nor years before 1900.
-        if isinstance(value, int) and abs(value) < 10**15:
-            return value
-        if isinstance(value, float) and math.isfinite(value):
-            return value
-        is_time = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
-        if is_time and not getattr(value, "tzinfo", None) and getattr(value, "year", 1900) >= 1900:
+    def cell(value: Any) -> Any:
+        if _excel_holds(value):
             return value
         text = _TO_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", cell_text(value))
         if len(text) > _MAX_CELL_LENGTH:
             raise LexloomError(
-                f"Row {self._rows} has a text of {len(text):,} characters, and an xlsx cell holds "
+                f"Row {number} has a text of {len(text):,} characters, and an xlsx cell holds "
                 f"{_MAX_CELL_LENGTH:,}. Write CSV or JSON Lines instead."
             )
-        cell = self._openpyxl.cell.WriteOnlyCell(self._sheet, text)
+        cell = openpyxl.cell.WriteOnlyCell(sheet, text)
         cell.data_type = "s"  # Otherwise a text that starts with = becomes a formula.
         return cell
+
+    rows = (row for batch, added in records for row in zip(*batch.columns, *added, strict=True))
+    try:
+        for number, row in enumerate(chain([(*first.names, *fields)] * first.has_header, rows), 1):
+            if number > _MAX_ROWS:
+                raise LexloomError(f"A sheet holds {_MAX_ROWS:,} rows. Write CSV instead.")
+            sheet.append(list(map(cell, row)))
+    finally:
+        # Saving is also the only way to make openpyxl remove its temporary file.
+        # It seeks as it saves, which a pipe or a compressor does not allow.
+        book.save(archive := io.BytesIO())
+    file.write(archive.getbuffer())
+
+
+def _excel_holds(value: Any) -> bool:
+    """It keeps 15 digits, which would round a long id, and no time zone or year before 1900."""
+    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+        return not getattr(value, "tzinfo", None) and getattr(value, "year", 1900) >= 1900
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return value is None or (isinstance(value, int) and abs(value) < 10**15)
