@@ -2,8 +2,8 @@
 
 import codecs
 import itertools
-import os
 import re
+import warnings
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -11,14 +11,21 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from lexloom import limits
 from lexloom.datasets.records import Source
 from lexloom.datasets.streams import open_bytes, reading
 from lexloom.errors import LexloomError
-from lexloom.vectors.table import BLOCK_SIZE, MAX_DIM, VectorTable
 
+# The widest table is a classifier's, with a column for each label.
+_MAX_DIM = limits.MAX_LABELS
+# Bytes read at a time, and the longest line: room for the widest table, at 40 bytes a number.
+BLOCK_SIZE = 40 * _MAX_DIM
+# The largest published tables have about 3 million words, of 10 bytes or so.
+_MAX_WORDS, _MAX_WORD_BYTES = 2**24, 2**28
 # word2vec and fastText begin with the number of words and their width. GloVe has no header.
 _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*(?:\n|\Z)")
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+# Control characters, and bytes that are not UTF-8.
+_NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1f\udc80-\udcff]")
 # What people take for a vector file, by how it begins.
 _LOOKALIKES = {
     rb"(?i)\s*<(!doctype|html|head|body|\?xml|!--)": "a web page, perhaps from a failed download",
@@ -31,36 +38,72 @@ _LOOKALIKES = {
 # Lines that must all parse before a file counts as text on that evidence alone.
 _SAMPLE_LINES = 4
 
+# Each word, and the bytes of its float32 vector.
+_Records = Iterator[tuple[bytes, bytes]]
 
-def read_vectors(
-    path: str | os.PathLike[str], limit: int | None = None
-) -> tuple[list[str], NDArray[np.float32]]:
+
+def read_vectors(name: str, limit: int | None) -> tuple[list[str], NDArray[np.float32]]:
     """The words and the matrix of a file, or of its first `limit` rows."""
-    name = os.fspath(path)
     with closing(_blocks(name)) as blocks:
         start = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
         if b"\n" not in start:  # Excel and old Macs end a line with a carriage return alone.
             start = start.replace(b"\r", b"\n")
             blocks = (block.replace(b"\r", b"\n") for block in blocks)
-        header = _HEADER.match(start)
-        if header is None:
-            table = VectorTable(name, _width_of_first_line(start, name), limit)
-            _read_text(itertools.chain([start], blocks), table, header_lines=0)
-            return table.finish()
-        count, dim = map(int, header.groups())
-        table = VectorTable(name, dim, limit)
-        start = start[header.end() :]
-        body = itertools.chain([start], blocks)
-        if _is_binary(start, dim, name):
-            _read_binary(body, table)
+        if header := _HEADER.match(start):
+            dim, start, header_lines = int(header[2]), start[header.end() :], header[0].count(b"\n")
         else:
-            _read_text(body, table, header_lines=header[0].count(b"\n"))
-    if table.remaining and table.records != count:
+            dim, header_lines = _width_of_first_line(start, name), 0
+        if not 1 <= dim <= _MAX_DIM:
+            raise LexloomError(f"{name} is damaged: its vectors claim to be {dim:,} wide.")
+        body = itertools.chain([start], blocks)
+        if header and _is_binary(start, dim, name):
+            records = _binary_records(body, dim, name)
+        else:
+            records = _text_records(body, dim, name, header_lines)
+        words, values, count = _collect(itertools.islice(records, limit), dim, name)
+    if header and count not in (limit, int(header[1])):
         raise LexloomError(
-            f"{name} is cut short or damaged: its first line promises {count:,} words, "
-            f"but it holds {table.records:,}."
+            f"{name} is cut short or damaged: its first line promises {int(header[1]):,} words, "
+            f"but it holds {count:,}."
         )
-    return table.finish()
+    if not words:
+        raise LexloomError(f"{name} holds no vectors.")
+    return words, np.frombuffer(values, "<f4").reshape(-1, dim)
+
+
+def _collect(records: _Records, dim: int, name: str) -> tuple[list[str], bytearray, int]:
+    """The distinct words, their vectors and the number of records. No header is trusted."""
+    words: dict[str, None] = {}
+    values = bytearray()  # It grows in place, where joining arrays would need twice the memory.
+    most = min(_MAX_WORDS, limits.MAX_PARAMETERS // dim)
+    count, word_bytes, repeated, is_utf8 = 0, 0, None, True
+    for count, (spelling, vector) in enumerate(records, 1):
+        if count > most or (word_bytes := word_bytes + len(spelling)) > _MAX_WORD_BYTES:
+            raise LexloomError(
+                f"{name} is too large to load whole: stopped after {count:,} words. "
+                "WordVectors.load(path, limit=N) reads only the commonest."
+            )
+        try:
+            word = spelling.decode()
+        except UnicodeDecodeError:
+            # word2vec cuts long words in mid-character. Escapes keep such words distinct.
+            word, is_utf8 = spelling.decode(errors="backslashreplace"), False
+        if word in words:
+            repeated = word
+        else:
+            words[word] = None
+            values += vector
+    if repeated is not None:
+        warnings.warn(
+            f"{name} repeats words, such as {repeated!r}. Each keeps its first vector; "
+            f"rows left out: {count - len(words):,}.",
+            stacklevel=2,
+        )
+    if not is_utf8:
+        warnings.warn(
+            f"{name} has words that are not UTF-8. Their stray bytes read as \\xNN.", stacklevel=2
+        )
+    return list(words), values, count
 
 
 def _blocks(name: str) -> Generator[bytes, None, None]:
@@ -73,7 +116,7 @@ def _blocks(name: str) -> Generator[bytes, None, None]:
 def _width_of_first_line(start: bytes, name: str) -> int:
     if not start.strip():
         raise LexloomError(f"{name} is empty: it holds no vectors.")
-    fields = start.lstrip().partition(b"\n")[0].rsplit(None, MAX_DIM + 1)
+    fields = start.lstrip().partition(b"\n")[0].rsplit(None, _MAX_DIM + 1)
     dim = sum(1 for _ in itertools.takewhile(_is_number, reversed(fields[1:])))
     if dim and len(fields) == dim + 1:
         return dim
@@ -90,65 +133,44 @@ def _width_of_first_line(start: bytes, name: str) -> int:
 
 
 def _is_binary(start: bytes, dim: int, name: str) -> bool:
-    lines = [line for line in start.split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES] if line.strip()]
     try:
-        _parse_lines(lines, dim)
+        _parse_lines(start.split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES], dim)
     except ValueError:
         # Damaged text is still text, and deserves an error with a line number. A handful of
         # floats can be printable by chance, and then only the file's name tells.
-        sample = start[:4096]
-        printable = not _CONTROL.search(sample) and _is_utf8(sample)
-        return not printable or ".bin" in Path(name).suffixes
+        sample = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(start[:4096])
+        return bool(_NOT_TEXT.search(sample)) or ".bin" in Path(name).suffixes
     return False
 
 
-def _is_utf8(sample: bytes) -> bool:
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(sample)  # It may end in mid-character.
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def _read_binary(blocks: Iterable[bytes], table: VectorTable) -> None:
+def _binary_records(blocks: Iterable[bytes], dim: int, name: str) -> _Records:
     """A record is a word, a space, then little-endian floats."""
-    width = 4 * table.dim
-    rest = b""
+    width, rest, count = 4 * dim, b"", 0
     for block in blocks:
-        data = rest + block
-        words: list[bytes] = []
-        values = bytearray()
-        at, room = 0, table.remaining
-        while len(words) < room and 0 <= (gap := data.find(b" ", at)) < len(data) - width:
+        data, at = rest + block, 0
+        while 0 <= (gap := data.find(b" ", at)) < len(data) - width:
             # The original tool ends each record with a line end. gensim does not.
-            words.append(data[at:gap].lstrip(b"\n"))
-            at = gap + 1 + width
-            values += data[gap + 1 : at]
-        rows = np.frombuffer(values, "<f4").reshape(-1, table.dim)
-        table.add(words, rows.astype(np.float32, copy=False))
-        if not table.remaining:
-            return
-        rest = data[at:]
-        if len(rest) > BLOCK_SIZE:
+            yield data[at:gap].lstrip(b"\n"), data[gap + 1 : gap + 1 + width]
+            at, count = gap + 1 + width, count + 1
+        if len(rest := data[at:]) > BLOCK_SIZE:
             break
     if rest.strip(b"\n") or len(rest) > BLOCK_SIZE:
-        raise LexloomError(f"{table.name} is cut short or damaged after {table.records:,} words.")
+        raise LexloomError(f"{name} is cut short or damaged after {count:,} words.")
 
 
-def _read_text(blocks: Iterable[bytes], table: VectorTable, header_lines: int) -> None:
+def _text_records(blocks: Iterable[bytes], dim: int, name: str, header_lines: int) -> _Records:
     """A line is a word, then its numbers."""
-    first_line = header_lines + 1
-    for lines in _whole_lines(blocks, table.name, has_header=header_lines > 0):
+    first = header_lines + 1
+    for lines in _whole_lines(blocks, name, has_header=header_lines > 0):
         try:
-            table.add(*_parse_lines(list(filter(bytes.strip, lines))[: table.remaining], table.dim))
+            yield from _parse_lines(lines, dim)
         except ValueError:
-            for number, line in enumerate(lines, first_line):
-                if problem := _problem_in(line, table.dim):
-                    raise LexloomError(f"{table.name}, line {number}: {problem}.") from None
-            raise
-        if not table.remaining:
-            return
-        first_line += len(lines)
+            for number, line in enumerate(lines, first):
+                try:
+                    yield from _parse_lines([line], dim)
+                except ValueError:
+                    raise LexloomError(f"{name}, line {number}: {_problem(line, dim)}.") from None
+        first += len(lines)
 
 
 def _whole_lines(blocks: Iterable[bytes], name: str, has_header: bool) -> Iterator[list[bytes]]:
@@ -179,13 +201,14 @@ def _shown(field: bytes) -> str:
     return repr(field[:30].decode(errors="replace"))
 
 
-def _parse_lines(lines: list[bytes], dim: int) -> tuple[list[bytes], NDArray[np.float32]]:
-    """Raises ValueError unless each line is a word and `dim` numbers."""
-    if not lines:
-        return [], np.empty((0, dim), np.float32)
+def _parse_lines(lines: list[bytes], dim: int) -> _Records:
+    """Raises ValueError unless each line is blank, or a word and `dim` numbers."""
+    if not (lines := list(filter(bytes.strip, lines))):
+        return iter(())
     words = [_word_of(line, dim) for line in lines]
     numbers = [line[len(word) :] for word, line in zip(words, lines, strict=True)]
-    return words, np.loadtxt(numbers, np.float32, comments=None).reshape(len(lines), dim)
+    rows = np.loadtxt(numbers, "<f4", comments=None).reshape(len(lines), dim)
+    return zip(words, map(np.ndarray.tobytes, rows), strict=True)
 
 
 def _word_of(line: bytes, dim: int) -> bytes:
@@ -200,16 +223,11 @@ def _word_of(line: bytes, dim: int) -> bytes:
     return fields[0]
 
 
-def _problem_in(line: bytes, dim: int) -> str | None:
+def _problem(line: bytes, dim: int) -> str:
     fields = line.split()
-    try:
-        _parse_lines([line] if fields else [], dim)
-    except ValueError:
-        odd = next(itertools.filterfalse(_is_number, fields[1:][-dim:]), None)
-        if odd:
-            return f"{_shown(odd)} is not a number"
-        return f"expected a word and {dim:,} numbers, found {len(fields):,} fields"
-    return None
+    if odd := next(itertools.filterfalse(_is_number, fields[1:][-dim:]), None):
+        return f"{_shown(odd)} is not a number"
+    return f"expected a word and {dim:,} numbers, found {len(fields):,} fields"
 
 
 def _is_number(field: bytes) -> bool:

@@ -75,10 +75,14 @@ class WordVectors:
         """
         path = as_path("path", path)
         limit = None if limit is None else whole_number("limit", limit)
-        if not is_model_file(path):
-            return cls(*read_vectors(path, limit))
-        vectors = load(path).vectors
-        return vectors if limit is None else vectors.select(vectors.words[:limit])
+        if is_model_file(path):
+            vectors = load(path).vectors
+            return vectors if limit is None else vectors.select(vectors.words[:limit])
+        words, matrix = read_vectors(os.fspath(path), limit)
+        try:
+            return cls(words, matrix)
+        except LexloomError as error:
+            raise LexloomError(f"{path}: {error}") from None
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Write as `word2vec`, `word2vec-binary`, `glove` or `projector`, which makes a folder.
