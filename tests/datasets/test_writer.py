@@ -1,5 +1,7 @@
 import csv
 import json
+import pickle
+from datetime import UTC, date, datetime
 
 import numpy as np
 import openpyxl
@@ -7,7 +9,7 @@ import pandas
 import pyarrow
 import pyarrow.parquet
 import pytest
-from dataset_files import TABLES, add_fields, write, write_table
+from dataset_files import TABLES, add_fields, batches, write, write_table
 from xopen import xopen
 
 from lexloom import LexloomError, read_dataset
@@ -128,6 +130,29 @@ def test_text_in_a_spreadsheet_cell_stays_text(tmp_path):
     output = predict(path, tmp_path / "out.xlsx")
     assert {cell.data_type for cell in openpyxl.load_workbook(output).active["A"]} == {"s"}
     assert read_dataset(output).texts == texts
+
+
+def test_a_value_that_excel_would_change_becomes_text(tmp_path):
+    day = datetime(2020, 1, 2)
+    values = [day, True, 7, 0.5, 10**15, date(1899, 1, 2), day.replace(tzinfo=UTC), float("inf")]
+    writer.write_table(tmp_path / "out.xlsx", {"v": values})
+    _, *cells = (cell.value for cell in openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"])
+    assert cells == [*values[:4], str(10**15), "1899-01-02", "2020-01-02 00:00:00+00:00", "inf"]
+
+
+@pytest.mark.parametrize("suffix", TABLES)
+def test_a_batch_can_be_sent_to_another_process(tmp_path, suffix):
+    (batch,) = batches(write_table(tmp_path / f"in.{suffix}", ["text"], [["x"], ["y"]]))
+    kept = pickle.loads(pickle.dumps(batch.select([False, True])))
+    writer.write_records(tmp_path / "out.csv", kept.source, [(kept, [])], {})
+    assert first_cells(tmp_path / "out.csv") == ["y"]
+
+
+def test_json_records_that_are_filtered_out_have_their_say_in_the_header(tmp_path):
+    (batch,) = batches(write(tmp_path / "in.jsonl", '{"text": "x", "id": 1}\n{"text": "y"}\n'))
+    records = [(batch.select(keep), []) for keep in ([False, False], [False, True])]
+    writer.write_records(tmp_path / "out.csv", batch.source, records, {})
+    assert (tmp_path / "out.csv").read_text() == "text,id\ny,\n"
 
 
 def test_a_text_too_long_for_a_cell_is_refused_not_cut(tmp_path):

@@ -126,7 +126,7 @@ def test_numbers_of_every_size_read_as_python_reads_them(load, style):
         (b"2 2\na 1,5 2\nb 3 4\n", "line 2: '1,5' is not a number"),
         (b"a 1 2\nb 3 4e\n", "line 2: '4e' is not a number"),
         (b"a 1 2\nb 3 -\n", "line 2: '-' is not a number"),
-        (b"a 1 2\nb 3 nan\n", "'b' holds NaN"),
+        (b"a 1 2\nb 3 nan\n", "vectors: The vector of 'b' holds NaN"),
         (b"a 1 2\nb 3 1e39\n", "'b' holds NaN or infinity"),
         (b"3 1\na 1\nb 2\n", "promises 3 words, but it holds 2"),
         (b"1 1\na 1\nb 2\n", "promises 1 words, but it holds 2"),

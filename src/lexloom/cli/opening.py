@@ -32,9 +32,5 @@ def open_test_data(model: Model, paths: Sequence[str], reading: dict[str, Any]) 
     """With labels if the model gives any, and from the columns that it was trained on."""
     from lexloom.datasets.dataset import stream_dataset
 
-    return stream_dataset(
-        paths,
-        purpose="labelled" if isinstance(model, Labeller) else "text",
-        preferred_columns=model.text_columns_,
-        **reading,
-    )
+    usual: dict[str, Any] = {"purpose": "labelled" if isinstance(model, Labeller) else "text"}
+    return stream_dataset(paths, preferred_columns=model.text_columns_, **usual | reading)

@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from lexloom.cli.repeats import Setting
 from lexloom.datasets.formats.names import INPUT_FORMATS
 from lexloom.errors import LexloomError, Option
 from lexloom.options import Options, Rule, TrainingOptions, rules
@@ -77,12 +76,9 @@ def model_option(field: dataclasses.Field[Any]) -> Decorator:
     shared = {"help": field.metadata["help"], "default": field.default, "show_default": True}
     if rule.kind is bool:
         return click.option(f"{name}/--no-{name[2:]}", **shared)
-    if rule.choices:
-        return click.option(name, cls=Setting, type=click.Choice(rule.choices), **shared)
     special = {"pretrained": PATH, "teacher": PATH, "class_weight": _ClassWeight()}
-    if field.name in special:
-        return click.option(name, type=special[field.name], **shared)
-    return click.option(name, cls=Setting, type=Checked(rule), **shared)
+    usual = click.Choice(rule.choices) if rule.choices else Checked(rule)
+    return click.option(name, type=special.get(field.name, usual), **shared)
 
 
 _READER_OPTIONS = {

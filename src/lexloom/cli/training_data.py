@@ -6,7 +6,7 @@ from typing import Any
 
 from lexloom.cli.terminal import note
 from lexloom.cli.window_files import are_windows, vocabulary_of, windows_over
-from lexloom.datasets.dataset import DatasetStream, stream_dataset
+from lexloom.datasets.dataset import DatasetStream, StreamedTexts, stream_dataset
 from lexloom.datasets.formats.names import TABLE_FORMATS
 from lexloom.datasets.summary import counted
 from lexloom.options import purposes
@@ -28,7 +28,9 @@ def fit_files(model: Any, files: Files, reading: dict[str, Any], **run: Any) -> 
         for name, stream in streams.items()
     }
     labels = [train.labels] if _is_labelled(train) else []
-    model.fit(_AnnouncedTexts(train, streams), *labels, **more, **run)
+    texts = StreamedTexts(_announced(train, streams))
+    texts.text_columns = train.texts.text_columns
+    model.fit(texts, *labels, **more, **run)
 
 
 def _fit_windows(model: Any, train: Sequence[str], valid: Sequence[str], **run: Any) -> None:
@@ -70,18 +72,9 @@ def _is_labelled(stream: DatasetStream) -> bool:
     return stream.options.purpose == "labelled"
 
 
-class _AnnouncedTexts:
+def _announced(train: DatasetStream, others: dict[str, DatasetStream]) -> Iterator[str]:
     """The training texts. Reading ends inside `fit`, so its last step says what was read."""
-
-    def __init__(self, train: DatasetStream, others: dict[str, DatasetStream]) -> None:
-        self._train, self._others = train, others
-
-    @property
-    def text_columns(self) -> Sequence[str]:
-        return self._train.texts.text_columns
-
-    def __iter__(self) -> Iterator[str]:
-        yield from self._train.texts
-        note(self._train.summary())
-        for name, stream in self._others.items():
-            note(f"{_INTRODUCTIONS[name]}: {stream.summary().removeprefix('Read ')}")
+    yield from train.texts
+    note(train.summary())
+    for name, stream in others.items():
+        note(f"{_INTRODUCTIONS[name]}: {stream.summary().removeprefix('Read ')}")

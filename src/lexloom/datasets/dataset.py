@@ -49,7 +49,9 @@ class Texts(list[str]):
     text_columns: Sequence[str] = ()
 
 
-class _StreamedTexts(chain[str]):
+class StreamedTexts(chain[str]):
+    """The same for an iterator."""
+
     text_columns: Sequence[str]
 
 
@@ -67,7 +69,7 @@ class DatasetStream:
         self.rows = 0
         self.labels: list[Any] = []
         self.label_counts: Counter[str] = Counter()
-        self.texts = cast(_StreamedTexts, _StreamedTexts.from_iterable(self._texts()))
+        self.texts = cast(StreamedTexts, StreamedTexts.from_iterable(self._texts()))
         self.texts.text_columns = self.findings.text_columns
         self._has_lists = False
 
@@ -81,7 +83,7 @@ class DatasetStream:
 
     def records(self) -> Iterator[Record]:
         """Yield what `texts` and `labels` would hold, with the place of each. Nothing is kept."""
-        for batch in self._kept(self._read()):
+        for batch in self._batches():
             yield from map(
                 Record,
                 batch.documents or repeat(batch.source),
@@ -93,21 +95,19 @@ class DatasetStream:
             )
 
     def _texts(self) -> Iterator[Sequence[str]]:
-        for batch in self._kept(self._read()):
+        for batch in self._batches():
             self.labels += batch.labels or ()
             yield batch.texts
         if self._has_lists:
             self.labels[:] = [[one] if isinstance(one, str) else list(one) for one in self.labels]
 
-    def _read(self) -> Iterator[Batch]:
-        return read_batches(self.sources, self.options, self.findings)
-
-    def _kept(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+    def _batches(self) -> Iterator[Batch]:
+        batches: Iterable[Batch] = read_batches(self.sources, self.options, self.findings)
         skips = self.options.purpose != "predict"
         labelled = self.options.purpose == "labelled"
         if self.options.purpose == "auto":
             # The first label may be on the last line, so this purpose cannot stream.
-            batches = [replace(batch, columns=(), lines=[], arrow=None) for batch in batches]
+            batches = [batch.without_fields() for batch in batches]
             labelled = any(any(batch.labels or ()) for batch in batches)
         for batch in batches:
             if skips and (not all(batch.texts) or any(map(str.isspace, batch.texts))):

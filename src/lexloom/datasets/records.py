@@ -172,10 +172,16 @@ class Batch:
     style: CsvStyle | None = None
     # From Parquet: the pyarrow.RecordBatch, which keeps the types of the columns.
     arrow: Any = None
+    # From JSON Lines: `numbers` and `lines` before any `select`, as all their keys name columns.
+    unfiltered: tuple[Sequence[int], Sequence[bytes]] = ((), ())
     # Where each record is a whole file: those files. `source` is the first of them.
     documents: list[Source] | None = None
     # From CSV and TSV: the row on which a spreadsheet shows each record.
     rows: Sequence[int] | None = None
+
+    def without_fields(self) -> "Batch":
+        """Let go of all that only writing the records back needs."""
+        return replace(self, columns=(), lines=[], arrow=None, unfiltered=((), ()))
 
     def blame(self, index: int, problem: str) -> LexloomError:
         return self.source.error(self.numbers[index], problem)

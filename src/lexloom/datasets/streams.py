@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import chain, filterfalse
+from itertools import chain
 from typing import Any, BinaryIO, cast
 
 from lexloom import limits
@@ -128,8 +128,7 @@ class Lines:
                     cuts = [self.cut(line, unfinished and line is lines[-1]) for line in lines]
                     numbers = [n for n, pieces in zip(numbers, cuts, strict=True) for _ in pieces]
                     lines = list(chain.from_iterable(cuts))
-                non_ascii = b"" if block.isascii() else b"".join(filterfalse(bytes.isascii, lines))
-                if len(block) > limits.MAX_RECORD_LENGTH or not is_text(non_ascii):
+                if len(block) > limits.MAX_RECORD_LENGTH or not is_text(block):
                     self._check(numbers, lines, unfinished)
                 rest = lines.pop() if unfinished else b""
                 if lines:

@@ -116,12 +116,12 @@ def _cells(format_name: str, column: Any, kind: Any) -> Any:
 def _converted(batch: Batch, path: Path, format: str, names: list[str] | None) -> Batch:
     """A batch as the format's writer takes it, under the `names` of the output's header if any."""
     source = batch.source
-    if source.format == "jsonl" != format and not batch.columns:
+    if source.format == "jsonl" and format != "jsonl" and not batch.columns:
         batch = with_json_columns(batch)
     if batch.arrow is not None and source.partition and _mirrors(path, source):
         # The names of the output's folders still give these columns.
-        kept = [name for name in batch.names if name not in dict(source.partition)]
-        batch = replace(batch, names=kept, arrow=batch.arrow.select(kept))
+        arrow = batch.arrow.drop_columns([key for key, _ in source.partition])
+        batch = replace(batch, names=arrow.schema.names, arrow=arrow)
     if batch.arrow is not None and (format != "parquet" or names not in (None, batch.names)):
         batch = with_arrow_columns(batch)
     if names is None or batch.names == names:

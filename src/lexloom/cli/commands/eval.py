@@ -72,11 +72,8 @@ def command(
 def _score_classifier(
     model: Labeller, data: tuple[str, ...], reading: dict[str, Any], precision: float | None
 ) -> dict[str, Any]:
-    from lexloom.datasets.dataset import stream_dataset
-
     tokens = model.label_tokens_
-    purpose: Any = "auto" if tokens else "labelled"
-    stream = stream_dataset(data, purpose=purpose, preferred_columns=model.text_columns_, **reading)
+    stream = open_test_data(model, data, reading | {"purpose": "auto" if tokens else "labelled"})
     texts, labels, skipped = list(stream.texts), stream.labels, stream.skipped
     note(stream.summary())
     if not labels:  # The model passes over its label tokens, so they can stay in the texts.

@@ -98,7 +98,7 @@ def write_delimited(
 ) -> int:
     """Write in the style of the `first` batch. Returns how many formulas got an apostrophe."""
     style, escaped = first.style or CsvStyle(), 0
-    if not format == first.source.format == "csv":
+    if format == "tsv" or first.source.format != "csv":
         style = replace(style, delimiter="," if format == "csv" else "\t")
     end = style.line_end.encode()
 

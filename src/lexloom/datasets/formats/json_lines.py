@@ -75,6 +75,7 @@ def read_json_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iter
             if layout.label or not options.wants_labels:
                 wanted = [names[index] for index in layout.wanted(options)]
                 decoder = _decoder_for(key for name in wanted for key, _ in name_splits(name))
+        batch.unfiltered = batch.numbers, batch.lines
         yield cells.fill(batch, layout, partial(_column, objects, layout))
 
 
@@ -175,9 +176,10 @@ def _column(records: list[Any], layout: Layout, index: int) -> list[Any]:
 
 def with_json_columns(batch: Batch) -> Batch:
     with reading(batch.source):
-        objects = [_decode(_OBJECTS, line) for line in batch.lines]
-    names = list(dict.fromkeys(chain.from_iterable(objects)))
-    columns = [list(map(dict.get, objects, repeat(name))) for name in names]
+        objects = {at: _decode(_OBJECTS, line) for at, line in zip(*batch.unfiltered, strict=True)}
+    names = list(dict.fromkeys(chain.from_iterable(objects.values())))
+    kept = list(map(objects.__getitem__, batch.numbers))
+    columns = [list(map(dict.get, kept, repeat(name))) for name in names]
     return replace(batch, names=names, columns=columns)
 
 

@@ -13,10 +13,10 @@ from typing import Any, BinaryIO
 from lexloom.datasets.cells import CellReader
 from lexloom.datasets.columns import Layout, quote
 from lexloom.datasets.formats.names import import_extra
-from lexloom.datasets.headers import SAMPLE_ROWS, find_table, named_row, without_filler
+from lexloom.datasets.headers import SAMPLE_ROWS, find_table, is_blank, named_row, without_filler
 from lexloom.datasets.records import Batch, Fields, Findings, ReadOptions, Records, Rows, Source
 from lexloom.datasets.streams import reading, seekable
-from lexloom.datasets.values import cell_text
+from lexloom.datasets.values import cell_text, cell_texts
 from lexloom.errors import LexloomError
 
 # Excel's own limits.
@@ -92,14 +92,10 @@ def _rows(sheet: Any) -> Iterator[_Row]:
     """Yield the rows from the first filled one, without the empty cells at their ends."""
     sheet.reset_dimensions()  # Some programs state a wrong size, and openpyxl would stop there.
     rows = (list(map(_value, cells)) for cells in islice(sheet.iter_rows(), _MAX_ROWS))
-    for number, row in dropwhile(lambda item: _is_empty(item[1]), enumerate(rows, 1)):
+    for number, row in dropwhile(lambda at: is_blank(cell_texts(at[1])), enumerate(rows, 1)):
         while row and row[-1] is None:
             row.pop()
         yield number, row
-
-
-def _is_empty(row: list[Any]) -> bool:
-    return not any(cell_text(value).strip() for value in row)
 
 
 def _value(cell: Any) -> Any:
