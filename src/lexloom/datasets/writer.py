@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -19,7 +18,7 @@ from lexloom.datasets.formats.parquet import with_arrow_columns, write_parquet
 from lexloom.datasets.formats.plain_text import text_lines
 from lexloom.datasets.formats.writing import refuse_clash, write_lines
 from lexloom.datasets.formats.xlsx import write_xlsx
-from lexloom.datasets.records import Batch, Fields, Records, Source, Vector
+from lexloom.datasets.records import Batch, Columns, Fields, Records, Source, Vector
 from lexloom.datasets.values import json_rows
 from lexloom.errors import LexloomError
 from lexloom.storage.atomic import atomic_write
@@ -52,20 +51,18 @@ def write_records(
     with open_output(path) as file:
         records = iter(records)
         first, added = next(records, (Batch(source, [], ["text"], [[]]), [[]] * len(fields)))
+        records = chain([(first, added)], records)
         name = output_format(path, first.source, fields)
         if into and name not in ("jsonl", "parquet"):
             fields, into = {f"{into}.{field}": kind for field, kind in fields.items()}, None
         # Each JSON object names its own fields, but a table has one header.
         names = None
         if name not in ("jsonl", "text"):
-            names = (first := _converted(first, path, name, None)).names
-            refuse_clash(names, () if into else fields, first.source)
+            first = _converted(first, path, name, None)
+            refuse_clash(names := first.names, () if into else fields, first.source)
         records = (
-            (
-                _converted(batch, path, name, names),
-                [*map(partial(_cells, name), new, fields.values())],
-            )
-            for batch, new in chain([(first, added)], records)
+            (_converted(batch, path, name, names), _added_cells(added, fields, name))
+            for batch, added in records
         )
         if name in DELIMITED:
             return write_delimited(file, first, records, fields, name, verbatim)
@@ -105,12 +102,15 @@ def _mirrors(path: Path, source: Source) -> bool:
     return path.parts[-len(source.relative.parts) :] == source.relative.parts
 
 
-def _cells(format_name: str, column: Any, kind: Any) -> Any:
-    """An added column, as values that the format's library knows."""
-    if kind is not Vector or format_name == "parquet":
-        return column
-    rows = json_rows(column) if len(column) else []
-    return list(map(msgspec.Raw if format_name == "jsonl" else bytes.decode, rows))
+def _added_cells(added: Columns, fields: Fields, format: str) -> Columns:
+    """The added columns, with each vector as a value that the format's library knows."""
+    spelled: Any = msgspec.Raw if format == "jsonl" else bytes.decode
+    return [
+        list(map(spelled, json_rows(column)))
+        if kind is Vector and format != "parquet" and len(column)
+        else column
+        for column, kind in zip(added, fields.values(), strict=True)
+    ]
 
 
 def _converted(batch: Batch, path: Path, format: str, names: list[str] | None) -> Batch:
