@@ -2,11 +2,13 @@
 
 import dataclasses
 import html
+import os
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 from lexloom.errors import LexloomError
-from lexloom.options import Options
+from lexloom.models.protocols import Exportable, require
+from lexloom.options import Options, as_path
 from lexloom.vectors import WordVectors
 
 
@@ -40,6 +42,12 @@ class BaseModel(Options):
         if self._vectors is None:
             self._vectors = self._word_vectors()
         return self._vectors
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as WebAssembly: an ES module to a `.mjs` file, or a bare `.wasm`."""
+        from lexloom.wasm.modules import write_module
+
+        write_module(require(self, Exportable, "WebAssembly")._program(), as_path("path", path))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}

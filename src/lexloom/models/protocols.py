@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from lexloom.models.labelling.labels import Label
     from lexloom.models.labelling.scores import ClassifierScores
     from lexloom.vectors import WordVectors
+    from lexloom.wasm.program import Program
 
 Result = TypeVar("Result")
 
@@ -123,12 +124,20 @@ class Embedder(Protocol):
     def embed(self, texts: Iterable[str]) -> "np.ndarray": ...
 
 
+@runtime_checkable
+class Exportable(Protocol):
+    """Lists the kernel calls that answer for one text, so that they can run as WebAssembly."""
+
+    def _program(self) -> "Program": ...
+
+
 _NOUNS: dict[Any, str] = {
     Labeller: "a classifier",
     Explainer: "a classifier that lexloom trained",
     WordPredictor: "a language model",
     (Labeller, WordPredictor): "a classifier or a language model",
     Embedder: "a model that embeds texts",
+    Exportable: "a model that lexloom trained",
 }
 
 

@@ -39,7 +39,7 @@ def _use(model: Any, texts: list[str]) -> None:
         model.fluency(texts)
         model.known_words(texts)
         model.log_probabilities(text)
-        model.suggest(text)
+        model.suggest(text, prefix=text[0])
         model.generate(text, 2)
     if isinstance(model, Embedder):
         model.embed(texts)

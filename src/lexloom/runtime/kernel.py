@@ -67,6 +67,11 @@ def _file_name(function: Any, source: int, *target: Any) -> str:
     return f"{function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:20]}.kernel"
 
 
+def entry_name(function: Any, *target: Any) -> str:
+    """The cache's name for anything else that is compiled from a kernel's Python function."""
+    return _file_name(function, _fingerprint(Path(function.__code__.co_filename)), *target)
+
+
 def _compile(function: Function, **options: Any) -> Function:
     # A callee left as a call exists in two builds that round differently: a process that has
     # just compiled it runs one, and a process that loads the cache runs the other.

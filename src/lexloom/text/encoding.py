@@ -6,6 +6,9 @@ from itertools import chain, repeat
 from unicodedata import normalize
 
 import numpy as np
+from numpy import uint64
+
+from lexloom.runtime.kernel import inline
 
 
 def encode(text: str) -> bytes:
@@ -25,3 +28,36 @@ def _joined(encoded: Iterable[bytes]) -> tuple[np.ndarray, np.ndarray]:
     buffer = io.BytesIO()  # Quicker than `join`, since each item is freed before the next is made.
     sizes = np.fromiter(chain([0], map(buffer.write, encoded)), np.int64)
     return np.frombuffer(buffer.getbuffer(), np.uint8), sizes.cumsum()
+
+
+@inline
+def decode(data: np.ndarray, position: int) -> tuple[int, int]:
+    """The code point at `position` of valid UTF-8, and the position after it."""
+    code = np.int64(data[uint64(position)])
+    if code < 0x80:
+        return int(code), position + 1
+    size = 2 + (code >= 0xE0) + (code >= 0xF0)
+    code &= 0x7F >> size
+    for follower in range(position + 1, position + size):
+        code = code << 6 | data[uint64(follower)] & 0x3F
+    return int(code), int(position + size)
+
+
+@inline
+def is_utf8(data: np.ndarray) -> bool:
+    """Whether `encode` could have written these bytes, NFC aside."""
+    position, bits = 0, np.uint8(0)
+    for at in range(len(data)):  # This vectorises, and settles it for ASCII.
+        bits = np.uint8(bits | data[uint64(at)])
+    while bits >= 0x80 and position < len(data):
+        first = data[uint64(position)]
+        size = 1 + (first >= 0x80) + (first >= 0xE0) + (first >= 0xF0)
+        if 0x80 <= first < 0xC2 or first > 0xF4 or position + size > len(data):
+            return False
+        for follower in range(position + 1, position + size):
+            if data[uint64(follower)] >> 6 != 2:
+                return False
+        code, position = decode(data, position)
+        if size != 1 + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000) or code > 0x10FFFF:
+            return False
+    return True

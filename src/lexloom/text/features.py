@@ -5,6 +5,7 @@ unknown word is the rows of its subwords.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +16,9 @@ from lexloom.runtime.kernel import as_int64, bound, inline, kernel
 from lexloom.runtime.threads import run_tasks, spans
 from lexloom.text.corpus import Corpus
 from lexloom.text.encoding import encode_all
-from lexloom.text.index import find, prefetch_slot
+from lexloom.text.index import add_all, find, prefetch_slot
 from lexloom.text.joining import close_up
-from lexloom.text.ngrams import WINDOW, NgramIndex, find_ngrams, index_ngrams
+from lexloom.text.ngrams import WINDOW, NgramIndex, find_ngrams, index_ngrams, ngram_keys
 from lexloom.text.tokenizer import Tokenizer, Tokens, split_into
 from lexloom.text.vocabulary import Vocabulary
 
@@ -91,7 +92,9 @@ class Features:
         return f"…{piece}…".replace("… ", "").replace(" …", "")
 
     def of_texts(self, texts: Sequence[str]) -> Bags:
-        data, bounds = encode_all(texts)
+        return self.of_bytes(*encode_all(texts))
+
+    def of_bytes(self, data: np.ndarray, bounds: np.ndarray) -> Bags:
         read, bags = self.reader(len(bounds) - 1, len(data), int((bounds[1:] - bounds[:-1]).max()))
         read(data, bounds)
         return bags
@@ -102,6 +105,15 @@ class Features:
         words = self.tokenizer.table, self.vocabulary.slots, self.max_tokens
         room = Tokens.room_for(longest), np.empty(longest, np.int32), self._scratch(), bags
         return bound(_from_bytes, *words, self._lookup, *room), bags
+
+    def rebuilding(self) -> tuple[list[np.ndarray], list[Callable[[], None]]]:
+        """For an export: the arrays to store, and the kernel calls that fill the hash tables."""
+        stored, calls = self.vocabulary.rebuilding()
+        for ngrams, index in zip((self.phrases, self.subwords), self._lookup[:2], strict=True):
+            columns, keys = np.ascontiguousarray(ngrams.T, np.int32), np.empty(len(ngrams), uint64)
+            stored.append(columns)
+            calls += [partial(ngram_keys, columns, keys), partial(add_all, index.slots, keys)]
+        return stored, calls
 
     def of_corpus(self, corpus: Corpus, threads: int) -> Bags:
         """The bags of the corpus whose commonest words are this vocabulary."""

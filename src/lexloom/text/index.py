@@ -26,7 +26,7 @@ def empty_slots(capacity: int) -> np.ndarray:
 def build_slots(keys: np.ndarray, capacity: int = 0) -> np.ndarray:
     """A table in which `keys[i]` has the id `i`."""
     slots = empty_slots(max(capacity, len(keys)))
-    _add_all(slots, keys)
+    add_all(slots, keys)
     return slots
 
 
@@ -84,7 +84,7 @@ def find_or_add(slots: np.ndarray, key: uint64, new_id: int) -> int:
 
 
 @kernel
-def _add_all(slots: np.ndarray, keys: np.ndarray) -> None:
+def add_all(slots: np.ndarray, keys: np.ndarray) -> None:
     for index in range(len(keys)):
         prefetch_slot(slots, keys[min(index + 16, len(keys) - 1)])
         find_or_add(slots, keys[index], index)

@@ -15,7 +15,6 @@ from lexloom.text.index import (
     find,
     find_or_add,
     prefetch_slot,
-    sequence_keys,
 )
 
 # N-grams are counted in parts of about this many occurrences, which bounds the memory they take.
@@ -32,12 +31,20 @@ class NgramIndex(NamedTuple):
 
 def index_ngrams(ngrams: np.ndarray, shortest: int) -> NgramIndex:
     """Index the rows of `ngrams`, each of which is padded at its end with -1."""
-    count, longest = ngrams.shape
-    starts = np.arange(count) * longest
-    keys = np.empty(count, uint64)
-    stops = starts + sum(ngrams[:, column] >= 0 for column in range(longest))
-    sequence_keys(np.ascontiguousarray(ngrams, np.int32).ravel(), starts, stops, keys)
-    return NgramIndex(build_slots(keys), shortest, longest)
+    keys = np.empty(len(ngrams), uint64)
+    ngram_keys(np.ascontiguousarray(ngrams.T, np.int32), keys)
+    return NgramIndex(build_slots(keys), shortest, ngrams.shape[1])
+
+
+@kernel
+def ngram_keys(columns: np.ndarray, keys: np.ndarray) -> None:
+    """The key of each column, up to its padding."""
+    for ngram in range(len(keys)):
+        key = EMPTY_KEY
+        for place in range(len(columns)):
+            if columns[place, ngram] >= 0:
+                key = extend_key(key, columns[place, ngram])
+        keys[ngram] = key
 
 
 @inline

@@ -28,7 +28,7 @@ from lexloom.text.characters import (
     YIWN,
     character_table,
 )
-from lexloom.text.encoding import encode_all
+from lexloom.text.encoding import decode, encode_all
 from lexloom.text.folding import (
     code_points,
     fold_case,
@@ -148,19 +148,6 @@ class _Cursor(NamedTuple):
 
 
 @inline
-def _decode(data: np.ndarray, position: int) -> tuple[int, int]:
-    """The code point at `position` of valid UTF-8, and the position after it."""
-    code = np.int64(data[uint64(position)])
-    if code < 0x80:
-        return int(code), position + 1
-    size = 2 + (code >= 0xE0) + (code >= 0xF0)
-    code &= 0x7F >> size
-    for follower in range(position + 1, position + size):
-        code = code << 6 | data[uint64(follower)] & 0x3F
-    return int(code), int(position + size)
-
-
-@inline
 def _is_digit(code: int) -> bool:
     return 0x30 <= code <= 0x39
 
@@ -268,7 +255,7 @@ def split_into(
     """Add the tokens of `data[position:stop]` after the first `count`. Return the new count."""
     at = _Cursor(tokens.starts[uint64(count)] if count else 0, count, EMPTY_KEY, as_int64(SPACE))
     while position < stop:
-        code, position = _decode(data, position)
+        code, position = decode(data, position)
         entry = as_int64(table[uint64(code)])
         kind, code = entry >> KIND_SHIFT, entry & CODE_MASK
         if kind < MARK:
@@ -281,7 +268,7 @@ def split_into(
                 at = _append(tokens, at, as_int64(LETTER), as_int64(letter))
             at, position = _after(at, SPACE), position + len(_UNKNOWN) - 1
         elif kind != IGNORED:
-            after = as_int64(table[uint64(_decode(data, position)[0])] if position < stop else 0)
+            after = as_int64(table[uint64(decode(data, position)[0])] if position < stop else 0)
             if kind >= JOINER:
                 at = _add_special(tokens, at, table, entry, after)
                 continue

@@ -1,11 +1,12 @@
 """Words and their ids."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from lexloom.text.folding import fold_case, with_final_sigma
-from lexloom.text.index import build_slots, find_all
+from lexloom.text.index import add_all, build_slots, find_all, sequence_keys
 from lexloom.text.tokenizer import Tokenizer, Tokens
 
 LINE_END, UNKNOWN = "</s>", "<unk>"
@@ -30,6 +31,14 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.words)
+
+    def rebuilding(self) -> tuple[list[np.ndarray], list[Callable[[], None]]]:
+        """For an export: the arrays to store, and the kernel calls that fill the hash table."""
+        characters, starts, keys = self.spellings
+        firsts = starts[:-1] + 1
+        hashing = partial(sequence_keys, characters, firsts, starts[1:], keys)
+        stored = [self.tokenizer.table, characters, firsts, starts]
+        return stored, [hashing, partial(add_all, self.slots, keys)]
 
     def ids(self, tokens: Tokens) -> np.ndarray:
         """Each token's id, or -1 for a word that is not here."""

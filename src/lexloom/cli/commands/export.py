@@ -1,13 +1,14 @@
-"""`lexloom export`: word vectors in the formats of other tools."""
+"""`lexloom export`: a model as WebAssembly, or word vectors in the formats of other tools."""
 
 from pathlib import Path
 
 import click
 
-from lexloom.cli.opening import open_vectors
+from lexloom.cli.opening import open_model, open_vectors
 from lexloom.cli.parameters import limit_option, output_option, vectors_argument
 from lexloom.cli.terminal import note
 from lexloom.errors import LexloomError
+from lexloom.models.protocols import Exportable, require
 from lexloom.storage.atomic import check_output
 
 
@@ -22,9 +23,10 @@ from lexloom.storage.atomic import check_output
 )
 @limit_option
 def command(source: str, output: str, format: str | None, limit: int | None) -> None:
-    """Write word vectors for other tools.
+    """Write a model as WebAssembly, or its word vectors for other tools.
 
-    A name that ends in .gz, .bz2, .xz or .zst is compressed.
+    A name that ends in .mjs gets the whole model as a JavaScript module, and .wasm as a module for
+    any other host. Other names get word vectors, compressed if they end in .gz, .bz2, .xz or .zst.
     """
     from lexloom.storage.loading import is_model_file
     from lexloom.vectors.names import format_for
@@ -34,7 +36,13 @@ def command(source: str, output: str, format: str | None, limit: int | None) -> 
     elif Path(output).is_dir():
         check_output(Path(output, "vectors.tsv"), [source])
     if is_model_file(output):
-        raise LexloomError(f"{output} is a model, and the vectors would replace it.")
+        raise LexloomError(f"{output} is a model, and the export would replace it.")
+    if Path(output).suffix.lower() in (".mjs", ".wasm"):
+        if format or limit:
+            raise LexloomError(f"--format and --limit are for word vectors, not for {output}.")
+        require(open_model(source), Exportable, "WebAssembly", source).export(output)
+        note(f"Wrote {output}: {Path(output).stat().st_size:,} bytes, with the whole model.")
+        return
     format = format or format_for(output)
     vectors = open_vectors(source, limit)
     vectors.save(output, format)

@@ -6,22 +6,30 @@ that knows more of them than words.
 """
 
 import unicodedata
+from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
 
 from lexloom.models.bag.network import bag_of
-from lexloom.runtime.kernel import kernel
+from lexloom.runtime.kernel import inline, kernel
+from lexloom.text.encoding import decode
 from lexloom.text.features import Bags, Features
 
 _PUNCTUATION, _NUMBER_OR_EMOJI, _ALPHABET, _SYLLABLE = range(4)
 # Any string of an alphabet has a known subword by chance. So such subwords count only where this
 # share of a text's features is known.
 _FAMILIAR = 0.25
+_LETTERS_END = 0x40000  # Unicode has no letter past its fourth plane.
 
 
-class KnownFeatures:
-    def __init__(self, features: Features) -> None:
+class KnownFeatures(NamedTuple):
+    kinds: np.ndarray  # Of each row.
+    first_subword: int
+    letters: np.ndarray  # A bit for each code point.
+
+    @classmethod
+    def of(cls, features: Features) -> "KnownFeatures":
         spellings, subwords = features.vocabulary.spellings, features.subwords.clip(0)
         starts = spellings.starts[:-1]
         codes = np.flatnonzero(np.bincount(np.r_[spellings.characters, subwords.ravel()]))
@@ -31,23 +39,16 @@ class KnownFeatures:
         words = np.maximum.reduceat(kinds[spellings.characters], starts)
         if np.sum(words >= _ALPHABET) > np.sum(words == _NUMBER_OR_EMOJI):
             kinds[codes[list(map(str.isnumeric, characters))]] = _PUNCTUATION
-        self._first_subword = features.first_subword
         # A row has the highest kind among its characters. A phrase adds nothing to its words.
-        self._kinds = np.concatenate(
+        rows = np.concatenate(
             [
                 np.maximum.reduceat(kinds[spellings.characters], starts),
                 np.zeros(len(features.phrases), np.uint8),
                 kinds[subwords].max(axis=1, initial=0),
             ]
         )
-
-    def __call__(self, texts: list[str], bags: Bags) -> np.ndarray:
-        best = np.empty(len(texts), np.uint8)
-        _best_kinds(self._kinds, self._first_subword, bags, best)
-        has_features = best >= _ALPHABET
-        for text in np.flatnonzero(best == _NUMBER_OR_EMOJI).tolist():
-            has_features[text] = not any(map(str.isalpha, texts[text]))
-        return has_features
+        letters = np.strings.isalpha(np.arange(_LETTERS_END, dtype=np.uint32).view("U1"))
+        return cls(rows, features.first_subword, np.packbits(letters, bitorder="little"))
 
 
 def _kind(character: str) -> int:
@@ -57,15 +58,29 @@ def _kind(character: str) -> int:
     return _NUMBER_OR_EMOJI if is_emoji or character.isnumeric() else _PUNCTUATION
 
 
+@inline
+def _has_letter(letters: np.ndarray, data: np.ndarray, position: int, stop: int) -> bool:
+    while position < stop:
+        code, position = decode(data, position)
+        if code < _LETTERS_END and letters[code >> 3] >> (code & 7) & 1:
+            return True
+    return False
+
+
 @kernel
-def _best_kinds(kinds: np.ndarray, first_subword: int, bags: Bags, best: np.ndarray) -> None:
-    for text in range(len(best)):
-        bag = bag_of(bags, text)
+def mark_known(
+    known: KnownFeatures, bags: Bags, data: np.ndarray, bounds: np.ndarray, out: np.ndarray
+) -> None:
+    """Whether each text has known features. `bags` were read from `data`."""
+    for text in range(len(out)):
+        bag, best = bag_of(bags, text), _PUNCTUATION
         familiar = len(bag) >= _FAMILIAR * (len(bag) + bags.missing[text])
-        best[text] = _PUNCTUATION
         for row in bag:
-            kind = kinds[uint64(row)]
-            if row < first_subword or familiar or kind == _SYLLABLE:
-                best[text] = max(best[text], kind)
-            if best[text] >= _ALPHABET:
+            kind = known.kinds[uint64(row)]
+            if row < known.first_subword or familiar or kind == _SYLLABLE:
+                best = max(best, kind)
+            if best >= _ALPHABET:
                 break
+        out[text] = best >= _ALPHABET
+        if best == _NUMBER_OR_EMOJI:
+            out[text] = not _has_letter(known.letters, data, bounds[text], bounds[text + 1])

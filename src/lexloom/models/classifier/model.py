@@ -15,6 +15,7 @@ from lexloom.models.classifier.options import TextClassifierOptions
 from lexloom.models.classifier.predictor import Predictor
 from lexloom.models.classifier.scikit_learn import ScikitLearnClassifier
 from lexloom.models.classifier.vectors import ClassifierVectors
+from lexloom.models.labelling.decisions import DecisionRule
 from lexloom.models.labelling.labels import Label
 from lexloom.models.labelling.model import LabellingModel
 from lexloom.models.pretrained import match
@@ -26,6 +27,7 @@ from lexloom.text.inputs import as_list, check_text, map_chunks
 from lexloom.text.vocabulary import Vocabulary
 from lexloom.training.run import Run, RunOptions
 from lexloom.vectors import WordVectors
+from lexloom.wasm.program import Program
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -125,6 +127,10 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Scik
         """The words and phrases that speak most for a label, with their evidence."""
         number, k = self.label_index(label), whole_number("k", k)
         return explanation.strongest(self._fitted, number, k, self._shareable)
+
+    def _program(self) -> Program:
+        self._require_fitted()
+        return self._predictor.program(DecisionRule.of(self))
 
     def _vocabulary(self) -> Vocabulary:
         return self._fitted.features.vocabulary

@@ -10,12 +10,23 @@ from numpy import float32
 from lexloom.models.bag.network import BagNetwork, all_logits
 from lexloom.models.classifier.calibration import Calibration, scale_logits, to_probabilities
 from lexloom.models.classifier.fitted import Fitted
-from lexloom.models.classifier.known_features import KnownFeatures
+from lexloom.models.classifier.known_features import KnownFeatures, mark_known
+from lexloom.models.labelling.decisions import NO_THRESHOLD, DecisionRule, mark_chosen
 from lexloom.models.protocols import Predictions
 from lexloom.runtime.kernel import bound, kernel
 from lexloom.runtime.vector import copy
-from lexloom.text.encoding import encode
+from lexloom.text.encoding import encode, encode_all
 from lexloom.text.features import Bags
+from lexloom.wasm.program import (
+    MAX_BYTES,
+    OUT_OF_RANGE,
+    Buffers,
+    Program,
+    Step,
+    accept_text,
+    give,
+    rank,
+)
 
 _SHORT_TEXT = 2**13  # Bytes, up to which a single text is read into buffers that are kept.
 
@@ -29,12 +40,14 @@ class Predictor:
         return Predictor, (self.fitted,)
 
     @cached_property
-    def _has_features(self) -> KnownFeatures:
-        return KnownFeatures(self.fitted.features)
+    def _known(self) -> KnownFeatures:
+        return KnownFeatures.of(self.fitted.features)
 
     def predictions(self, texts: list[str]) -> Predictions:
-        bags = self.fitted.features.of_texts(texts)
-        known, log_odds = self._has_features(texts, bags), partial(self._log_odds, bags)
+        data, bounds = encode_all(texts)
+        bags, known = self.fitted.features.of_bytes(data, bounds), np.empty(len(texts), bool)
+        mark_known(self._known, bags, data, bounds, known)
+        log_odds = partial(self._log_odds, bags)
         return Predictions(self.probabilities(bags), bags.known_words, known, log_odds)
 
     def _log_odds(self, bags: Bags) -> np.ndarray:
@@ -84,6 +97,29 @@ class Predictor:
 
         return run
 
+    def program(self, rule: DecisionRule) -> Program:
+        fitted, labels = self.fitted, self.fitted.classes
+        buffers, out = Buffers.room_for(len(labels)), np.empty((1, len(labels)), float32)
+        text, known, chosen = buffers[:2], np.empty(1, bool), np.empty(out.shape, bool)
+        read, bags = fitted.features.reader(1, MAX_BYTES, MAX_BYTES)
+        scoring = [
+            partial(accept_text, buffers),
+            partial(read, *text),
+            partial(_probabilities, *self._arguments(bags, out)),
+        ]
+        marking = partial(mark_known, self._known, bags, *text, known)
+        functions: dict[str, list[Step]] = {
+            "probabilities": [*scoring, partial(give, out[0], buffers)],
+            "classify": [*scoring, partial(rank, out[0], buffers)],
+            "predict": [*scoring, marking, partial(_decide, rule, out, known, chosen, buffers)],
+        }
+        if any(isinstance(label, int) and abs(label) > 2**53 for label in labels):
+            labels = list(map(str, labels))  # JavaScript would round them.
+        stored, setup = fitted.features.rebuilding()
+        info = {"labels": labels, "multi_label": fitted.multi_label}
+        weights = fitted.network, fitted.prior, self._known
+        return Program(info, buffers, [stored, weights], setup, functions)
+
 
 @kernel
 def _probabilities(
@@ -101,3 +137,22 @@ def _probabilities(
     for text in range(len(out)):
         if bags.offsets[text] == bags.offsets[text + 1]:
             copy(prior, out[text])
+
+
+@kernel
+def _decide(
+    rule: DecisionRule,
+    probabilities: np.ndarray,
+    known: np.ndarray,
+    chosen: np.ndarray,
+    buffers: Buffers,
+    threshold: float,
+) -> int:
+    """An export's answer to `predict`: the chosen labels, likeliest first."""
+    if not (0 <= threshold <= 1 or threshold == NO_THRESHOLD):
+        return OUT_OF_RANGE
+    mark_chosen(rule, probabilities, known, chosen, threshold)
+    scores = probabilities[0]
+    for label in range(len(scores)):
+        scores[label] = scores[label] if chosen[0, label] else -1
+    return rank(scores, buffers, len(scores))

@@ -20,6 +20,7 @@ from lexloom.text.paragraphs import in_paragraphs
 from lexloom.text.vocabulary import Vocabulary
 from lexloom.training.run import Run, RunOptions
 from lexloom.vectors import WordVectors
+from lexloom.wasm.program import Program
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -84,6 +85,10 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
             transformer_tags=TransformerTags(preserves_dtype=[]),
             input_tags=InputTags(two_d_array=False, one_d_array=True, string=True),
         )
+
+    def _program(self) -> Program:
+        self._require_fitted()
+        return self._text_vectors.program()
 
     def _vocabulary(self) -> Vocabulary:
         return self._text_vectors.features.vocabulary

@@ -2,11 +2,50 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lexloom.models.protocols import Labeller, Predictions
+from lexloom.runtime.kernel import kernel
+
+NO_THRESHOLD = -1.0
+
+
+class DecisionRule(NamedTuple):
+    """How a model chooses labels when it is given no threshold."""
+
+    multi_label: bool
+    floor: float  # For the likeliest label, or NO_THRESHOLD.
+    threshold: float  # For any label.
+
+    @classmethod
+    def of(cls, model: Labeller) -> "DecisionRule":
+        if (threshold := model.threshold_) is None:
+            return cls(model.multi_label_, NO_THRESHOLD, np.inf)
+        return cls(model.multi_label_, float(model.floor_ or NO_THRESHOLD), float(threshold))
+
+
+@kernel
+def mark_chosen(
+    rule: DecisionRule,
+    probabilities: np.ndarray,
+    has_features: np.ndarray,
+    chosen: np.ndarray,
+    threshold: float,
+) -> None:
+    """`chosen` and `probabilities` are (texts, labels)."""
+    floor, for_any = rule.floor, rule.threshold
+    if threshold != NO_THRESHOLD:
+        floor, for_any = threshold, threshold if rule.multi_label else np.inf
+    for text in range(len(chosen)):
+        row, best, known = probabilities[text], 0, has_features[text]
+        top = row[0]
+        for label in range(len(row)):
+            chosen[text, label] = known & (row[label] >= for_any)
+            if row[label] > top:
+                best, top = label, row[label]
+        chosen[text, best] |= floor == NO_THRESHOLD or (known and top >= floor)
 
 
 def passes(predictions: Predictions, threshold: float) -> np.ndarray:
@@ -17,17 +56,12 @@ def passes(predictions: Predictions, threshold: float) -> np.ndarray:
 
 def choose(model: Labeller, predictions: Predictions, threshold: float | None = None) -> np.ndarray:
     """Whether each text is given each label, as in `model.predict(texts, threshold)`."""
-    probabilities = predictions.probabilities
-    likeliest = np.zeros(probabilities.shape, bool)
-    likeliest[np.arange(len(likeliest)), probabilities.argmax(axis=1)] = True
+    probabilities = np.ascontiguousarray(predictions.probabilities)
+    chosen, given = np.empty(probabilities.shape, bool), NO_THRESHOLD
     if threshold is not None:
-        passed = passes(predictions, threshold)
-        return passed if model.multi_label_ else passed & likeliest
-    if model.threshold_ is None:
-        return likeliest
-    if model.floor_:
-        likeliest &= passes(predictions, model.floor_)
-    return likeliest | passes(predictions, model.threshold_)
+        given = float(threshold)
+    mark_chosen(DecisionRule.of(model), probabilities, predictions.has_features, chosen, given)
+    return chosen
 
 
 def one_label(
@@ -42,7 +76,7 @@ def one_label(
     )
     if threshold is None:
         return labels
-    passed = passes(predictions, threshold).any(axis=1)
+    passed = choose(model, predictions, threshold).any(axis=1)
     return np.where(passed, labels.astype(object), np.array(None))
 
 

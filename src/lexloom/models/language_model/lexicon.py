@@ -1,6 +1,5 @@
 """A language model's words, and how new text becomes examples over them."""
 
-import bisect
 import functools
 import math
 import re
@@ -10,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lexloom.models.language_model.windows import BLANK_LINE_END, NO_WORD, Windows
-from lexloom.runtime.kernel import kernel
+from lexloom.runtime.kernel import inline, kernel
 from lexloom.text.index import find
 from lexloom.text.tokenizer import Tokenizer, Tokens
 from lexloom.text.vocabulary import LINE_END, UNKNOWN, UNKNOWN_SPELLINGS, Vocabulary
@@ -55,7 +54,7 @@ class EncodedTexts(NamedTuple):
         return np.add.reduceat(values, self.offsets[:-1], dtype=np.result_type(values, np.int64))
 
 
-class _SpecialIds(NamedTuple):
+class SpecialIds(NamedTuple):
     """The ids that encoding treats apart."""
 
     line_end: int
@@ -79,7 +78,7 @@ class Lexicon:
         if left_out is not None:
             self.line_end = self.words.index(LINE_END, 0, size)
             self.unknown = self.words.index(UNKNOWN, 0, size)
-        self._special = _SpecialIds(self.line_end, self.unknown, size)
+        self.special = SpecialIds(self.line_end, self.unknown, size)
         self.log_share_of_unknown = -math.log(max(left_out or 0, _FEWEST_UNSEEN))
 
     @functools.cached_property
@@ -87,22 +86,10 @@ class Lexicon:
         return [at for at, word in enumerate(self.words[: self.size]) if word in UNKNOWN_SPELLINGS]
 
     @functools.cached_property
-    def _unknown_marks(self) -> Vocabulary:
+    def unknown_marks(self) -> Vocabulary:
         """The spellings that training takes for the unknown word. Version 1 scored them apart."""
         merged = self.left_out is not None and self.tokenizer.version > 1
         return Vocabulary(sorted(UNKNOWN_SPELLINGS) if merged else [UNKNOWN], self.tokenizer)
-
-    @functools.cached_property
-    def _alphabetical(self) -> tuple[list[str], np.ndarray]:
-        folded = self.tokenizer.fold(self.words[: self.size])
-        order = sorted(range(self.size), key=folded.__getitem__)
-        return [folded[word] for word in order], np.array(order)
-
-    def starting_with(self, prefix: str) -> np.ndarray:
-        words, ids = self._alphabetical
-        prefix = "".join(self.tokenizer.split_all([prefix])[0].words())
-        first = bisect.bisect_left(words, prefix)
-        return np.sort(ids[first : bisect.bisect_left(words, prefix + "\U0010ffff", first)])
 
     def split(self, texts: Sequence[str]) -> Lines:
         lines, firsts = split_lines(texts, self.tokenizer)
@@ -110,17 +97,17 @@ class Lexicon:
 
     def encode(self, lines: Lines, *, skip_empty: bool = False) -> EncodedTexts:
         """Each line that has a token gets its end. An empty text is one end, unless skipped."""
-        ids, marks = self.vocabulary.ids(lines.tokens), self._unknown_marks.slots
+        ids, marks = self.vocabulary.ids(lines.tokens), self.unknown_marks.slots
         stream = np.empty(len(ids) + len(lines.offsets), np.int32)
         offsets = np.zeros_like(lines.firsts)
-        _end_lines(ids, lines, marks, self._special, skip_empty, stream, offsets)
+        _end_lines(ids, lines, marks, self.special, skip_empty, stream, offsets)
         return self.encode_ids(stream[: offsets[-1]], offsets)
 
     def encode_ids(self, ids: np.ndarray, offsets: np.ndarray) -> EncodedTexts:
         """`ids` holds the lines with their ends, and NO_WORD for each word that has no row."""
         stream, targets = np.empty((2, len(ids)), np.int32)
         unknown, unseen = np.empty((2, len(ids)), np.bool_)
-        _replace_unknown(ids, self._special, stream, targets, unknown, unseen)
+        replace_unknown(ids, self.special, stream, targets, unknown, unseen)
         windows = Windows.of_stream(stream, self.line_end)._replace(targets=targets)
         unseen = unseen if self.tokenizer.name == "whitespace" else unknown
         return EncodedTexts(windows, offsets, unknown, unseen)
@@ -129,11 +116,12 @@ class Lexicon:
         stream = texts.windows.stream
         return texts.sums((stream != self.unknown) & (stream != self.line_end))
 
-    def context(self, text: str) -> list[int]:
-        """The ids of the text's last line."""
-        lines = self.split([text])
-        length = lines.offsets[-1] - lines.offsets[-2]
-        return self.encode(lines).windows.stream[-1 - length : -1].tolist()
+
+@inline
+def unless_marked(word: int, key: np.uint64, marks: np.ndarray, special: SpecialIds) -> int:
+    """The word's id, or the unknown word's if it is spelled as one of that word's marks."""
+    marked = not 0 <= word < special.predicted and find(marks, key) >= 0
+    return special.unknown if marked else word
 
 
 @kernel
@@ -141,7 +129,7 @@ def _end_lines(
     ids: np.ndarray,
     lines: Lines,
     marks: np.ndarray,
-    special: _SpecialIds,
+    special: SpecialIds,
     skip_empty: bool,
     stream: np.ndarray,
     offsets: np.ndarray,
@@ -152,11 +140,7 @@ def _end_lines(
         for line in range(lines.firsts[text], lines.firsts[text + 1]):
             start, stop = lines.offsets[line], lines.offsets[line + 1]
             for at, word in enumerate(ids[start:stop]):
-                if (
-                    not 0 <= word < special.predicted
-                    and find(marks, lines.tokens.keys[start + at]) >= 0
-                ):
-                    word = special.unknown
+                word = unless_marked(word, lines.tokens.keys[start + at], marks, special)
                 stream[size], size = word, size + 1
             if start < stop:
                 stream[size], size = special.line_end, size + 1
@@ -166,9 +150,9 @@ def _end_lines(
 
 
 @kernel
-def _replace_unknown(
+def replace_unknown(
     ids: np.ndarray,
-    special: _SpecialIds,
+    special: SpecialIds,
     stream: np.ndarray,
     targets: np.ndarray,
     unknown: np.ndarray,

@@ -14,6 +14,7 @@ from lexloom.errors import LexloomError
 from lexloom.models.language_model import data, layers
 from lexloom.models.language_model.learner import NextWordLearner
 from lexloom.models.language_model.lexicon import EncodedTexts, Lexicon
+from lexloom.models.language_model.next_word import NextWord, likeliest
 from lexloom.models.language_model.ngrams import Ngrams, read_ngrams
 from lexloom.models.language_model.options import LanguageModelOptions
 from lexloom.models.language_model.scoring import scores
@@ -32,6 +33,7 @@ from lexloom.text.joining import join_tokens
 from lexloom.text.vocabulary import LINE_END, Vocabulary
 from lexloom.training.run import Run, RunOptions
 from lexloom.vectors import WordVectors
+from lexloom.wasm.program import Program
 
 _BATCH_CHARACTERS = 2**22
 _LEAST_GAIN = 0.02  # Nats a token. Chance alone can give this much.
@@ -73,7 +75,8 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         held_out = [valid.windows.stream, valid.windows.targets] if valid else []
         identity: dict[str, Any] = {"training data": learned, "validation data": held_out}
         self._train(run, learner, examples.summary, identity)
-        vars(self).pop("_text_vectors", None)  # Those of an earlier fit.
+        for cached in "_text_vectors", "_next_word":  # Those of an earlier fit.
+            vars(self).pop(cached, None)
         if valid:
             self._warn_unless_better(
                 scores.unigram_entropy(examples.counts, examples.lexicon, valid)
@@ -190,19 +193,12 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         Words and n-grams that few training texts hold are left out, unless `rare_words` is set.
         """
         self._require_fitted()
-        k, lexicon = whole_number("k", k), self._lexicon
-        probabilities = self._next_word(lexicon.context(check_text(text)), rare_words)
+        k, next_word = whole_number("k", k), self._next_word
+        probabilities = next_word.probabilities(next_word.read(check_text(text)), rare_words)
         if check_text(prefix, "prefix"):
-            words = lexicon.starting_with(prefix)
-            words = words[words != lexicon.line_end]
-            words = words[_largest(probabilities[words], k)]
-        else:
-            words = _largest(probabilities, k)
-        return [
-            (lexicon.words[word], float(probabilities[word]))
-            for word in words
-            if probabilities[word] >= 0
-        ]
+            next_word.keep_prefixed(prefix, probabilities)
+        words = likeliest(probabilities, k).tolist()
+        return [(self._lexicon.words[word], probabilities.item(word)) for word in words]
 
     def generate(
         self,
@@ -225,38 +221,30 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         top_k = lexicon.size if top_k is None else whole_number("top_k", top_k)
         top_p = 1.0 if top_p is None else Rule(float, 0, 1).check("top_p", top_p)
         random = np.random.default_rng(seed if seed is None else whole_number("seed", seed, 0))
-        context = lexicon.context(check_text(text))
-        given = len(context)
-        while len(context) < given + max_words:
-            probabilities = self._next_word(context, rare_words)
-            logits = np.where(probabilities < 0, -np.inf, np.log(np.maximum(probabilities, 1e-300)))
-            if len(context) == given and lexicon.line_end >= 0:
-                logits[lexicon.line_end] = -np.inf  # A continuation has at least one word.
-            if logits.max() == -np.inf:
+        line, words = self._next_word.read(check_text(text)), list[str]()
+        while len(words) < max_words:
+            probabilities = self._next_word.probabilities(line, rare_words)
+            if not words and lexicon.line_end >= 0:
+                probabilities[lexicon.line_end] = -1  # A continuation has at least one word.
+            if probabilities.max() < 0:
                 break
-            word = _draw(logits, temperature, top_k, top_p, random)
+            word = _draw(probabilities, temperature, top_k, top_p, random)
             if word == lexicon.line_end:
                 break
-            context.append(word)
-        words = [lexicon.words[word] for word in context[given:]]
+            line[:-1] = [*line[1:-1], word]
+            words.append(lexicon.words[word])
         if lexicon.tokenizer.name == "unicode":
             return join_tokens(text, words)
         # Only spaces part these tokens, so attached punctuation would read back as a new word.
         return text + " " * bool(words and text[-1:].strip()) + " ".join(words)
 
-    def _next_word(self, context: list[int], rare_words: bool) -> np.ndarray:
-        """Each word's probability, or -1 if it is not to be offered."""
-        lexicon, rare = self._lexicon, np.zeros(self._lexicon.size, np.bool_)
-        if (shareable := None if rare_words else self._shareable) is not None:
-            rare = ~shareable[: lexicon.size] & (np.arange(lexicon.size) != lexicon.line_end)
-        span = max(self._scorer.network.pools.shape[1], self.options_["ngrams"])
-        # A rare word is read as unknown, or it would prompt the rest of its training text.
-        ids = [lexicon.unknown if 0 <= w < len(rare) and rare[w] else w for w in context[-span:]]
-        line = np.array([*ids, lexicon.line_end], np.int32)
-        windows = lexicon.encode_ids(line, np.array([0, len(line)])).windows
-        probabilities = self._scorer.last_word(windows, rare_ngrams=shareable is None)
-        probabilities[rare] = probabilities[lexicon.never_offered] = -1
-        return probabilities
+    @cached_property
+    def _next_word(self) -> NextWord:
+        return NextWord(self._lexicon, self._scorer.network, self._scorer.ngrams, self._shareable)
+
+    def _program(self) -> Program:
+        self._require_fitted()
+        return self._next_word.program()
 
     def _vocabulary(self) -> Vocabulary:
         return self._lexicon.vocabulary
@@ -319,18 +307,14 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         self._assemble(Lexicon(self._tokenizer, words, size, left_out), arrays, classes, ngrams)
 
 
-def _largest(values: np.ndarray, k: int) -> np.ndarray:
-    """The places of the `k` largest values, largest first."""
-    places = np.sort(np.argpartition(-values, k)[:k]) if k < len(values) else np.arange(len(values))
-    return places[np.argsort(-values[places], kind="stable")]
-
-
 def _draw(
-    logits: np.ndarray, temperature: float, top_k: int, top_p: float, random: np.random.Generator
+    chances: np.ndarray, temperature: float, top_k: int, top_p: float, random: np.random.Generator
 ) -> int:
+    """A word whose chance is negative is never drawn."""
     if temperature < 1e-6:
-        return int(logits.argmax())
-    words = _largest(logits, top_k) if top_k < len(logits) or top_p < 1 else np.arange(len(logits))
-    totals = np.exp((logits[words] - logits.max()) / temperature).cumsum()
+        return int(chances.argmax())
+    ranked = top_k < len(chances) or top_p < 1
+    words = likeliest(chances, top_k) if ranked else np.flatnonzero(chances >= 0)
+    totals = np.exp(np.log(chances[words] / chances.max()) / temperature).cumsum()
     kept = totals[totals.searchsorted(top_p * totals[-1])]
     return int(words[totals.searchsorted(random.random() * kept, "right")])

@@ -47,10 +47,11 @@ class Ngrams(NamedTuple):
         """From the sorted keys, parent * V + word, of the nodes after the first V."""
         (parents, last), nodes, single = np.divmod(keys, words), words + len(keys), np.arange(words)
         starts = words + np.r_[0, np.bincount(parents, minlength=nodes).cumsum()]
-        backoff = 1 - np.bincount(parents, shares, nodes) / _FIXED_ONE
         arrays = starts, np.r_[single, last], np.r_[0 * single, shares]
         starts, last, shares = (values.astype(int32) for values in arrays)
-        return cls(longest - 1, starts, last, shares, backoff, np.r_[single < 0, shareable])
+        trie = cls(longest - 1, starts, last, shares, np.empty(nodes), np.r_[single < 0, shareable])
+        fill_backoff(trie)
+        return trie
 
     def arrays(self) -> dict[str, np.ndarray]:
         words = int(self.starts[0])
@@ -59,6 +60,15 @@ class Ngrams(NamedTuple):
         bits = np.packbits(self.shareable[words:])
         arrays = {"ngram_gaps": gaps, "ngram_shares": self.shares[words:], "shareable_ngrams": bits}
         return arrays if self.lengths else {}
+
+
+@kernel
+def fill_backoff(ngrams: Ngrams) -> None:
+    for node in range(len(ngrams.backoff)):
+        total = 0
+        for child in range(ngrams.starts[node], ngrams.starts[node + 1]):
+            total += ngrams.shares[child]
+        ngrams.backoff[node] = 1 - total / _FIXED_ONE
 
 
 def count_ngrams(text: Windows, words: int, longest: int) -> Ngrams:
@@ -125,12 +135,15 @@ class NgramMixture(NamedTuple):
     weights: np.ndarray  # (B, L): the product of the longer contexts' backoffs.
 
     @classmethod
+    def room_for(cls, size: int, lengths: int) -> "NgramMixture":
+        shape = size, lengths
+        return cls(np.empty(size), np.empty(size), np.empty(shape, int32), np.empty(shape))
+
+    @classmethod
     def of(cls, ngrams: Ngrams, text: Windows, start: int, stop: int) -> "NgramMixture":
         earliest = max(start - ngrams.lengths, 0)
-        size, lengths = stop - earliest, ngrams.lengths
-        contexts = np.full((size, lengths), _NONE, int32)
-        mixture = cls(np.zeros(size), np.ones(size), contexts, np.empty((size, lengths)))
-        _mix(ngrams, text.targets[earliest:stop], text.line_end, mixture)
+        mixture = cls.room_for(stop - earliest, ngrams.lengths)
+        mix(ngrams, text.targets[earliest:stop], text.line_end, mixture)
         return cls._make(values[start - earliest :] for values in mixture)
 
     def mixed(self, scores: np.ndarray) -> np.ndarray:
@@ -150,7 +163,11 @@ def _child(ngrams: Ngrams, node: int, word: int) -> int:
 
 
 @kernel
-def _mix(ngrams: Ngrams, ids: np.ndarray, line_end: int, out: NgramMixture) -> None:
+def mix(ngrams: Ngrams, ids: np.ndarray, line_end: int, out: NgramMixture) -> None:
+    for at in range(len(ids)):
+        out.of_target[at], out.backoff[at] = 0, 1
+        for length in range(ngrams.lengths):
+            out.contexts[at, length] = _NONE
     for at in range(len(ids) if ngrams.lengths else 0):
         out.contexts[at, 0] = ids[at - 1] if at else line_end
         for length in range(ngrams.lengths - 1, -1, -1):
@@ -167,14 +184,15 @@ def _mix(ngrams: Ngrams, ids: np.ndarray, line_end: int, out: NgramMixture) -> N
 
 @kernel
 def add_shares(
-    ngrams: Ngrams, mixture: NgramMixture, example: int, probabilities: np.ndarray
+    ngrams: Ngrams, mixture: NgramMixture, example: int, rare: bool, probabilities: np.ndarray
 ) -> None:
-    """Add every word's share from the n-grams to probabilities (V)."""
+    """Add each word's share to probabilities (V): from shareable n-grams, and `rare` ones too."""
     for length, context in enumerate(mixture.contexts[example]):
         if context != _NONE:
             weight = mixture.weights[example, length] / _FIXED_ONE
             for node in range(ngrams.starts[context], ngrams.starts[context + 1]):
-                probabilities[ngrams.words[node]] += weight * ngrams.shares[node]
+                share = ngrams.shares[node] * (rare | ngrams.shareable[node])
+                probabilities[ngrams.words[node]] += weight * share
 
 
 def shares_above(
@@ -205,7 +223,7 @@ def _find_above(
 ) -> int:
     (rows, words, shares), size = out, 0
     for row, example in enumerate(examples):
-        add_shares(ngrams, mixture, example, scratch)
+        add_shares(ngrams, mixture, example, True, scratch)
         for context in mixture.contexts[example]:
             if context != _NONE:
                 for word in ngrams.words[ngrams.starts[context] : ngrams.starts[context + 1]]:

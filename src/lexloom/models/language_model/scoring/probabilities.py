@@ -1,11 +1,11 @@
-"""Exact probabilities from the next-word network: of given words, or of the whole vocabulary."""
+"""Exact probabilities from the next-word network: of each given word, for many at once."""
 
 import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy import float32, int32, uint64
+from numpy import int32, uint64
 
 from lexloom.models.language_model.dense import is_sparse
 from lexloom.models.language_model.network import (
@@ -15,7 +15,7 @@ from lexloom.models.language_model.network import (
     forward,
     room_for_activations,
 )
-from lexloom.models.language_model.ngrams import NgramMixture, Ngrams, add_shares, shares_above
+from lexloom.models.language_model.ngrams import NgramMixture, Ngrams, shares_above
 from lexloom.models.language_model.scoring.first_layer import FirstLayer
 from lexloom.models.language_model.scoring.tiles import (
     UNITS,
@@ -25,7 +25,7 @@ from lexloom.models.language_model.scoring.tiles import (
     mark_active,
 )
 from lexloom.models.language_model.windows import Windows, read_contexts
-from lexloom.runtime.blas import matmul_bt, single_threaded_blas
+from lexloom.runtime.blas import single_threaded_blas
 from lexloom.runtime.threads import run_tasks, spans
 from lexloom.runtime.vector import ZERO
 
@@ -68,10 +68,6 @@ class Scorer:
         members = np.split(classes.members, classes.starts[1:-1])
         layers = [self._as_scored(Softmax(rows[words], bias[words])) for words in members]
         return Tiles.of(layers, classes.of_word, classes.place, self._sparse)
-
-    @functools.cached_property
-    def _shareable_ngrams(self) -> Ngrams:
-        return self.ngrams._replace(shares=self.ngrams.shares * self.ngrams.shareable)
 
     def _as_scored(self, layer: Softmax) -> Softmax:
         if self._folded:
@@ -165,22 +161,6 @@ class Scorer:
         hits[examples[likelier & (word != targets[examples])]] = False
         return scores, hits
 
-    def last_word(self, text: Windows, rare_ngrams: bool) -> np.ndarray:
-        """Every word's probability in the last place. One example needs no tables."""
-        network, classes, span = self.network, self.network.classes, (text.size - 1, text.size)
-        query = self._forward(text, *span).query
-        of_class = np.exp(_log_softmax(_logits(network.class_layer, query).astype(float)))
-        logits, starts = _logits(network.word_layer, query), classes.starts[:-1]
-        tops = np.maximum.reduceat(logits.take(classes.members), starts)
-        odds = np.exp(logits - tops.take(classes.of_word)).astype(float)
-        mixture = NgramMixture.of(self.ngrams, text, *span)
-        scales = mixture.backoff * of_class / np.add.reduceat(odds.take(classes.members), starts)
-        probabilities = odds * scales.take(classes.of_word)
-        add_shares(
-            self.ngrams if rare_ngrams else self._shareable_ngrams, mixture, 0, probabilities
-        )
-        return probabilities
-
 
 def _padded(network: WindowNetwork) -> WindowNetwork:
     """The same network, with idle hidden units added up to a multiple of UNITS."""
@@ -208,9 +188,3 @@ def _log_softmax(logits: np.ndarray) -> np.ndarray:
     """The log softmax of the last axis. Importing SciPy's would slow every start."""
     shifted = logits - logits.max(axis=-1, keepdims=True)
     return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
-
-
-def _logits(layer: Softmax, query: np.ndarray) -> np.ndarray:
-    logits = np.empty((1, len(layer.bias)), float32)
-    matmul_bt(query, layer.rows, logits)
-    return logits[0] + layer.bias

@@ -1,0 +1,1 @@
+"""Exports a model as WebAssembly, by compiling the kernels that Python runs."""

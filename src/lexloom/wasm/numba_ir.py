@@ -1,0 +1,59 @@
+"""Kernels as LLVM's intermediate representation, before it is optimised for any processor.
+
+Numba reads its settings once, on import, so a process of its own compiles them: this module.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+from importlib import import_module
+from typing import Any
+
+from lexloom.errors import LexloomError
+from lexloom.runtime import cache
+from lexloom.runtime.kernel import cache_folders, entry_name
+
+_SETTINGS = {
+    "NUMBA_OPT": "0",
+    "NUMBA_CPU_NAME": "generic",
+    "NUMBA_CPU_FEATURES": "",
+    "NUMBA_CACHE_DIR": os.devnull,  # Such slow machine code must never be cached.
+}
+
+
+def kernels_ir(calls: list[tuple[Any, tuple[Any, ...]]]) -> list[tuple[str, str]]:
+    """For each kernel and its arguments' types: its symbol, and the text of its module."""
+    names = [entry_name(kernel.py_func, types, "wasm32") for kernel, types in calls]
+    entries = {name: entry for name in names if (entry := cache.read(cache_folders(), name))}
+    missing = {
+        name: (kernel.__module__, kernel.__name__, types)
+        for name, (kernel, types) in zip(names, calls, strict=True)
+        if name not in entries
+    }
+    for name, entry in _compile_apart(missing).items() if missing else ():
+        cache.write(cache_folders(), name, entry)
+        entries[name] = entry
+    return [pickle.loads(entries[name]) for name in names]
+
+
+def _compile_apart(wanted: dict[str, Any]) -> dict[str, bytes]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    environment = inherited | _SETTINGS | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-P", "-m", __name__]
+    done = subprocess.run(command, input=pickle.dumps(wanted), env=environment, capture_output=True)
+    if done.returncode:
+        reason = done.stderr.decode(errors="replace").strip() or f"status {done.returncode}"
+        raise LexloomError(f"The process that compiles for WebAssembly failed: {reason}")
+    return pickle.loads(done.stdout)
+
+
+def _compile(module: str, name: str, types: tuple[Any, ...]) -> bytes:
+    kernel = getattr(import_module(module), name)
+    kernel.compile(types)
+    return pickle.dumps((kernel.overloads[types].fndesc.mangled_name, kernel.inspect_llvm(types)))
+
+
+if __name__ == "__main__":
+    request = pickle.load(sys.stdin.buffer)
+    pickle.dump({name: _compile(*call) for name, call in request.items()}, sys.stdout.buffer)
