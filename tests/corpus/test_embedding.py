@@ -19,7 +19,7 @@ def test_an_array_has_a_row_for_each_record_of_each_file(topic_model, shards, tm
     counts = embed_corpus(topic_model, shards, tmp_path / "out.npy", threads=threads)
     found = np.load(tmp_path / "out.npy")
     expected = topic_model.embed(read_dataset(shards, purpose="predict").texts)
-    assert (found.dtype, counts.kept, counts.unjudged) == (np.float32, 242, 1)
+    assert (found.dtype, counts.kept, counts.unknown) == (np.float32, 242, 1)
     np.testing.assert_array_equal(found, expected)
 
 

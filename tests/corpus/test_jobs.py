@@ -348,7 +348,7 @@ def test_a_text_that_cannot_be_judged_passes_no_threshold(topic_model, tmp_path)
         topic_model, corpus(tmp_path, ["", "?", "世界", "rain"]), out, threshold=0
     )
     assert [row["predicted_label"] for row in records(out)] == [None, None, None, "weather"]
-    assert counts.unjudged == 3
+    assert counts.unknown == 3
 
 
 @pytest.mark.parametrize("model", ["topic_model", "tag_model"])
@@ -362,6 +362,19 @@ def test_one_labels_probability_can_be_added_inside_an_object(request, tmp_path,
     assert list(found[0]) == ["id", "predicted_label", "probability", "label_probability"]
     expected = model.predict_proba(TEXTS)[:, model.label_index("sport")]
     assert [meta["label_probability"] for meta in found] == expected.tolist()
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+@pytest.mark.parametrize("odd", ["web", {"scores": [1]}], ids=str)
+def test_a_record_that_into_cannot_add_to_is_set_aside(topic_model, tmp_path, suffix, odd):
+    lines = [json.dumps({"text": "rain", "meta": meta}) + "\n" for meta in (None, odd, {"id": 1})]
+    path, out = write(tmp_path / "in.jsonl", "".join(lines)), tmp_path / f"out.{suffix}"
+    with pytest.raises(LexloomError, match="is not an object"):
+        score_corpus(topic_model, path, tmp_path / "out.jsonl", into="meta.scores")
+    bad = tmp_path / "bad.jsonl"
+    counts = score_corpus(topic_model, path, out, into="meta.scores", bad_records=bad)
+    assert (counts.kept, counts.set_aside, [row["line"] for row in records(bad)]) == (2, 1, [2])
+    assert len(read_dataset(out, text_column="meta.scores.predicted_label")) == 2
 
 
 @pytest.mark.parametrize(("verbatim", "cell"), [(False, "'=1+1"), (True, "=1+1")])

@@ -20,7 +20,7 @@ class CorpusCounts:
     kept: int = 0
     dropped_by_reason: dict[str, int] = field(default_factory=dict)
     set_aside: int = 0
-    unjudged: int = 0  # Written records in which the model found nothing that it knows.
+    unknown: int = 0  # Written records in which the model found nothing that it knows.
     escaped_cells: int = 0  # CSV and TSV cells that got a ', so as not to open as formulas.
     cutoff: float | None = None  # The worst probability or perplexity that `keep_top` let in.
     tied: int = 0  # Records with the same score as the last one let in, if some were left out.
@@ -28,14 +28,14 @@ class CorpusCounts:
     skipped_shards: int = 0  # Finished by an earlier run.
     other_shards: int = 0  # In the output folder, from this job on inputs that are now left out.
     layouts: list[str] = field(default_factory=list)  # Which sheets and columns were read.
-    # By reason: the rows, sheets and files that were skipped, and the rows read despite a flaw.
+    # By reason: the rows, sheets and files that were skipped, and files that look like no prose.
     left_out: dict[str, int] = field(default_factory=dict)
-    mended: dict[str, int] = field(default_factory=dict)
+    suspect: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def of(cls, findings: Findings) -> Self:
-        left_out, mended = dict(+findings.skipped), dict(+findings.mended)
-        return cls(layouts=list(findings.layouts), left_out=left_out, mended=mended)
+        left_out, suspect = dict(+findings.skipped), dict(+findings.suspect)
+        return cls(layouts=list(findings.layouts), left_out=left_out, suspect=suspect)
 
     @property
     def dropped(self) -> int:
@@ -64,8 +64,8 @@ class CorpusCounts:
             self.cutoff is not None and f"The cut-off was {self.cutoff}.",
             self.tied and f"{self.tied:,} records tied there, and only some of them were kept.",
             self.layouts and f"Used {describe_layouts(self.layouts)}.",
-            describe_skipped(Findings(Counter(self.left_out), Counter(self.mended))),
-            self.unjudged and _UNKNOWN.format(self.unjudged),
+            describe_skipped(Findings(Counter(self.left_out), Counter(self.suspect))),
+            self.unknown and _UNKNOWN.format(self.unknown),
             self.escaped_cells and _ESCAPED.format(counted(self.escaped_cells, "cell(s)")),
             self.skipped_shards and _SKIPPED.format(self.skipped_shards, shards),
             self.other_shards and _OTHERS.format(counted(self.other_shards, "shard(s)")),

@@ -92,4 +92,4 @@ def _with_vectors(model: Embedder, texts: list[str]) -> Outcome:
 
 
 def _outcome(added: list[Any], known: np.ndarray) -> Outcome:
-    return Outcome(added, CorpusCounts(kept=len(known), unjudged=int((~known).sum())))
+    return Outcome(added, CorpusCounts(kept=len(known), unknown=int((~known).sum())))

@@ -17,7 +17,7 @@ from lexloom.corpus.counts import CorpusCounts
 from lexloom.corpus.receipts import Receipt
 from lexloom.datasets.reader import read_batches
 from lexloom.datasets.records import Batch, Columns, Fields, Findings, ReadOptions, Source
-from lexloom.datasets.writer import open_output, write_records
+from lexloom.datasets.writer import open_output, writable, write_records
 from lexloom.errors import LexloomError
 from lexloom.storage.atomic import STANDARD_OUTPUT
 
@@ -98,6 +98,8 @@ def run_shard(
     def records() -> Iterator[tuple[Batch, Columns]]:
         nonlocal counts
         batches, outcome = read_batches(shard.sources, shard.reading, findings), None
+        if shard.bad_records and (into := shard.writing["into"]):
+            batches = (writable(batch, shard.output, into, findings) for batch in batches)
         for batch, outcome in shard.select(batches) if shard.select else map_batches(step, batches):
             if stop and stop.is_set():
                 raise CancelledError

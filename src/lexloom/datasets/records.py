@@ -124,7 +124,7 @@ class Findings:
 
     skipped: Counter[str] = field(default_factory=Counter)
     # Files that were read, but are probably not what they were taken for.
-    mended: Counter[str] = field(default_factory=Counter)
+    suspect: Counter[str] = field(default_factory=Counter)
     # The names of the first table's text columns.
     text_columns: list[str] = field(default_factory=list)
     # How each table was read, in order and without repeats.

@@ -30,7 +30,7 @@ def describe_layouts(layouts: Iterable[str]) -> str:
 def describe_skipped(findings: Findings) -> str:
     """What was left out, and what was read but is suspect."""
     sentences = []
-    for verb, counts in {"Skipped": findings.skipped, "Kept": findings.mended}.items():
+    for verb, counts in {"Skipped": findings.skipped, "Kept": findings.suspect}.items():
         if parts := [counted(count, reason) for reason, count in counts.items() if count]:
             sentences.append(f"{verb} {', '.join(parts)}.")
     return " ".join(sentences)

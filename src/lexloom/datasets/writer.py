@@ -12,16 +12,18 @@ import msgspec
 from lexloom.datasets.columns import listing
 from lexloom.datasets.compression import compressing
 from lexloom.datasets.formats.delimited import write_delimited
-from lexloom.datasets.formats.json_lines import json_lines, with_json_columns
+from lexloom.datasets.formats.json_lines import json_lines, with_json_columns, with_room_in
 from lexloom.datasets.formats.names import DELIMITED, TABLE_FORMATS, compression_of, format_of
 from lexloom.datasets.formats.parquet import with_arrow_columns, write_parquet
 from lexloom.datasets.formats.plain_text import text_lines
 from lexloom.datasets.formats.writing import refuse_clash, write_lines
 from lexloom.datasets.formats.xlsx import write_xlsx
-from lexloom.datasets.records import Batch, Columns, Fields, Records, Source, Vector
+from lexloom.datasets.records import Batch, Columns, Fields, Findings, Records, Source, Vector
 from lexloom.datasets.values import json_rows
 from lexloom.errors import LexloomError
 from lexloom.storage.atomic import atomic_write
+
+_NESTING = ("jsonl", "parquet")  # The formats in which a field can hold others.
 
 
 @contextmanager
@@ -53,7 +55,7 @@ def write_records(
         first, added = next(records, (Batch(source, [], ["text"], [[]]), [[]] * len(fields)))
         records = chain([(first, added)], records)
         name = output_format(path, first.source, fields)
-        if into and name not in ("jsonl", "parquet"):
+        if into and name not in _NESTING:
             fields, into = {f"{into}.{field}": kind for field, kind in fields.items()}, None
         # Each JSON object names its own fields, but a table has one header.
         names = None
@@ -75,6 +77,13 @@ def write_records(
         else:
             write_lines(file, (text_lines(batch) for batch, _ in records))
     return 0
+
+
+def writable(batch: Batch, path: Path, into: str, findings: Findings) -> Batch:
+    """Without the records that `into` cannot add to. Only in JSON does that vary by record."""
+    if batch.source.format == "jsonl" and output_format(path, batch.source, {}) in _NESTING:
+        return with_room_in(into, batch, findings)
+    return batch
 
 
 def write_table(path: Path, columns: Mapping[str, Sequence[Any]], verbatim: bool = False) -> int:

@@ -209,6 +209,20 @@ def _may_clash(lines: list[bytes], names: list[str]) -> bool:
     return True
 
 
+def with_room_in(path: str, batch: Batch, findings: Findings) -> Batch:
+    """Reject each record in which something other than an object stands at `path` or on the way."""
+    keep = []
+    for number, line in zip(batch.numbers, batch.lines, strict=True):
+        value, rest = _decode(_OBJECTS, line), path
+        while rest and type(value) is dict:
+            name, rest = first_step(rest, value)
+            value = value.get(name)
+        keep.append(value is None or type(value) is dict)
+        if not keep[-1]:
+            findings.reject(batch.source, number, not_an_object(name), decoded(line))
+    return batch.select(keep)
+
+
 def _nested(batch: Batch, fields: Fields, path: str, text: bytes, new: bytes, index: int) -> bytes:
     members = _decode(_MEMBERS, text)
     if not path:

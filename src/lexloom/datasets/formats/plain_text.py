@@ -44,7 +44,7 @@ def read_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[
         batch.texts = texts = [line.decode().rstrip("\r\n") for line in batch.lines]
         batch.names, batch.columns = ["text"], [texts]
         if 1 in numbers and not options.input_format:
-            cells.findings.mended.update(_not_prose("\n".join(texts[:3])))
+            cells.findings.suspect.update(_not_prose("\n".join(texts[:3])))
         # The search for one byte is far quicker, and most texts lack it.
         if b"_" in (data := b"".join(lines)) and PREFIX.encode() in data:
             labels = _take_labels(texts)
@@ -75,7 +75,7 @@ def read_documents(sources: Sequence[Source], cells: CellReader) -> Iterator[Bat
         group.append(source)
         texts.append(_document(source, cells.options))
         size += len(texts[-1])
-        cells.findings.mended.update(_not_prose(texts[-1]))
+        cells.findings.suspect.update(_not_prose(texts[-1]))
         if size < CHUNK_BYTES and source is not sources[-1]:
             continue
         columns = [[SURROGATE.sub("\ufffd", file.name) for file in group], texts]
