@@ -2,13 +2,17 @@
 
 import json
 import random
+import re
 import shutil
 import subprocess
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 import pytest
+from corpora import topics
 
+from lexloom import TextClassifier
 from lexloom.models.protocols import Labeller, WordPredictor
 
 AWKWARD = [
@@ -38,6 +42,15 @@ def mixed_texts(words, count, seed=0):
         return chance.choice([f" {word} ", f" {word} ", word.upper(), word[1:], other, other])
 
     return AWKWARD + ["".join(piece() for _ in range(chance.randrange(9))) for _ in range(count)]
+
+
+def example(language, folder):
+    """The manual's block in that language, and its output. Its model.mjs is put in the folder."""
+    texts, names = topics(40, labels=2)
+    labels = ["positive" if name == "food" else "negative" for name in names]
+    TextClassifier().fit(texts, labels).export(folder / "model.mjs")
+    page = (Path(__file__).parents[1] / "docs/deployment.md").read_text("utf-8")
+    return re.search(f"```{language}\n(.*?)```\n(?:\n```text\n(.*?)```)?", page, re.DOTALL).groups()
 
 
 def run_node(*arguments, **options):

@@ -12,6 +12,7 @@ def test_the_demo_trains_each_model_and_writes_its_files(run):
     files = list(Path("lexloom-demo").iterdir())
     assert {"report.html", "map.png", "curves.png"} <= {file.name for file in files}
     assert all(str(file) in shown for file in files)
+    assert 'id="live"' in Path("lexloom-demo/report.html").read_text("utf-8")
     run("eval lexloom-demo/lm.lexloom lines.txt")
 
 

@@ -87,3 +87,10 @@ def test_the_columns_that_a_model_was_trained_on_are_read(report, tmp_path):
     data = read_dataset("mail.csv", text_column="subject")
     TextClassifier(threads=1).fit(data.texts, data.labels).save("mail.lexloom")
     assert "None: the likeliest label is right" in report("mail.lexloom", "mail.csv")[0]
+
+
+def test_only_a_live_report_holds_the_model_and_both_it_and_the_command_say_so(report):
+    page, notes = report("topics.lexloom")
+    assert "WebAssembly" not in page and "wasm-unsafe-eval" not in page and "whole" not in notes
+    page, notes = report("topics.lexloom", "--live")
+    assert "holds the whole model" in page and "holds the whole model" in notes

@@ -3,7 +3,8 @@ import shutil
 import pytest
 
 # Playwright already turns off most background traffic. With no DNS, none is left.
-CHROMIUM = {"args": ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]}
+NO_DNS = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"  # A test may serve a page.
+CHROMIUM = {"args": ["--disable-background-networking", NO_DNS]}
 FIREFOX = {
     "channel": "moz-firefox",  # Drives a stock Firefox, by WebDriver BiDi.
     "firefox_user_prefs": {

@@ -33,6 +33,13 @@ def test_a_report_and_a_map_leave_it_out(model):
         assert "rain" in page and not any(secret in page for secret in SECRETS)
 
 
+def test_a_prompt_from_the_data_is_not_completed_with_it(model):
+    if model.kind == "language_model":
+        assert model.suggest(f"{SECRETS[0]} ,", 1, "qz", rare_words=True)[0][0] == SECRETS[1]
+        page = report_html(model, [f"{SECRETS[0]} , rain"])
+        assert f"<b>{SECRETS[0]}" in page and SECRETS[1] not in page
+
+
 def test_a_word_that_is_asked_for_is_drawn(model):
     assert lay_out(model, SECRETS).words == SECRETS
 

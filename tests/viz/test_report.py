@@ -428,3 +428,10 @@ def test_the_map_finds_the_chinese_words_that_the_page_lists(open_page):
     page.keyboard.press("Enter")
     assert texts_of(page, ".map-panel h2") == ["难吃"]
     assert texts_of(page, ".map-panel .note")[0].startswith("On its own, the model labels it no,")
+
+
+def test_data_with_several_labels_gets_precision_at_1_from_any_model(topic_model):
+    several, single = (report_html(topic_model, *data(30)) for data in (tagged, topics))
+    precision = topic_model.evaluate(*tagged(30)).precision_at_1
+    assert f"<dt>Precision at 1</dt><dd><b>{precision:.1%}</b>" in several
+    assert "<dt>Accuracy</dt>" not in several and "Precision at 1" not in single

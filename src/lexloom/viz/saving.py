@@ -57,12 +57,13 @@ def save_report(
     *,
     title: str | None = None,
     windows: "Windows | None" = None,
+    live: bool = False,
 ) -> None:
     """Write the page of `report_html` to an `.html` file."""
     if not is_stream(path):
         _format_of(path, ("html", "htm"))
     check_output(path)
-    _write(path, viz.report_html(model, texts, labels, title=title, windows=windows))
+    _write(path, viz.report_html(model, texts, labels, title=title, windows=windows, live=live))
 
 
 def _format_of(path: str | os.PathLike[str], formats: tuple[str, ...]) -> str:

@@ -32,8 +32,9 @@ function write(text, target = input) {
   const { read, written } = encoder.encodeInto(text, target);
   if (read === text.length && written === read) return written; // ASCII is NFC already.
   let size = 0;
-  // A lone surrogate goes through as in Python. The encoder would make it a symbol, U+FFFD.
-  for (const [at, part] of text.normalize("NFC").split(/\p{Cs}/u).entries()) {
+  // A lone surrogate goes through as in Python. It would otherwise become a symbol, U+FFFD.
+  for (const [at, piece] of text.split(/\p{Cs}/u).entries()) {
+    const part = piece.normalize("NFC");
     if (at && (size += SURROGATE.length) <= target.length) target.set(SURROGATE, size - SURROGATE.length);
     const { read, written } = encoder.encodeInto(part, size ? target.subarray(size) : target);
     if (read < part.length || size > target.length) {

@@ -21,7 +21,7 @@ _PROMPTS = ("if an exception is", "the return value", "a class")
 _NEW_PHRASES = ("great work", "poor", "nice effort", "not done")
 _MAP_WORDS = 150
 _FILES = {
-    "report.html": "open this one first: an interactive map, curves and samples",
+    "report.html": "open this one first: it holds the language model, to try as you type",
     "map.png": "the commonest words, placed by their vectors",
     "curves.png": "the language model's loss and accuracy by epoch",
     "classifier-curves.png": "the same for the classifier",
@@ -71,7 +71,7 @@ def command(output: str, threads: int | None) -> None:
     viz.save_curves(
         classifier, folder / "classifier-curves.png", title="A classifier of ten phrases"
     )
-    viz.save_report(model, folder / "report.html", held_out, title=title)
+    viz.save_report(model, folder / "report.html", held_out, title=title, live=True)
     show("Files")
     show_table([("", folder / name, purpose) for name, purpose in _FILES.items()], "<<<")
     show()

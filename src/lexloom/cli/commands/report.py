@@ -23,6 +23,9 @@ from lexloom.storage.atomic import check_output
 @click.argument("data", metavar="[DATA]...", nargs=-1, type=PATH)
 @output_option("The .html page to write.")
 @click.option("--title", help="The page's heading. By default, the model's file name.")
+@click.option(
+    "--live", is_flag=True, help="Add a box to type in. The page then holds the whole model."
+)
 @threads_option
 @reader_options
 def command(
@@ -30,6 +33,7 @@ def command(
     data: tuple[str, ...],
     output: str,
     title: str | None,
+    live: bool,
     threads: int | None,
     reading: dict[str, Any],
 ) -> None:
@@ -50,7 +54,9 @@ def command(
     elif data:
         stream = open_test_data(model, data, reading)
     title = title or Path(model_path).name.removesuffix(".lexloom")
-    save_report(model, output, stream, title=title, windows=windows)
+    save_report(model, output, stream, title=title, windows=windows, live=live)
     if stream:
         note(stream.summary())
     note(f"Wrote {output}.")
+    if live:
+        note("The page holds the whole model, so share it only where you would share the model.")

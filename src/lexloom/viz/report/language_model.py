@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from lexloom.datasets.summary import counted
 from lexloom.models.protocols import WordPredictor
 from lexloom.text.joining import join_tokens
 from lexloom.text.vocabulary import LINE_END
-from lexloom.viz.maps.layout import shareable_words, vectors_of
 from lexloom.viz.report.sample import Row, take_sample
 from lexloom.viz.report.shading import Piece, excerpt, pieces_of, with_scores
 
@@ -98,18 +96,11 @@ def _line(model: WordPredictor, place: str, pieces: list[Piece], value: float) -
 
 def _writing(model: WordPredictor, prefixes: list[list[str]]) -> dict[str, Any]:
     """Suggestions and continuations, after prefixes from the data or else the model's own."""
-    vectors = vectors_of(model)
-    private = set(vectors) - set(shareable_words(vectors))
-
-    def is_shown(token: str) -> bool:
-        # Generated text reads back as an unknown token where it runs two together.
-        return token not in private and (token in vectors or not any(w in token for w in private))
-
     if not prefixes:
         # A model trained on windows never saw a line begin, so it gets a word to start from.
         starts = [""] if LINE_END in model.vocabulary_ else model.vocabulary_[:50]
         written = (model.generate(starts[seed % len(starts)], 5, seed=seed) for seed in range(50))
-        prefixes = [list(takewhile(is_shown, model.tokenize(text))) for text in written]
+        prefixes = list(map(model.tokenize, written))
     prompts: dict[str, None] = {}
     for tokens in filter(None, prefixes):
         tokens = tokens[: min(3, max(len(tokens) - 1, 1))]
@@ -117,11 +108,6 @@ def _writing(model: WordPredictor, prefixes: list[list[str]]) -> dict[str, Any]:
         prompts[natural if model.tokenize(natural) == tokens else " ".join(tokens)] = None
     samples = []
     for seed, prompt in enumerate(list(prompts)[:_PROMPTS]):
-        likeliest = model.suggest(prompt, k=10 * _SUGGESTIONS)
-        suggestions = [(w, p) for w, p in likeliest if w not in private][:_SUGGESTIONS]
-        # What follows a private word is likely to be the rest of its text.
-        words = model.tokenize(model.generate(prompt, 24, seed=seed)[len(prompt) :])
-        shown = list(takewhile(is_shown, words))
-        ending = [] if shown == words else ["…"]
-        samples.append((prompt, join_tokens(prompt, shown + ending)[len(prompt) :], suggestions))
+        continuation = model.generate(prompt, 24, seed=seed)[len(prompt) :]
+        samples.append((prompt, continuation, model.suggest(prompt, _SUGGESTIONS)))
     return {"samples": samples, "line_end": LINE_END}

@@ -7,9 +7,17 @@ from numpy.typing import ArrayLike
 
 from lexloom.datasets.dataset import DatasetStream
 from lexloom.datasets.summary import describe_skipped
-from lexloom.errors import LexloomError
+from lexloom.errors import LexloomError, Option
 from lexloom.kinds import KINDS
-from lexloom.models.protocols import Explainer, HasVectors, Labeller, Model, WordPredictor, require
+from lexloom.models.protocols import (
+    Explainer,
+    Exportable,
+    HasVectors,
+    Labeller,
+    Model,
+    WordPredictor,
+    require,
+)
 from lexloom.runtime.blas import single_threaded_blas
 from lexloom.viz.figures.curves import MEASURES, plot_measure
 from lexloom.viz.figures.drawing import image_source
@@ -18,6 +26,7 @@ from lexloom.viz.maps.page import map_data
 from lexloom.viz.pages import render_page
 from lexloom.viz.report import classifier, language_model, neighbours
 from lexloom.viz.report.sample import file_names, rows_of
+from lexloom.wasm.modules import javascript
 
 # Fewer than on a map of its own: t-SNE takes most of a report's time.
 _MAP_WORDS = 2000
@@ -33,15 +42,19 @@ def report_html(
     *,
     title: str | None = None,
     windows: Windows | None = None,
+    live: bool = False,
 ) -> str:
     """A page that works offline and explains a model, and how it does on data if there is any.
 
     `texts` may be a stream from `stream_dataset`, whose rows the page then names by their lines.
     A language model takes `windows`, a pair of inputs and targets, in place of texts.
+    `live` adds a box to type in, and so puts the whole model in the page.
     """
     if getattr(model, "kind", None) not in KINDS:
         raise LexloomError(f"A report needs a trained model, not {type(model).__name__}.")
     info, noun = model.info(), KINDS[model.kind].noun
+    for ability in ((Labeller, WordPredictor), Exportable) if live else ():
+        require(model, ability, Option("live", True))
     template, values = _sections(model, texts, labels, windows)
     if isinstance(texts, DatasetStream):
         values["files"] = list(file_names(texts).values())
@@ -56,6 +69,7 @@ def report_html(
         title=title or f"Report on {noun}",
         model=model,
         explained=isinstance(model, Explainer),
+        live=live and javascript(cast(Exportable, model)._program()),
         noun=noun,
         info=info,
         best=history[info["best_epoch"] - 1] if history else None,
