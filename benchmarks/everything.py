@@ -175,6 +175,7 @@ COMMANDS = {
     "report classifier": "report {classifier_file} {test_file} -o {out}/report.html",
     "report lm": "report {lm_file} {lm_test_file} -o {out}/report.html",
     "export": "export {vectors_file} -o {out}/vectors.txt",
+    "export .mjs": "export {classifier_file} -o {out}/model.mjs",
     "info": "info {classifier_file}",
 }
 # These read no input, so they run once.
@@ -186,6 +187,7 @@ def every_model(name, texts):
     return {
         "save": lambda s: model(s).save(s.out / "model"),
         "save quantized": lambda s: model(s).save(s.out / "model", quantize=True),
+        "export": lambda s: model(s).export(s.out / "model.wasm"),
         "vectors with load": lambda s: lexloom.load(s.work / name).vectors,
         "known_words": lambda s: model(s).known_words(texts(s)),
         "embed": lambda s: model(s).embed(texts(s)),
