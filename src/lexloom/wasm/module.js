@@ -1,21 +1,16 @@
 // A model that lexloom exported. WebAssembly does the work, and this passes strings to it.
 
-async function inflate(base64) {
+async function inflate(base64, size) {
+  // Node's web streams would double the time to the first answer.
+  const zlib = globalThis.process?.getBuiltinModule?.("node:zlib");
+  if (zlib && globalThis.Buffer) return zlib.inflateSync(Buffer.from(base64, "base64"), { chunkSize: size + 1 });
   const binary = atob(base64);
   const deflated = new Uint8Array(binary.length);
   for (let at = 0; at < binary.length; at++) deflated[at] = binary.charCodeAt(at);
-  const { readable, writable } = new DecompressionStream("deflate");
-  const [reader, writer, chunks] = [readable.getReader(), writable.getWriter(), []];
-  writer.write(deflated);
-  writer.close();
-  let size = 0;
-  for (let chunk; (chunk = (await reader.read()).value); size += chunk.length) chunks.push([chunk, size]);
-  const whole = new Uint8Array(size);
-  for (const [chunk, at] of chunks) whole.set(chunk, at);
-  return whole;
+  return new Response(new Blob([deflated]).stream().pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
 }
 
-const wasm = (await WebAssembly.instantiate(await inflate("BASE64_MODULE"))).instance.exports;
+const wasm = (await WebAssembly.instantiate(await inflate("BASE64_MODULE", MODULE_SIZE))).instance.exports;
 const memory = wasm.memory.buffer;
 const input = new Uint8Array(memory, wasm.input.value, wasm.input_size.value);
 const ids = new Int32Array(memory, wasm.ids.value);

@@ -39,10 +39,10 @@ def webassembly(program: Program) -> bytes:
 
 def javascript(program: Program) -> str:
     """All of the model, with its labels and words, is inside one base64 string."""
-    content = base64.b64encode(zlib.compress(webassembly(program))).decode()
-    source = Path(__file__).with_name("module.js").read_text("utf-8")
-    names = ", ".join([*program.info, *program.functions])
-    return f"{source.replace('BASE64_MODULE', content)}\nexport {{ {names} }};\n"
+    module, source = webassembly(program), Path(__file__).with_name("module.js").read_text("utf-8")
+    source = source.replace("MODULE_SIZE", str(len(module)))
+    source = source.replace("BASE64_MODULE", base64.b64encode(zlib.compress(module)).decode())
+    return f"{source}\nexport {{ {', '.join([*program.info, *program.functions])} }};\n"
 
 
 def write_module(program: Program, path: str | os.PathLike[str]) -> None:
