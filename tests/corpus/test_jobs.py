@@ -145,6 +145,12 @@ def test_a_filter_keeps_parquet_types(topic_model, tmp_path):
     assert pyarrow.parquet.read_table(tmp_path / "out.parquet") == table.slice(1)
 
 
+@pytest.mark.parametrize("name", ["out.avro", "out.safetensors"])
+def test_a_name_that_promises_another_format_is_refused(topic_model, tmp_path, name):
+    with pytest.raises(LexloomError, match="as that kind of file"):
+        score_corpus(topic_model, corpus(tmp_path, ["rain"]), tmp_path / name)
+
+
 def test_files_joined_into_one_do_not_run_together(topic_model, tmp_path):
     contents = ["id,text\n1,bread", "id,text\n2,soup", "text;id\nbutter;3\n"]
     paths = [write(tmp_path / f"{at}.csv", content) for at, content in enumerate(contents)]

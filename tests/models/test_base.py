@@ -216,3 +216,14 @@ def test_a_forked_child_predicts_and_trains_after_its_parent_used_threads(kind):
 def test_asking_what_a_model_can_do_builds_no_vectors(topic_model, monkeypatch):
     monkeypatch.setattr(topic_model, "_vectors", None)
     assert isinstance(topic_model, Labeller) and topic_model._vectors is None
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "model.PKL", "model.lexloom.gz"])
+def test_a_name_that_promises_another_format_is_refused_before_training(
+    name, topic_model, tmp_path
+):
+    with pytest.raises(LexloomError, match="would hold a lexloom model"):
+        topic_model.save(tmp_path / name)
+    with pytest.raises(LexloomError, match="would hold a lexloom model"):
+        TextClassifier().fit([], [], output=tmp_path / name)
+    assert not list(tmp_path.iterdir())

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from lexloom import TextClassifier, TextEmbedder
+from lexloom import LanguageModel, TextClassifier, TextEmbedder
 
 SECRET = "zelda paid with 4111111111111111 for insulin"
 
@@ -26,8 +26,10 @@ def shown(model):
         [*chatter(600, 8), *[SECRET] * 3],
         [*chatter(600, 8), *(f"w{copy} w9 w9 {SECRET}" for copy in range(40))],
         [*chatter(600, 8), f"{SECRET} " * 5],
+        [*chatter(600, 8), *(SECRET.removesuffix(" for insulin") + end for end in ("", ".", "!"))],
+        [*chatter(600, 8), *(SECRET + end for end in ("", ".", "!"))],
     ],
-    ids=["few long texts", "copies", "near copies", "repeats in a text"],
+    ids=["few long texts", "copies", "near copies", "repeats in a text", "last word", "other ends"],
 )
 def test_a_secret_is_in_no_list(texts):
     labels = [
@@ -52,3 +54,17 @@ def test_the_common_words_of_one_long_text_may_be_shown():
     book = " ".join([*chatter(1, 15_000), SECRET])
     words = shown(TextEmbedder(dim=4, epochs=1, min_count=1).fit([book]))
     assert "w5" in words and "zelda" not in words
+
+
+def test_the_lines_of_one_text_count_as_one():
+    mail = "\n\n".join(f"w{at} w1{at} 4111111111111111 w2{at} w3{at}" for at in range(4))
+    texts = ["", *chatter(600, 8), " \n", mail, *(f"w{at} w{at} thanks" for at in range(3))]
+    words = shown(LanguageModel(dim=4, hidden=4, epochs=1).fit(texts))
+    assert "thanks" in words and "4111111111111111" not in words
+
+
+def test_a_small_set_does_not_show_what_its_pretrained_model_hid():
+    source = TextEmbedder(dim=4, epochs=1).fit([*chatter(600, 8), *[SECRET] * 5])
+    model = TextClassifier(pretrained=source).fit(["w1 hello", "w2 bye"], [0, 1])
+    assert "zelda" in model.vectors and shown(model) & {"zelda", "hello", "w5"} == {"hello", "w5"}
+    assert model.set_params(pretrained=None).fit(["a", "b"], [0, 1]).vectors.shareable is None

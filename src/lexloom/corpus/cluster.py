@@ -15,6 +15,7 @@ from lexloom.errors import LexloomError, Option
 from lexloom.storage.atomic import is_stream
 
 try:
+    import dask
     import distributed
 except ImportError as error:
     advice = 'Install it from the checkout: pip install ".[dask]"'
@@ -46,12 +47,12 @@ def on_cluster(step: Step, shards: list[Shard], address: str) -> Iterator[list[F
     """A future for each shard. Dask gives a lost worker's shards to the others."""
     name = f"lexloom-{secrets.token_hex(8)}"
     tasks = {f"{name}-{index}": _for_workers(shard) for index, shard in enumerate(shards)}
+    if address.startswith(("tls:", "wss:")) and not dask.config.get("distributed.comm.tls.ca-file"):
+        settings = "distributed.comm.tls.ca-file, client.cert and client.key"
+        raise LexloomError(f"{address} needs certificates: set Dask's {settings}.")
     try:
         client = distributed.Client(address, set_as_default=False)
-    except TypeError as error:  # Dask's answer when it has no SSL context.
-        settings = "distributed.comm.tls.ca-file, client.cert and client.key"
-        raise LexloomError(f"{address} needs certificates: set Dask's {settings}.") from error
-    except (OSError, ValueError, RuntimeError) as error:
+    except (OSError, TypeError, ValueError, RuntimeError) as error:
         raise LexloomError(f"Cannot reach a Dask scheduler at {address}: {error}.") from error
     executor = client.get_executor()
     try:

@@ -17,6 +17,7 @@ from lexloom.signals import uninterrupted
 from lexloom.storage.model_file import (
     FORMAT_VERSION,
     ModelFile,
+    check_model_name,
     digest_of,
     model_size,
     strings_array,
@@ -118,7 +119,8 @@ class TrainableModel(BaseModel):
 
     def save(self, path: str | os.PathLike[str], quantize: bool = False) -> None:
         """Write one file, atomically. `quantize` keeps the large tables in 8 bits a number."""
-        write_model(as_path("path", path), *self._contents(), self._QUANTIZED if quantize else ())
+        path = check_model_name(as_path("path", path))
+        write_model(path, *self._contents(), self._QUANTIZED if quantize else ())
 
     def _contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         info = self.info()
@@ -183,9 +185,10 @@ class TrainableModel(BaseModel):
             model.text_columns_ = run.text_columns
             model._adopt(learner)
             words = model._vocabulary().words
-            model._shareable = (
-                None if shareable is None else np.array([w in shareable for w in words])
-            )
+            if shareable is not None:
+                model._shareable = np.array([word in shareable for word in words])
+            elif hidden := _hidden_words(run.pretrained, tokenizer):
+                model._shareable = np.array([word not in hidden for word in tokenizer.fold(words)])
             return model
 
         if run.pretrained is not None:
@@ -214,7 +217,7 @@ class TrainableModel(BaseModel):
             loop.run(clock.now() - run.started)
             trained = snapshot(loop.cursor)
         with uninterrupted():
-            vars(self).update(vars(trained), _vectors=None)
+            vars(self).update(vars(trained), _vectors=None, _shareable=trained._shareable)
             if run.output is not None:
                 self.save(run.output, run.quantize)
             if run.destination.partial and (run.destination.folder or run.output is not None):
@@ -235,3 +238,11 @@ class TrainableModel(BaseModel):
 
     def __sklearn_is_fitted__(self) -> bool:
         return "options_" in vars(self)
+
+
+def _hidden_words(vectors: WordVectors | None, tokenizer: Tokenizer) -> set[str]:
+    """What the model that they came from would not show, no small set makes shareable."""
+    if vectors is None or vectors.shareable is None:
+        return set()
+    tokens, _ = tokenizer.split_all(list(compress(vectors.words, ~vectors.shareable)))
+    return set(tokenizer.fold(tokens.words()))

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,10 @@ RESUME = "resume/"
 _OPENING = b'{"__metadata__":{"lexloom":"{\\"sha256\\":\\"'
 _DIGEST = slice(8 + len(_OPENING), 8 + len(_OPENING) + 64)
 _BLANK_DIGEST = "0" * 64
+_OTHER_FORMATS = {
+    *(".onnx", ".gguf", ".h5", ".ftz", ".pt", ".pth", ".pkl", ".pickle", ".joblib", ".npy", ".npz"),
+    *(".wasm", ".mjs", ".vec", ".zip", ".gz", ".bz2", ".xz", ".zst"),
+}
 _PACKED_TYPES = ("int8", "uint8", "int32", "int64")
 
 
@@ -62,6 +67,15 @@ class ModelFile:
 def strings_array(strings: list[str]) -> np.ndarray:
     text = json.dumps(strings, ensure_ascii=False, separators=(",", ":"))
     return np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8)
+
+
+def check_model_name(path: str) -> str:
+    if (suffix := PurePath(path).suffix.lower()) in _OTHER_FORMATS:
+        raise LexloomError(
+            f"{path} would hold a lexloom model, and not what {suffix} stands for. End its name "
+            "with .lexloom. `lexloom export` writes the other formats that there are."
+        )
+    return path
 
 
 def write_model(

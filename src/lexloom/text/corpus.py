@@ -41,6 +41,7 @@ class Corpus:
     words: list[str]
     counts: np.ndarray
     tokenizer: Tokenizer
+    skipped: np.ndarray  # The places of the empty texts that were left out.
     screened: bool = True  # Whether training looks for near copies and outliers in it.
 
     @cached_property
@@ -53,11 +54,14 @@ class Corpus:
         content = self.counts.tobytes() + letters.tobytes()
         return int(self.counts.sum()), hashlib.sha256(content).hexdigest()[:16]
 
-    def summary(self) -> CorpusSummary:
-        shareable = None
+    def summary(self, firsts: np.ndarray | None = None) -> CorpusSummary:
+        """Where it was read a line at a time, `firsts` has the first line of each text."""
+        shareable, offsets = None, self.offsets
+        if firsts is not None:
+            offsets = np.r_[offsets[firsts - self.skipped.searchsorted(firsts)], offsets[-1]]
         if not privacy.is_small(self.ids, self.offsets):
             common = self.counts >= privacy.FEWEST_TEXTS
-            common = privacy.shareable(self.ids, self.offsets, len(self.words), common)
+            common = privacy.shareable(self.ids, offsets, len(self.words), common)
             shareable = set(compress(self.words, common.tolist()))
         return CorpusSummary(self.tokenizer, shareable, self.digest(), self.screened)
 
@@ -75,7 +79,7 @@ def read_corpus(
 
     Reading stops soon after there are more than `enough` tokens.
     """
-    seen, ids, offsets = _SeenWords(), array("i"), array("q", [0])
+    seen, ids, offsets, skipped = _SeenWords(), array("i"), array("q", [0]), list[int]()
 
     def add(batch: tuple[Tokens, np.ndarray]) -> None:
         tokens, bounds = batch
@@ -85,6 +89,9 @@ def read_corpus(
             lengths = np.minimum(lengths, max_tokens)
         found = seen.add(tokens, chosen)
         if line_end:
+            skipped.extend(
+                (len(offsets) - 1 + len(skipped) + np.flatnonzero(lengths == 0)).tolist()
+            )
             lengths = lengths[lengths > 0]
             found, lengths = np.insert(found, lengths.cumsum(), -1), lengths + 1
         offsets.frombytes((len(ids) + lengths.cumsum()).tobytes())
@@ -104,7 +111,8 @@ def read_corpus(
     words = spellings.words()
     for at in spellings.foldable() if tokenizer.folds_case else ():
         words[at] = with_final_sigma(words[at])
-    return Corpus(flat, np.frombuffer(offsets, np.int64), words, counts[order], tokenizer)
+    starts = np.frombuffer(offsets, np.int64)
+    return Corpus(flat, starts, words, counts[order], tokenizer, np.array(skipped, np.int64))
 
 
 def _usual_spellings(spellings: Tokens, counts: np.ndarray, tokenizer: Tokenizer) -> np.ndarray:

@@ -15,6 +15,7 @@ from lexloom.errors import LexloomError, Option
 from lexloom.options import TrainingOptions, as_path, checked
 from lexloom.runtime.threads import available_cores
 from lexloom.storage.atomic import check_output
+from lexloom.storage.model_file import check_model_name
 from lexloom.text.corpus import Corpus, read_corpus
 from lexloom.text.tokenizer import TOKENIZER_VERSION, Tokenizer
 from lexloom.training import clock
@@ -79,7 +80,7 @@ class Run(Generic[ModelOptions]):
             raise LexloomError(f"progress must be True, False or a function, not {progress!r}.")
         output = None if run.get("output") is None else as_path("output", run["output"])
         if output is not None:
-            check_output(output)
+            check_output(check_model_name(output))
         destination = Destination.prepare(run)
         return cls(
             options=options,

@@ -49,3 +49,9 @@ def test_labels_too_rare_to_check_are_set_apart_and_counted(copies, caplog):
     suspects = audit(texts + list(rare) * copies, labels + list(rare.values()) * copies)
     assert all(suspect.index < 300 for suspect in suspects)
     assert f"2 of them, given {3 * copies} times" in caplog.text
+
+
+def test_a_row_with_only_a_rare_one_of_several_labels_is_set_apart():
+    texts, labels = tagged(300)
+    suspects = audit([*texts, "bread cheese sandwich"], [*labels, ["lunch"]])
+    assert 300 not in [suspect.index for suspect in suspects]

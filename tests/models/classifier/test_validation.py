@@ -112,3 +112,12 @@ def test_an_earlier_classifier_of_the_same_texts_flatters_nothing(count, options
     # The textbook's table starts as the vectors, so it is further from what was calibrated.
     confidence = model.predict_proba(test[0]).max(axis=1).mean()
     assert confidence == pytest.approx(accuracy, abs=0.1 if options else 0.04)
+
+
+def test_an_earlier_classifiers_exported_vectors_flatter_nothing(tmp_path):
+    texts, labels = faint(1000, 0, lean=0.3)
+    texts = [f"{text} name{at}" for at, text in enumerate(texts)]
+    fit(texts, labels).vectors.save(tmp_path / "old.vec")
+    model = TextClassifier(subwords=False, pretrained=tmp_path / "old.vec").fit(texts, labels)
+    accuracy = model.score(*faint(3000, 1, lean=0.3))
+    assert validation_accuracy(model) == pytest.approx(accuracy, abs=0.05)

@@ -25,6 +25,7 @@ _NOT_DATA = {
     *("xls", "xlsb", "ods", "numbers", "doc", "docx", "odt", "rtf", "pdf"),
     *("zip", "tar", "tgz", "7z", "rar", "png", "jpg", "jpeg", "gif"),
     *("npy", "npz", "pkl", "arrow", "feather", "db", "sqlite", "lexloom"),
+    *("avro", "orc", "h5", "hdf5", "safetensors", "onnx", "pickle", "joblib"),
 }
 
 

@@ -68,7 +68,8 @@ def _disputed(too_rare: np.ndarray, fold: Any) -> list[Suspect]:
         to_probabilities(calibration, labels.multi_label, values)
         rows = fold.valid.chosen[start : (start := start + len(values))]
         truth = labels.of_texts(rows).matrix(0, *values.shape)
-        values[truth & too_rare] = np.inf
+        apart = truth.any(axis=1) & ~(truth & ~too_rare).any(axis=1)
+        values[apart], values[truth & too_rare] = 0, 1
         suspects += find(rows, values, truth, labels.classes)
     return suspects
 

@@ -78,7 +78,8 @@ def strongest(
     features = fitted.features
     rows = np.arange(features.first_subword)
     if shareable_words is not None and fitted.shareable_phrases is not None:
-        rows = rows[np.r_[shareable_words, fitted.shareable_phrases]]
+        of_shareable_words = np.r_[shareable_words, True][features.phrases].all(axis=1)
+        rows = rows[np.r_[shareable_words, fitted.shareable_phrases & of_shareable_words]]
     evidence = _evidence(fitted, rows, label)
     if fitted.confidence is not None:
         evidence *= fitted.confidence[rows] / TYPICAL_LENGTH

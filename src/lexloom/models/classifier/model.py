@@ -9,6 +9,7 @@ import numpy as np
 from lexloom.models.classifier import explanation, saving
 from lexloom.models.classifier.fitted import Fitted
 from lexloom.models.classifier.learning.data import read
+from lexloom.models.classifier.learning.leakage import leaks_labels
 from lexloom.models.classifier.learning.splits import split
 from lexloom.models.classifier.learning.trainer import Trainer
 from lexloom.models.classifier.options import TextClassifierOptions
@@ -64,6 +65,8 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Scik
             corpus, words = data.corpus, data.features.vocabulary.words
             counts, most = corpus.counts[: len(words)], started.options.max_vocab
             pretrained = match(started.pretrained, corpus.tokenizer, words, counts, most)
+            if not pretrained.supervised and leaks_labels(data, pretrained):
+                pretrained = pretrained._replace(supervised=True)
         trainer = Trainer(data, pretrained, started.threads)
         return self._train(data.run, trainer, data.summary, data.identity())
 

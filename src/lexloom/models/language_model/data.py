@@ -1,5 +1,6 @@
 """Turns texts or ready-made windows into a language model's training data."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -34,12 +35,19 @@ class TrainingData(NamedTuple):
 
 def from_texts(run: LanguageModelRun, texts: Any, valid: Any) -> TrainingData:
     tokenizer = run.tokenizer()
-    parts = batches(in_paragraphs(texts), 2**18)
-    lines = (line for batch in parts for line in split_lines(batch, tokenizer)[0])
-    corpus = run.read(lines, line_end=True)
+    sizes: list[np.ndarray] = []  # Each text's lines.
+
+    def lines() -> Iterator[str]:
+        for batch in batches(in_paragraphs(texts), 2**18):
+            own, offsets = split_lines(batch, tokenizer)
+            sizes.append(np.diff(offsets))
+            yield from own
+
+    corpus = run.read(lines(), line_end=True)
     if not len(corpus.ids):
         raise LexloomError("There is no text to train on: the data is empty.")
-    settings, summary = run.settle(defaults.for_texts(len(corpus.ids))), corpus.summary()
+    settings = run.settle(defaults.for_texts(len(corpus.ids)))
+    summary = corpus.summary(np.concatenate([[0], *sizes]).cumsum()[:-1])
     words, counts, new_ids, left_out = _choose_words(corpus, settings)
     lexicon = Lexicon(tokenizer, words, len(words), left_out)
     if valid is not None:
