@@ -40,7 +40,9 @@ def command(source: str, output: str, format: str | None, limit: int | None) -> 
     if Path(output).suffix.lower() in (".mjs", ".wasm"):
         if format or limit:
             raise LexloomError(f"--format and --limit are for word vectors, not for {output}.")
-        require(open_model(source), Exportable, "WebAssembly", source).export(output)
+        model = require(open_model(source), Exportable, "WebAssembly", source)
+        note("Compiling the model to WebAssembly.")
+        model.export(output)
         note(f"Wrote {output}: {Path(output).stat().st_size:,} bytes, with the whole model.")
         return
     format = format or format_for(output)
