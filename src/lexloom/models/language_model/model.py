@@ -313,8 +313,9 @@ def _draw(
     """A word whose chance is negative is never drawn."""
     if temperature < 1e-6:
         return int(chances.argmax())
-    ranked = top_k < len(chances) or top_p < 1
-    words = likeliest(chances, top_k) if ranked else np.flatnonzero(chances >= 0)
+    words = likeliest(chances, top_k) if top_k < len(chances) else np.flatnonzero(chances >= 0)
+    if top_p < 1:  # For a whole vocabulary, this is quicker than the heap.
+        words = words[np.argsort(-chances[words], kind="stable")]
     totals = np.exp(np.log(chances[words] / chances.max()) / temperature).cumsum()
     kept = totals[totals.searchsorted(top_p * totals[-1])]
     return int(words[totals.searchsorted(random.random() * kept, "right")])
