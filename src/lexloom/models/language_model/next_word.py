@@ -27,7 +27,7 @@ from lexloom.models.language_model.windows import Windows, read_contexts
 from lexloom.nn.softmax import add_bias, exponentiate
 from lexloom.nn.top_k import top_k
 from lexloom.runtime.blas import matmul_bt
-from lexloom.runtime.kernel import as_int64, kernel
+from lexloom.runtime.kernel import as_int64, inline, kernel
 from lexloom.runtime.vector import ZERO, largest
 from lexloom.text.encoding import encode_all, is_utf8
 from lexloom.text.index import find
@@ -196,6 +196,16 @@ def _predict(
         out[word] = -1
 
 
+@inline
+def _exponentiate(logits: np.ndarray, top: float32) -> float:
+    """With the sum in float64, so that probabilities add up to no more than 1."""
+    exponentiate(logits, top)
+    total = 0.0
+    for at in range(len(logits)):
+        total += logits[at]
+    return total
+
+
 @kernel
 def _softmax_by_class(
     network: WindowNetwork, scratch: _Scratch, total: float, out: np.ndarray
@@ -204,13 +214,13 @@ def _softmax_by_class(
     classes, query, of_class = network.classes, scratch.activations.query, scratch.class_logits[0]
     matmul_bt(query, network.class_layer.rows, scratch.class_logits)
     matmul_bt(query, network.word_layer.rows, scratch.word_logits)
-    share = total / exponentiate(of_class, add_bias(of_class, network.class_layer.bias))
+    share = total / _exponentiate(of_class, add_bias(of_class, network.class_layer.bias))
     for at, word in enumerate(classes.members):
         scratch.odds[at] = scratch.word_logits[0, word] + network.word_layer.bias[word]
     for group in range(len(of_class)):
         start, stop = classes.starts[group], classes.starts[group + 1]
         odds = scratch.odds[start:stop]
-        scale = share * of_class[group] / exponentiate(odds, largest(odds))
+        scale = share * of_class[group] / _exponentiate(odds, largest(odds))
         for at, word in enumerate(classes.members[start:stop]):
             out[word] = scale * odds[at]
 
