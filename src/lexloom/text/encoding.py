@@ -1,6 +1,5 @@
 """Texts as NFC-normalised UTF-8, end to end. Kernels trust these bytes to be well formed."""
 
-import io
 from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
 from unicodedata import normalize
@@ -25,9 +24,9 @@ def encode_all(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _joined(encoded: Iterable[bytes]) -> tuple[np.ndarray, np.ndarray]:
-    buffer = io.BytesIO()  # Quicker than `join`, since each item is freed before the next is made.
-    sizes = np.fromiter(chain([0], map(buffer.write, encoded)), np.int64)
-    return np.frombuffer(buffer.getbuffer(), np.uint8), sizes.cumsum()
+    parts = list(encoded)
+    sizes = np.fromiter(chain([0], map(len, parts)), np.int64, len(parts) + 1)
+    return np.frombuffer(bytearray().join(parts), np.uint8), sizes.cumsum()
 
 
 @inline

@@ -3,6 +3,7 @@
 SciPy is imported where it is used, since prediction never waits for it.
 """
 
+from bisect import bisect
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from lexloom.runtime.intrinsics import larger, use_widest_vectors
 from lexloom.runtime.kernel import kernel
 from lexloom.runtime.vector import ONE, ZERO, largest, sigmoid
 
+_GAIN_RATIOS = np.exp(np.arange(-14, 6, 0.01))
 _BINS = 1024  # Of logits. The sigmoids are fitted to these, and not to every label of every text.
 _TOP_WEIGHT = 20  # Users act on each text's likeliest label, which the others would else drown.
 _ABOVE_THE_KNEE = 0.75  # Logits, for each true label.
@@ -89,22 +91,21 @@ def calibrate(sample: Sample, multi_label: bool, start: float) -> Calibration:
 
 
 def _temperature_scaling(sample: Sample, smoothing: float, start: float) -> Calibration:
-    from scipy.optimize import minimize_scalar
-
+    """The loss is convex, so bisection finds its minimum, in less time than importing SciPy's."""
     logits, truth, weights = sample
     logits = logits - logits.max(axis=1, keepdims=True)
     # The best answer to a text whose label the model lacks is that all labels are alike.
     shares = np.where(truth.any(axis=1), smoothing, 1)
     true_logits = (1 - shares) * np.einsum("ij,ij->i", truth, logits) + shares * logits.mean(axis=1)
 
-    def loss(log_ratio: float) -> float:
-        gain = start * np.exp(log_ratio)
-        totals = np.einsum("ij->i", np.exp(np.maximum(float32(gain) * logits, -50)))
+    def slope(gain: float) -> float:
+        odds = np.exp(np.maximum(float32(gain) * logits, -50))
+        expected = np.einsum("ij,ij->i", odds, logits) / np.einsum("ij->i", odds)
         # A gamma prior holds the gain near its start, until there are texts enough to move it.
-        return weights @ (np.log(totals) - gain * true_logits) + gain / start - log_ratio
+        return weights @ (expected - true_logits) + 1 / start - 1 / gain
 
-    best = minimize_scalar(loss, bounds=(-12, 6), options={"xatol": 0.01})
-    return Calibration(start * float(np.exp(best.x)))
+    gains = start * _GAIN_RATIOS
+    return Calibration(float(gains[bisect(gains[:-1], 0, key=slope)]))
 
 
 def _platt_scaling(sample: Sample, smoothing: float, start: float) -> Calibration:
