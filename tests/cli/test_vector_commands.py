@@ -93,7 +93,7 @@ def test_a_bin_name_is_exported_as_binary(run, models):
 )
 def test_a_name_that_promises_another_format_is_refused(refused, name):
     assert "--format" in refused(f"export glove.txt -o {name}")
-    with pytest.raises(LexloomError, match="does not write"):
+    with pytest.raises(LexloomError, match=r"does not write.*\.mjs or \.wasm"):
         WordVectors.load("glove.txt").save(name)
     assert not Path(name).exists()
 

@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cros
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer
 
-from lexloom import LanguageModel, LexloomError, TextClassifier, TextEmbedder, load
+from lexloom import LanguageModel, LexloomError, TextClassifier, TextEmbedder, load, viz
 
 TEXTS, LABELS = topics(90)
 
@@ -121,6 +121,13 @@ def test_an_indicator_matrix_is_learned_and_predicted(form):
         == model.score(texts, form(matrix))
         > 0.95
     )
+
+
+def test_a_report_takes_an_indicator_matrix():
+    texts, labels = tagged(100)
+    matrix = MultiLabelBinarizer().fit_transform(labels)
+    model, lists = TextClassifier().fit(texts, matrix), [np.flatnonzero(row) for row in matrix]
+    assert viz.report_html(model, texts, matrix) == viz.report_html(model, texts, lists)
 
 
 def test_an_indicator_matrix_is_cross_validated():

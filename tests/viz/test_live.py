@@ -10,7 +10,7 @@ from corpora import topics
 from exports import assert_agrees, example
 from fasttext_files import SUPERVISED, trained
 
-from lexloom import LexloomError, TextClassifier, TextEmbedder, load
+from lexloom import LanguageModel, LexloomError, TextClassifier, TextEmbedder, load
 from lexloom.viz import report_html
 
 MARKUP = "</script><img/src=x/onerror=alert(1)>"
@@ -54,6 +54,14 @@ def test_a_sentence_is_completed_by_keyboard(open_page, pages, grammar_model):
         page.keyboard.press("Tab")
         page.keyboard.press("Enter")
     assert page.input_value("#live textarea") == "city of new york "
+
+
+def test_words_with_underscores_and_hyphens_are_completed_as_they_are_written(open_page):
+    options = {"dim": 8, "hidden": 16, "epochs": 60, "learning_rate": 0.02}
+    model = LanguageModel(**options).fit(["the __init__ is built-in"] * 20)
+    page = open_page(report_html(model, live=True))
+    assert typed(page, "the __in") == ["__init__"]
+    assert page.text_content(".completion") == " __init__ is built-in"
 
 
 @pytest.mark.parametrize("name", ["topics", "grammar"])

@@ -102,7 +102,8 @@ def test_javascript_names_what_is_wrong(folder):
         ("classify", "a", 0): "k must be",
         ("classify", "a", 1.5): "k must be",
         ("predict", "a", -1): "threshold must be",
-        ("predict", "a", "0.5"): "threshold must be",
+        ("predict", "a", "0.5"): 'threshold must be a number from 0 to 1, not "0.5"',
+        ("predict", "a", 0, ("a",)): "With map",
     }
     *errors, last = in_node(folder / "classifier.mjs", [*calls, ("classify", "a" * MAX_BYTES)])
     assert all(part in error for part, error in zip(calls.values(), errors, strict=True)), errors

@@ -19,6 +19,7 @@ def format_for(path: str | os.PathLike[str]) -> str:
         raise LexloomError(
             f"{path} is named as a {suffix} file, which lexloom does not write for word vectors. "
             "Name it .txt, .vec or .bin, or keep the name and give ",
-            *(Option("format"), "."),
+            Option("format"),
+            ". To export a whole model instead, end the name with .mjs or .wasm.",
         )
     return format

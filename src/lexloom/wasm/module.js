@@ -21,9 +21,11 @@ const multi_label = info.multi_label;
 const encoder = new TextEncoder();
 const SURROGATE = [0xed, 0xa0, 0x80];
 
+const shown = (value) => (typeof value === "string" ? JSON.stringify(value) : String(value)).slice(0, 40);
+
 // Writes the text as NFC in UTF-8, and returns its size.
 function write(text, target = input) {
-  if (typeof text !== "string") throw new TypeError(`The text is of type ${typeof text}, not a string.`);
+  if (typeof text !== "string") throw new TypeError(`The text is of type ${typeof text}, not a string: ${shown(text)}.`);
   const { read, written } = encoder.encodeInto(text, target);
   if (read === text.length && written === read) return written; // ASCII is NFC already.
   let size = 0;
@@ -41,7 +43,7 @@ function write(text, target = input) {
 }
 
 function checked(k) {
-  if (!Number.isInteger(k) || k < 1) throw new RangeError(`k must be a whole number from 1, not ${k}.`);
+  if (!Number.isInteger(k) || k < 1) throw new RangeError(`k must be a whole number from 1, not ${shown(k)}.`);
   return Math.min(k, 2 ** 31 - 1);
 }
 
@@ -62,9 +64,11 @@ function classify(text, k = 1) {
 }
 
 /** A label, or null if none passes the threshold. A multi-label model gives a list. */
-function predict(text, threshold = null) {
+function predict(text, threshold = null, ...more) {
+  // `texts.map(predict)` would pass each index as the threshold.
+  if (more.length) throw new TypeError("Too many arguments. With map, write texts.map((text) => predict(text)).");
   if (threshold !== null && !(typeof threshold === "number" && threshold >= 0 && threshold <= 1)) {
-    throw new RangeError(`threshold must be a number from 0 to 1, not ${threshold}.`);
+    throw new RangeError(`threshold must be a number from 0 to 1, not ${shown(threshold)}.`);
   }
   const count = wasm.predict(write(text), threshold ?? -1);
   return multi_label ? listed(count, (at) => labels[ids[at]]) : count ? labels[ids[0]] : null;

@@ -72,12 +72,13 @@ def command(
 def _score_classifier(
     model: Labeller, data: tuple[str, ...], reading: dict[str, Any], precision: float | None
 ) -> dict[str, Any]:
-    tokens = model.label_tokens_
-    stream = open_test_data(model, data, reading | {"purpose": "auto" if tokens else "labelled"})
+    from lexloom.models.labelling.labels import label_tokens_in
+
+    stream, tokens = open_test_data(model, data, reading), model.label_tokens_
     texts, labels, skipped = list(stream.texts), stream.labels, stream.skipped
     note(stream.summary())
-    if not labels:  # The model passes over its label tokens, so they can stay in the texts.
-        found = [[token for token in model.tokenize(text) if token in tokens] for text in texts]
+    if not labels:
+        found = [label_tokens_in(text, model) for text in texts]
         texts, labels = list(compress(texts, found)), list(filter(None, found))
         if not labels:
             raise LexloomError(f"No text in {', '.join(data)} has a label such as {min(tokens)!r}.")

@@ -105,7 +105,7 @@ def _temperature_scaling(sample: Sample, smoothing: float, start: float) -> Cali
         return weights @ (expected - true_logits) + 1 / start - 1 / gain
 
     gains = start * _GAIN_RATIOS
-    return Calibration(float(gains[bisect(gains[:-1], 0, key=slope)]))
+    return Calibration(float(gains[bisect(gains[:-1], 0.0, key=slope)]))
 
 
 def _platt_scaling(sample: Sample, smoothing: float, start: float) -> Calibration:

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
 from lexloom.errors import LexloomError, Option
 from lexloom.limits import MAX_LABELS
+from lexloom.models.protocols import Labeller
 from lexloom.options import Rule
 from lexloom.text.inputs import as_list
 from lexloom.text.ragged import pick
@@ -42,6 +43,11 @@ class Labels:
     def rare(self) -> np.ndarray:
         """Whether each label has so few texts, beside the commonest, that it may be drowned out."""
         return self.counts * _RARE < self.counts.max()
+
+    def values(self) -> list[Any]:
+        """Each text's label, or its list of them."""
+        named = [self.classes[label] for label in self.ids.tolist()]
+        return [named[a:b] for a, b in pairwise(self.offsets)] if self.multi_label else named
 
     def means(self, values: np.ndarray) -> np.ndarray:
         """For each text, the mean of its labels' values, or 1 if it has no label."""
@@ -92,6 +98,12 @@ class Labels:
         numbers |= {str(label): number for number, label in enumerate(new, len(classes))}
         ids = np.array([numbers[str(label)] for label in self.classes], np.int32)[self.ids]
         return Labels([*classes, *new], ids, self.offsets, self.multi_label)
+
+
+def label_tokens_in(text: str, model: Labeller) -> list[str]:
+    """The model passes over these, so they can stay in the text."""
+    tokens = model.label_tokens_
+    return [token for token in model.tokenize(text) if token in tokens]
 
 
 def listing(labels: Sequence[Label]) -> str:

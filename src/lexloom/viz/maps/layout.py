@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from lexloom.datasets.summary import counted
 from lexloom.errors import LexloomError
-from lexloom.models.labelling.decisions import choose
 from lexloom.models.protocols import Explainer, HasVectors, Labeller, Predictions
 from lexloom.options import whole_number
 from lexloom.text.joining import close_up
@@ -159,6 +158,8 @@ def _label(
         scores = scores if vectors.dim > 1 else np.hstack([-scores, scores])
         margins = scores.max(axis=1) - scores.mean(axis=1)
         return np.where(np.ptp(scores, axis=1) > 0, scores.argmax(axis=1), -1), margins, None
+
+    from lexloom.models.labelling.decisions import choose  # Bare vectors are drawn without Numba.
 
     def label(predictions: Predictions) -> tuple[np.ndarray, ...]:
         probabilities = predictions.probabilities

@@ -90,7 +90,7 @@ def _sections(
         if texts is not None or not isinstance(windows, tuple | list) or len(windows) != 2:
             raise LexloomError("windows is a pair, (inputs, targets), in place of texts.")
         return "report_language_model.html", language_model.describe_windows(predictor, *windows)
-    rows = None if texts is None else rows_of(texts, labels, labelled=isinstance(model, Labeller))
+    rows = None if texts is None else rows_of(texts, labels, model)
     if isinstance(model, Labeller):
         return "report_classifier.html", classifier.describe(model, rows)
     if isinstance(model, WordPredictor):
