@@ -238,12 +238,14 @@ def _nested(batch: Batch, fields: Fields, path: str, text: bytes, new: bytes, in
 
 def _extended(objects: list[bytes], names: Iterable[str], columns: Columns) -> list[bytes]:
     """Each object on a line, with more members. NaN and infinity become null."""
-    members = b", ".join(_encode(name).replace(b"%", b"%%") + b": %b" for name in names)
-    template = b"%b%b" + members + b"}\n"
-    starts = [text.strip()[:-1].rstrip() for text in objects]
-    commas = [b"" if start == b"{" else b", " for start in starts]
-    values = [_ENCODER.encode_lines(column).splitlines() for column in columns]
-    return [template % row for row in zip(starts, commas, *values, strict=True)]
+    starts = list(
+        map(bytes.rstrip, map(bytes.removesuffix, map(bytes.strip, objects), repeat(b"}")))
+    )
+    pieces: list[Iterable[bytes]] = [starts, [b"" if s == b"{" else b", " for s in starts]]
+    for at, (name, column) in enumerate(zip(names, columns, strict=True)):
+        key = b", " * bool(at) + _encode(name) + b": "
+        pieces += [repeat(key), _ENCODER.encode_lines(column).splitlines()]
+    return list(map(b"".join, zip(*pieces, repeat(b"}\n"))))
 
 
 def _without_dates(column: Sequence[Any]) -> Sequence[Any]:
