@@ -116,6 +116,7 @@ def test_another_process_with_no_cache_writes_the_same_bytes(folder, tmp_path):
     """So no stray memory gets into a file, and the user's settings for Numba do no harm."""
     (tmp_path / "file").touch()
     settings = {"NUMBA_CACHE_DIR": str(tmp_path / "file/cache"), "NUMBA_BOUNDSCHECK": "1"}
+    settings["PYTHONHASHSEED"] = "5"  # Under this one, Numba orders a loop's variables otherwise.
     command = ["export", SAVED / "classifier.lexloom", "-o", tmp_path / "model.wasm"]
     subprocess.run(
         [sys.executable, "-m", "lexloom", *command], env=os.environ | settings, check=True

@@ -19,6 +19,7 @@ _SETTINGS = {
     "NUMBA_CPU_NAME": "generic",
     "NUMBA_CPU_FEATURES": "",
     "NUMBA_CACHE_DIR": os.devnull,  # Such slow machine code must never be cached.
+    "PYTHONHASHSEED": "0",  # Numba orders some variables by their names' hashes.
 }
 
 
