@@ -54,9 +54,11 @@ class Predictions(NamedTuple):
 
     def log_odds(self) -> "np.ndarray":
         """log(p / (1 - p)), for ranking. Without `compute_log_odds` it is infinite at 0 and 1."""
+        if self.compute_log_odds:
+            return self.compute_log_odds()
         from scipy.special import logit
 
-        return self.compute_log_odds() if self.compute_log_odds else logit(self.probabilities)
+        return logit(self.probabilities)
 
 
 @runtime_checkable

@@ -1,6 +1,5 @@
 """`lexloom eval`: how well a model does on data whose answers are known."""
 
-import math
 from dataclasses import asdict
 from itertools import compress
 from typing import Any
@@ -161,6 +160,8 @@ def _show_classifier(scores: dict[str, Any]) -> None:
 
 
 def _threshold_advice(scores: dict[str, Any]) -> str:
+    from lexloom.models.labelling.thresholds import rounded_down
+
     answers = "likeliest labels" if scores["multi_label"] else "answers"
     aim = f"{100 * scores['precision']:g}% of the {answers} right"
     if scores["threshold"] is None:
@@ -168,9 +169,7 @@ def _threshold_advice(scores: dict[str, Any]) -> str:
             f"No threshold is sure to get {aim}, on the evidence of {scores['examples']:,} "
             "examples. Ask for less, evaluate on more, or improve the model."
         )
-    # Three significant digits of 1 - threshold. Rounding down lets the same texts pass.
-    digits = 2 - math.floor(math.log10(max(1 - scores["threshold"], 1e-7)))
-    threshold = math.floor(scores["threshold"] * 10**digits) / 10**digits
+    threshold = rounded_down(scores["threshold"])
     share = f"{scores['coverage']:.1%} of the texts"
     return f"To get {aim}, use --threshold {threshold}. It answers {share}."
 

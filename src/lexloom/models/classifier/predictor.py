@@ -12,6 +12,7 @@ from lexloom.models.classifier.calibration import Calibration, scale_logits, to_
 from lexloom.models.classifier.fitted import Fitted
 from lexloom.models.classifier.known_features import KnownFeatures, mark_known
 from lexloom.models.labelling.decisions import NO_THRESHOLD, DecisionRule, mark_chosen
+from lexloom.models.labelling.log_odds import softmax_log_odds
 from lexloom.models.protocols import Predictions
 from lexloom.runtime.kernel import bound, kernel
 from lexloom.runtime.vector import copy
@@ -51,8 +52,6 @@ class Predictor:
         return Predictions(self.probabilities(bags), bags.known_words, known, log_odds)
 
     def _log_odds(self, bags: Bags) -> np.ndarray:
-        from lexloom.models.labelling.log_odds import softmax_log_odds
-
         fitted = self.fitted
         scores = fitted.network.logits(bags, len(fitted.classes))
         scale_logits(fitted.calibration, scores.ravel())

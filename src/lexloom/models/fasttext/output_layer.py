@@ -8,6 +8,7 @@ from numpy import float32, uint64
 
 from lexloom.models.fasttext.file import FastTextFile, check_finite
 from lexloom.models.fasttext.matrices import decoded
+from lexloom.models.labelling.log_odds import softmax_log_odds
 from lexloom.nn.softmax import exponentiate
 from lexloom.runtime.intrinsics import use_widest_vectors
 from lexloom.runtime.kernel import kernel
@@ -45,8 +46,6 @@ class OutputLayer:
         return out
 
     def log_odds(self, vectors: np.ndarray) -> np.ndarray:
-        from lexloom.models.labelling.log_odds import softmax_log_odds  # SciPy is slow to import.
-
         logits = self._logits(vectors)
         if self._loss == "hs":
             logits = _leaf_log_probabilities(self._tree, logits)

@@ -1,5 +1,6 @@
 """Chooses a threshold: the more texts a classifier answers, the fewer of its answers are right."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,12 @@ class CoverageCurve(NamedTuple):
         if not len(enough := np.flatnonzero(self.lower_bound() >= precision)):
             return None, 0.0
         return float(self.threshold[enough[-1]]), float(self.coverage[enough[-1]])
+
+
+def rounded_down(threshold: float) -> float:
+    """To three significant digits of 1 - threshold. Rounding down lets the same texts pass."""
+    scale = 10 ** (2 - math.floor(math.log10(max(1 - threshold, 1e-7))))
+    return math.floor(threshold * scale) / scale
 
 
 def coverage_curve(

@@ -1,6 +1,5 @@
 """What the report says about a classifier."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import accumulate
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lexloom.models.labelling.scores import Outcomes, evaluate_texts
-from lexloom.models.labelling.thresholds import CoverageCurve
+from lexloom.models.labelling.thresholds import CoverageCurve, rounded_down
 from lexloom.models.protocols import Explainer, Labeller
 from lexloom.text.joining import join_tokens
 from lexloom.viz.confusion import confusion_of
@@ -64,11 +63,7 @@ def describe(model: Labeller, rows: Iterable[Row] | None) -> dict[str, Any]:
 def _threshold(curve: CoverageCurve, precision: float) -> tuple[float, float | None, float]:
     """The precision, its threshold and its coverage, as `eval --precision` gives them."""
     threshold, coverage = curve.point_for(precision)
-    if threshold is not None:
-        # Three significant digits of 1 - threshold. Rounding down lets the same texts pass.
-        scale = 10 ** (2 - math.floor(math.log10(max(1 - threshold, 1e-7))))
-        threshold = math.floor(threshold * scale) / scale
-    return precision, threshold, coverage
+    return precision, None if threshold is None else rounded_down(threshold), coverage
 
 
 def _labels(
