@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from lexloom.datasets.dataset import read_dataset
     from lexloom.models.classifier.audit import audit
     from lexloom.models.classifier.model import TextClassifier
+    from lexloom.models.comparison import compare
     from lexloom.models.embedder.model import TextEmbedder
     from lexloom.models.language_model.model import LanguageModel
     from lexloom.storage.loading import load
@@ -24,6 +25,7 @@ __all__ = [
     "TextEmbedder",
     "WordVectors",
     "audit",
+    "compare",
     "embed_corpus",
     "filter_corpus",
     "load",
@@ -36,6 +38,7 @@ _MODULES = {
     **{kind.class_name: kind.module for kind in KINDS.values() if kind.command},
     "WordVectors": "lexloom.vectors",
     "audit": "lexloom.models.classifier.audit",
+    "compare": "lexloom.models.comparison",
     "embed_corpus": "lexloom.corpus.jobs",
     "filter_corpus": "lexloom.corpus.jobs",
     "load": "lexloom.storage.loading",

@@ -44,7 +44,6 @@ def command(
     """
     from lexloom.datasets.dataset import stream_dataset
     from lexloom.datasets.summary import counted
-    from lexloom.datasets.writer import write_table
     from lexloom.models.classifier.audit import audit
     from lexloom.storage.atomic import check_output
 
@@ -60,25 +59,37 @@ def command(
         "down the list, more and more of those are the model's own mistakes."
     )
     suspects = suspects[: top or (None if output else _SHOWN)]
-    found = [records[suspect.index] for suspect in suspects]
-    columns: dict[str, list[Any]] = {
-        "file": [record.source.name for record in found],
-        "row": [record.row or record.number for record in found],
-        "text": [record.text for record in found],
+    columns = record_columns([records[suspect.index] for suspect in suspects]) | {
         "label": [suspect.label for suspect in suspects],
         "suggested_label": [suspect.suggested_label for suspect in suspects],
         "probability": [suspect.probability for suspect in suspects],
     }
     if output:
-        escaped = write_table(Path(output), columns, verbatim)
-        formulas = f", with ' before {escaped:,} would-be formulas" if escaped else ""
-        note(f"Wrote {counted(len(found), 'row(s)')} to {output}{formulas}.")
+        write_rows(output, columns, verbatim)
     elif suspects:
         rows = [
             (file, str(row), f"{probability:.3f}", label or "", other or "", _shortened(text))
             for file, row, text, label, other, probability in zip(*columns.values(), strict=True)
         ]
         show_table([("file", "row", "probability", "given", "suggested", "text"), *rows], "<>><<<")
+
+
+def record_columns(records: list[Any]) -> dict[str, list[Any]]:
+    return {
+        "file": [record.source.name for record in records],
+        "row": [record.row or record.number for record in records],
+        "text": [record.text for record in records],
+        "label": [record.label for record in records],
+    }
+
+
+def write_rows(output: str, columns: dict[str, list[Any]], verbatim: bool) -> None:
+    from lexloom.datasets.summary import counted
+    from lexloom.datasets.writer import write_table
+
+    escaped = write_table(Path(output), columns, verbatim)
+    formulas = f", with ' before {escaped:,} would-be formulas" if escaped else ""
+    note(f"Wrote {counted(len(columns['row']), 'row(s)')} to {output}{formulas}.")
 
 
 def _shortened(text: str) -> str:

@@ -1,7 +1,6 @@
 """`lexloom eval`: how well a model does on data whose answers are known."""
 
 from dataclasses import asdict
-from itertools import compress
 from typing import Any
 
 import click
@@ -71,20 +70,28 @@ def command(
 def _score_classifier(
     model: Labeller, data: tuple[str, ...], reading: dict[str, Any], precision: float | None
 ) -> dict[str, Any]:
-    from lexloom.models.labelling.labels import label_tokens_in
-
-    stream, tokens = open_test_data(model, data, reading), model.label_tokens_
-    texts, labels, skipped = list(stream.texts), stream.labels, stream.skipped
-    note(stream.summary())
-    if not labels:
-        found = [label_tokens_in(text, model) for text in texts]
-        texts, labels = list(compress(texts, found)), list(filter(None, found))
-        if not labels:
-            raise LexloomError(f"No text in {', '.join(data)} has a label such as {min(tokens)!r}.")
-        if len(texts) < len(found):
-            skipped = skipped | {"rows without a label": len(found) - len(texts)}
+    records, skipped = read_labelled(model, data, reading)
+    texts, labels = [one.text for one in records], [one.label for one in records]
     scores = asdict(model.evaluate(texts, labels, precision))
     return scores | {"multi_label": model.multi_label_, "skipped": skipped}
+
+
+def read_labelled(
+    model: Labeller, data: tuple[str, ...], reading: dict[str, Any]
+) -> tuple[list[Any], dict[str, int]]:
+    """The records that have a label, and how many were skipped, by reason."""
+    from lexloom.models.labelling.labels import label_tokens_in
+
+    records = list((stream := open_test_data(model, data, reading)).records())
+    note(stream.summary())
+    if records[0].label is not None:
+        return records, stream.skipped
+    found = (one._replace(label=label_tokens_in(one.text, model)) for one in records)
+    if not (labelled := [record for record in found if record.label]):
+        token = min(model.label_tokens_)
+        raise LexloomError(f"No text in {', '.join(data)} has a label such as {token!r}.")
+    rest = len(records) - len(labelled)
+    return labelled, stream.skipped | ({"rows without a label": rest} if rest else {})
 
 
 def _score_language_model(
@@ -113,24 +120,28 @@ def _show_language_model(scores: dict[str, Any]) -> None:
     show_table(rows + _skipped(scores), "<>")
 
 
-def _show_classifier(scores: dict[str, Any]) -> None:
-    rows = [("examples", f"{scores['examples']:,}")]
-    if scores["multi_label"] or scores["multi_label_data"]:
-        rows += [
-            ("precision at 1", f"{scores['precision_at_1']:.1%}"),
-            ("whole set right", f"{scores['accuracy']:.1%}"),
-            ("micro F1", f"{scores['micro_f1']:.3f}"),
-        ]
-    else:
-        rows += [("accuracy", f"{scores['accuracy']:.1%}")]
-    rows += [
-        ("macro F1", f"{scores['macro_f1']:.3f}"),
-        ("log loss", f"{scores['log_loss']:.3f}"),
-        ("calibration error", f"{scores['calibration_error']:.3f}"),
+def classifier_rows(multi_label: bool, *scores: dict[str, Any]) -> list[tuple[str, ...]]:
+    """A row for each measure that applies, with a column for each model's scores."""
+    several = multi_label or scores[0]["multi_label_data"]
+    measures = [
+        ("examples", "examples", ",", True),
+        ("precision at 1", "precision_at_1", ".1%", several),
+        ("whole set right" if several else "accuracy", "accuracy", ".1%", True),
+        ("micro F1", "micro_f1", ".3f", several),
+        ("macro F1", "macro_f1", ".3f", True),
+        ("log loss", "log_loss", ".3f", True),
+        ("calibration error", "calibration_error", ".3f", True),
+        ("texts with no known word", "no_known_word", ",", any(s["no_known_word"] for s in scores)),
     ]
-    if scores["no_known_word"]:
-        rows += [("texts with no known word", f"{scores['no_known_word']:,}")]
-    show_table(rows + _skipped(scores), "<>")
+    return [
+        (name, *(format(one[key], style) for one in scores))
+        for name, key, style, applies in measures
+        if applies
+    ]
+
+
+def _show_classifier(scores: dict[str, Any]) -> None:
+    show_table([*classifier_rows(scores["multi_label"], scores), *_skipped(scores)], "<>")
 
     if scores["precision"] is not None:
         show()

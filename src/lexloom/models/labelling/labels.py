@@ -111,6 +111,8 @@ def listing(labels: Sequence[Label]) -> str:
 
 
 def read_labels(labels: Any, texts: int) -> Labels:
+    if isinstance(labels, Labels):
+        return labels
     is_table = len(getattr(labels, "shape", ())) == 2
     labels = labels.toarray() if hasattr(labels, "toarray") else labels  # SciPy's sparse matrices.
     values = np.asarray(labels) if is_table else as_list(labels, "labels")

@@ -60,7 +60,7 @@ class Outcomes(NamedTuple):
 
 
 def evaluate_texts(
-    model: Labeller, texts: Iterable[str], labels: Iterable[Any], precision: float | None = None
+    model: Labeller, texts: Iterable[str], labels: Any, precision: float | None = None
 ) -> tuple[ClassifierScores, Outcomes]:
     """The scores and each text's outcome, from one pass over the texts."""
     known, texts = len(model.classes_), as_list(texts, "texts")

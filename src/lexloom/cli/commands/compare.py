@@ -1,0 +1,85 @@
+"""`lexloom compare`: what changes when one model takes another's place."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from lexloom.cli.commands.audit import record_columns, write_rows
+from lexloom.cli.commands.eval import classifier_rows, read_labelled
+from lexloom.cli.opening import open_model
+from lexloom.cli.parameters import (
+    PATH,
+    json_option,
+    output_option,
+    reader_options,
+    threads_option,
+    verbatim_option,
+)
+from lexloom.cli.terminal import show, show_json, show_table
+from lexloom.models.protocols import Labeller, require
+from lexloom.storage.atomic import check_output, is_stream
+
+_SIGNIFICANCE = 0.05
+
+
+@click.command("compare")
+@click.argument("paths", metavar="OLD NEW", nargs=2, type=PATH)
+@click.argument("data", metavar="DATA...", nargs=-1, type=PATH)
+@output_option("Write the broken and fixed rows to this table.", required=False)
+@json_option
+@verbatim_option
+@threads_option
+@reader_options
+def command(
+    paths: tuple[str, str],
+    data: tuple[str, ...],
+    output: str | None,
+    as_json: bool,
+    verbatim: bool,
+    threads: int | None,
+    reading: dict[str, Any],
+) -> None:
+    """Compare two models on test data: the rows that NEW fixes and breaks, and if it is chance."""
+    from lexloom.models.comparison import compare
+
+    if output:
+        check_output(output, [*paths, *(data or "-")])
+    old, new = (require(open_model(path, threads), Labeller, "compare", path) for path in paths)
+    # A fastText model knows no columns, but only it knows its own label tokens.
+    reader = max(new, old, key=lambda one: (bool(one.label_tokens_), bool(one.text_columns_)))
+    records, skipped = read_labelled(reader, data or ("-",), reading)
+    change = compare(old, new, [one.text for one in records], [one.label for one in records])
+    if output:
+        columns = record_columns([records[index] for index in change.broken + change.fixed])
+        columns["old_prediction"] = _predicted(old, columns["text"])
+        columns["new_prediction"] = _predicted(new, columns["text"])
+        columns["change"] = ["broken"] * len(change.broken) + ["fixed"] * len(change.fixed)
+        write_rows(output, columns, verbatim)
+    if not (output and is_stream(output)):
+        result = asdict(change) | {"multi_label": old.multi_label_ or new.multi_label_}
+        (show_json if as_json else _show)(result | {"skipped": skipped})
+
+
+def _predicted(model: Labeller, texts: list[str]) -> list[Any]:
+    from lexloom.models.labelling.decisions import predicted
+
+    blocks = model.map_verdicts(texts, lambda block: predicted(model, block, None)[0])
+    return [labels for block in blocks for labels in block]
+
+
+def _show(result: dict[str, Any]) -> None:
+    rows = classifier_rows(result["multi_label"], result["old"], result["new"])
+    show_table([("", "old", "new"), *rows], "<>>")
+    show()
+    fixed, broken, p_value = len(result["fixed"]), len(result["broken"]), result["p_value"]
+    verdict = "is more than chance" if p_value < _SIGNIFICANCE else "may be chance"
+    show(f"Rows fixed: {fixed:,}. Rows broken: {broken:,}.")
+    show(f"The difference {verdict} ({result['test']}, p = {p_value:.2g}).")
+    if changes := [
+        (label, *map("{:,}".format, row.values()))
+        for label, row in result["per_label"].items()
+        if row["fixed"] or row["broken"]
+    ]:
+        show()
+        show_table([("label", "fixed", "broken", "examples"), *changes], "<>>>")

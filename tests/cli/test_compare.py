@@ -1,0 +1,79 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+from corpora import topics
+from fasttext_files import labelled, trained
+
+from lexloom import TextClassifier
+
+
+@pytest.fixture(autouse=True)
+def old(models):
+    TextClassifier().fit(*topics(60, labels=2)).save("old")
+
+
+def rows(result):
+    return [" ".join(line.split()) for line in result.stdout.splitlines()]
+
+
+def test_it_gives_both_scores_the_changes_and_a_verdict(run):
+    shown = rows(run("compare old topics topics.csv"))
+    assert {
+        "accuracy 66.7% 100.0%",
+        "Rows fixed: 20. Rows broken: 0.",
+        "The difference is more than chance (McNemar's exact test, p = 1.9e-06).",
+        "weather 20 0 20",
+    } <= {*shown}
+    assert rows(run("compare old old topics.csv"))[-1].startswith("The difference may be chance")
+    result = json.loads(run("compare old topics topics.csv --json").stdout)
+    assert (len(result["fixed"]), result["broken"], result["new"]["accuracy"]) == (20, [], 1)
+
+
+def test_the_table_has_broken_rows_first_and_text_stays_text(run):
+    TextClassifier().fit(["rain", "goal"], ["=\x1b[2J", "sport"]).save("odd")
+    data = "text,label\nbread,food\n=rain,=\x1b[2J\nsoup,\ngoal,sport\n"
+    Path("data.csv").write_text(data)
+    shown = run("compare odd topics data.csv -o changes.csv")
+    assert "\x1b" not in shown.output and r"=\x1b[2J" in shown.stdout
+    assert "1 row without a label" in shown.stderr
+    header, broken, fixed = csv.reader(Path("changes.csv").read_text().splitlines())
+    assert header == ["file", "row", "text", "label", "old_prediction", "new_prediction", "change"]
+    assert broken == ["data.csv", "3", "'=rain", "'=\x1b[2J", "'=\x1b[2J", "weather", "broken"]
+    assert (fixed[1], fixed[-1]) == ("2", "fixed")
+
+
+def test_rows_on_standard_output_stand_alone(run, capfd):
+    line = "__label__food __label__sport soup goal bread match"
+    assert run("compare old tags -o -", input=line).stdout == ""
+    row = json.loads(capfd.readouterr().out)
+    assert row["label"] == sorted(row["new_prediction"]) == ["food", "sport"]
+
+
+def test_models_that_agree_give_an_empty_table(run):
+    run("compare old old topics.csv -o none.csv")
+    assert len(Path("none.csv").read_text().splitlines()) == 1
+
+
+@pytest.mark.parametrize("prefix", ["__label__", "#topic_"])
+def test_one_model_may_be_fasttexts(run, prefix):
+    Path("m.bin").write_bytes(trained("softmax", prefix)[1])
+    texts, labels = labelled(60, seed=3)
+    Path("test.txt").write_text("".join(map(f"{prefix}{{}} {{}}\n".format, labels, texts)), "utf-8")
+    own = [prefix.replace("__label__", "") + label for label in labels]
+    TextClassifier().fit(texts[:7], own[:7]).save("weak")
+    result = json.loads(run("compare m.bin weak test.txt --json").stdout)
+    assert (
+        result["old"]["accuracy"]
+        == json.loads(run("eval m.bin test.txt --json").stdout)["accuracy"]
+    )
+    gain = 60 * (result["new"]["accuracy"] - result["old"]["accuracy"])
+    assert len(result["fixed"]) - len(result["broken"]) == round(gain) < 0
+
+
+def test_bad_input_is_refused(refused):
+    assert "lm is a language model" in refused("compare old lm topics.csv")
+    assert "nothing in common" in refused("compare old topics base.txt")
+    for name in "topics.csv", "old":
+        assert "overwrite" in refused(f"compare old topics topics.csv -o {name}")
