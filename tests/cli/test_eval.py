@@ -56,3 +56,13 @@ def test_unknown_words_are_counted(run):
     shown = rows(run("eval m -", input="a q c"))
     assert "unknown words 1" in shown
     assert any(row.startswith("perplexity without unknown words") for row in shown)
+
+
+def test_one_labels_threshold_is_for_filter(run, refused, models):
+    advice = run("eval topics topics.csv --precision 0.9 --label food").stdout
+    assert "90% of the 'food' answers right" in advice and "keeps 33.3% of the texts" in advice
+    threshold = advice.partition("--min-probability ")[2].split()[0].rstrip(".")
+    run(f"filter topics topics.csv --label food --min-probability {threshold} -o kept.csv")
+    assert Path("kept.csv").read_text().count(",food") == 20
+    assert "No threshold" in run("eval topics topics.csv --precision 0.99 --label food").stdout
+    assert "needs --precision" in refused("eval lm lines.txt --label food")

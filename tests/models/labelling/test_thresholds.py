@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from corpora import topics
+from corpora import tagged, topics
 
 from lexloom import LexloomError
 from lexloom.models.labelling.thresholds import coverage_curve
@@ -38,3 +38,31 @@ def test_a_few_right_answers_prove_no_threshold(topic_model):
     assert (scores.accuracy, scores.threshold, scores.coverage) == (1, None, 0)
     with pytest.raises(LexloomError, match="precision"):
         topic_model.evaluate(*topics(10), precision=95)
+
+
+def test_one_label_gets_a_threshold_of_its_own(topic_model):
+    texts, labels = topics(900, seed=1)
+    texts, labels = [*texts, *["rain frost bread"] * 30], [*labels, *["food"] * 30]
+    column, given = topic_model.label_index("weather"), np.array(labels) == "weather"
+    probabilities = topic_model.predict_proba(texts)[:, column]
+    overall = topic_model.evaluate(texts, labels, precision=0.95)
+    assert given[probabilities >= overall.threshold].mean() < 0.92
+    own = topic_model.evaluate(texts, labels, precision=0.95, label="weather")
+    kept = probabilities >= own.threshold
+    assert given[kept].mean() > 0.95 and kept.mean() == own.coverage > 0.3
+    assert (own.label, own.accuracy) == ("weather", overall.accuracy)
+
+
+def test_a_label_among_several_counts_where_it_is_not_the_likeliest(tag_model):
+    texts, labels = tagged(300, seed=1)
+    scores = tag_model.evaluate(texts, labels, precision=0.95, label="food")
+    assert scores.coverage >= np.mean(["food" in row for row in labels])
+
+
+def test_a_label_must_be_the_models_and_come_with_a_precision(topic_model):
+    with pytest.raises(LexloomError, match="no label 'fod'"):
+        topic_model.evaluate(*topics(10), precision=0.9, label="fod")
+    with pytest.raises(LexloomError, match="needs precision"):
+        topic_model.evaluate(*topics(10), label="food")
+    absent = topic_model.evaluate(*topics(200, labels=2), precision=0.9, label="weather")
+    assert (absent.threshold, absent.coverage) == (None, 0)

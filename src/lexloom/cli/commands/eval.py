@@ -31,6 +31,7 @@ _LISTED_LABELS = 10
     metavar="P",
     help="Find the threshold at which this share of a classifier's answers is right, such as 0.95.",
 )
+@click.option("--label", help="Find that threshold for this label alone.")
 @click.option(
     "--vectors", is_flag=True, help="Score a classifier's or language model's word vectors."
 )
@@ -41,6 +42,7 @@ def command(
     source: str,
     data: tuple[str, ...],
     precision: float | None,
+    label: str | None,
     vectors: bool,
     as_json: bool,
     threads: int | None,
@@ -54,13 +56,15 @@ def command(
     """
     if vectors and precision is not None:
         raise click.UsageError("Give either --vectors or --precision, not both.")
+    if label is not None and precision is None:
+        raise click.UsageError("--label gets a threshold, so it needs --precision.")
     model, data = open_model_or_vectors(source, threads), data or ("-",)
     if precision is not None:
         require(model, Labeller, Option("precision"), source)
     if vectors or not isinstance(model, Labeller | WordPredictor):
         show_vector_scores(model, data, reading, as_json)
     elif isinstance(model, Labeller):
-        scores = _score_classifier(model, data, reading, precision)
+        scores = _score_classifier(model, data, reading, precision, label)
         (show_json if as_json else _show_classifier)(scores)
     else:
         scores = _score_language_model(model, data, reading)
@@ -68,11 +72,13 @@ def command(
 
 
 def _score_classifier(
-    model: Labeller, data: tuple[str, ...], reading: dict[str, Any], precision: float | None
+    model: Labeller, data: tuple[str, ...], reading: dict[str, Any], *target: Any
 ) -> dict[str, Any]:
+    from lexloom.models.labelling.scores import evaluate_texts
+
     records, skipped = read_labelled(model, data, reading)
     texts, labels = [one.text for one in records], [one.label for one in records]
-    scores = asdict(model.evaluate(texts, labels, precision))
+    scores = asdict(evaluate_texts(model, texts, labels, *target)[0])
     return scores | {"multi_label": model.multi_label_, "skipped": skipped}
 
 
@@ -174,6 +180,9 @@ def _threshold_advice(scores: dict[str, Any]) -> str:
     from lexloom.models.labelling.thresholds import rounded_down
 
     answers = "likeliest labels" if scores["multi_label"] else "answers"
+    flag, verb = "--threshold", "answers"
+    if (label := scores["label"]) is not None:
+        answers, flag, verb = f"{label!r} answers", "filter --min-probability", "keeps"
     aim = f"{100 * scores['precision']:g}% of the {answers} right"
     if scores["threshold"] is None:
         return (
@@ -182,7 +191,7 @@ def _threshold_advice(scores: dict[str, Any]) -> str:
         )
     threshold = rounded_down(scores["threshold"])
     share = f"{scores['coverage']:.1%} of the texts"
-    return f"To get {aim}, use --threshold {threshold}. It answers {share}."
+    return f"To get {aim}, use {flag} {threshold}. It {verb} {share}."
 
 
 def _skipped(scores: dict[str, Any]) -> list[tuple[str, str]]:

@@ -48,19 +48,21 @@ def mark_chosen(
         chosen[text, best] |= floor == NO_THRESHOLD or (known and top >= floor)
 
 
-def passes(predictions: Predictions, threshold: float) -> np.ndarray:
-    """Whether each label of each text reaches the threshold. None does where nothing is known."""
-    # In float64, so that this agrees with a comparison of the probabilities as they are written.
-    return (predictions.probabilities >= np.float64(threshold)) & predictions.has_features[:, None]
-
-
 def choose(model: Labeller, predictions: Predictions, threshold: float | None = None) -> np.ndarray:
     """Whether each text is given each label, as in `model.predict(texts, threshold)`."""
+    return _marked(DecisionRule.of(model), predictions, threshold)
+
+
+def passes(predictions: Predictions, threshold: float) -> np.ndarray:
+    """Whether each label of each text reaches the threshold, be it the likeliest or not."""
+    return _marked(DecisionRule(True, NO_THRESHOLD, np.inf), predictions, threshold)
+
+
+def _marked(rule: DecisionRule, predictions: Predictions, threshold: float | None) -> np.ndarray:
     probabilities = np.ascontiguousarray(predictions.probabilities)
-    chosen, given = np.empty(probabilities.shape, bool), NO_THRESHOLD
-    if threshold is not None:
-        given = float(threshold)
-    mark_chosen(DecisionRule.of(model), probabilities, predictions.has_features, chosen, given)
+    chosen = np.empty(probabilities.shape, bool)
+    given = NO_THRESHOLD if threshold is None else float(threshold)
+    mark_chosen(rule, probabilities, predictions.has_features, chosen, given)
     return chosen
 
 

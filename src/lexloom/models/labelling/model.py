@@ -117,11 +117,14 @@ class LabellingModel(BaseModel):
         return names.index(str(label))
 
     def evaluate(
-        self, texts: Iterable[str], labels: Iterable[Any], precision: float | None = None
+        self,
+        texts: Iterable[str],
+        labels: Iterable[Any],
+        precision: float | None = None,
+        label: Label | None = None,
     ) -> ClassifierScores:
-        """With `precision`, also the `threshold` that gives it, and the `coverage` there."""
-        scores, _ = evaluate_texts(self, texts, labels, precision)
-        return scores
+        """With `precision`, also the `threshold` that gives it, for all answers or one `label`."""
+        return evaluate_texts(self, texts, labels, precision, label)[0]
 
     def score(
         self,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lexloom.errors import LexloomError
+from lexloom.errors import LexloomError, Option
 from lexloom.models.labelling.decisions import choose
 from lexloom.models.labelling.labels import Label, Labels, read_labels
 from lexloom.models.labelling.thresholds import CoverageCurve, coverage_curve
@@ -36,7 +36,10 @@ class ClassifierScores:
     unseen_labels: dict[Label, int]  # Which the model lacks, and so always gets wrong.
     no_known_word: int
     multi_label_data: bool  # Whether any text is given several labels.
-    precision: float | None  # The target. If no threshold gives it, the next two are None and 0.
+    precision: (
+        float | None
+    )  # The target. If no threshold gives it, that is None and the coverage 0.
+    label: Label | None  # If the target is for this label's probability alone.
     threshold: float | None
     coverage: float | None
     per_label: dict[Label, dict[str, Any]] = field(repr=False)
@@ -60,13 +63,18 @@ class Outcomes(NamedTuple):
 
 
 def evaluate_texts(
-    model: Labeller, texts: Iterable[str], labels: Any, precision: float | None = None
+    model: Labeller, texts: Iterable[str], labels: Any, precision: Any = None, label: Any = None
 ) -> tuple[ClassifierScores, Outcomes]:
     """The scores and each text's outcome, from one pass over the texts."""
     known, texts = len(model.classes_), as_list(texts, "texts")
     check_texts(texts)
     if precision is not None:
         precision = Rule(float, 0, 1).check("precision", precision)
+    elif label is not None:
+        raise LexloomError(
+            Option("label"), " gets a threshold, so it needs ", Option("precision"), "."
+        )
+    column = None if label is None else model.label_index(label)
     if not texts:
         raise LexloomError("There is nothing to evaluate: the data is empty.")
     truth = read_labels(labels, len(texts)).matched_to(model.classes_.tolist())
@@ -81,21 +89,24 @@ def evaluate_texts(
             hits[:known] += (chosen & given).sum(axis=0)
             top, rows = probabilities.argmax(axis=1), np.arange(stop - start)
             exact = (chosen == given).all(axis=1) & (given.sum(axis=1) == sizes[start:stop])
-            columns.append(
-                (top, probabilities[rows, top], predictions.has_features, given[rows, top], exact)
-            )
+            confidence, right = probabilities[rows, top], given[rows, top]
+            cells = rows, top if column is None else column
+            asked = probabilities[cells], given[cells]
+            columns.append((top, confidence, predictions.has_features, right, exact, *asked))
             losses = log_losses(probabilities, given, model.multi_label_)
             loss, scored = loss + float(losses.sum()), scored + len(losses)
             start, unknown = stop, unknown + int((predictions.known_words == 0).sum())
-    outcomes = Outcomes(truth, *map(np.concatenate, zip(*columns, strict=True)))
+    *results, asked_confidence, asked_right = map(np.concatenate, zip(*columns, strict=True))
+    outcomes = Outcomes(truth, *results)
 
     support = np.bincount(truth.ids, minlength=size)
     f1, classes = 2 * hits / np.maximum(support + predicted, 1), truth.classes
     present, bins = np.flatnonzero(support + predicted).tolist(), _calibration_bins(outcomes)
     gaps = (abs(one["confidence"] - one["accuracy"]) * one["count"] for one in bins)
-    threshold, coverage = (
-        (None, None) if precision is None else outcomes.curve().point_for(precision)
-    )
+    threshold = coverage = None
+    if precision is not None:
+        curve = coverage_curve(asked_confidence, asked_right, outcomes.has_features)
+        threshold, coverage = curve.point_for(precision)
     scores = ClassifierScores(
         examples=len(texts),
         accuracy=float(outcomes.exact.mean()),
@@ -108,6 +119,7 @@ def evaluate_texts(
         no_known_word=unknown,
         multi_label_data=bool(sizes.max() > 1),
         precision=precision,
+        label=None if column is None else classes[column],
         threshold=threshold,
         coverage=coverage,
         per_label={
