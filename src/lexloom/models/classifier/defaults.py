@@ -1,19 +1,20 @@
 """A classifier's settings, worked out from the shape of its data."""
 
+from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from lexloom.models.bag.defaults import DataSettings, TextShape
 from lexloom.models.classifier.options import TextClassifierOptions
 from lexloom.models.labelling.labels import Labels
 from lexloom.text.corpus import Corpus
-from lexloom.text.tokenizer import stands_alone
 from lexloom.training.run import GradientSettings, Run
 
 ClassifierRun = Run[TextClassifierOptions]
 
 IDF_POWER = 0.5
-MISSING_WEIGHT = 0.5  # Beside a word seen once. Unknown features count in the norm.
+MISSING_WEIGHT = 0.5
 MARGIN = 8.0  # Up to 14 does as well; with none, skewed labels lose a point.
 GAIN = 0.4  # Turns logits learned with that margin into probabilities, when none are held out.
 WIDEST_EVIDENCE = 512  # With more labels than this, the evidence is sparse.
@@ -28,35 +29,22 @@ FEWEST_TO_HOLD_OUT = 3000  # A tenth of fewer texts is too few, so those are cro
 FEWEST_VALIDATED = 20  # With fewer distinct texts of repeated labels, folds tell nothing.
 
 
-class Shape(NamedTuple):
-    texts: int
-    tokens: int
+@dataclass(frozen=True)
+class Shape(TextShape):
     units: int
     main_labels: int  # The fewest that cover nearly all texts, so that a stray one does not count.
     multi_label: bool
-    unspaced: float  # Share of tokens that are one character of a script written without spaces.
-    syllabic: float  # Share of tokens in Hangul, each character of which is a whole syllable.
 
     @property
     def sigmoids(self) -> bool:
         return self.units == 1 or self.multi_label
 
-    @classmethod
-    def of(cls, corpus: Corpus, labels: Labels) -> "Shape":
-        common = slice(1000)
-        words, counts = corpus.words[common], corpus.counts[common]
-        first = np.array([ord(word[0]) for word in words])
-        letters = np.array([word[0].isalpha() for word in words])
-        total = max(counts[letters].sum(), 1)
-        unspaced = counts[letters & stands_alone(first)].sum() / total
-        syllabic = counts[(first >= 0xAC00) & (first <= 0xD7A3)].sum() / total
-        sizes, classes = np.sort(np.bincount(labels.ids))[::-1], len(labels.classes)
-        main_labels = int(sizes.cumsum().searchsorted(0.99 * len(labels.ids))) + 1
-        units = 1 if classes == 2 and not labels.multi_label else classes
-        task = units, main_labels, labels.multi_label
-        return cls(
-            len(corpus.offsets) - 1, len(corpus.ids), *task, float(unspaced), float(syllabic)
-        )
+
+def shape_of(corpus: Corpus, labels: Labels) -> Shape:
+    sizes, classes = np.sort(np.bincount(labels.ids))[::-1], len(labels.classes)
+    main_labels = int(sizes.cumsum().searchsorted(0.99 * len(labels.ids))) + 1
+    units = 1 if classes == 2 and not labels.multi_label else classes
+    return Shape(*astuple(TextShape.of(corpus)), units, main_labels, labels.multi_label)
 
 
 class Layout(NamedTuple):
@@ -77,30 +65,11 @@ def layout(run: ClassifierRun, units: int) -> Layout:
     return Layout(dim, sparse, not sparse and (too_wide if given else dim != units))
 
 
-class DataSettings(NamedTuple):
-    ngrams: int
-    subwords: bool
-    min_count: int
-    valid_fraction: float
-
-
 def for_data(run: ClassifierRun, shape: Shape, layout: Layout) -> DataSettings:
-    much_long_text = shape.tokens > max(150 * shape.texts, 10**6)
-    # Subwords' rows would be added to the given vectors.
-    starts_from_vectors = run.pretrained is not None and layout.output_layer
-    settings = DataSettings(
-        ngrams=3 if shape.unspaced > 0.5 else 2,
-        subwords=shape.unspaced < 0.8 and not much_long_text and not starts_from_vectors,
-        min_count=2 if shape.tokens > 300_000 else 1,
-        valid_fraction=_valid_fraction(shape),
-    )
+    settings = shape.settings(_valid_fraction(shape))
+    if run.pretrained is not None and layout.output_layer:
+        settings = settings._replace(subwords=False)  # They would be added to the given vectors.
     return run.settle(settings)
-
-
-def subword_lengths(shape: Shape) -> tuple[int, int]:
-    if shape.syllabic > 0.5:
-        return 1, 3
-    return (3, 4) if shape.tokens > 50 * shape.texts else (2, 4)
 
 
 def unevenness(shape: Shape) -> tuple[float, float]:
@@ -114,16 +83,6 @@ def unevenness(shape: Shape) -> tuple[float, float]:
 def phrase_weight(shape: Shape) -> float:
     """Many labels are usually topics, which single words give away. Few hang more on wording."""
     return 0.9 if shape.main_labels < 10 else 0.7
-
-
-def subword_weight(shape: Shape) -> float:
-    """Subwords count for more where most words are rare: in little text, or with many endings."""
-    return 0.6 if shape.tokens < 30_000 or shape.syllabic > 0.5 else 0.35
-
-
-def max_rows(shape: Shape, width: int) -> int:
-    """Bounds the file at a few megabytes with few labels, and at about 30 with many."""
-    return max(min(600_000, 2**24 // width), 20_000, shape.tokens // (10 * width))
 
 
 def _valid_fraction(shape: Shape) -> float:

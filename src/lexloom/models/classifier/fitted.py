@@ -1,34 +1,29 @@
 """What a classifier keeps of its training."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from numpy import float32
 
+from lexloom.models.bag.fitted import FittedBag, rounded, shareable_phrases, with_subwords_folded
 from lexloom.models.bag.network import BagNetwork
 from lexloom.models.classifier import defaults
 from lexloom.models.classifier.calibration import Calibration
 from lexloom.models.classifier.learning.trainer import Trainer
 from lexloom.models.labelling.labels import Label
 from lexloom.models.pretrained import carry_over
-from lexloom.nn.pooling import WEIGHTED, folded
-from lexloom.text import privacy
+from lexloom.nn.pooling import WEIGHTED
 from lexloom.text.features import Features
 
 
-class Fitted(NamedTuple):
-    """Each word's row has its subwords folded in, so a known word costs one look-up."""
-
-    features: Features
-    network: BagNetwork
+@dataclass(frozen=True, eq=False)
+class Fitted(FittedBag):
     classes: list[Label]
     multi_label: bool
     indicator: bool  # Whether its labels came as an indicator matrix, as its predictions then do.
     calibration: Calibration  # Its shift is in the bias already.
     prior: np.ndarray
     word_vectors: np.ndarray | None  # Only where they are not the network's own rows.
-    confidence: np.ndarray | None  # In each word's and phrase's row. It plays no part in labels.
-    shareable_phrases: np.ndarray | None  # Whether enough texts hold each for a list to show it.
     subwords_in_vectors: bool = False  # Whether a word's subwords bear on its vector's direction.
 
     @classmethod
@@ -36,14 +31,13 @@ class Fitted(NamedTuple):
         data, network, scores = trainer.data, trainer.network, trainer.scores()
         calibration = scores.calibration if scores else Calibration(defaults.gain(data.descent))
         features, labels, weights = data.features, data.labels, data.weights
-        common = trainer.counts.texts[: features.first_subword] >= privacy.FEWEST_TEXTS
-        shareable = privacy.shareable(*data.examples.bags[:2], len(common), common)
+        shareable = shareable_phrases(features, data.examples, trainer.counts.texts)
         subwords, word_vectors, confidence = data.examples[1:3], None, None
         if trainer.pretrained:
             features, network, word_vectors = _with_pretrained_words(trainer)
             subwords = features.subwords_of(features.vocabulary.spellings)
         elif network.pooling == WEIGHTED:
-            confidence = _rounded(trainer.counts.confidence())
+            confidence = rounded(trainer.counts.confidence())
         network = with_subwords_folded(network, *subwords)
         prior = np.bincount(labels.ids, weights[labels.owners], len(labels.classes))
         prior = (
@@ -56,14 +50,14 @@ class Fitted(NamedTuple):
         return cls(
             features,
             network._replace(bias=network.bias + float32(calibration.shift / calibration.gain)),
+            confidence,
+            shareable,
             labels.classes,
             labels.multi_label,
             labels.indicator,
             calibration._replace(shift=0.0, floor=floor),
             prior.astype(float32),
             word_vectors,
-            confidence,
-            shareable[len(data.features.vocabulary) :],
         )
 
 
@@ -85,23 +79,3 @@ def _with_pretrained_words(trainer: Trainer) -> tuple[Features, BagNetwork, np.n
         return features, *transfer.added_to(grown, output)
     table.values[words : words + extra] = carry_over(pretrained, table.values[:words])
     return features, grown, None
-
-
-def with_subwords_folded(network: BagNetwork, rows: np.ndarray, offsets: np.ndarray) -> BagNetwork:
-    """What is saved in 16 bits is rounded too, so that a loaded model predicts the same."""
-    layers = network.layers._replace(table=network.layers.table.folded(rows, offsets))
-    if not len(layers.output):
-        _rounded(layers.table.values)
-    weights = _rounded(np.sqrt(folded(network.squared_weights[:, None], rows, offsets)[:, 0]))
-    return network._replace(layers=layers, squared_weights=weights**2)
-
-
-def fits_16_bits(values: np.ndarray) -> bool:
-    return bool(max(values.max(initial=0), -values.min(initial=0)) < np.finfo(np.float16).max)
-
-
-def _rounded(values: np.ndarray) -> np.ndarray:
-    if fits_16_bits(values):
-        for block in np.array_split(values, values.size // 2**16 + 1):
-            block[...] = block.astype(np.float16)
-    return values

@@ -14,13 +14,13 @@ from lexloom.models.classifier.learning.splits import split
 from lexloom.models.classifier.learning.trainer import Trainer
 from lexloom.models.classifier.options import TextClassifierOptions
 from lexloom.models.classifier.predictor import Predictor
-from lexloom.models.classifier.scikit_learn import ScikitLearnClassifier
 from lexloom.models.classifier.vectors import ClassifierVectors
 from lexloom.models.labelling.decisions import DecisionRule
 from lexloom.models.labelling.labels import Label
 from lexloom.models.labelling.model import LabellingModel
 from lexloom.models.pretrained import match
 from lexloom.models.protocols import Predictions, Result
+from lexloom.models.scikit_learn import MetadataRouting
 from lexloom.models.trainable import TrainableModel
 from lexloom.options import whole_number
 from lexloom.storage.model_file import ModelFile
@@ -32,7 +32,7 @@ from lexloom.wasm.program import Program
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, ScikitLearnClassifier):
+class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, MetadataRouting):
     """Gives texts their labels, from pooled vectors of their words and n-grams."""
 
     kind: ClassVar[str] = "classifier"
@@ -142,16 +142,9 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Scik
         return self._vectors_of.words()
 
     def _describe(self) -> dict[str, Any]:
-        fitted, network = self._fitted, self._fitted.network
-        layers = [part for table, output in network.terms for part in (table.values, output)]
-        vectors = 0 if fitted.word_vectors is None else fitted.word_vectors.size
-        return {
-            "parameters": sum(layer.size for layer in layers) + network.bias.size + vectors,
-            "vocabulary_size": len(fitted.features.vocabulary),
-            "features": len(fitted.features),
-            "labels": fitted.classes,
-            "multi_label": fitted.multi_label,
-        }
+        fitted, facts = self._fitted, self._fitted.describe()
+        facts["parameters"] += 0 if fitted.word_vectors is None else fitted.word_vectors.size
+        return facts | {"labels": fitted.classes, "multi_label": fitted.multi_label}
 
     def _adopt(self, learner: Trainer) -> None:
         self._use(Fitted.of(learner))

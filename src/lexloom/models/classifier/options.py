@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from lexloom.options import GradientOptions, PretrainedOptions, TrainingOptions, option
+from lexloom.models.bag.options import BagOptions
+from lexloom.options import PretrainedOptions, option
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class TextClassifierOptions(PretrainedOptions, GradientOptions, TrainingOptions):
+class TextClassifierOptions(PretrainedOptions, BagOptions):
     """Train a model that gives texts their labels.
 
     TRAIN is a table with text and label columns, lines such as `__label__good I loved it`, or a
@@ -16,15 +17,12 @@ class TextClassifierOptions(PretrainedOptions, GradientOptions, TrainingOptions)
 
     _DATA: ClassVar = {"train": "labelled", "valid": "labelled", "unlabelled": "text"}
 
-    ngrams: int | None = option(int, "Longest run of words that is a feature.", low=1, high=8)
-    subwords: bool | None = option(bool, "Use character n-grams.")
     pooling: str = option(
         str,
         "mean and sum are the textbook's, on raw counts and a random table.",
         "weighted",
         choices=("weighted", "mean", "sum"),
     )
-    max_tokens: int | None = option(int, "Read only the start of each text.", low=1, high=2**40)
     class_weight: Any = option(object, "balanced, or a weight for each label.")
     teacher: Any = option(
         object,

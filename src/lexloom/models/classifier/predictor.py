@@ -1,22 +1,22 @@
 """Runs a trained classifier over texts: many on all threads, or one in microseconds."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy import float32
 
+from lexloom.models.bag.known_features import mark_known
 from lexloom.models.bag.network import BagNetwork, all_logits
 from lexloom.models.classifier.calibration import Calibration, scale_logits, to_probabilities
 from lexloom.models.classifier.fitted import Fitted
-from lexloom.models.classifier.known_features import KnownFeatures, mark_known
 from lexloom.models.labelling.decisions import NO_THRESHOLD, DecisionRule, mark_chosen
 from lexloom.models.labelling.log_odds import softmax_log_odds
 from lexloom.models.protocols import Predictions
 from lexloom.runtime.kernel import bound, kernel
 from lexloom.runtime.vector import copy
-from lexloom.text.encoding import encode, encode_all
+from lexloom.text.encoding import encode
 from lexloom.text.features import Bags
 from lexloom.wasm.program import (
     MAX_BYTES,
@@ -40,14 +40,8 @@ class Predictor:
     def __reduce__(self) -> Any:
         return Predictor, (self.fitted,)
 
-    @cached_property
-    def _known(self) -> KnownFeatures:
-        return KnownFeatures.of(self.fitted.features)
-
     def predictions(self, texts: list[str]) -> Predictions:
-        data, bounds = encode_all(texts)
-        bags, known = self.fitted.features.of_bytes(data, bounds), np.empty(len(texts), bool)
-        mark_known(self._known, bags, data, bounds, known)
+        bags, known = self.fitted.read(texts)
         log_odds = partial(self._log_odds, bags)
         return Predictions(self.probabilities(bags), bags.known_words, known, log_odds)
 
@@ -106,7 +100,7 @@ class Predictor:
             partial(read, *text),
             partial(_probabilities, *self._arguments(bags, out)),
         ]
-        marking = partial(mark_known, self._known, bags, *text, known)
+        marking = partial(mark_known, fitted.known, bags, *text, known)
         functions: dict[str, list[Step]] = {
             "probabilities": [*scoring, partial(give, out[0], buffers)],
             "classify": [*scoring, partial(rank, out[0], buffers)],
@@ -116,7 +110,7 @@ class Predictor:
             labels = list(map(str, labels))  # JavaScript would round them.
         stored, setup = fitted.features.rebuilding()
         info = {"labels": labels, "multi_label": fitted.multi_label}
-        weights = fitted.network, fitted.prior, self._known
+        weights = fitted.network, fitted.prior, fitted.known
         return Program(info, buffers, [stored, weights], setup, functions)
 
 

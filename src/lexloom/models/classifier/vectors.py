@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy import float32
 
+from lexloom.models.bag.explanation import TYPICAL_LENGTH
 from lexloom.models.bag.network import all_pooled
 from lexloom.models.bag.tables import FullTable
-from lexloom.models.classifier import defaults, explanation
+from lexloom.models.classifier import defaults
 from lexloom.models.classifier.fitted import Fitted
 from lexloom.nn.pooling import WEIGHTED
 from lexloom.text.inputs import check_texts, map_chunks
@@ -59,7 +60,7 @@ class ClassifierVectors:
         )
 
     def _scaled(self, chosen: np.ndarray) -> np.ndarray:
-        rows, typical = self._table[chosen], float32(defaults.GAIN / explanation.TYPICAL_LENGTH)
+        rows, typical = self._table[chosen], float32(defaults.GAIN / TYPICAL_LENGTH)
         if self._fitted.confidence is not None:
             rows *= self._fitted.confidence[chosen, None] * typical
         return rows

@@ -7,17 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lexloom.errors import LexloomError
+from lexloom.models.bag.data import extract_features, read_texts
+from lexloom.models.bag.defaults import DataSettings
 from lexloom.models.bag.examples import Examples
 from lexloom.models.bag.steps import Targets
 from lexloom.models.classifier import defaults
-from lexloom.models.classifier.defaults import ClassifierRun, DataSettings, Layout, Shape
-from lexloom.models.classifier.learning.outliers import without_outliers
+from lexloom.models.classifier.defaults import ClassifierRun, Layout, Shape
 from lexloom.models.classifier.learning.validation import Validation
 from lexloom.models.labelling.labels import Labels, example_weights, named_weights, read_labels
 from lexloom.text.corpus import Corpus, CorpusSummary
 from lexloom.text.features import Features
-from lexloom.text.selection import select_features
-from lexloom.training.checks import check_size, check_words_left
 from lexloom.training.run import GradientSettings
 
 
@@ -66,12 +65,8 @@ class TrainingData(NamedTuple):
 
 def read(run: ClassifierRun, texts: Any, labels: Any, sample_weight: Any) -> TrainingData:
     """The checked data, with every text in training."""
-    corpus, class_weight = run.read(texts, run.options.max_tokens), run.options.class_weight
-    count = len(corpus.offsets) - 1
-    if not len(corpus.ids):
-        cause = "every text is empty" if count else "the data is empty"
-        raise LexloomError(f"There is no text to train on: {cause}.")
-    summary, corpus, known = corpus.summary(), without_outliers(corpus), read_labels(labels, count)
+    (corpus, summary), class_weight = read_texts(run, texts), run.options.class_weight
+    known = read_labels(labels, len(corpus.offsets) - 1)
     if np.count_nonzero(known.with_none().counts) < 2:
         found = f"only the label {known.classes[known.ids[0]]!r}" if len(known.ids) else "no label"
         raise LexloomError(f"A classifier needs at least two labels, and the data has {found}.")
@@ -88,25 +83,11 @@ def read(run: ClassifierRun, texts: Any, labels: Any, sample_weight: Any) -> Tra
 def prepare(
     run: ClassifierRun, corpus: Corpus, summary: CorpusSummary, labels: Labels, weights: np.ndarray
 ) -> TrainingData:
-    shape = Shape.of(corpus, labels)
+    shape = defaults.shape_of(corpus, labels)
     layout = defaults.layout(run, shape.units)
     settings = defaults.for_data(run, shape, layout)
-    check_words_left(int((corpus.counts >= settings.min_count).sum()), settings.min_count)
     width = layout.dim if layout.output_layer else 1 if layout.sparse else shape.units
-    lengths = defaults.subword_lengths(shape) if settings.subwords else (1, 0)
-    words, phrases, subwords = select_features(
-        corpus,
-        ngrams=settings.ngrams,
-        subword_lengths=lengths,
-        min_count=settings.min_count,
-        max_words=run.options.max_vocab,
-        max_rows=defaults.max_rows(shape, width),
-        threads=run.threads,
-    )
-    check_size((len(words) + len(phrases) + len(subwords) + shape.units) * width)
-    features = Features(corpus.tokenizer, words, phrases, subwords, lengths[0], vars(run.options))
-    bags = features.of_corpus(corpus, run.threads)
-    examples = Examples.of(bags, *features.subwords_of(features.vocabulary.spellings))
+    features, examples = extract_features(run, corpus, shape, settings, width, shape.units)
     return TrainingData(
         run,
         corpus,

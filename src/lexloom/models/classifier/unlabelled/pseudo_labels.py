@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy import float32
 
+from lexloom.models.bag.fitted import with_subwords_folded
 from lexloom.models.classifier import calibration
 from lexloom.models.classifier.calibration import Sample, spread
-from lexloom.models.classifier.fitted import with_subwords_folded
 from lexloom.models.classifier.learning.data import TrainingData
 from lexloom.models.classifier.learning.discriminant import discriminant
 from lexloom.models.classifier.learning.trainer import fit

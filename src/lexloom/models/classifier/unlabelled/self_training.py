@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from lexloom.errors import LexloomError, Option
+from lexloom.models.bag.outliers import without_outliers
 from lexloom.models.classifier import defaults
 from lexloom.models.classifier.calibration import Sample, probabilities_of
 from lexloom.models.classifier.learning import validation
 from lexloom.models.classifier.learning.data import TrainingData, prepare, read
-from lexloom.models.classifier.learning.outliers import without_outliers
 from lexloom.models.classifier.learning.splits import can_validate, into_folds, split
 from lexloom.models.classifier.learning.trainer import fit
 from lexloom.models.classifier.unlabelled.pseudo_labels import PseudoLabeller

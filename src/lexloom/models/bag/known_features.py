@@ -1,4 +1,4 @@
-"""Which texts have known features: those in which a classifier knows more than punctuation.
+"""Which texts have known features: those in which a model knows more than punctuation.
 
 A known word or subword with a letter is evidence. Numbers and emoji are the same in every
 language, so they are evidence only in a text that has no letters, and numbers only to a model

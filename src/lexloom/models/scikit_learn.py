@@ -1,9 +1,10 @@
 """scikit-learn's metadata routing. It is imported only when that is used."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 
-class ScikitLearnClassifier:
+class MetadataRouting:
+    _DATA: ClassVar[dict[str, str]]
     _metadata_request: Any  # Under this name, `sklearn.clone` carries the requests over.
 
     def get_metadata_routing(self) -> Any:
@@ -12,7 +13,7 @@ class ScikitLearnClassifier:
         if "_metadata_request" in vars(self):
             return get_routing_for_object(self._metadata_request)
         request = MetadataRequest(owner=type(self).__name__)
-        for name in ("sample_weight", "valid", "unlabelled"):
+        for name in ("sample_weight", *sorted(self._DATA.keys() - {"train"})):
             request.fit.add_request(param=name, alias=None)
         request.score.add_request(param="sample_weight", alias=None)
         return request
