@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from lexloom.models.comparison import compare
     from lexloom.models.embedder.model import TextEmbedder
     from lexloom.models.language_model.model import LanguageModel
+    from lexloom.models.regressor.model import TextRegressor
     from lexloom.storage.loading import load
     from lexloom.vectors import WordVectors
 
@@ -23,6 +24,7 @@ __all__ = [
     "LexloomError",
     "TextClassifier",
     "TextEmbedder",
+    "TextRegressor",
     "WordVectors",
     "audit",
     "compare",

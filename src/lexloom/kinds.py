@@ -29,6 +29,7 @@ KINDS = {
     for kind in [
         Kind("language_model", "LanguageModel", "a language model", command="lm"),
         Kind("classifier", "TextClassifier", "a classifier", command="classifier"),
+        Kind("regressor", "TextRegressor", "a regressor", command="regressor"),
         Kind("embedder", "TextEmbedder", "an embedder", command="vectors"),
         Kind("fasttext", "FastTextModel", "a fastText model", signature=b"\xba\x16\x4f\x2f"),
     ]

@@ -6,3 +6,4 @@ MAX_RECORD_LENGTH = 64 * 2**20
 MAX_LABELS = 100_000
 # Numbers in one model: 4 GB as float32.
 MAX_PARAMETERS = 2**30
+MAX_SCORE = 1e30  # An export answers in float32.

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import lexloom
 from lexloom.cli.compiling import announce_compiling
-from lexloom.models.protocols import Labeller, Model
+from lexloom.models.protocols import Labeller, Model, Regressor
 
 if TYPE_CHECKING:
     from lexloom import WordVectors
@@ -32,7 +32,7 @@ def open_test_data(model: Model, paths: Sequence[str], reading: dict[str, Any]) 
     """With labels if the model gives any, and from the columns that it was trained on."""
     from lexloom.datasets.dataset import stream_dataset
 
-    usual: dict[str, Any] = {"purpose": "text"}
+    usual: dict[str, Any] = {"purpose": "scored" if isinstance(model, Regressor) else "text"}
     if isinstance(model, Labeller):  # The reader does not know a model's own label tokens.
         usual["purpose"] = "auto" if model.label_tokens_ else "labelled"
     return stream_dataset(paths, preferred_columns=model.text_columns_, **usual | reading)

@@ -8,6 +8,7 @@ from lexloom.cli.terminal import note
 from lexloom.cli.window_files import are_windows, vocabulary_of, windows_over
 from lexloom.datasets.dataset import DatasetStream, StreamedTexts, stream_dataset
 from lexloom.datasets.formats.names import TABLE_FORMATS
+from lexloom.datasets.label_cells import DECIMAL
 from lexloom.datasets.summary import counted
 from lexloom.options import purposes
 
@@ -15,6 +16,7 @@ from lexloom.options import purposes
 Files = dict[str, Sequence[str]]
 
 _INTRODUCTIONS = {"valid": "For validation", "unlabelled": "Unlabelled"}
+_MANY_NUMBERS = 10
 
 
 def fit_files(model: Any, files: Files, reading: dict[str, Any], **run: Any) -> None:
@@ -24,10 +26,12 @@ def fit_files(model: Any, files: Files, reading: dict[str, Any], **run: Any) -> 
     streams = _streams(files, purposes(type(model)), reading)
     train = streams.pop("train")
     more = {
-        name: (list(stream.texts), stream.labels) if _is_labelled(stream) else list(stream.texts)
+        name: (list(stream.texts), stream.labels)
+        if stream.options.wants_labels
+        else list(stream.texts)
         for name, stream in streams.items()
     }
-    labels = [train.labels] if _is_labelled(train) else []
+    labels = [train.labels] if train.options.wants_labels else []
     texts = StreamedTexts(_announced(train, streams))
     texts.text_columns = train.texts.text_columns
     model.fit(texts, *labels, **more, **run)
@@ -68,13 +72,12 @@ def _has_table(stream: DatasetStream) -> bool:
     return any(source.format in TABLE_FORMATS for source in stream.sources)
 
 
-def _is_labelled(stream: DatasetStream) -> bool:
-    return stream.options.purpose == "labelled"
-
-
 def _announced(train: DatasetStream, others: dict[str, DatasetStream]) -> Iterator[str]:
     """The training texts. Reading ends inside `fit`, so its last step says what was read."""
     yield from train.texts
     note(train.summary())
+    labels = [label.replace(",", ".") for label in train.label_counts]
+    if len(labels) >= _MANY_NUMBERS and all(map(DECIMAL.fullmatch, labels)):
+        note("The labels are numbers. If they are amounts, use `lexloom train regressor`.")
     for name, stream in others.items():
         note(f"{_INTRODUCTIONS[name]}: {stream.summary().removeprefix('Read ')}")

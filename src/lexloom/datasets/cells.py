@@ -5,7 +5,7 @@ from typing import Any, BinaryIO
 
 from lexloom import limits
 from lexloom.datasets.columns import Layout, is_repeated
-from lexloom.datasets.label_cells import LabelReader, read_flags
+from lexloom.datasets.label_cells import LabelReader, read_flags, read_numbers
 from lexloom.datasets.records import Batch, Findings, ReadOptions, Source
 from lexloom.datasets.streams import Lines, decoded, is_text, not_text
 from lexloom.datasets.values import cell_text
@@ -23,8 +23,13 @@ class CellReader:
     def __init__(self, options: ReadOptions, findings: Findings) -> None:
         self.options, self.findings = options, findings
         self.labels = LabelReader(options.label_separator, findings)
-        # fastText's label tokens and the names of folders are never lists, flags or scores.
-        self.label_names = LabelReader(options.label_separator, findings, are_names=True)
+        self._names = LabelReader(options.label_separator, findings, are_names=True)
+
+    def read_names(self, names: Sequence[Any], batch: Batch) -> list[Any]:
+        """fastText's label tokens and the names of folders are never lists or flags."""
+        if self.options.purpose == "scored":
+            return read_numbers(names, batch)
+        return self._names.read(names, batch.blame)
 
     def lines(self, stream: BinaryIO, source: Source) -> Lines:
         return Lines(stream, source, self.options, lenient=self.findings.set_aside is not None)
@@ -40,7 +45,11 @@ class CellReader:
                 texts.index(max(texts, key=len)),
                 f"the text is over the limit of {limits.MAX_RECORD_LENGTH:,} characters.",
             )
-        if self.options.wants_labels and len(layout.label) == 1:
+        if self.options.purpose == "scored":
+            if len(layout.label) > 1:
+                raise batch.source.error(None, "choose one column of scores with --label-column.")
+            batch.labels = read_numbers(column(*layout.label), batch)
+        elif self.options.wants_labels and len(layout.label) == 1:
             batch.labels = self.labels.read(column(*layout.label), batch.blame)
         elif self.options.wants_labels and is_repeated(layout.names, layout.label):
             rows = zip(*map(column, layout.label), strict=True)

@@ -28,6 +28,8 @@ USUAL_NAMES = {
         },
         {"language", "lang", "rating", "stars"},
     ),
+    # In place of the label's, where the labels are numbers.
+    "score": ({"score"}, {"rating", "stars"}, {"label", "target"}),
 }
 
 
@@ -52,7 +54,7 @@ class Layout:
 
         parts = [f"text from {columns(self.text)}"]
         if self.label and options.wants_labels:
-            parts.append(f"labels from {columns(self.label)}")
+            parts.append(f"{_noun('label', options)}s from {columns(self.label)}")
         if not self.has_header:
             parts.append("no header")
         findings.layouts[", ".join(parts)] = None
@@ -73,6 +75,10 @@ _RANKS = {
 }
 
 
+def _noun(role: str, options: ReadOptions) -> str:
+    return "score" if role == "label" and options.purpose == "scored" else role
+
+
 def chosen_names(role: str, options: ReadOptions) -> list[str]:
     return [name for name in options.chosen(role) if isinstance(name, str) and not name.isdecimal()]
 
@@ -84,7 +90,7 @@ def name_rank(name: str, role: str, options: ReadOptions) -> int:
     expected = chosen_names(role, options) or (options.preferred_columns if role == "text" else ())
     if (folded := plain_name(name)) and folded in map(plain_name, expected):
         return len(USUAL_NAMES[role]) + 1
-    return _RANKS[role].get(folded, 0)
+    return _RANKS[_noun(role, options)].get(folded, 0)
 
 
 def find_layout(
@@ -105,11 +111,11 @@ def find_layout(
         if len(text) != 1:
             raise _unclear(names, "text", text, source)
     if not label:
-        usual = _usual(names, "label", text)
+        usual = _usual(names, _noun("label", options), text)
         if is_repeated(names, usual):
             label = usual
-        elif options.purpose == "labelled" or (usual and options.wants_labels):
-            raise _unclear(names, "label", usual, source)
+        elif options.wants_labels and (usual or options.purpose != "auto"):
+            raise _unclear(names, _noun("label", options), usual, source)
     if len({*text, *label}) < len(text + label):
         problem = "the same column is given twice to --text-column or --label-column."
         raise source.error(None, problem)
@@ -169,7 +175,9 @@ def _unclear(names: list[str], role: str, matches: Sequence[int], source: Source
     problem = f"no column has a usual name for the {role}"
     if matches:
         problem = f"the {role} could be {' or '.join(quote(names[at]) for at in matches[:5])}"
-    advice = f"Choose one by name or number with --{role}-column."
+    advice = f"Choose one by name or number with --{role.replace('score', 'label')}-column."
+    if role == "label" and not matches and _usual(names, "score", ()):
+        advice += " To predict a number, use `lexloom train regressor`."
     return source.error(None, f"{problem}. The columns are {listing(names)}. {advice}")
 
 

@@ -28,7 +28,6 @@ from lexloom.datasets.summary import (
 from lexloom.errors import LexloomError
 
 _TEXTLESS = "row(s) without text"
-_UNLABELLED = "row(s) without a label"
 
 
 class Record(NamedTuple):
@@ -72,6 +71,8 @@ class DatasetStream:
         self.texts = cast(StreamedTexts, StreamedTexts.from_iterable(self._texts()))
         self.texts.text_columns = self.findings.text_columns
         self._has_lists = False
+        self._noun = "score" if options.purpose == "scored" else "label"
+        self._unlabelled = f"row(s) without a {self._noun}"
 
     @property
     def skipped(self) -> dict[str, int]:
@@ -104,7 +105,7 @@ class DatasetStream:
     def _batches(self) -> Iterator[Batch]:
         batches: Iterable[Batch] = read_batches(self.sources, self.options, self.findings)
         skips = self.options.purpose != "predict"
-        labelled = self.options.purpose == "labelled"
+        labelled = self.options.purpose in ("labelled", "scored")
         if self.options.purpose == "auto":
             # The first label may be on the last line, so this purpose cannot stream.
             batches = [batch.without_fields() for batch in batches]
@@ -121,12 +122,12 @@ class DatasetStream:
     def _labelled(self, batch: Batch) -> Batch:
         labels = batch.labels or [None] * len(batch.texts)
         counts = Counter(labels)
-        for label, count in counts.items():
+        for label, count in counts.items() if self._noun == "label" else ():
             self._has_lists |= isinstance(label, tuple)
             for name in [label] if isinstance(label, str) else label or ():
                 self.label_counts[name] += count
         if None in counts:
-            return self._skip(batch, [label is None for label in labels], _UNLABELLED)
+            return self._skip(batch, [label is None for label in labels], self._unlabelled)
         return batch
 
     def _skip(self, batch: Batch, unwanted: list[bool], reason: str) -> Batch:
@@ -135,7 +136,7 @@ class DatasetStream:
 
     def _nothing_read(self) -> LexloomError:
         names = source_names(self.sources)
-        if not self.findings.skipped[_UNLABELLED]:
+        if not self.findings.skipped[self._unlabelled]:
             skipped = describe_skipped(self.findings)
             cause = f". {skipped}" if skipped else ": the input is empty, or has only a header."
             return LexloomError(f"There is no text in {names}{cause}")
@@ -145,7 +146,7 @@ class DatasetStream:
                 "Plain text needs lines such as `__label__good I loved it`, or a folder for each "
                 "label. If this is a table, say which kind with --input-format, such as csv."
             )
-        return LexloomError(f"No text in {names} has a label. {advice}")
+        return LexloomError(f"No text in {names} has a {self._noun}. {advice}")
 
 
 @dataclass(frozen=True)
@@ -153,7 +154,7 @@ class Dataset:
     """Texts and their labels: None, a label for each text, or a list of labels for each."""
 
     texts: list[str] = field(repr=False)
-    labels: list[str] | list[list[str]] | None = field(repr=False)
+    labels: list[str] | list[list[str]] | list[float] | None = field(repr=False)
     # How many rows or files were left out, by reason.
     skipped: dict[str, int]
     _summary: str = field(repr=False, compare=False)
@@ -193,7 +194,8 @@ def read_dataset(
     model's `text_columns_`, give the text in any table that has them all.
 
     Rows without text are skipped and counted, and so are unlabelled rows among labelled ones. With
-    `purpose`, "labelled" requires labels, "text" ignores them, and "predict" keeps every record.
+    `purpose`, "labelled" requires labels, "scored" requires numbers and gives them as the labels,
+    "text" ignores labels, and "predict" keeps every record.
     """
     stream = stream_dataset(**locals())  # Every argument, by its name.
     texts = Texts(stream.texts)

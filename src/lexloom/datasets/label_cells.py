@@ -1,4 +1,4 @@
-"""From the cells of label columns to labels: names, lists of names, and lists of 0 and 1."""
+"""From the cells of label columns to names, lists of names, lists of 0 and 1, and numbers."""
 
 import ast
 import re
@@ -14,13 +14,14 @@ import msgspec
 
 from lexloom import limits
 from lexloom.datasets.columns import quote
-from lexloom.datasets.records import Blame, Findings, RecordLabels
+from lexloom.datasets.records import Batch, Blame, Findings, RecordLabels
 from lexloom.datasets.values import SURROGATE, cell_text
 
 # A cell's text, or the items of its list.
 _Parts = str | tuple[str, ...]
 
 _NUMBER = re.compile(r"-?\d++(?:\.\d*+)?(?:e[-+]?\d++)?")
+DECIMAL = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?")
 # NumPy prints a list with no commas between its strings or numbers.
 _BEFORE_GAP = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\w.]++)(\s+(?=[-\w'"]))?""")
 _LONGEST_LIST = 100_000
@@ -118,6 +119,20 @@ def read_flags(columns: dict[str, list[Any]], blame: Blame) -> list[RecordLabels
                 )
         labels[row] = tuple(compress(names, map(_flag, row))) if "".join(row).strip() else None
     return list(map(labels.__getitem__, rows))
+
+
+def read_numbers(cells: Sequence[Any], batch: Batch) -> list[Any]:
+    """Each cell's number, or None if it is empty. A file with semicolons has decimal commas."""
+    comma = "." if batch.style and batch.style.delimiter == ";" else ","
+    texts, numbers = list(map(cell_text, cells)), dict[str, float | None]()
+    for text in dict.fromkeys(texts):
+        plain = text.strip().replace(",", comma).replace("\N{MINUS SIGN}", "-")
+        if plain and not (DECIMAL.fullmatch(plain) and abs(float(plain)) <= limits.MAX_SCORE):
+            problem = "is too large" if DECIMAL.fullmatch(plain) else "is not a number"
+            advice = "Correct it, or leave the cell empty to skip the row."
+            raise batch.blame(texts.index(text), f"the score {quote(text)} {problem}. {advice}")
+        numbers[text] = float(plain) if plain else None
+    return list(map(numbers.__getitem__, texts))
 
 
 def _flag(text: str) -> bool | None:

@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 
 from lexloom.errors import LexloomError
 
-Purpose = Literal["auto", "labelled", "text", "predict"]
+Purpose = Literal["auto", "labelled", "scored", "text", "predict"]
 # One label, several, or () where it is known that none applies. None if the record does not say.
 RecordLabels = str | tuple[str, ...] | None
 # Makes the error for the record at an index of a batch.
@@ -34,8 +34,9 @@ class Vector:
 class ReadOptions:
     """How to read. Most fields are the command-line option of the same name.
 
-    `labelled` requires labels, `auto` takes them if there are any, and `text` and `predict`
-    ignore them. Without `text_column`, a table that has all `preferred_columns` is read from those.
+    `labelled` requires labels, `scored` requires numbers as labels, `auto` takes labels if there
+    are any, and `text` and `predict` ignore them. Without `text_column`, a table that has all
+    `preferred_columns` is read from those.
     """
 
     purpose: Purpose = "auto"
@@ -76,7 +77,7 @@ class ReadOptions:
 
     @property
     def wants_labels(self) -> bool:
-        return self.purpose in ("auto", "labelled")
+        return self.purpose in ("auto", "labelled", "scored")
 
 
 def as_tuple(choice: Any) -> tuple[Any, ...]:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from lexloom.models.labelling.labels import Label
     from lexloom.models.labelling.scores import ClassifierScores
+    from lexloom.models.regressor.scores import RegressorScores
     from lexloom.vectors import WordVectors
     from lexloom.wasm.program import Program
 
@@ -88,9 +89,29 @@ class Labeller(Model, Protocol):
 class Explainer(Protocol):
     """Splits a label's score into the shares of words."""
 
+    def label_index(self, label: "Label") -> int: ...
     def explain(self, text: str, label: "Label | None" = None) -> list[tuple[str, float]]: ...
     def baseline(self, label: "Label") -> float: ...
     def top_features(self, label: "Label", k: int = 10) -> list[tuple[str, float]]: ...
+
+
+class ScoredTexts(NamedTuple):
+    """A regressor's output. Each array has an item for each text."""
+
+    scores: "np.ndarray"
+    known_words: "np.ndarray"
+    has_features: "np.ndarray"  # A text with no known feature passes no filter.
+
+
+@runtime_checkable
+class Regressor(Model, Protocol):
+    """Gives texts a number, and splits it into the shares of words."""
+
+    def score_texts(self, texts: Iterable[str]) -> ScoredTexts: ...
+    def evaluate(self, texts: Iterable[str], scores: Iterable[float]) -> "RegressorScores": ...
+    def explain(self, text: str) -> list[tuple[str, float]]: ...
+    def baseline(self) -> float: ...
+    def top_features(self, k: int = 10, sign: int = 0) -> list[tuple[str, float]]: ...
 
 
 class Fluency(NamedTuple):
@@ -136,6 +157,7 @@ class Exportable(Protocol):
 _NOUNS: dict[Any, str] = {
     Labeller: "a classifier",
     Explainer: "a classifier that lexloom trained",
+    Regressor: "a regressor",
     WordPredictor: "a language model",
     (Labeller, WordPredictor): "a classifier or a language model",
     Embedder: "a model that embeds texts",

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any, cast
 
 from lexloom.kinds import Kind
-from lexloom.models.protocols import Embedder, Explainer, Labeller, WordPredictor
+from lexloom.models.protocols import Embedder, Explainer, Labeller, Regressor, WordPredictor
 
 
 def warm_up(kind: Kind) -> None:
@@ -34,6 +34,9 @@ def _use(model: Any, texts: list[str]) -> None:
     if isinstance(model, Explainer):
         model.explain(text)
         model.top_features(label)
+    if isinstance(model, Regressor):
+        model.score_texts(texts)
+        model.explain(text)
     if isinstance(model, WordPredictor):
         model.evaluate(texts)
         model.fluency(texts)

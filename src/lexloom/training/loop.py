@@ -26,7 +26,10 @@ _LARGEST_LAYER = 1e8
 
 
 class Learner(Protocol):
-    """A network with its data. All that training changes is in `weights`, `state` and `tally`."""
+    """A network with its data. All that training changes is in `weights`, `state` and `tally`.
+
+    One whose answers are never simply right or wrong sets `accuracy` to False.
+    """
 
     schedule: Schedule
     steps_per_epoch: int
@@ -43,7 +46,7 @@ class Learner(Protocol):
     def take_steps(self, first_step: int, rates: np.ndarray) -> None:
         """The outcome depends on the steps' numbers and rates, never on how they are chunked."""
 
-    def validate(self) -> tuple[float, float] | None:
+    def validate(self) -> tuple[float, float | None] | None:
         """Loss and accuracy on the validation data, if there is any."""
 
     def finish(self, epochs: int) -> None:
@@ -149,7 +152,7 @@ class Loop:
         if self.schedule.time_limit:
             cursor.seconds = clock.now() - self._started
 
-    def _validate(self) -> tuple[float, float] | None:
+    def _validate(self) -> tuple[float, float | None] | None:
         before = clock.now()
         scores = self.learner.validate()
         self._pace.epoch_end = clock.now() - before
@@ -164,7 +167,7 @@ class Loop:
         record = {
             "epoch": len(history) + 1,
             "loss": loss / (seen or 1),
-            "accuracy": correct / (seen or 1),
+            "accuracy": correct / (seen or 1) if getattr(self.learner, "accuracy", True) else None,
             "valid_loss": valid_loss,
             "valid_accuracy": valid_accuracy,
         }

@@ -29,11 +29,12 @@ Watcher = Callable[[Progress], None]
 
 
 def describe(record: dict[str, Any]) -> str:
-    line = f"epoch {record['epoch']}: loss {record['loss']:.3f}, accuracy {record['accuracy']:.1%}"
-    if record["valid_loss"] is not None:
-        line += f"; validation loss {record['valid_loss']:.3f}"
-        line += f", accuracy {record['valid_accuracy']:.1%}"
-    return line
+    def measures(prefix: str) -> str:
+        loss, accuracy = record[f"{prefix}loss"], record[f"{prefix}accuracy"]
+        return f"loss {loss:.3f}" + ("" if accuracy is None else f", accuracy {accuracy:.1%}")
+
+    validation = "" if record["valid_loss"] is None else f"; validation {measures('valid_')}"
+    return f"epoch {record['epoch']}: {measures('')}{validation}"
 
 
 @contextmanager

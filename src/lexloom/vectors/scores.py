@@ -55,7 +55,7 @@ def score_vectors(vectors: "WordVectors", questions: Questions, candidates: int)
 
     def score(chosen: np.ndarray) -> float | None:
         if ratings is not None:
-            return _spearman(results[chosen], ratings[chosen])
+            return spearman(results[chosen], ratings[chosen])
         return float(results[chosen].mean()) if chosen.any() else None
 
     def scores(part: np.ndarray) -> VectorScores:
@@ -102,7 +102,7 @@ def _answers(
     return answers
 
 
-def _spearman(first: np.ndarray, second: np.ndarray) -> float | None:
+def spearman(first: np.ndarray, second: np.ndarray) -> float | None:
     """Importing scipy.stats would take longer than the whole evaluation."""
     ranks = []
     for values in (first, second):

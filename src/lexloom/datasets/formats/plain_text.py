@@ -62,7 +62,7 @@ def read_lines(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[
         if has_tokens:
             batch.names, batch.columns = ["text", "label"], [texts, labels or [None] * len(texts)]
         if labels and options.wants_labels:
-            batch.labels = cells.label_names.read(labels, batch.blame)
+            batch.labels = cells.read_names(labels, batch)
         yield batch
 
 
@@ -82,7 +82,7 @@ def read_documents(sources: Sequence[Source], cells: CellReader) -> Iterator[Bat
         batch = Batch(group[0], [1] * len(group), ["file", "text"], columns, texts=texts)
         batch.documents = group
         if cells.options.wants_labels:
-            batch.labels = cells.label_names.read([file.label for file in group], batch.blame)
+            batch.labels = cells.read_names([file.label for file in group], batch)
         yield batch
         group, texts, size = [], [], 0
 

@@ -1,15 +1,20 @@
 """Turns texts into features and training examples."""
 
+import logging
 from typing import Any
+
+import numpy as np
 
 from lexloom.errors import LexloomError
 from lexloom.models.bag.defaults import DataSettings, TextShape
 from lexloom.models.bag.examples import Examples
 from lexloom.models.bag.outliers import without_outliers
 from lexloom.text.corpus import Corpus, CorpusSummary
-from lexloom.text.features import Features
+from lexloom.text.features import Features, join_bags
+from lexloom.text.inputs import as_list, map_chunks
 from lexloom.text.selection import select_features
 from lexloom.training.checks import check_size, check_words_left
+from lexloom.training.holdout import also_in
 from lexloom.training.run import Run
 
 
@@ -37,6 +42,29 @@ def extract_features(
         threads=run.threads,
     )
     check_size((len(words) + len(phrases) + len(subwords) + units) * width)
-    features = Features(corpus.tokenizer, words, phrases, subwords, lengths[0], vars(run.options))
+    options = {"pooling": "weighted"} | vars(run.options)
+    features = Features(corpus.tokenizer, words, phrases, subwords, lengths[0], options)
     bags = features.of_corpus(corpus, run.threads)
     return features, Examples.of(bags, *features.subwords_of(features.vocabulary.spellings))
+
+
+def read_validation(
+    run: Run[Any], corpus: Corpus, features: Features, valid: Any
+) -> tuple[Examples, np.ndarray]:
+    """The examples of a (texts, targets) pair, and the places of those that training lacks."""
+    if not isinstance(valid, tuple | list) or len(valid) != 2 or isinstance(valid[0], str):
+        raise LexloomError("valid must be a pair: (texts, labels).")
+    if not (texts := as_list(valid[0], "texts")):
+        raise LexloomError("The validation data is empty.")
+    if (seen := also_in(corpus, run.read(texts, run.options.max_tokens))).any():
+        instead = " Validation falls back on the training data." if seen.all() else ""
+        logging.getLogger("lexloom").warning(
+            f"{seen.sum():,} of the {len(texts):,} validation texts are also in the training data, "
+            f"or nearly so, and are left out of the validation scores.{instead}"
+        )
+    bags = join_bags(map_chunks(texts, run.threads, features.of_texts))
+    # Shuffled, since a classifier calibrates on the start and files are often sorted by label.
+    order = np.random.default_rng(0).permutation(len(texts))
+    return Examples.of(bags, *features.subwords_of(features.vocabulary.spellings)), order[
+        ~seen[order]
+    ]

@@ -45,7 +45,23 @@ class CrossEntropy(NamedTuple):
             cross_entropy(logits, largest(logits), targets)
 
 
-Loss = CrossEntropy
+class Huber(NamedTuple):
+    """For one unit, whose target is a number. The tally has the plain squared error."""
+
+    delta: float32  # Past this error, the loss grows only linearly.
+    # Predictions are clipped to this range, so to overshoot a target at its end is no error.
+    lowest: float32
+    highest: float32
+
+    @method
+    def differentiate(self, logits: np.ndarray, targets: np.ndarray, tally: np.ndarray) -> None:
+        error = min(max(logits[0], self.lowest), self.highest) - targets[0]
+        tally[LOSS] += error * error
+        tally[SEEN] += 1
+        logits[0] = min(max(logits[0] - targets[0], -self.delta), self.delta) if error else ZERO
+
+
+Loss = CrossEntropy | Huber
 
 
 @kernel

@@ -50,6 +50,7 @@ def restore_bag(
     file: ModelFile, options: Mapping[str, Any], tokenizer: Tokenizer, units: int
 ) -> tuple[Features, BagNetwork, np.ndarray | None, np.ndarray | None]:
     """The fields of a `FittedBag`."""
+    options = {"pooling": "weighted", **options}
     header, features = file.header["model"], restore_features(file, options, tokenizer)
     parts = set(header["parts"])
     terms, confidence, shareable = [], None, None
