@@ -74,6 +74,9 @@ class TextRegressor(TextRegressorOptions, TrainableModel, MetadataRouting):
         parts = map_chunks(as_list(texts, "texts"), self.threads, score)
         return ScoredTexts(*map(np.concatenate, zip(empty, *parts, strict=True)))
 
+    def known_words(self, texts: Iterable[str]) -> np.ndarray:
+        return self.score_texts(texts).known_words
+
     def _scores(self, bags: Bags) -> np.ndarray:
         self._scoring(bags, out := np.empty(len(bags.missing)))()
         return out
@@ -103,7 +106,7 @@ class TextRegressor(TextRegressorOptions, TrainableModel, MetadataRouting):
         return float(1 - error / (weights @ (truth - np.average(truth, weights=weights)) ** 2))
 
     def explain(self, text: str) -> list[tuple[str, float]]:
-        """Each word's and phrase's share, largest first. With `baseline()` they sum to the score."""
+        """Each word's and phrase's share, largest first. They and `baseline()` make the score."""
         shares = feature_shares(self._fitted, check_text(text), np.ones(1))
         total = sum(share for _, share in shares)
         factor = (self.predict([text]).item() - self.baseline()) / total if total else 0
