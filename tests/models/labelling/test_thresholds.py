@@ -3,7 +3,12 @@ import pytest
 from corpora import tagged, topics
 
 from lexloom import LexloomError
-from lexloom.models.labelling.thresholds import coverage_curve
+from lexloom.models.labelling.thresholds import (
+    UNREACHABLE,
+    coverage_curve,
+    possible_answers,
+    threshold_to_save,
+)
 
 
 def test_a_threshold_keeps_its_promise_on_new_texts():
@@ -66,3 +71,26 @@ def test_a_label_must_be_the_models_and_come_with_a_precision(topic_model):
         topic_model.evaluate(*topics(10), label="food")
     absent = topic_model.evaluate(*topics(200, labels=2), precision=0.9, label="weather")
     assert (absent.threshold, absent.coverage) == (None, 0)
+
+
+@pytest.mark.parametrize("size", [1000, 5000])
+def test_a_saved_threshold_keeps_its_promise_nine_times_in_ten(size):
+    random, saved = np.random.default_rng(0), []
+    for _ in range(200):
+        confidence = random.uniform(0.5, 1, size)
+        answers = confidence, random.random(size) < confidence, confidence
+        saved.append(threshold_to_save([answers], 0.9))
+    # From 0.8 up, 90% of the answers are right.
+    assert np.mean(np.array(saved) < 0.8) < 0.05 and np.median(saved) < 0.9
+
+
+def test_a_model_that_is_just_short_at_every_threshold_is_seldom_promised():
+    random, confidence = np.random.default_rng(0), np.linspace(0.5, 1, 3000)
+    draws = ([(confidence, random.random(3000) < 0.94, confidence)] for _ in range(200))
+    assert np.mean([threshold_to_save(one, 0.95) != UNREACHABLE for one in draws]) < 0.1
+
+
+def test_of_several_labels_each_is_an_answer():
+    probabilities, truth = np.array([[0.9, 0.6, 0.01]]), np.array([[True, False, False]])
+    assert possible_answers(probabilities, truth, True)[1].tolist() == [True, False]
+    assert possible_answers(probabilities, truth, False)[1].tolist() == [True]

@@ -129,10 +129,13 @@ def _show_language_model(scores: dict[str, Any]) -> None:
 def classifier_rows(multi_label: bool, *scores: dict[str, Any]) -> list[tuple[str, ...]]:
     """A row for each measure that applies, with a column for each model's scores."""
     several = multi_label or scores[0]["multi_label_data"]
+    abstains = any(one["answered"] < 1 for one in scores)
     measures = [
         ("examples", "examples", ",", True),
-        ("precision at 1", "precision_at_1", ".1%", several),
+        ("precision at 1", "precision_at_1", ".1%", several or abstains),
         ("whole set right" if several else "accuracy", "accuracy", ".1%", True),
+        ("answered", "answered", ".1%", abstains),
+        ("answers right", "micro_precision", ".1%", abstains),
         ("micro F1", "micro_f1", ".3f", several),
         ("macro F1", "macro_f1", ".3f", True),
         ("log loss", "log_loss", ".3f", True),

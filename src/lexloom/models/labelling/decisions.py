@@ -23,7 +23,8 @@ class DecisionRule(NamedTuple):
     def of(cls, model: Labeller) -> "DecisionRule":
         if (threshold := model.threshold_) is None:
             return cls(model.multi_label_, NO_THRESHOLD, np.inf)
-        return cls(model.multi_label_, float(model.floor_ or NO_THRESHOLD), float(threshold))
+        for_any = float(threshold) if model.multi_label_ else np.inf
+        return cls(model.multi_label_, float(model.floor_ or NO_THRESHOLD), for_any)
 
 
 @kernel
@@ -69,14 +70,14 @@ def _marked(rule: DecisionRule, predictions: Predictions, threshold: float | Non
 def one_label(
     model: Labeller, predictions: Predictions, threshold: float | None = None
 ) -> np.ndarray:
-    """Each text's likeliest label, or None where that does not pass `threshold`."""
+    """Each text's likeliest label, or None where that is below `threshold` or the model's own."""
     probabilities = predictions.probabilities
     # NumPy's argmax is slow along rows as short as two.
     two = probabilities.shape[1] == 2
     labels = model.classes_.take(
         probabilities[:, 1] > probabilities[:, 0] if two else probabilities.argmax(axis=1)
     )
-    if threshold is None:
+    if threshold is None and not model.floor_:
         return labels
     passed = choose(model, predictions, threshold).any(axis=1)
     return np.where(passed, labels.astype(object), np.array(None))

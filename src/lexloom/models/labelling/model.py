@@ -33,7 +33,7 @@ class LabellingModel(BaseModel):
 
     @property
     def threshold_(self) -> float | None:
-        """The probability from which a multi-label `predict` gives a label. Otherwise None."""
+        """The probability from which `predict` gives a label. None if it gives the likeliest."""
         raise NotImplementedError
 
     @property
@@ -44,7 +44,7 @@ class LabellingModel(BaseModel):
 
     @property
     def floor_(self) -> float:
-        """Below this a multi-label `predict` gives no label at all, not even the likeliest."""
+        """Below this `predict` gives no label at all, not even the likeliest."""
         return 0.0
 
     @property
@@ -74,7 +74,7 @@ class LabellingModel(BaseModel):
         return self._joined(texts, lambda predictions: predictions.probabilities, empty)
 
     def predict(self, texts: Iterable[str], threshold: float | None = None) -> Any:
-        """An array of labels, with None where the likeliest does not pass `threshold`.
+        """An array of labels, with None where the likeliest is below `threshold`, or `floor_`.
 
         A multi-label model gives a list for each text, likeliest first. Without `threshold`, that
         is the likeliest label, unless it is below `floor_`, and any that reaches `threshold_`.

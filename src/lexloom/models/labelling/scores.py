@@ -29,6 +29,8 @@ class ClassifierScores:
     examples: int
     accuracy: float
     precision_at_1: float  # Over the texts that have a label.
+    answered: float  # The share of texts that `predict` gives a label.
+    micro_precision: float  # The share of those labels that are right.
     macro_f1: float
     micro_f1: float
     log_loss: float  # Over the labels that the model has.
@@ -80,12 +82,13 @@ def evaluate_texts(
     truth = read_labels(labels, len(texts)).matched_to(model.classes_.tolist())
     size, sizes = len(truth.classes), np.diff(truth.offsets)
     predicted, hits = np.zeros((2, size), int)
-    columns, start, loss, scored, unknown = [], 0, 0.0, 0, 0
+    columns, start, loss, scored, unknown, answered = [], 0, 0.0, 0, 0, 0
     for first, last in spans(len(texts), _BLOCK_PROBABILITIES // known):
         for predictions in model.map_verdicts(texts[first:last], lambda predictions: predictions):
             probabilities, stop = predictions.probabilities, start + len(predictions.has_features)
             given, chosen = truth.matrix(start, stop, known), choose(model, predictions)
             predicted[:known] += chosen.sum(axis=0)
+            answered += int(chosen.any(axis=1).sum())
             hits[:known] += (chosen & given).sum(axis=0)
             top, rows = probabilities.argmax(axis=1), np.arange(stop - start)
             exact = (chosen == given).all(axis=1) & (given.sum(axis=1) == sizes[start:stop])
@@ -111,6 +114,8 @@ def evaluate_texts(
         examples=len(texts),
         accuracy=float(outcomes.exact.mean()),
         precision_at_1=float(outcomes.right.sum() / max(np.count_nonzero(sizes), 1)),
+        answered=answered / len(texts),
+        micro_precision=float(hits.sum() / max(predicted.sum(), 1)),
         macro_f1=float(f1[present].mean()) if present else 1.0,
         micro_f1=float(2 * hits.sum() / (support.sum() + predicted.sum())) if present else 1.0,
         log_loss=loss / max(scored, 1),
