@@ -59,7 +59,8 @@ def command(
         "down the list, more and more of those are the model's own mistakes."
     )
     suspects = suspects[: top or (None if output else _SHOWN)]
-    columns = record_columns([records[suspect.index] for suspect in suspects]) | {
+    columns = record_columns([records[suspect.index] for suspect in suspects])
+    columns |= {
         "label": [suspect.label for suspect in suspects],
         "suggested_label": [suspect.suggested_label for suspect in suspects],
         "probability": [suspect.probability for suspect in suspects],

@@ -92,7 +92,7 @@ def read_labelled(
     note(stream.summary())
     if records[0].label is not None:
         return records, stream.skipped
-    found = (one._replace(label=label_tokens_in(one.text, model)) for one in records)
+    found = (one._replace(label=tuple(label_tokens_in(one.text, model))) for one in records)
     if not (labelled := [record for record in found if record.label]):
         token = min(model.label_tokens_)
         raise LexloomError(f"No text in {', '.join(data)} has a label such as {token!r}.")
