@@ -6,7 +6,7 @@ import pytest
 from corpora import topics
 from fasttext_files import labelled, trained
 
-from lexloom import TextClassifier
+from lexloom import TextClassifier, TextRegressor
 
 
 @pytest.fixture(autouse=True)
@@ -70,6 +70,25 @@ def test_one_model_may_be_fasttexts(run, prefix):
     )
     gain = 60 * (result["new"]["accuracy"] - result["old"]["accuracy"])
     assert len(result["fixed"]) - len(result["broken"]) == round(gain) < 0
+
+
+def test_regressors_are_evaluated_and_compared(run, refused):
+    texts, labels = topics(60)
+    numbers = [len(label) - 4 for label in labels]  # 0 is a score, and no empty cell.
+    Path("r.csv").write_text("\n".join(["text,score", *map("{},{}".format, texts, numbers), "a,"]))
+    TextRegressor().fit(texts[:3], numbers[:3]).save("weak")
+    (strong := TextRegressor().fit(texts, numbers)).save("strong")
+    scores = vars(strong.evaluate(texts, numbers))
+    skipped = {"skipped": {"rows without a score": 1}}
+    assert json.loads(run("eval strong r.csv --json").stdout) == scores | skipped
+    assert f"Pearson's r {scores['pearson']:.3f}" in rows(run("eval strong r.csv"))
+    Path("one.csv").write_text("text,score\nrain,3\n")
+    assert "Pearson's r - -" in rows(run("compare weak strong one.csv"))
+    assert "is more than chance (paired t-test" in run("compare weak strong r.csv -o c.csv").stdout
+    last = [*csv.DictReader(Path("c.csv").read_text().splitlines())][-1]
+    assert float(last["new_prediction"]) == strong.predict([last["text"]])[0]
+    assert "needs a regressor, but old is a classifier" in refused("compare weak old r.csv")
+    assert "needs a classifier" in refused("eval weak r.csv --precision 0.9")
 
 
 def test_bad_input_is_refused(refused):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from corpora import tagged, topics
-from scipy.stats import binomtest
+from scipy.stats import binomtest, ttest_rel
 
-from lexloom import LexloomError, TextClassifier, compare
+from lexloom import LexloomError, TextClassifier, TextRegressor, compare
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +48,20 @@ def test_labels_may_be_an_indicator_matrix():
     model = TextClassifier().fit(topics(60)[0], np.tile(np.eye(3, dtype=int), (20, 1)))
     change = compare(model, model, topics(2)[0], np.eye(3)[:2])
     assert [row["support"] for row in change.per_label.values()] == [1, 1, 0]
+
+
+def test_regressors_are_compared_by_their_errors():
+    texts, labels = topics(60)
+    numbers = np.array(list(map(len, labels))) + np.random.default_rng(0).normal(size=60)
+    old, new = (TextRegressor().fit(texts[:size], numbers[:size]) for size in (20, 30))
+    texts, numbers = texts[30:], numbers[30:]
+    before, after = ((model.predict(texts) - numbers) ** 2 for model in (old, new))
+    change = compare(old, new, texts, iter(numbers))
+    assert change.p_value == pytest.approx(ttest_rel(before, after).pvalue)
+    assert change.fixed == np.flatnonzero(after < before).tolist()
+    assert change.new == new.evaluate(texts, numbers)
+    same = compare(old, old, texts, numbers)
+    assert (same.fixed, same.broken, same.p_value) == ([], [], 1)
 
 
 def test_bad_input_is_refused(two_topics, topic_model, grammar_model):

@@ -1,15 +1,16 @@
 """Compares two models on the same texts, with a paired test of the difference."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy.special import bdtr
+from scipy.special import bdtr, stdtr
 
 from lexloom.models.labelling.labels import Label, read_labels
 from lexloom.models.labelling.scores import evaluate_texts
-from lexloom.models.protocols import Labeller, require
+from lexloom.models.protocols import Labeller, Regressor, require
+from lexloom.models.regressor.scores import read_scores
 from lexloom.text.inputs import as_list
 
 _COUNTS = ("fixed", "broken", "support")
@@ -17,7 +18,10 @@ _COUNTS = ("fixed", "broken", "support")
 
 @dataclass(frozen=True)
 class Comparison:
-    """A text is right if `predict` gives all its labels and no other, so an abstention is not."""
+    """A text is right if `predict` gives all its labels and no other, so an abstention is not.
+
+    Between regressors, a text is fixed if the new number is nearer, and broken if it is further.
+    """
 
     old: Any  # Each model's scores, as from `evaluate`.
     new: Any
@@ -28,10 +32,19 @@ class Comparison:
     per_label: dict[Label, dict[str, int]] = field(repr=False)  # From the one that loses most.
 
 
+def check_comparable(old: Any, new: Any, names: Sequence[str] = ("old", "new")) -> None:
+    ability = Regressor if isinstance(old, Regressor) else Labeller
+    require(old, ability, "compare", names[0])
+    require(new, ability, f"A comparison with {names[0]}", names[1])
+
+
 def compare(old: Any, new: Any, texts: Iterable[str], labels: Iterable[Any]) -> Comparison:
     """What changes when `new` takes the place of `old`. Labels are matched by their text."""
-    old, new = require(old, Labeller, "compare", "old"), require(new, Labeller, "compare", "new")
-    truth = read_labels(labels, len(texts := as_list(texts, "texts")))
+    check_comparable(old, new)
+    texts = as_list(texts, "texts")
+    if isinstance(old, Regressor):
+        return _of_regressors(old, new, texts, read_scores(labels, len(texts)))
+    truth = read_labels(labels, len(texts))
     old_scores, before = evaluate_texts(old, texts, truth)
     new_scores, after = evaluate_texts(new, texts, truth)
     fixed, broken = map(np.flatnonzero, (after.exact > before.exact, after.exact < before.exact))
@@ -44,3 +57,13 @@ def compare(old: Any, new: Any, texts: Iterable[str], labels: Iterable[Any]) -> 
     }
     indices = fixed.tolist(), broken.tolist()
     return Comparison(old_scores, new_scores, *indices, "McNemar's exact test", p_value, per_label)
+
+
+def _of_regressors(old: Any, new: Any, texts: list[str], truth: np.ndarray) -> Comparison:
+    gains = (old.predict(texts) - truth) ** 2 - (new.predict(texts) - truth) ** 2
+    # Gains that are all the same, as one is, have no standard error to measure them by.
+    t = gains.mean() / gains.std(ddof=1) * len(gains) ** 0.5 if np.ptp(gains) else 0
+    p_value = 2 * float(stdtr(len(gains) - 1, -abs(t))) if t else 1.0
+    scores = old.evaluate(texts, truth), new.evaluate(texts, truth)
+    indices = np.flatnonzero(gains > 0).tolist(), np.flatnonzero(gains < 0).tolist()
+    return Comparison(*scores, *indices, "paired t-test of the squared errors", p_value, {})

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from lexloom.cli.commands.audit import record_columns, write_rows
-from lexloom.cli.commands.eval import classifier_rows, read_labelled
+from lexloom.cli.commands.eval import read_labelled, score_rows
 from lexloom.cli.opening import open_model
 from lexloom.cli.parameters import (
     PATH,
@@ -17,7 +17,7 @@ from lexloom.cli.parameters import (
     verbatim_option,
 )
 from lexloom.cli.terminal import show, show_json, show_table
-from lexloom.models.protocols import Labeller, require
+from lexloom.models.protocols import Regressor
 from lexloom.storage.atomic import check_output, is_stream
 
 _SIGNIFICANCE = 0.05
@@ -40,16 +40,21 @@ def command(
     threads: int | None,
     reading: dict[str, Any],
 ) -> None:
-    """Compare two models on test data: the rows that NEW fixes and breaks, and if it is chance."""
-    from lexloom.models.comparison import compare
+    """Compare two classifiers, or two regressors, on test data.
+
+    It counts the rows that NEW fixes and breaks, and says whether that is more than chance.
+    """
+    from lexloom.models.comparison import check_comparable, compare
 
     if output:
         check_output(output, [*paths, *(data or "-")])
-    old, new = (require(open_model(path, threads), Labeller, "compare", path) for path in paths)
+    old, new = (open_model(path, threads) for path in paths)
+    check_comparable(old, new, paths)
     # A fastText model knows no columns, but only it knows its own label tokens.
-    reader = max(new, old, key=lambda one: (bool(one.label_tokens_), bool(one.text_columns_)))
-    records, skipped = read_labelled(reader, data or ("-",), reading)
-    change = compare(old, new, [one.text for one in records], [one.label for one in records])
+    with_tokens = (model for model in (new, old) if getattr(model, "label_tokens_", None))
+    reader = next(with_tokens, new if new.text_columns_ else old)
+    records, texts, labels, skipped = read_labelled(reader, data or ("-",), reading)
+    change = compare(old, new, texts, labels)
     if output:
         columns = record_columns([records[index] for index in change.broken + change.fixed])
         columns["old_prediction"] = _predicted(old, columns["text"])
@@ -57,19 +62,22 @@ def command(
         columns["change"] = ["broken"] * len(change.broken) + ["fixed"] * len(change.fixed)
         write_rows(output, columns, verbatim)
     if not (output and is_stream(output)):
-        result = asdict(change) | {"multi_label": old.multi_label_ or new.multi_label_}
-        (show_json if as_json else _show)(result | {"skipped": skipped})
+        several = any(getattr(model, "multi_label_", False) for model in (old, new))
+        result = asdict(change) | {"multi_label": several, "skipped": skipped}
+        (show_json if as_json else _show)(result)
 
 
-def _predicted(model: Labeller, texts: list[str]) -> list[Any]:
+def _predicted(model: Any, texts: list[str]) -> list[Any]:
     from lexloom.models.labelling.decisions import predicted
 
+    if isinstance(model, Regressor):
+        return model.score_texts(texts).scores.tolist()
     blocks = model.map_verdicts(texts, lambda block: predicted(model, block, None)[0])
     return [labels for block in blocks for labels in block]
 
 
 def _show(result: dict[str, Any]) -> None:
-    rows = classifier_rows(result["multi_label"], result["old"], result["new"])
+    rows = score_rows(result["multi_label"], result["old"], result["new"])
     show_table([("", "old", "new"), *rows], "<>>")
     show()
     fixed, broken, p_value = len(result["fixed"]), len(result["broken"]), result["p_value"]

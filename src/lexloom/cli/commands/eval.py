@@ -1,5 +1,6 @@
 """`lexloom eval`: how well a model does on data whose answers are known."""
 
+import shlex
 from dataclasses import asdict
 from typing import Any
 
@@ -17,7 +18,7 @@ from lexloom.cli.parameters import (
 from lexloom.cli.terminal import note, show, show_json, show_table
 from lexloom.cli.vector_scores import show_vector_scores
 from lexloom.errors import LexloomError, Option
-from lexloom.models.protocols import Labeller, WordPredictor, require
+from lexloom.models.protocols import Labeller, Regressor, WordPredictor, require
 
 _LISTED_LABELS = 10
 
@@ -50,9 +51,9 @@ def command(
 ) -> None:
     """Measure a model on test data.
 
-    A classifier gets accuracy, scores for each label and its most confused pairs. A language
-    model gets perplexity, with and without unknown words. Other models and vector files are scored
-    on rated word pairs (tiger cat 7.35) or analogy questions (boy girl king queen).
+    A classifier gets accuracy, scores for each label and its most confused pairs. A regressor gets
+    correlations and errors. A language model gets perplexity. Other models and vector files are
+    scored on rated word pairs (tiger cat 7.35) or analogy questions (boy girl king queen).
     """
     if vectors and precision is not None:
         raise click.UsageError("Give either --vectors or --precision, not both.")
@@ -61,43 +62,39 @@ def command(
     model, data = open_model_or_vectors(source, threads), data or ("-",)
     if precision is not None:
         require(model, Labeller, Option("precision"), source)
-    if vectors or not isinstance(model, Labeller | WordPredictor):
+    if vectors or not isinstance(model, Labeller | Regressor | WordPredictor):
         show_vector_scores(model, data, reading, as_json)
     elif isinstance(model, Labeller):
-        scores = _score_classifier(model, data, reading, precision, label)
+        from lexloom.models.labelling.scores import evaluate_texts
+
+        _, texts, labels, skipped = read_labelled(model, data, reading)
+        scores = asdict(evaluate_texts(model, texts, labels, precision, label)[0])
+        scores |= {"multi_label": model.multi_label_, "skipped": skipped}
         (show_json if as_json else _show_classifier)(scores)
+    elif isinstance(model, Regressor):
+        _, texts, labels, skipped = read_labelled(model, data, reading)
+        scores = asdict(model.evaluate(texts, labels)) | {"skipped": skipped}
+        (show_json if as_json else _show_scores)(scores)
     else:
         scores = _score_language_model(model, data, reading)
         (show_json if as_json else _show_language_model)(scores)
 
 
-def _score_classifier(
-    model: Labeller, data: tuple[str, ...], reading: dict[str, Any], *target: Any
-) -> dict[str, Any]:
-    from lexloom.models.labelling.scores import evaluate_texts
-
-    records, skipped = read_labelled(model, data, reading)
-    texts, labels = [one.text for one in records], [one.label for one in records]
-    scores = asdict(evaluate_texts(model, texts, labels, *target)[0])
-    return scores | {"multi_label": model.multi_label_, "skipped": skipped}
-
-
-def read_labelled(
-    model: Labeller, data: tuple[str, ...], reading: dict[str, Any]
-) -> tuple[list[Any], dict[str, int]]:
-    """The records that have a label, and how many were skipped, by reason."""
+def read_labelled(model: Any, data: tuple[str, ...], reading: dict[str, Any]) -> tuple[Any, ...]:
+    """The records that have a label, their texts and labels, and how many were skipped and why."""
     from lexloom.models.labelling.labels import label_tokens_in
 
-    records = list((stream := open_test_data(model, data, reading)).records())
+    stream = open_test_data(model, data, reading)
+    records, skipped = list(stream.records()), stream.skipped
     note(stream.summary())
-    if records[0].label is not None:
-        return records, stream.skipped
-    found = (one._replace(label=tuple(label_tokens_in(one.text, model))) for one in records)
-    if not (labelled := [record for record in found if record.label]):
-        token = min(model.label_tokens_)
-        raise LexloomError(f"No text in {', '.join(data)} has a label such as {token!r}.")
-    rest = len(records) - len(labelled)
-    return labelled, stream.skipped | ({"rows without a label": rest} if rest else {})
+    if records[0].label is None:
+        found = [one._replace(label=tuple(label_tokens_in(one.text, model))) for one in records]
+        if not (records := [record for record in found if record.label]):
+            token = min(model.label_tokens_)
+            raise LexloomError(f"No text in {', '.join(data)} has a label such as {token!r}.")
+        if len(records) < len(found):
+            skipped = skipped | {"rows without a label": len(found) - len(records)}
+    return records, [one.text for one in records], [one.label for one in records], skipped
 
 
 def _score_language_model(
@@ -126,10 +123,11 @@ def _show_language_model(scores: dict[str, Any]) -> None:
     show_table(rows + _skipped(scores), "<>")
 
 
-def classifier_rows(multi_label: bool, *scores: dict[str, Any]) -> list[tuple[str, ...]]:
+def score_rows(multi_label: bool, *scores: dict[str, Any]) -> list[tuple[str, ...]]:
     """A row for each measure that applies, with a column for each model's scores."""
-    several = multi_label or scores[0]["multi_label_data"]
-    abstains = any(one["answered"] < 1 for one in scores)
+    several = multi_label or scores[0].get("multi_label_data")
+    abstains = any(one.get("answered", 1) < 1 for one in scores)
+    unknown = any(one.get("no_known_word") for one in scores)
     measures = [
         ("examples", "examples", ",", True),
         ("precision at 1", "precision_at_1", ".1%", several or abstains),
@@ -140,18 +138,25 @@ def classifier_rows(multi_label: bool, *scores: dict[str, Any]) -> list[tuple[st
         ("macro F1", "macro_f1", ".3f", True),
         ("log loss", "log_loss", ".3f", True),
         ("calibration error", "calibration_error", ".3f", True),
-        ("texts with no known word", "no_known_word", ",", any(s["no_known_word"] for s in scores)),
+        ("texts with no known word", "no_known_word", ",", unknown),
+        ("Pearson's r", "pearson", ".3f", True),
+        ("Spearman's rho", "spearman", ".3f", True),
+        ("root mean squared error", "rmse", ",.4g", True),
+        ("mean absolute error", "mae", ",.4g", True),
     ]
     return [
-        (name, *(format(one[key], style) for one in scores))
+        (name, *("-" if one[key] is None else format(one[key], style) for one in scores))
         for name, key, style, applies in measures
-        if applies
+        if applies and key in scores[0]
     ]
+
+
+def _show_scores(scores: dict[str, Any]) -> None:
+    show_table([*score_rows(scores.get("multi_label", False), scores), *_skipped(scores)], "<>")
 
 
 def _show_classifier(scores: dict[str, Any]) -> None:
-    show_table([*classifier_rows(scores["multi_label"], scores), *_skipped(scores)], "<>")
-
+    _show_scores(scores)
     if scores["precision"] is not None:
         show()
         show(_threshold_advice(scores))
@@ -185,7 +190,8 @@ def _threshold_advice(scores: dict[str, Any]) -> str:
     answers = "likeliest labels" if scores["multi_label"] else "answers"
     flag, verb = "--threshold", "answers"
     if (label := scores["label"]) is not None:
-        answers, flag, verb = f"{label!r} answers", "filter --min-probability", "keeps"
+        answers, verb = f"{label!r} answers", "keeps"
+        flag = f"filter --label {shlex.quote(str(label))} --min-probability"
     aim = f"{100 * scores['precision']:g}% of the {answers} right"
     if scores["threshold"] is None:
         return (

@@ -78,8 +78,8 @@ def threshold_to_save(blocks: Sequence[Answers], precision: float, announce: boo
         log.info(f"To get {aim}, the model's threshold is {threshold}. It answers {share}.")
     elif announce:
         log.warning(
-            f"The model cannot promise to get {aim}: {len(highest):,} validation texts support at "
-            f"most {int(100 * bounds.max(initial=0))}%. So it gives no label at all, unless you "
+            f"The model cannot promise to get {aim}: validation, on {len(highest):,} texts, shows "
+            f"at most {int(100 * bounds.max(initial=0))}%. So it gives no label unless you "
             "give it a threshold. Label more texts, or ask for less."
         )
     return threshold
