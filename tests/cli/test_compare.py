@@ -63,7 +63,9 @@ def test_one_model_may_be_fasttexts(run, prefix):
     Path("test.txt").write_text("".join(map(f"{prefix}{{}} {{}}\n".format, labels, texts)), "utf-8")
     own = [prefix.replace("__label__", "") + label for label in labels]
     TextClassifier().fit(texts[:7], own[:7]).save("weak")
-    result = json.loads(run("compare m.bin weak test.txt --json").stdout)
+    result = json.loads(run("compare m.bin weak test.txt --json -o c.jsonl").stdout)
+    first = json.loads(Path("c.jsonl").read_text("utf-8").splitlines()[0])
+    assert first["label"] in (first["old_prediction"], [first["old_prediction"]])
     assert (
         result["old"]["accuracy"]
         == json.loads(run("eval m.bin test.txt --json").stdout)["accuracy"]

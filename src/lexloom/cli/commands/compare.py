@@ -53,10 +53,11 @@ def command(
     # A fastText model knows no columns, but only it knows its own label tokens.
     with_tokens = (model for model in (new, old) if getattr(model, "label_tokens_", None))
     reader = next(with_tokens, new if new.text_columns_ else old)
-    records, texts, labels, skipped = read_labelled(reader, data or ("-",), reading)
+    records, texts, labels, skipped = read_labelled(reader, data or ("-",), reading, bool(output))
     change = compare(old, new, texts, labels)
     if output:
-        columns = record_columns([records[index] for index in change.broken + change.fixed])
+        rows = change.broken + change.fixed
+        columns = record_columns([records[row]._replace(label=labels[row]) for row in rows])
         columns["old_prediction"] = _predicted(old, columns["text"])
         columns["new_prediction"] = _predicted(new, columns["text"])
         columns["change"] = ["broken"] * len(change.broken) + ["fixed"] * len(change.fixed)

@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import asdict
+from itertools import compress
 from typing import Any
 
 import click
@@ -80,21 +81,26 @@ def command(
         (show_json if as_json else _show_language_model)(scores)
 
 
-def read_labelled(model: Any, data: tuple[str, ...], reading: dict[str, Any]) -> tuple[Any, ...]:
-    """The records that have a label, their texts and labels, and how many were skipped and why."""
+def read_labelled(
+    model: Any, data: tuple[str, ...], reading: dict[str, Any], with_records: bool = False
+) -> tuple[list[Any], list[str], list[Any], dict[str, int]]:
+    """The labelled rows' records, which are slow to make, texts and labels; and the skipped."""
     from lexloom.models.labelling.labels import label_tokens_in
 
     stream = open_test_data(model, data, reading)
-    records, skipped = list(stream.records()), stream.skipped
+    records = list(stream.records()) if with_records else []
+    texts = [record.text for record in records] or list(stream.texts)
+    labels, skipped = [record.label for record in records] or stream.labels, stream.skipped
     note(stream.summary())
-    if records[0].label is None:
-        found = [one._replace(label=tuple(label_tokens_in(one.text, model))) for one in records]
-        if not (records := [record for record in found if record.label]):
+    if not labels or labels[0] is None:
+        found = [label_tokens_in(text, model) for text in texts]
+        records, texts = list(compress(records, found)), list(compress(texts, found))
+        if not (labels := list(filter(None, found))):
             token = min(model.label_tokens_)
             raise LexloomError(f"No text in {', '.join(data)} has a label such as {token!r}.")
-        if len(records) < len(found):
-            skipped = skipped | {"rows without a label": len(found) - len(records)}
-    return records, [one.text for one in records], [one.label for one in records], skipped
+        if len(texts) < len(found):
+            skipped = skipped | {"rows without a label": len(found) - len(texts)}
+    return records, texts, labels, skipped
 
 
 def _score_language_model(
