@@ -271,7 +271,7 @@ def test_a_textbook_classifier_keeps_its_label_colours():
 
 
 def test_a_report_on_the_training_data_says_so(open_page, monkeypatch, topic_model):
-    monkeypatch.setattr("lexloom.viz.report.classifier._MOST_ROWS", 50)
+    monkeypatch.setattr("lexloom.viz.report.classifier.MOST_ROWS", 50)
     texts, labels = topics(300)
     page = open_page(report_html(topic_model, texts[::-1], labels[::-1]))
     assert page.inner_text(".caution").startswith(
@@ -372,7 +372,7 @@ def test_a_model_trained_on_windows_takes_windows_or_text():
 
 
 def test_much_data_and_long_texts_give_a_small_page(monkeypatch, topic_model, grammar_model):
-    monkeypatch.setattr("lexloom.viz.report.classifier._MOST_ROWS", 500)
+    monkeypatch.setattr("lexloom.viz.report.classifier.MOST_ROWS", 500)
     monkeypatch.setattr("lexloom.viz.report.classifier._MOST_LISTED_CHARACTERS", 150_000)
     html = report_html(topic_model, ["rain cloud " * 100] * 2000, ["food"] * 2000)
     assert "a random 500 of 2,000 texts" in html and "500 mistakes" in html

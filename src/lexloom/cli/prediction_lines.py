@@ -11,7 +11,7 @@ import numpy as np
 from lexloom.cli.terminal import printable, to_json
 from lexloom.errors import Option
 from lexloom.models.labelling.decisions import passes, predicted
-from lexloom.models.protocols import Labeller, Model, Predictions, WordPredictor, require
+from lexloom.models.protocols import Labeller, Model, Predictions, Regressor, WordPredictor, require
 
 # One text's labels or words with their probabilities, best first.
 Ranking = Iterable[tuple[Any, float]]
@@ -40,7 +40,10 @@ def prediction_lines(
             line("word", suggest(text, prefix=prefix or ""), known)
             for text, known in zip(texts, model.known_words(texts).tolist(), strict=True)
         )
-    labeller = require(model, Labeller, "predict" if threshold is None else Option("threshold"))
+    if isinstance(model, Regressor) and threshold is None and k is None:
+        return lambda texts: _score_lines(model, texts, as_json)
+    needed_by = Option("threshold") if threshold is not None else "-k" if k else "predict"
+    labeller = require(model, Labeller, needed_by)
 
     def lines(predictions: Predictions) -> list[str]:
         rankings = _rankings(labeller, predictions, k, threshold)
@@ -53,6 +56,13 @@ def prediction_lines(
         return list(map(functools.partial(line, "label"), rankings, known.tolist()))
 
     return lambda texts: chain.from_iterable(labeller.map_verdicts(texts, lines))
+
+
+def _score_lines(model: Regressor, texts: Sequence[str], as_json: bool) -> Iterable[str]:
+    rows = zip(*(column.tolist() for column in model.score_texts(texts)), strict=True)
+    if as_json:
+        return (f'{{"score": {score}, "known_words": {known}}}' for score, known, _ in rows)
+    return (f"{s:.6g}" + ("" if known and has else "\t(no known word)") for s, known, has in rows)
 
 
 def _rankings(

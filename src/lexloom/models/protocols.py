@@ -160,6 +160,7 @@ _NOUNS: dict[Any, str] = {
     Regressor: "a regressor",
     WordPredictor: "a language model",
     (Labeller, WordPredictor): "a classifier or a language model",
+    (Labeller, Regressor, WordPredictor): "a classifier, a regressor or a language model",
     Embedder: "a model that embeds texts",
     Exportable: "a model that lexloom trained",
 }

@@ -33,7 +33,7 @@ def _environment() -> jinja2.Environment:
 
 def _number(value: float) -> str:
     """A count in full, and any other number to about three figures."""
-    return f"{value:,.0f}" if isinstance(value, int) or 100 <= value < 1e9 else f"{value:#.3g}"
+    return f"{value:,.0f}" if isinstance(value, int) or 100 <= abs(value) < 1e9 else f"{value:#.3g}"
 
 
 def _brief(count: int) -> str:

@@ -63,8 +63,9 @@ function classify(text, k = 1) {
   return listed(wasm.classify(write(text), checked(k)), (at) => [labels[ids[at]], values[at]]);
 }
 
-/** A label, or null if none passes the threshold. A multi-label model gives a list. */
+/** A label, or null if none passes the threshold. A multi-label model gives a list, and a regressor a number. */
 function predict(text, threshold = null, ...more) {
+  if (!labels) return values[wasm.predict(write(text)) - 1];
   // `texts.map(predict)` would pass each index as the threshold.
   if (more.length) throw new TypeError("Too many arguments. With map, write texts.map((text) => predict(text)).");
   if (threshold !== null && !(typeof threshold === "number" && threshold >= 0 && threshold <= 1)) {

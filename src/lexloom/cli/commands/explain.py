@@ -1,16 +1,13 @@
 """`lexloom explain`: the words behind one decision, or behind each label."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from lexloom.cli.opening import open_model
 from lexloom.cli.parameters import COUNT, json_option, model_argument
 from lexloom.cli.terminal import show, show_json, show_table
-from lexloom.models.protocols import Explainer, Labeller, require
-
-if TYPE_CHECKING:
-    from lexloom import TextClassifier
+from lexloom.models.protocols import Explainer, Labeller, Regressor, require
 
 _FEATURES_A_LABEL = 10
 
@@ -28,15 +25,17 @@ _FEATURES_A_LABEL = 10
 def command(
     model_path: str, text: str | None, label: str | None, top: int | None, as_json: bool
 ) -> None:
-    """Show which words decide a classifier's labels.
+    """Show which words decide a classifier's labels, or a regressor's score.
 
-    With --text, each word's and phrase's exact share of the label's score. Without it, the
-    strongest features of each label.
+    With --text, each word's and phrase's exact share of the score. Without it, the strongest
+    features of each label, or those that most raise and lower a regressor's score.
     """
-    model = require(open_model(model_path), Labeller, "explain", model_path)
-    require(model, Explainer, "explain", model_path)
-    # A model trained in Python may have labels that are not strings.
-    label = None if label is None else model.classes_.item(model.label_index(label))
+    model = open_model(model_path)
+    if label is not None or not isinstance(model, Regressor):
+        for ability in Labeller, Explainer:
+            require(model, ability, "explain" if label is None else "explain --label", model_path)
+        # A model trained in Python may have labels that are not strings.
+        label = None if label is None else model.classes_.item(model.label_index(label))
     if text is None:
         strongest = _strongest(model, label, top or _FEATURES_A_LABEL)
         (show_json if as_json else _show_strongest)(strongest)
@@ -44,25 +43,31 @@ def command(
         (show_json if as_json else _show_decision)(_decision(model, text, label, top))
 
 
-def _strongest(model: "TextClassifier", label: Any, top: int) -> dict[str, Any]:
-    def features(label: Any) -> list[dict[str, Any]]:
-        return [{"feature": name, "evidence": e} for name, e in model.top_features(label, top)]
+def _strongest(model: Any, label: Any, top: int) -> dict[str, Any]:
+    def entry(label: Any, found: list[tuple[str, float]]) -> dict[str, Any]:
+        return {"label": label, "features": [{"feature": n, "evidence": e} for n, e in found]}
 
+    if isinstance(model, Regressor):
+        sides = {"higher": model.top_features(top, 1), "lower": model.top_features(top, -1)}
+        return {"labels": list(map(entry, sides, sides.values()))}
     labels = model.classes_.tolist() if label is None else [label]
-    return {"labels": [{"label": label, "features": features(label)} for label in labels]}
+    return {"labels": [entry(label, model.top_features(label, top)) for label in labels]}
 
 
-def _decision(model: "TextClassifier", text: str, label: Any, top: int | None) -> dict[str, Any]:
-    probabilities = dict(model.classify(text, len(model.classes_)))
-    label = next(iter(probabilities)) if label is None else label
-    shares = model.explain(text, label)
+def _decision(model: Any, text: str, label: Any, top: int | None) -> dict[str, Any]:
+    if not isinstance(model, Regressor):
+        probabilities = dict(model.classify(text, len(model.classes_)))
+        label = next(iter(probabilities)) if label is None else label
+        answer = {"label": label, "probability": probabilities[label]}
+        shares, baseline = model.explain(text, label), model.baseline(label)
+    else:
+        answer = {"score": model.score_texts([text]).scores.item()}
+        shares, baseline = model.explain(text), model.baseline()
     # Evidence against the label matters as much as evidence for it.
     largest = set(sorted(shares, key=lambda pair: -abs(pair[1]))[:top])
-    return {
-        "label": label,
-        "probability": probabilities[label],
+    return answer | {
         "known_words": int(model.known_words([text])[0]),
-        "baseline": model.baseline(label),
+        "baseline": baseline,
         "shares": [{"feature": name, "share": s} for name, s in shares if (name, s) in largest],
         "other_features": sum((pair[1] for pair in shares if pair not in largest), 0.0),
     }
@@ -79,9 +84,10 @@ def _show_strongest(strongest: dict[str, Any]) -> None:
 
 def _show_decision(decision: dict[str, Any]) -> None:
     remark = "" if decision["known_words"] else " (no known word)"
-    show(f"{decision['label']}, with probability {decision['probability']:.4f}{remark}")
+    answer = "{score:.6g}" if "score" in decision else "{label}, with probability {probability:.4f}"
+    show(answer.format(**decision) + remark)
     if not decision["shares"]:
-        return  # The answer is then the labels' frequencies, in which the baseline has no part.
+        return  # The answer is then the training data's average, not the baseline.
     rows = [(share["share"], share["feature"]) for share in decision["shares"]]
     if decision["other_features"]:
         rows.append((decision["other_features"], "(other features)"))

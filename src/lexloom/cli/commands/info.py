@@ -28,6 +28,8 @@ def command(model_path: str, as_json: bool) -> None:
     if labels := info.get("labels"):
         more = ", ..." if len(labels) > _LISTED_LABELS else ""
         show(f"Labels: {', '.join(map(str, labels[:_LISTED_LABELS]))}{more}")
+    if "score_range" in info:
+        show("Scores: {:g} to {:g}".format(*info["score_range"]))
     if columns := info.get("text_columns"):
         show(f"Text columns: {', '.join(columns)}")
     if "history" in info:

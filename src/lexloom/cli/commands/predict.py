@@ -1,4 +1,4 @@
-"""`lexloom predict`: labels or next words, with one result for each record."""
+"""`lexloom predict`: labels, scores or next words, with one result for each record."""
 
 import os
 import sys
@@ -59,7 +59,7 @@ def command(
     reading: dict[str, Any],
     **writing: Any,
 ) -> None:
-    """Predict labels, or next words.
+    """Predict labels, scores or next words.
 
     Each record of INPUT gets one line, in order. No INPUT, or -, is standard input. A multi-label
     model gives all the labels that it predicts, unless -k says how many.

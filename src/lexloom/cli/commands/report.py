@@ -40,7 +40,7 @@ def command(
     """Write one page that explains a model, and opens offline.
 
     It holds a map of the words and the training curves. DATA adds scores, and a classifier's most
-    confident mistakes or the lines that most surprise a language model.
+    confident mistakes, a regressor's worst misses or the lines that most surprise a language model.
     """
     from lexloom.cli.window_files import are_windows, windows_over
     from lexloom.viz import save_report

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lexloom.models.bag.defaults import TextShape
+from lexloom.models.bag.defaults import DataSettings, TextShape
 from lexloom.models.bag.weighting import Weighting
 from lexloom.training.run import GradientSettings, Run
 
@@ -10,18 +10,19 @@ from lexloom.training.run import GradientSettings, Run
 # the overall mean, and the additive smoothing of that mean, in texts.
 BOOST, SMOOTHING = 2.0, 2.0
 HUBER_DELTA = 1.5  # In standard deviations.
-VALIDATED = 3000  # Texts enough to measure the slope within a few percent.
 
 
 def weighting(shape: TextShape) -> Weighting:
     return Weighting(idf_power=1, phrase=0.85, subword=1.2 * shape.subword_weight(), missing=0.7)
 
 
-def for_training(run: Run[Any], shape: TextShape) -> GradientSettings:
-    epochs = run.choose("epochs", min(max(round(400 / shape.texts**0.5), 3), 8))
-    # The epochs' summed rate acts as the inverse of a ridge penalty. More text needs less of it.
+def settle(run: Run[Any], shape: TextShape) -> tuple[DataSettings, GradientSettings]:
+    fraction = round(min(0.3, 3000 / shape.texts), 8)  # Enough for the slope, within about 3%.
+    epochs = run.choose("epochs", min(max(round(150 / shape.texts**0.5), 3), 8))
+    # The epochs' summed rate acts as the inverse of a ridge penalty. More text needs a lower one.
     rate = min(min(max(15 / shape.texts**0.25, 0.6), 1.8) / epochs, 0.5)
     optimizer = run.options.optimizer
     batch_size = run.choose("batch_size", 32 if optimizer == "adamw" else 1)
-    rate = {"auto": rate, "sgd": rate / 10, "adamw": rate / 2}[optimizer] / batch_size**0.5
-    return run.settle(GradientSettings(optimizer, batch_size, epochs, rate, 0.0, 0.0))
+    rate = {"auto": rate, "sgd": rate / 4, "adamw": rate / 2}[optimizer] / batch_size**0.5
+    descent = GradientSettings(optimizer, batch_size, epochs, rate, 0.0, 0.0)
+    return run.settle(shape.settings(fraction)), run.settle(descent)

@@ -1,4 +1,4 @@
-"""Trains a regressor on standardised scores, and calibrates it by cross-validation."""
+"""Trains a regressor on standardised scores, and calibrates it on held-out texts."""
 
 import logging
 from typing import Any, NamedTuple
@@ -20,7 +20,9 @@ from lexloom.models.regressor import defaults
 from lexloom.models.regressor.scores import RegressorScores, find_outliers, read_scores
 from lexloom.nn.pooling import WEIGHTED
 from lexloom.runtime.threads import run_tasks
-from lexloom.training.holdout import deal_folds
+from lexloom.text.corpus import Corpus
+from lexloom.text.features import Bags
+from lexloom.training.holdout import hold_out
 from lexloom.training.run import Run
 
 _log = logging.getLogger("lexloom")
@@ -42,109 +44,90 @@ class Scale(NamedTuple):
         return np.clip(self.gain * logits.astype(float) + self.shift, self.lowest, self.highest)
 
 
+class _Sample(NamedTuple):
+    bags: Bags
+    scores: np.ndarray
+    weights: np.ndarray
+
+
 class Learner:
-    """One network learns from every text. Beside it, each fold has one that lacks the fold."""
+    """One network learns from every text. A second lacks the held-out ones, to calibrate on."""
 
     accuracy, finishing_share = False, 0.0
 
     def __init__(self, run: Run[Any], texts: Any, scores: Any, valid: Any, sample_weight: Any):
         corpus, self.summary = read_texts(run, texts)
         self._run, self._shape = run, (shape := TextShape.of(corpus))
-        self._scores = scores = read_scores(scores, shape.texts)
-        weights = sample_weights(sample_weight, shape.texts) * (np.diff(corpus.offsets) > 0)
-        if not len(train := np.flatnonzero(weights)):
-            raise LexloomError("Every text is empty or has the weight 0: nothing is left to learn.")
-        weights[train[find_outliers(scores[train], "left out of training")]] = 0
-        train, self._weights = np.flatnonzero(weights), weights / weights[weights > 0].mean()
-        mean = float(np.average(scores, weights=weights))
-        spread = float(np.average((scores - mean) ** 2, weights=weights)) ** 0.5
-        self._scale = Scale(spread, mean, scores[train].min(), scores[train].max(), mean)
-        if not spread or self._scale.lowest == self._scale.highest:
-            raise LexloomError(f"Every text has the score {mean:g}, so there is nothing to learn.")
-        self._targets = ((scores.clip(*self._scale[2:4]) - mean) / spread).astype(float32)
-
-        fraction = round(min(0.2, defaults.VALIDATED / len(train)), 8)
-        settings, descent = self.settings = (
-            run.settle(shape.settings(fraction)),
-            defaults.for_training(run, shape),
-        )
+        self._scores, weights, self._scale = _read(corpus, scores, sample_weight)
+        self.settings = settings, self._descent = defaults.settle(run, shape)
         self.features, self.examples = extract_features(run, corpus, shape, settings, 1, 1)
-        folds = []
-        if fraction := settings.valid_fraction:
-            count = max(round(1 / max(fraction, 1 / len(train))), 2)
-            fold_of, distinct = deal_folds(corpus, train, scores, count, run.options.seed)
-            wanted = min(count, max(round(defaults.VALIDATED * count / len(train)), 1), 10)
-            folds = [fold_of == fold for fold in range(wanted) if fold_of.any()]
-        self._held_out = [train[fold & distinct] for fold in folds]
-        self._bags = list(map(self.examples.gather, self._held_out))
-        self._valid = None
-        if valid is not None:
-            examples, chosen = read_validation(run, corpus, self.features, valid)
-            truth = read_scores(valid[1], len(examples.sizes))
-            chosen = chosen[~find_outliers(truth, "left out of validation")[chosen]]
-            self._valid = (examples.gather(chosen), truth[chosen]) if len(chosen) else None
-
+        self._valid = None if valid is None else self._read_valid(corpus, valid)
+        fraction, unused = settings.valid_fraction, np.flatnonzero(weights == 0)
+        held, copies = hold_out(corpus, weights > 0, fraction, run.options.seed, unused)
+        self._held_out = _Sample(self.examples.gather(held), self._scores[held], weights[held])
         # A heavy text takes several steps an epoch, as one large step would overshoot.
-        self._repeats = np.maximum(self._weights.round(), self._weights > 0).astype(int)
-        self._order = np.repeat(np.arange(shape.texts), self._repeats)
-        self._descent = descent._replace(batch_size=min(descent.batch_size, len(self._order)))
+        repeats = np.maximum(weights.round(), 1).astype(int)
+        self._weights = (weights / repeats).astype(float32)
+        train = np.flatnonzero(weights)
+        self._order = np.repeat(train, repeats[train])
         self.examples_per_epoch = len(self._order)
         self.steps_per_epoch = -(-len(self._order) // self._descent.batch_size)
-        self.schedule = run.schedule(descent, warmup=0, keep_best=self._valid is not None)
-        parts = run_tasks(self._start, [train, *(train[~fold] for fold in folds)], run.threads)
-        self.networks, self._optimizers, (self.texts, *_), (self.effects, *_) = zip(
-            *parts, strict=True
+        self.schedule = run.schedule(self._descent, warmup=0, keep_best=self._valid is not None)
+
+        splits = [train, np.setdiff1d(train, copies)] if len(held) else [train]
+        self.networks, self._optimizers, self.counts = zip(
+            *run_tasks(self._start, splits, run.threads), strict=True
         )
         numbered, self.tally = list(enumerate(self._optimizers)), self._optimizers[0].tally
         self.weights = {f"{at}/{key}": a for at, one in numbered for key, a in one.weights.items()}
         self.state = {f"{at}/{key}": a for at, one in numbered for key, a in one.state.items()}
 
-    def _start(self, chosen: np.ndarray) -> tuple[BagNetwork, Optimizer, np.ndarray, np.ndarray]:
+    def _read_valid(self, corpus: Corpus, valid: Any) -> _Sample | None:
+        examples, chosen = read_validation(self._run, corpus, self.features, valid)
+        scores = read_scores(valid[1], len(examples.sizes))
+        if not len(chosen := chosen[~find_outliers(scores, "left out of validation")[chosen]]):
+            return None
+        return _Sample(examples.gather(chosen), scores[chosen], np.ones(len(chosen)))
+
+    def _start(self, chosen: np.ndarray) -> tuple[BagNetwork, Optimizer, tuple[np.ndarray, ...]]:
         """For these texts. Last come each feature's texts, and the size of their mean target."""
-        targets, size = self._targets, len(self.features)
-        ranked = chosen[np.argsort(targets[chosen], kind="stable")]
+        targets = ((self._scores - self._scale.mean) / self._scale.gain).astype(float32)
+        ranked, size = chosen[np.argsort(targets[chosen], kind="stable")], len(self.features)
         groups = np.array_split(ranked, min(_QUANTILES, len(ranked)))
-        counts = document_frequencies(self.examples, groups, size, 1)
+        counts = document_frequencies(self.examples, groups, size, self._run.threads)
         texts, means = counts.sum(axis=0), np.array([targets[group].mean() for group in groups])
-        effects = abs((means - targets[chosen].mean()) @ counts) / (texts + defaults.SMOOTHING)
+        # Rarer ones would have no row without the held-out texts, to which they must look unknown.
+        texts[texts < self.settings[0].min_count] = 0
+        effects = abs(means @ counts) / (texts + defaults.SMOOTHING)
         weighting, boosts = defaults.weighting(self._shape), 1 + defaults.BOOST * effects
         squares = weighting.squared_weights(self.features, texts, len(chosen), boosts)
         layers = Layers(FullTable(np.zeros((size, 1), float32)))
         network = BagNetwork(layers, np.zeros(1, float32), *squares, WEIGHTED)
-        weights = np.zeros(len(targets), float32)
-        weights[chosen] = self._weights[chosen] / self._repeats[chosen]
-        loss = Huber(float32(defaults.HUBER_DELTA), targets.min(), targets.max())
+        # Both networks take the same steps, in which the texts that one lacks weigh nothing.
+        weights = self._weights * np.isin(np.arange(len(targets)), chosen)
         goal = Targets(targets, np.arange(len(targets) + 1), weights, len(targets))
+        loss = Huber(float32(defaults.HUBER_DELTA), targets.min(), targets.max())
         seed = self._run.options.seed
         optimizer = Optimizer(network, loss, self.examples, goal, self._descent, seed)
-        optimizer.use_weights(network, frozen=chosen[:0])
-        return network, optimizer, texts, effects
+        optimizer.use_weights(network, frozen=np.flatnonzero(texts == 0))
+        return network, optimizer, (texts, effects)
 
     def identity(self) -> dict[str, Any]:
         """What a resumed run must have in common with the one that it goes on from."""
         words, bags = self.features.vocabulary.spellings.keys, self.examples.bags
-        identity = {"training data": [words, *bags[:2], self._scores, self._weights]}
-        if self._valid:
-            (rows, offsets, *_), truth = self._valid
-        return identity | {"validation data": [rows[: offsets[-1]], truth] if self._valid else []}
+        training, valid = [words, *bags[:2], self._scores, self._weights, self._order], self._valid
+        validation = [valid.bags.rows[: valid.bags.offsets[-1]], valid.scores] if valid else []
+        return {"training data": training, "validation data": validation}
 
     def take_steps(self, first_step: int, rates: np.ndarray) -> None:
         threads, optimizers = self._run.threads, self._optimizers
         arguments = self._order, first_step, rates, max(threads // len(optimizers), 1)
         run_tasks(lambda optimizer: optimizer.take_steps(*arguments), optimizers, threads)
 
-    def _out_of_fold(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The held-out texts' logits, scores and weights."""
-        logits = (
-            one.logits(bags, 1)[:, 0]
-            for one, bags in zip(self.networks[1:], self._bags, strict=True)
-        )
-        chosen = np.concatenate([self._order[:0], *self._held_out])
-        return np.concatenate([[], *logits]), self._scores[chosen], self._weights[chosen]
-
     def calibrated(self) -> Scale:
         """Regress the held-out scores on their logits. The clipping makes it take several steps."""
-        (logits, truth, weights), scale = self._out_of_fold(), self._scale
+        (bags, truth, weights), scale = self._held_out, self._scale
+        logits = self.networks[-1].logits(bags, 1)[:, 0]
         inputs, start = np.array([logits, np.ones(len(logits))]), np.array(scale[:2])
         hessian = (inputs * weights) @ inputs.T + _PRIOR * np.eye(2)
         for _ in range(20):
@@ -153,25 +136,36 @@ class Learner:
             scale = scale._replace(gain=max(scale.gain - step[0], 0), shift=scale.shift - step[1])
         return Scale(*map(float, scale))
 
-    def _validated(self) -> tuple[np.ndarray, np.ndarray]:
-        """Predictions and the truth, for the given validation texts or else the held-out ones."""
-        if self._valid:
-            logits, truth = self.networks[0].logits(self._valid[0], 1)[:, 0], self._valid[1]
-        else:
-            logits, truth, _ = self._out_of_fold()
-        return self.calibrated().scores(logits), truth
+    def _validated(self) -> RegressorScores | None:
+        bags, truth, _ = self._valid or self._held_out
+        logits = self.networks[0 if self._valid else -1].logits(bags, 1)[:, 0]
+        return RegressorScores.of(self.calibrated().scores(logits), truth) if len(truth) else None
 
     def validate(self) -> tuple[float, None] | None:
         """The mean squared error over the training scores' variance."""
-        errors = np.subtract(*self._validated()) / self._scale.gain
-        return (float(np.mean(errors**2)), None) if len(errors) else None
+        scores = self._validated()
+        return scores and ((scores.rmse / self._scale.gain) ** 2, None)
 
     def finish(self, epochs: int) -> None:
-        if not len((validated := self._validated())[0]):
-            return
-        scores = RegressorScores.of(*validated)
-        found = f"On {scores.examples:,} validation texts, Pearson's r is {scores.pearson or 0:.3f}"
-        if (scores.pearson or 0) * scores.examples**0.5 > _STANDARD_ERRORS:
-            _log.info(f"{found} and the RMSE is {scores.rmse:.3g}.")
-        else:
-            _log.warning(f"{found}, which chance may give. Check the columns, or add examples.")
+        if scores := self._validated():
+            pearson = scores.pearson or 0
+            found = f"On {scores.examples:,} validation texts, Pearson's r is {pearson:.3f}"
+            if pearson * scores.examples**0.5 > _STANDARD_ERRORS:
+                _log.info(f"{found} and the RMSE is {scores.rmse:.3g}.")
+            else:
+                _log.warning(f"{found}, which chance may give. Check the columns, or add examples.")
+
+
+def _read(corpus: Corpus, given: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray, Scale]:
+    """The scores, weights that average 1 where they count, and the scale that standardises."""
+    scores = read_scores(given, len(corpus.offsets) - 1)
+    weights = sample_weights(sample_weight, len(scores)) * (np.diff(corpus.offsets) > 0)
+    if not len(used := np.flatnonzero(weights)):
+        raise LexloomError("Every text is empty or has the weight 0: nothing is left to learn.")
+    weights[used[find_outliers(scores[used], "left out of training")]] = 0
+    lowest, highest = scores[weights > 0].min(), scores[weights > 0].max()
+    mean = np.average(scores := scores.clip(lowest, highest), weights=weights)
+    spread = np.average((scores - mean) ** 2, weights=weights) ** 0.5
+    if lowest == highest or not spread:
+        raise LexloomError(f"Every text has the score {mean:g}, so there is nothing to learn.")
+    return scores, weights / weights[weights > 0].mean(), Scale(spread, mean, lowest, highest, mean)

@@ -10,7 +10,7 @@ import numpy as np
 from lexloom.errors import LexloomError
 from lexloom.models.bag.explanation import TYPICAL_LENGTH, feature_shares, strongest_features
 from lexloom.models.bag.fitted import FittedBag, rounded, shareable_phrases, with_subwords_folded
-from lexloom.models.bag.network import BagNetwork, all_logits
+from lexloom.models.bag.network import all_logits
 from lexloom.models.bag.saving import export_bag, restore_bag
 from lexloom.models.labelling.labels import sample_weights
 from lexloom.models.protocols import ScoredTexts
@@ -27,7 +27,7 @@ from lexloom.text.inputs import as_list, check_text, map_chunks
 from lexloom.text.vocabulary import Vocabulary
 from lexloom.training.run import Run, RunOptions
 from lexloom.vectors import WordVectors
-from lexloom.wasm.program import MAX_BYTES, Buffers, Program, Step, accept_text, give
+from lexloom.wasm.program import MAX_BYTES, Buffers, Program, Step, accept_text
 
 _SURE_TEXTS = 20  # A feature in this many texts has half of its effect as its confidence.
 
@@ -78,12 +78,10 @@ class TextRegressor(TextRegressorOptions, TrainableModel, MetadataRouting):
         return self.score_texts(texts).known_words
 
     def _scores(self, bags: Bags) -> np.ndarray:
-        self._scoring(bags, out := np.empty(len(bags.missing)))()
+        _to_scores(
+            self._scale, bags, self._bag.network.logits(bags, 1), out := np.empty(len(bags.missing))
+        )
         return out
-
-    def _scoring(self, bags: Bags, out: np.ndarray) -> Step:
-        network, logits = self._fitted.network, np.empty((len(out), 1), np.float32)
-        return partial(_score, network, self._scale, bags, network.room_for_pooled(), logits, out)
 
     def evaluate(self, texts: Iterable[str], scores: Iterable[float]) -> RegressorScores:
         predicted = self.predict(texts)
@@ -131,14 +129,16 @@ class TextRegressor(TextRegressorOptions, TrainableModel, MetadataRouting):
         return sorted(found, key=lambda pair: -abs(pair[1]))[:k]
 
     def _program(self) -> Program:
-        features, buffers, out = self._fitted.features, Buffers.room_for(1), np.empty(1, np.float32)
-        (read, bags), (stored, setup) = (
-            features.reader(1, MAX_BYTES, MAX_BYTES),
-            features.rebuilding(),
-        )
-        steps: list[Step] = [partial(accept_text, buffers), partial(read, *buffers[:2])]
-        steps += [self._scoring(bags, out), partial(give, out, buffers)]
-        return Program({}, buffers, [stored, self._bag.network], setup, {"predict": steps})
+        features, network, buffers = self._fitted.features, self._bag.network, Buffers.room_for(1)
+        read, bags = features.reader(1, MAX_BYTES, MAX_BYTES)
+        (stored, setup), logits = features.rebuilding(), np.empty((1, 1), np.float32)
+        steps: list[Step] = [
+            partial(accept_text, buffers),
+            partial(read, *buffers[:2]),
+            partial(all_logits, network, bags, network.room_for_pooled(), logits),
+            partial(_to_scores, self._scale, bags, logits, buffers.values),
+        ]
+        return Program({}, buffers, [stored, network], setup, {"predict": steps})
 
     def _vocabulary(self) -> Vocabulary:
         return self._fitted.features.vocabulary
@@ -155,9 +155,9 @@ class TextRegressor(TextRegressorOptions, TrainableModel, MetadataRouting):
         return self._fitted.describe() | {"score_range": [self._scale.lowest, self._scale.highest]}
 
     def _adopt(self, learner: Learner) -> None:
-        features, examples, texts = learner.features, learner.examples, learner.texts
+        features, examples, (texts, effects) = learner.features, learner.examples, learner.counts[0]
         network = with_subwords_folded(learner.networks[0], *examples[1:3])
-        confidence = (learner.effects * texts / (texts + _SURE_TEXTS))[: features.first_subword]
+        confidence = (effects * texts / (texts + _SURE_TEXTS))[: features.first_subword]
         shareable = shareable_phrases(features, examples, texts)
         self._bag = FittedBag(features, network, rounded(confidence), shareable)
         self._scale = learner.calibrated()
@@ -183,15 +183,8 @@ class TextRegressor(TextRegressorOptions, TrainableModel, MetadataRouting):
 
 
 @kernel
-def _score(
-    network: BagNetwork,
-    scale: Scale,
-    bags: Bags,
-    pooled: np.ndarray,
-    logits: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    all_logits(network, bags, pooled, logits)
+def _to_scores(scale: Scale, bags: Bags, logits: np.ndarray, out: np.ndarray) -> int:
     for text in range(len(out)):
         score = min(max(scale.gain * logits[text, 0] + scale.shift, scale.lowest), scale.highest)
         out[text] = score if bags.offsets[text] < bags.offsets[text + 1] else scale.mean
+    return len(out)

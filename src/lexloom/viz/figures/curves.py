@@ -23,8 +23,6 @@ class HasHistory(Protocol):
 
 Models = HasHistory | Iterable[HasHistory] | Mapping[str, HasHistory]
 
-MEASURES = ("loss", "accuracy")
-
 # Each split's prefix in a history's keys.
 _SPLITS = {"training": "", "validation": "valid_"}
 # More dots than this would only thicken the line.
@@ -51,9 +49,10 @@ def plot_curves(models: Models, *, title: str | None = None) -> Figure:
     height = 3 + top + bottom
     figure = drawing.new_figure(10, height)
     margins = {"left": 0.07, "right": 0.97, "top": 1 - top / height, "bottom": bottom / height}
-    panels = figure.subplots(1, 2, sharex=True, gridspec_kw={**margins, "wspace": 0.2})
+    shown, grid = measures(histories.values()), {**margins, "wspace": 0.2}
+    [panels] = figure.subplots(1, len(shown), sharex=True, squeeze=False, gridspec_kw=grid)
 
-    for axes, measure in zip(panels, MEASURES, strict=True):
+    for axes, measure in zip(panels, shown, strict=True):
         for model, history in enumerate(histories.values()):
             for split in splits:
                 _draw_line(axes, history, _SPLITS[split] + measure, style(model, split))
@@ -77,6 +76,12 @@ def plot_measure(history: History, measure: str) -> Figure:
     if axes.lines:
         figure.legend(loc="upper right", ncols=2, frameon=False, fontsize=9)
     return figure
+
+
+def measures(histories: Iterable[History]) -> list[str]:
+    """Those that were recorded. A regressor has no accuracy."""
+    records = [record for history in histories for record in history]
+    return [name for name in ("loss", "accuracy") if any(r.get(name) is not None for r in records)]
 
 
 def _splits(histories: Iterable[History]) -> list[str]:

@@ -1,11 +1,11 @@
-"""A classifier's confusion matrix, calibration and coverage, as Matplotlib figures."""
+"""A classifier's confusion matrix, calibration and coverage, and a regressor's predictions."""
 
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
+from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -19,6 +19,7 @@ from lexloom.viz.style import INK, MUTED, RIGHT, RULE, WRONG
 _LONGEST_LABEL = 32
 _INCHES_PER_LETTER = 0.075
 _CURVE_POINTS = 200
+_DENSITY = LinearSegmentedColormap.from_list("density", ["#c7d8f1", RIGHT])
 
 
 def plot_confusion(model: Labeller, texts: Iterable[str], labels: Iterable[Any]) -> Figure:
@@ -82,13 +83,30 @@ def draw_coverage(curve: CoverageCurve) -> Figure:
     return figure
 
 
-def _percent_axes(x_label: str, y_label: str) -> tuple[Figure, Axes]:
+def draw_predictions(predicted: np.ndarray, truth: np.ndarray) -> Figure:
+    """The texts' density, and the mean given score in each tenth of the predictions."""
+    figure, axes = _axes("Predicted", "Given")
+    axes.hexbin(predicted, truth, gridsize=(40, 16), bins="log", cmap=_DENSITY, linewidths=0)
+    tenths = np.array_split(np.argsort(predicted, kind="stable"), min(10, len(truth)))
+    means = ([values[tenth].mean() for tenth in tenths] for values in (predicted, truth))
+    axes.plot(*means, color=WRONG, linewidth=1.2, marker="o", markersize=3)
+    axes.plot(*2 * [[predicted.min(), predicted.max()]], color=INK, linewidth=0.8, linestyle="--")
+    return figure
+
+
+def _axes(x_label: str, y_label: str) -> tuple[Figure, Axes]:
     figure = new_figure(4.6, 3.3)
     axes = figure.add_axes((0.17, 0.15, 0.78, 0.8))
     style_axes(axes)
     axes.grid(color=RULE)
+    axes.set_xlabel(x_label, size=9, color=MUTED)
+    axes.set_ylabel(y_label, size=9, color=MUTED)
+    return figure, axes
+
+
+def _percent_axes(x_label: str, y_label: str) -> tuple[Figure, Axes]:
+    figure, axes = _axes(x_label, y_label)
     axes.set_xlim(0, 1)
-    for axis, name in ((axes.xaxis, x_label), (axes.yaxis, y_label)):
+    for axis in axes.xaxis, axes.yaxis:
         axis.set_major_formatter(PercentFormatter(1))
-        axis.set_label_text(name, size=9, color=MUTED)
     return figure, axes

@@ -14,12 +14,10 @@ from lexloom.text.joining import join_tokens
 from lexloom.viz.confusion import confusion_of
 from lexloom.viz.figures.drawing import image_source
 from lexloom.viz.figures.evaluation import draw_calibration, draw_coverage
-from lexloom.viz.report.sample import Row, take_sample
-from lexloom.viz.report.shading import excerpt, pieces_of, with_attributions
+from lexloom.viz.report.sample import MOST_BYTES, MOST_ROWS, Row, take_sample
+from lexloom.viz.report.shading import attributed, excerpt, pieces_of
 from lexloom.viz.style import colour
 
-_MOST_ROWS = 200_000
-_MOST_BYTES = 40_000_000
 # Rows times labels.
 _MOST_PROBABILITIES = 50_000_000
 # Finding a label's strongest features takes a pass over the whole table.
@@ -35,8 +33,8 @@ def describe(model: Labeller, rows: Iterable[Row] | None) -> dict[str, Any]:
     """The values of `report_classifier.html`."""
     if rows is None:
         return {"labels": _labels(model, {}, {})}
-    most_rows = min(_MOST_ROWS, _MOST_PROBABILITIES // len(model.classes_))
-    sample = take_sample(rows, most_rows, _MOST_BYTES, model)
+    most_rows = min(MOST_ROWS, _MOST_PROBABILITIES // len(model.classes_))
+    sample = take_sample(rows, most_rows, MOST_BYTES, model)
     texts, labels = [row.text for row in sample.rows], [row.label for row in sample.rows]
     scores, outcomes = evaluate_texts(model, texts, labels)
     wrong = np.flatnonzero(~outcomes.right & ~outcomes.exact)
@@ -123,13 +121,10 @@ def _mistake(
 
 
 def _shaded(model: Labeller, text: str, predicted: Any, given: list[Any]) -> dict[str, Any]:
-    pieces = pieces_of(model, text)
-    if isinstance(model, Explainer):
-        attributions = model.explain(text, predicted)
-        # Between exclusive labels, only the difference of two logits explains the mistake.
-        if not model.multi_label_ and len(given) == 1 and given[0] in model.classes_.tolist():
-            attributions += [(name, -value) for name, value in model.explain(text, given[0])]
-        options = model.info()["options"]
-        read = slice(options["max_tokens"])
-        pieces[read] = with_attributions(pieces[read], attributions, options["ngrams"])
-    return excerpt(pieces)
+    if not isinstance(model, Explainer):
+        return excerpt(pieces_of(model, text))
+    attributions = model.explain(text, predicted)
+    # Between exclusive labels, only the difference of two logits explains the mistake.
+    if not model.multi_label_ and len(given) == 1 and given[0] in model.classes_.tolist():
+        attributions += [(name, -value) for name, value in model.explain(text, given[0])]
+    return excerpt(attributed(model, text, attributions))

@@ -15,16 +15,17 @@ from lexloom.models.protocols import (
     HasVectors,
     Labeller,
     Model,
+    Regressor,
     WordPredictor,
     require,
 )
 from lexloom.runtime.blas import single_threaded_blas
-from lexloom.viz.figures.curves import MEASURES, plot_measure
+from lexloom.viz.figures.curves import measures, plot_measure
 from lexloom.viz.figures.drawing import image_source
 from lexloom.viz.maps.layout import lay_out, shareable_words, vectors_of
 from lexloom.viz.maps.page import map_data
 from lexloom.viz.pages import render_page
-from lexloom.viz.report import classifier, language_model, neighbours
+from lexloom.viz.report import classifier, language_model, neighbours, regressor
 from lexloom.viz.report.sample import file_names, rows_of
 from lexloom.wasm.modules import javascript
 
@@ -53,7 +54,7 @@ def report_html(
     if getattr(model, "kind", None) not in KINDS:
         raise LexloomError(f"A report needs a trained model, not {type(model).__name__}.")
     info, noun = model.info(), KINDS[model.kind].noun
-    for ability in ((Labeller, WordPredictor), Exportable) if live else ():
+    for ability in ((Labeller, Regressor, WordPredictor), Exportable) if live else ():
         require(model, ability, Option("live", True))
     template, values = _sections(model, texts, labels, windows)
     if isinstance(texts, DatasetStream):
@@ -73,7 +74,7 @@ def report_html(
         noun=noun,
         info=info,
         best=history[info["best_epoch"] - 1] if history else None,
-        curves={name: image_source(plot_measure(history, name)) for name in MEASURES if history},
+        curves={name: image_source(plot_measure(history, name)) for name in measures([history])},
         map=layout and map_data(layout),
         **{"data": None, **values},
     )
@@ -93,6 +94,8 @@ def _sections(
     rows = None if texts is None else rows_of(texts, labels, model)
     if isinstance(model, Labeller):
         return "report_classifier.html", classifier.describe(model, rows)
+    if isinstance(model, Regressor):
+        return "report_regressor.html", regressor.describe(model, rows)
     if isinstance(model, WordPredictor):
         return "report_language_model.html", language_model.describe(model, rows)
     if rows is not None:

@@ -14,9 +14,11 @@ from lexloom.datasets.dataset import DatasetStream
 from lexloom.datasets.summary import counted
 from lexloom.errors import LexloomError
 from lexloom.models.labelling.labels import label_tokens_in, read_labels
-from lexloom.models.protocols import Labeller
+from lexloom.models.protocols import Labeller, Regressor
+from lexloom.models.regressor.scores import read_scores
 from lexloom.text.inputs import as_column, as_list, check_text
 
+MOST_ROWS, MOST_BYTES = 200_000, 40_000_000  # For a bag of features, which scores quickly.
 # A longer text is scored on its beginning, so that no single one uses up the budget.
 _LONGEST_TEXT = 100_000
 
@@ -44,24 +46,27 @@ class Sample(NamedTuple):
 
 def rows_of(texts: Iterable[str] | DatasetStream, labels: Any, model: Any) -> Iterator[Row]:
     """Each text with its place. Those from files go by line, and those from Python by index."""
-    labelled = isinstance(model, Labeller)
+    labelled = isinstance(model, Labeller | Regressor)
     if isinstance(texts, DatasetStream):
         if labels is not None:
             raise LexloomError("A stream brings its own labels: leave labels out.")
         rows = _rows_of_files(texts)
-        if labelled and model.label_tokens_:
+        if isinstance(model, Labeller) and model.label_tokens_:
             rows = (
                 row._replace(label=row.label or label_tokens_in(row.text, model)) for row in rows
             )
             return (row for row in rows if row.label)
         return rows
     if labelled and labels is None:
-        raise LexloomError("A classifier's report needs labels beside the texts, or neither.")
+        raise LexloomError("This model's report needs labels beside the texts, or neither.")
     if labels is not None and not labelled:
         raise LexloomError("This model's report takes no labels.")
     if labelled:
         texts = as_list(texts, "texts")
-        labels = read_labels(labels, len(texts)).values()
+        if isinstance(model, Regressor):
+            labels = read_scores(labels, len(texts)).tolist()
+        else:
+            labels = read_labels(labels, len(texts)).values()
     rows = (
         Row(f"texts[{at}]", check_text(text, f"texts[{at}]"), label)
         for at, (text, label) in enumerate(zip_longest(as_column(texts, "texts"), labels or ()))

@@ -54,6 +54,13 @@ def with_attributions(
     return [piece._replace(value=value) for piece, value in zip(pieces, values, strict=True)]
 
 
+def attributed(model: Model, text: str, attributions: list[tuple[str, float]]) -> list[Piece]:
+    pieces, options = pieces_of(model, text), model.info()["options"]
+    read = slice(options["max_tokens"])
+    pieces[read] = with_attributions(pieces[read], attributions, options["ngrams"])
+    return pieces
+
+
 def with_scores(pieces: list[Piece], scores: list[tuple[str, float]]) -> list[Piece]:
     """`scores` follows the text, but may pass over tokens. Those keep None."""
     result, at = [], 0

@@ -1,29 +1,12 @@
 
 // Log odds at which a word's shade is full, unless another word has more.
 const STRONG = 1;
-const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
 
 function logOdds(text, label) {
   const all = probabilities(text);
   // 1 - p rounds to 0 long before the other labels' probabilities do.
   const rest = multi_label ? Math.max(1 - all[label], 1e-7) : all.reduce((sum, p, at) => (at === label ? sum : sum + p), 0);
   return Math.log((all[label] + 1e-30) / (rest + 1e-30));
-}
-
-// Leave-one-out: a word's weight is what the label's log odds lose without it.
-function shadedWords(text, label) {
-  const whole = logOdds(text, label);
-  const parts = [...segmenter.segment(text)].map(({ segment, index }) => {
-    const without = `${text.slice(0, index)} ${text.slice(index + segment.length)}`;
-    return [segment, segment.trim() ? whole - logOdds(without, label) : 0];
-  });
-  const full = Math.max(STRONG, ...parts.map(([, weight]) => Math.abs(weight)));
-  return parts.map(([segment, weight]) => {
-    if (!weight) return segment;
-    const word = element("span", weight > 0 ? "right" : "wrong", segment);
-    word.style.setProperty("--shade", (Math.abs(weight) / full).toFixed(2));
-    return word;
-  });
 }
 
 function update() {
@@ -38,7 +21,7 @@ function update() {
   const likeliest = classify(text, Math.max(SHOWN, chosen.length));
   answers.replaceChildren(...likeliest.map(([label, p]) => element("li", chosen.includes(label) ? "chosen" : "", bar("p", label, p))));
   const [[best]] = likeliest;
-  shaded.replaceChildren(...shadedWords(text, labels.indexOf(best)));
+  shaded.replaceChildren(...shadedWords(text, (some) => logOdds(some, labels.indexOf(best)), STRONG));
   status.replaceChildren(
     "Predicted: ", element("b", "", element("bdi", "", chosen.length ? chosen.join(", ") : "no label")), ". Words pull ",
     element("span", "right key", "towards"), " or ", element("span", "wrong key", "away from"), " ", element("bdi", "", String(best)), ".",
