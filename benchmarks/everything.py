@@ -69,7 +69,8 @@ class Inputs:
         self.seconds, self.map_words = self.pick(1, 3), self.pick(100, 1000)
         self.lm_file, self.classifier_file = self.work / "lm", self.work / "classifier"
         self.corpus_file, self.vectors_file = self.work / "corpus.jsonl", self.work / "vectors.txt"
-        self.embedder_file = self.work / "embedder"
+        self.embedder_file, self.regressor_file = self.work / "embedder", self.work / "regressor"
+        self.scored_file = data_file(data, self.pick("emobank", "nsmc-stars"), "train")
         self.pairs_file = self.data / "similarity" / self.pick("wordsim353.tsv", "men3000.tsv")
         self.lm_test_file, self.out = self.work / "test.txt", self.work / "out"
 
@@ -102,6 +103,8 @@ class Inputs:
     classifier = cached_property(lambda s: lexloom.load(s.classifier_file))
     lm = cached_property(lambda s: lexloom.load(s.lm_file))
     embedder = cached_property(lambda s: lexloom.load(s.embedder_file))
+    regressor = cached_property(lambda s: lexloom.load(s.regressor_file))
+    scored = cached_property(lambda s: lexloom.read_dataset(s.scored_file, purpose="scored"))
     window_lm = cached_property(lambda s: lexloom.load(s.work / "window_lm"))
     label = cached_property(lambda s: (s.work / "label").read_text())
     vectors = cached_property(lambda s: lexloom.WordVectors.load(s.vectors_file))
@@ -117,6 +120,7 @@ def prepare(data, work, size):
     s.clear_outputs()
     classifier = lexloom.TextClassifier().fit(s.train.texts, s.train.labels)
     classifier.save(s.classifier_file)
+    lexloom.TextRegressor().fit(s.scored.texts, s.scored.labels).save(s.regressor_file)
     (s.work / "label").write_text(classifier.classes_[-1])
     lexloom.LanguageModel(time_limit=s.seconds).fit(s.lm_train).save(s.lm_file)
     lexloom.TextEmbedder(epochs=1).fit(s.train.texts).save(s.embedder_file)
@@ -148,6 +152,7 @@ COMMANDS = {
     "--help": "--help",
     "compile": "compile",
     "demo": "demo -o {out}/demo",
+    "train regressor": "train regressor {scored_file} -o {out}/model",
     "train classifier": "train classifier {train_file} -o {out}/model",
     "train lm": "train lm {lm_train_file} -o {out}/model --time-limit {seconds}",
     "train vectors": "train vectors {train_file} -o {out}/model --epochs 1",
@@ -199,6 +204,21 @@ def every_model(name, texts):
     }
 
 
+REGRESSOR = {
+    "fit": lambda s: lexloom.TextRegressor().fit(s.scored.texts, s.scored.labels),
+    "predict": lambda s: s.regressor.predict(s.scored.texts),
+    "score_texts": lambda s: s.regressor.score_texts(s.scored.texts),
+    "evaluate": lambda s: s.regressor.evaluate(s.scored.texts, s.scored.labels),
+    "score": lambda s: s.regressor.score(s.scored.texts, s.scored.labels),
+    "explain": lambda s: s.regressor.explain(s.text),
+    "baseline": lambda s: s.regressor.baseline(),
+    "top_features": lambda s: s.regressor.top_features(),
+    "get_metadata_routing": lambda s: s.regressor.get_metadata_routing(),
+    "set_fit_request": lambda s: s.regressor.set_fit_request(sample_weight=True),
+    "set_score_request": lambda s: s.regressor.set_score_request(sample_weight=True),
+    **every_model("regressor", lambda s: s.scored.texts),
+}
+del REGRESSOR["embed"]
 CLASSIFIER = {
     "fit": lambda s: lexloom.TextClassifier().fit(s.train.texts, s.train.labels),
     "predict": lambda s: s.classifier.predict(s.test.texts),
@@ -288,6 +308,7 @@ FUNCTIONS = {
 # Each part's owner within `lexloom`, and its cases.
 CALLS = {
     "classifier": ("TextClassifier", CLASSIFIER),
+    "regressor": ("TextRegressor", REGRESSOR),
     "lm": ("LanguageModel", LANGUAGE_MODEL),
     "embedder": ("TextEmbedder", EMBEDDER),
     "vectors": ("WordVectors", VECTORS),

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from corpora import sentences, tagged, topics
+from corpora import rated, sentences, tagged, topics
 
 import lexloom
 from lexloom.training.schedule import Schedule
@@ -22,6 +22,11 @@ def topic_model():
 @pytest.fixture(scope="session")
 def tag_model():
     return lexloom.TextClassifier().fit(*tagged(300))
+
+
+@pytest.fixture(scope="session")
+def rating_model():
+    return lexloom.TextRegressor().fit(*rated(300))
 
 
 @pytest.fixture

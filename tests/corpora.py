@@ -46,6 +46,12 @@ def tagged(count, seed=0):
     return [_text(chance, some) for some in names], names
 
 
+def rated(count, seed=0, noise=0.3):
+    """Scores around 3, which food raises and weather lowers."""
+    chance, (texts, names) = random.Random(seed), topics(count, seed)
+    return texts, [4 - list(TOPICS).index(name) + chance.gauss(0, noise) for name in names]
+
+
 def _text(chance, names):
     words = [word for name in names for word in chance.sample(TOPICS[name], 2)]
     words += chance.sample(_FILLERS, 3)

@@ -13,7 +13,7 @@ import pytest
 from corpora import topics
 
 from lexloom import TextClassifier
-from lexloom.models.protocols import Labeller, WordPredictor
+from lexloom.models.protocols import Labeller, Regressor, WordPredictor
 
 AWKWARD = [
     *("", " ", "?!", "123", "3.14 😀", "😀", "zzqx 123", "<UNK> UNK </s> the", "a\0b", "the\n"),
@@ -103,6 +103,9 @@ def questions(model, texts):
         for threshold in None, 0, 0.3, 0.9:
             for text, labels in zip(texts, model.predict(texts, threshold), strict=True):
                 yield ("predict", text, threshold), labels
+    elif isinstance(model, Regressor):
+        for text, score in zip(texts, model.predict(texts).tolist(), strict=True):
+            yield ("predict", text), score
     elif isinstance(model, WordPredictor):
         for at, text in enumerate(texts):
             yield ("suggest", text), model.suggest(text)

@@ -138,6 +138,14 @@ def bag_gradients(layers, pooling, truth, independent, weights=1, margin=0, negl
     return weights @ losses, d
 
 
+def huber_loss(outputs, targets, delta, lowest, highest):
+    """Each text's loss and its derivative. To overshoot a target at an end of the range is free."""
+    errors = outputs - targets
+    errors *= ~((targets >= highest) & (errors > 0) | (targets <= lowest) & (errors < 0))
+    slopes = errors.clip(-delta, delta)
+    return slopes * (errors - slopes / 2), slopes
+
+
 class Optimizer:
     """Plain SGD or AdamW. Biases never decay, and the `lazy` layers have no momentum."""
 

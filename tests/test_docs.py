@@ -16,7 +16,7 @@ import click
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from corpora import sentences, topics
+from corpora import rated, sentences, topics
 from xopen import xopen
 
 import lexloom
@@ -72,6 +72,8 @@ def stand_ins(tmp_path, monkeypatch, grammar_model):
     labels = ["positive" if name == "food" else "negative" for name in names]
     for path in ("reviews.csv", "reviews.csv.gz", "test.csv"):
         write_table(path, ("text", "label"), texts, labels)
+    for seed, path in enumerate(("ratings.csv", "ratings-test.csv")):
+        write_table(path, ("text", "score"), *rated(60, seed))
     for path in ("crawl.jsonl.zst", "crawl/0.jsonl", "crawl/1.jsonl"):
         write_lines(path, (json.dumps({"text": text}) for text in texts))
     write_lines("labelled.txt", map("__label__{} {}".format, labels, texts))
@@ -146,7 +148,7 @@ def test_every_option_is_documented():
 
 def test_every_public_name_is_in_the_python_reference(grammar_model, topic_model):
     names = {*lexloom.__all__, *RunOptions.__annotations__}
-    for model in (grammar_model, topic_model, lexloom.TextEmbedder()):
+    for model in (grammar_model, topic_model, lexloom.TextEmbedder(), lexloom.TextRegressor()):
         names |= {name for name in dir(model) if name[0] != "_"} - model.get_params().keys()
     assert names <= set(re.findall(r"`(\w+)", read("docs/python.md")))
 

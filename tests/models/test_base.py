@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from corpora import BASE, sentences, tagged, topics
+from corpora import BASE, rated, sentences, tagged, topics
 from model_files import saved_bytes
 from numpy.testing import assert_allclose, assert_array_equal
 
-from lexloom import LanguageModel, LexloomError, TextClassifier, load
+from lexloom import LanguageModel, LexloomError, TextClassifier, TextRegressor, load
 from lexloom.models.protocols import Labeller
 
 TEXTS = [*topics(10, seed=1)[0], *sentences(10, seed=1), "", "cheeses 猫"]
@@ -23,6 +23,7 @@ KINDS = {
     "classifier": (TextClassifier, {}, topics(250)),
     "textbook": (TextClassifier, {"pooling": "mean", "epochs": 3}, topics(60, labels=2)),
     "multi-label": (TextClassifier, {"class_weight": {"food": 2}}, tagged(250)),
+    "regressor": (TextRegressor, {}, rated(250)),
 }
 BOTH = pytest.mark.parametrize("kind", ["language model", "classifier"])
 
@@ -35,6 +36,8 @@ def train(kind, **changes):
 def outputs(model, texts=TEXTS):
     if isinstance(model, LanguageModel):
         return np.r_[model.perplexity(texts), model.suggest(texts[0])[0][1]]
+    if isinstance(model, TextRegressor):
+        return model.predict(texts)
     return np.r_[model.predict_proba(texts).ravel(), model.classify(texts[0])[0][1]]
 
 

@@ -3,10 +3,18 @@ import logging
 
 import numpy as np
 import pytest
-from corpora import sentences, tagged, topics
+from corpora import rated, sentences, tagged, topics
 from model_files import saved_bytes, take_apart
 
-from lexloom import LanguageModel, LexloomError, TextClassifier, TextEmbedder, WordVectors, load
+from lexloom import (
+    LanguageModel,
+    LexloomError,
+    TextClassifier,
+    TextEmbedder,
+    TextRegressor,
+    WordVectors,
+    load,
+)
 from lexloom.models.language_model import defaults
 
 SMALL = {"dim": 8, "hidden": 16, "batch_size": 64, "threads": 2, "dropout": 0.1}
@@ -20,6 +28,7 @@ RUNS = {
     "classifier": (TextClassifier, {"valid_fraction": 0.2}, topics(80)),
     "textbook": (TextClassifier, {"pooling": "mean", "weight_decay": 0.1}, topics(80, labels=2)),
     "multi-label": (TextClassifier, {"pretrained": VECTORS}, [*tagged(80), tagged(20, seed=1)]),
+    "regressor": (TextRegressor, {}, [*rated(80), rated(20, seed=1)]),
 }
 
 

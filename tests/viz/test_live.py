@@ -6,7 +6,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 import pytest
-from corpora import topics
+from corpora import rated, topics
 from exports import assert_agrees, example
 from fasttext_files import SUPERVISED, trained
 
@@ -113,3 +113,18 @@ def test_other_kinds_are_refused():
         report_html(TextEmbedder(epochs=1).fit(topics(60)[0]), live=True)
     with pytest.raises(LexloomError, match="live=True needs a model that lexloom trained"):
         report_html(load(trained(next(iter(SUPERVISED)))[1]), live=True)
+
+
+def test_a_regressors_page_scores_what_is_typed_and_lists_its_misses(open_page, rating_model):
+    texts, scores = rated(150, seed=1)
+    texts[7], scores[7] = f"cheese soup {MARKUP}", 0
+    page, text = open_page(report_html(rating_model, texts, scores, live=True)), "soup in the rain"
+    assert float(*typed(page, text)) == pytest.approx(rating_model.predict([text])[0], abs=1e-3)
+    assert "soup" in page.locator("#live .shaded .right").all_text_contents()
+    assert "rain" in page.locator("#live .shaded .wrong").all_text_contents()
+    raising, lowering = page.locator("#features .features").all_text_contents()
+    assert "cheese" in raising and "thunder" in lowering
+    worst = page.locator("#misses li").first
+    assert "texts[7]" in worst.text_content() and MARKUP in worst.text_content()
+    assert "cheese" in worst.locator(".right").all_text_contents()
+    assert page.locator("#predictions img").count() == page.locator("#training img").count() == 1

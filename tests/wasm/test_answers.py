@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from corpora import sentences, topics
-from exports import assert_agrees, in_node
+from exports import Wasmtime, assert_agrees, in_node
 
 from lexloom import LanguageModel, TextClassifier, WordVectors, load
 
@@ -87,3 +87,10 @@ def test_labels_come_back_as_data(labels, expected, tmp_path):
     found = exported(model, tmp_path)([("labels",), ("predict", texts[names.index("food")])])
     assert repr(found) == repr([expected, expected[1]])
     assert "</script" not in (tmp_path / "model.mjs").read_text("utf-8")
+
+
+def test_a_regressor_gives_its_number_in_both_hosts(rating_model, tmp_path):
+    assert_agrees(rating_model, exported(rating_model, tmp_path))
+    rating_model.export(tmp_path / "model.wasm")
+    _, values = Wasmtime(tmp_path / "model.wasm").call("predict", b"warm soup", 9)
+    assert values == pytest.approx(rating_model.predict(["warm soup"]))

@@ -59,7 +59,8 @@ def prediction_lines(
 
 
 def _score_lines(model: Regressor, texts: Sequence[str], as_json: bool) -> Iterable[str]:
-    rows = zip(*(column.tolist() for column in model.score_texts(texts)), strict=True)
+    scores, _, known_words, has_features = (part.tolist() for part in model.score_texts(texts))
+    rows = zip(scores, known_words, has_features, strict=True)
     if as_json:
         return (f'{{"score": {score}, "known_words": {known}}}' for score, known, _ in rows)
     return (f"{s:.6g}" + ("" if known and has else "\t(no known word)") for s, known, has in rows)

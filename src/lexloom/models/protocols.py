@@ -99,6 +99,7 @@ class ScoredTexts(NamedTuple):
     """A regressor's output. Each array has an item for each text."""
 
     scores: "np.ndarray"
+    unclipped: "np.ndarray"  # For ranking, as many scores may tie at an end of their range.
     known_words: "np.ndarray"
     has_features: "np.ndarray"  # A text with no known feature passes no filter.
 

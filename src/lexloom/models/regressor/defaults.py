@@ -23,6 +23,6 @@ def settle(run: Run[Any], shape: TextShape) -> tuple[DataSettings, GradientSetti
     rate = min(min(max(15 / shape.texts**0.25, 0.6), 1.8) / epochs, 0.5)
     optimizer = run.options.optimizer
     batch_size = run.choose("batch_size", 32 if optimizer == "adamw" else 1)
-    rate = {"auto": rate, "sgd": rate / 4, "adamw": rate / 2}[optimizer] / batch_size**0.5
+    rate *= min(16 / batch_size, 1) if optimizer == "auto" else 0.25
     descent = GradientSettings(optimizer, batch_size, epochs, rate, 0.0, 0.0)
     return run.settle(shape.settings(fraction)), run.settle(descent)

@@ -142,9 +142,12 @@ class Learner:
         return RegressorScores.of(self.calibrated().scores(logits), truth) if len(truth) else None
 
     def validate(self) -> tuple[float, None] | None:
-        """The mean squared error over the training scores' variance."""
-        scores = self._validated()
-        return scores and ((scores.rmse / self._scale.gain) ** 2, None)
+        """The mean squared error over the scores' variance, which is 1 - R²."""
+        scores, truth = self._validated(), (self._valid or self._held_out).scores
+        return scores and (
+            (scores.rmse / (truth.std() if np.ptp(truth) else self._scale.gain)) ** 2,
+            None,
+        )
 
     def finish(self, epochs: int) -> None:
         if scores := self._validated():

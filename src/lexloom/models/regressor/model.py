@@ -60,16 +60,16 @@ class TextRegressor(TextRegressorOptions, TrainableModel, MetadataRouting):
     def predict(self, texts: Iterable[str]) -> np.ndarray:
         """A number for each text, within the range of the training scores."""
         read, texts = self._fitted.features.of_texts, as_list(texts, "texts")
-        parts = map_chunks(texts, self.threads, lambda part: self._scores(read(part)))
+        parts = map_chunks(texts, self.threads, lambda part: self._scores(read(part))[0])
         return np.concatenate([[], *parts])
 
     def score_texts(self, texts: Iterable[str]) -> ScoredTexts:
         """As `predict`, with how much of each text the model knows."""
-        read, empty = self._fitted.read, (np.zeros(0), np.zeros(0, np.int32), np.zeros(0, bool))
+        read, empty = self._fitted.read, [np.zeros(0, kind) for kind in (float, float, int, bool)]
 
-        def score(part: list[str]) -> ScoredTexts:
+        def score(part: list[str]) -> tuple[np.ndarray, ...]:
             bags, has_features = read(part)
-            return ScoredTexts(self._scores(bags), bags.known_words, has_features)
+            return *self._scores(bags), bags.known_words, has_features
 
         parts = map_chunks(as_list(texts, "texts"), self.threads, score)
         return ScoredTexts(*map(np.concatenate, zip(empty, *parts, strict=True)))
@@ -78,9 +78,9 @@ class TextRegressor(TextRegressorOptions, TrainableModel, MetadataRouting):
         return self.score_texts(texts).known_words
 
     def _scores(self, bags: Bags) -> np.ndarray:
-        _to_scores(
-            self._scale, bags, self._bag.network.logits(bags, 1), out := np.empty(len(bags.missing))
-        )
+        """Two rows: the scores, and the same unclipped."""
+        out = np.empty((2, len(bags.missing)))
+        _to_scores(self._scale, bags, self._bag.network.logits(bags, 1), *out)
         return out
 
     def evaluate(self, texts: Iterable[str], scores: Iterable[float]) -> RegressorScores:
@@ -136,7 +136,7 @@ class TextRegressor(TextRegressorOptions, TrainableModel, MetadataRouting):
             partial(accept_text, buffers),
             partial(read, *buffers[:2]),
             partial(all_logits, network, bags, network.room_for_pooled(), logits),
-            partial(_to_scores, self._scale, bags, logits, buffers.values),
+            partial(_to_scores, self._scale, bags, logits, buffers.values, np.empty(1)),
         ]
         return Program({}, buffers, [stored, network], setup, {"predict": steps})
 
@@ -183,8 +183,11 @@ class TextRegressor(TextRegressorOptions, TrainableModel, MetadataRouting):
 
 
 @kernel
-def _to_scores(scale: Scale, bags: Bags, logits: np.ndarray, out: np.ndarray) -> int:
+def _to_scores(
+    scale: Scale, bags: Bags, logits: np.ndarray, out: np.ndarray, unclipped: np.ndarray
+) -> int:
     for text in range(len(out)):
-        score = min(max(scale.gain * logits[text, 0] + scale.shift, scale.lowest), scale.highest)
-        out[text] = score if bags.offsets[text] < bags.offsets[text + 1] else scale.mean
+        empty = bags.offsets[text] == bags.offsets[text + 1]
+        unclipped[text] = scale.mean if empty else scale.gain * logits[text, 0] + scale.shift
+        out[text] = min(max(unclipped[text], scale.lowest), scale.highest)
     return len(out)

@@ -62,7 +62,7 @@ class MapLayout:
     def caption(self) -> str:
         count = counted(len(self.words), "word(s)")
         if self.on_axis:
-            meaning = "its weight for a label" if self.labels else "its one value"
+            meaning = "its weight" if self.labels else "its one value"
             return f"{count}, each placed by {meaning}. Commoner words are higher."
         colours = "each word's label" if self.labels else "clusters"
         return f"{count}, placed by t-SNE so that similar ones lie close. Colours show {colours}."

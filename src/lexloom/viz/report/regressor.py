@@ -21,7 +21,7 @@ def describe(model: Regressor, rows: Iterable[Row] | None) -> dict[str, Any]:
         return values
     sample = take_sample(rows, MOST_ROWS, MOST_BYTES, model)
     _, texts, truth = zip(*sample.rows, strict=True)
-    predicted, _, has_features = model.score_texts(texts)
+    predicted, *_, has_features = model.score_texts(texts)
     worst = np.argsort(-abs(predicted - truth), kind="stable")[:_MISSES].tolist()
     shaded = (excerpt(attributed(model, texts[at], model.explain(texts[at]))) for at in worst)
     return values | {
