@@ -1,6 +1,6 @@
 """A classifier's settings, worked out from the shape of its data."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +44,8 @@ def shape_of(corpus: Corpus, labels: Labels) -> Shape:
     sizes, classes = np.sort(np.bincount(labels.ids))[::-1], len(labels.classes)
     main_labels = int(sizes.cumsum().searchsorted(0.99 * len(labels.ids))) + 1
     units = 1 if classes == 2 and not labels.multi_label else classes
-    return Shape(*astuple(TextShape.of(corpus)), units, main_labels, labels.multi_label)
+    texts = vars(TextShape.of(corpus))
+    return Shape(**texts, units=units, main_labels=main_labels, multi_label=labels.multi_label)
 
 
 class Layout(NamedTuple):

@@ -144,10 +144,9 @@ class Learner:
     def validate(self) -> tuple[float, None] | None:
         """The mean squared error over the scores' variance, which is 1 - R²."""
         scores, truth = self._validated(), (self._valid or self._held_out).scores
-        return scores and (
-            (scores.rmse / (truth.std() if np.ptp(truth) else self._scale.gain)) ** 2,
-            None,
-        )
+        if scores is None:
+            return None
+        return float(scores.rmse / (truth.std() if np.ptp(truth) else self._scale.gain)) ** 2, None
 
     def finish(self, epochs: int) -> None:
         if scores := self._validated():
