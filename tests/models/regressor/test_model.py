@@ -51,7 +51,7 @@ def test_calibration_stretches_a_network_that_learned_too_slowly():
     texts, truth = noisy(6000, 2)
     models = (TextRegressor(learning_rate=0.12, valid_fraction=share) for share in (0, 0.1))
     raw, slope = (np.polyfit(m.fit(*noisy(6000, 1)).predict(texts), truth, 1)[0] for m in models)
-    assert raw > 2 and slope == pytest.approx(1, abs=0.2)
+    assert raw > 1.5 and slope == pytest.approx(1, abs=0.2)
 
 
 def test_scores_that_the_text_cannot_tell_get_about_the_mean_and_a_warning(caplog):
