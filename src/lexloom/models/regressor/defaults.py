@@ -20,7 +20,8 @@ def settle(run: Run[Any], shape: TextShape) -> tuple[DataSettings, GradientSetti
     fraction = round(min(0.3, 3000 / shape.texts), 8)  # Enough for the slope, within about 3%.
     epochs = run.choose("epochs", min(max(round(150 / shape.texts**0.5), 3), 8))
     # The epochs' summed rate acts as the inverse of a ridge penalty. More text needs a lower one.
-    rate = min(min(max(15 / shape.texts**0.25, 0.6), 1.8) / epochs, 0.5)
+    summed = min(max(15 / shape.texts**0.25, 0.6), 1.8)
+    rate = min(max(summed / epochs, 0.02), 0.5)
     optimizer = run.options.optimizer
     batch_size = run.choose("batch_size", 32 if optimizer == "adamw" else 1)
     rate *= min(16 / batch_size, 1) if optimizer == "auto" else 0.25

@@ -27,7 +27,7 @@ from lexloom.training.run import Run
 
 _log = logging.getLogger("lexloom")
 _QUANTILES = 8  # Features are counted in this many groups of like scores.
-_PRIOR = 10.0  # Texts' worth of belief that the network needs no calibration.
+_PRIOR = 10.0  # A ridge penalty on the calibration, which few held-out texts cannot outweigh.
 _STANDARD_ERRORS = 2.33  # Chance gives a correlation this far above zero once in 100 times.
 
 
