@@ -194,9 +194,10 @@ def json_lines(batch: Batch, added: Columns, fields: Fields, into: str | None) -
     elif names and _may_clash(lines, names):
         refuse_clash(with_json_columns(batch).names, names, batch.source)
     if names:
-        lines = _extended(lines, names, columns)
+        lines = [_extended(lines, names, columns)]
     if fields and into:
-        new = _extended(empty, fields, added)
+        lines = lines[0].splitlines(True) if names else lines
+        new = _extended(empty, fields, added).splitlines(True)
         nested = map(partial(_nested, batch, fields, into), lines, new, count())
         lines = [line + b"\n" for line in nested]
     return lines
@@ -236,16 +237,18 @@ def _nested(batch: Batch, fields: Fields, path: str, text: bytes, new: bytes, in
     return b"{%b}" % b", ".join([b"%b: %b" % (_encode(k), v) for k, v in members.items()])
 
 
-def _extended(objects: list[bytes], names: Iterable[str], columns: Columns) -> list[bytes]:
+def _extended(objects: list[bytes], names: Iterable[str], columns: Columns) -> bytes:
     """Each object on a line, with more members. NaN and infinity become null."""
-    starts = list(
-        map(bytes.rstrip, map(bytes.removesuffix, map(bytes.strip, objects), repeat(b"}")))
-    )
-    pieces: list[Iterable[bytes]] = [starts, [b"" if s == b"{" else b", " for s in starts]]
-    for at, (name, column) in enumerate(zip(names, columns, strict=True)):
-        key = b", " * bool(at) + _encode(name) + b": "
-        pieces += [repeat(key), _ENCODER.encode_lines(column).splitlines()]
-    return list(map(b"".join, zip(*pieces, repeat(b"}\n"))))
+    # Every line has the same pieces, so slices fill them in, and one call joins the whole batch.
+    line = [piece for name in names for piece in (b", %b: " % _encode(name), b"")]
+    pieces, step = [b"", *line, b"}\n"] * len(objects), len(line) + 2
+    unclosed = map(bytes.removesuffix, map(bytes.strip, objects), repeat(b"}"))
+    pieces[::step] = starts = list(map(bytes.rstrip, unclosed))
+    if b"{" in starts:  # An empty object takes no comma.
+        pieces[1::step] = [line[0][2:] if start == b"{" else line[0] for start in starts]
+    for at, column in enumerate(columns, 1):
+        pieces[2 * at :: step] = _ENCODER.encode_lines(column).splitlines()
+    return b"".join(pieces)
 
 
 def _without_dates(column: Sequence[Any]) -> Sequence[Any]:
