@@ -4,6 +4,7 @@ import pytest
 from corpora import topics
 from dataset_files import write
 
+from lexloom.corpus import execution, parts
 from lexloom.datasets import streams
 
 
@@ -21,3 +22,10 @@ def shards(tmp_path):
         lines = (json.dumps({"id": at, "text": text}) + "\n" for at, text in enumerate(texts))
         write(tmp_path / "corpus" / f"{name}.jsonl", "".join(lines))
     return tmp_path / "corpus"
+
+
+@pytest.fixture
+def small_ranges(monkeypatch):
+    """Makes any job a large one, in which a range is a block or two."""
+    monkeypatch.setattr(execution, "_PROCESS_BYTES", 1)
+    monkeypatch.setattr(parts, "_RANGE_BYTES", (1, 300))

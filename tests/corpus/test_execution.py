@@ -1,62 +1,36 @@
-import pickle
-import threading
+import os
+import signal
+import subprocess
+import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from types import SimpleNamespace
 
+import psutil
 import pytest
 from corpus_files import contents
+from dataset_files import write
 
 from lexloom import embed_corpus, filter_corpus, score_corpus
-from lexloom.corpus import execution
-from lexloom.corpus.counts import CorpusCounts
+from lexloom.corpus import workers
 
+# It has no __main__ guard. A batch takes long enough for a test to step in.
+SCRIPT = """
+import sys, time, lexloom
+from lexloom.corpus import execution, parts
 
-def run(monkeypatch, run_shard, names, threads):
-    monkeypatch.setattr(execution, "run_shard", run_shard)
-    shards = [SimpleNamespace(output=name, finished=lambda: None) for name in names]
-    return execution.run_shards(threads, None, False, SimpleNamespace(verb="read"), shards)
+class Slow(lexloom.TextClassifier):
+    def map_verdicts(self, texts, use):
+        time.sleep(0.2)
+        return super().map_verdicts(texts, use)
 
-
-def test_a_batch_that_is_handed_over_after_a_failure_is_not_waited_for(monkeypatch):
-    begun, ended = threading.Event(), []
-
-    def run_shard(step, shard, stop, on_progress, map_batches):
-        if shard.output == "bad":
-            begun.wait()
-            raise ValueError("a bad record")
-        begun.set()
-        stop.wait()
-        time.sleep(0.1)  # By now the executor has shut down.
-        ended.extend(map_batches(str, ["a batch"]))
-
-    with ThreadPoolExecutor(1) as pool, pytest.raises(ValueError, match="a bad record"):
-        pool.submit(run, monkeypatch, run_shard, ["bad", "late"], 3).result(20)
-    assert ended == ["a batch"]
-
-
-@pytest.mark.parametrize(("shards", "threads"), [(1, 1), (1, 3), (2, 3), (4, 2)])
-def test_batches_stay_in_order_with_few_read_ahead_and_no_extra_threads(
-    monkeypatch, shards, threads
-):
-    workers = set()
-
-    def work(batch):
-        workers.add(threading.get_ident())
-        time.sleep(0.05 if batch % 40 == 0 else 0)
-        return batch
-
-    def run_shard(step, shard, stop, on_progress, map_batches):
-        read = []
-        batches = (read.append(batch) or batch for batch in range(100))
-        for expected, found in enumerate(map_batches(work, batches)):
-            assert found == expected >= len(read) - 4 * threads
-        return CorpusCounts(kept=found + 1)
-
-    counts = run(monkeypatch, run_shard, range(shards), threads)
-    assert [one.kept for one in counts] == [100] * shards
-    assert min(threads, 2) <= len(workers) <= threads
+execution._PROCESS_BYTES, parts._RANGE_BYTES = 1, (1, 1)
+model = lexloom.load("model")
+model.__class__ = Slow
+try:
+    print(lexloom.score_corpus(model, "in.jsonl", "out/a.jsonl", threads=3).kept)
+except KeyboardInterrupt:
+    print("stopped")
+"""
 
 
 @pytest.mark.parametrize(
@@ -70,17 +44,88 @@ def test_batches_stay_in_order_with_few_read_ahead_and_no_extra_threads(
         ("grammar_model", partial(filter_corpus, keep_top=0.1)),
     ],
 )
-def test_tasks_and_their_results_pickle(request, shards, tmp_path, monkeypatch, model, job):
-    def copied(value):
-        return pickle.loads(pickle.dumps(value))
+def test_workers_write_what_one_thread_does(
+    request, small_ranges, shards, tmp_path, monkeypatch, model, job
+):
+    counts = job(model := request.getfixturevalue(model), shards, tmp_path / "one", threads=1)
+    run_shard, here = workers.run_shard, []
 
-    def run_copy(step, shard, *_, run_shard=execution.run_shard):
-        def map_copies(step, batches):
-            return ((batch, copied(step.apply(copied(batch.texts)))) for batch in batches)
+    def slowly(*arguments):
+        here.append(time.sleep(0.2))
+        return run_shard(*arguments)
 
-        return copied(run_shard(*copied((step, shard)), map_batches=map_copies))
+    monkeypatch.setattr(workers, "run_shard", slowly)
+    assert job(model, shards, tmp_path / "two", threads=2) == counts
+    assert contents(tmp_path / "two") == contents(tmp_path / "one")
+    assert len(here) < 4 * (2 if counts.cutoff else 1)
 
-    counts = job(model := request.getfixturevalue(model), shards, tmp_path / "plain")
-    monkeypatch.setattr(execution, "run_shard", run_copy)
-    assert job(model, shards, tmp_path / "copied") == counts
-    assert contents(tmp_path / "copied") == contents(tmp_path / "plain")
+
+def test_small_inputs_and_pipes_start_no_process(topic_model, shards, tmp_path, monkeypatch):
+    started = []
+    monkeypatch.setattr(workers, "_started_pool", lambda *_: started.append(True))
+    assert score_corpus(topic_model, shards, tmp_path / "out", threads=4).kept == 240
+    monkeypatch.setattr("lexloom.corpus.execution._PROCESS_BYTES", 1)
+    with (shards / "a.jsonl").open() as piped:
+        monkeypatch.setattr(sys, "stdin", piped)
+        assert score_corpus(topic_model, ["-", shards], tmp_path / "a.jsonl", threads=4).kept == 300
+    assert not started
+
+
+def test_a_job_is_done_here_if_no_process_can_start(
+    topic_model, small_ranges, shards, tmp_path, monkeypatch
+):
+    def refuse(*_, **__):
+        raise OSError("no semaphores")
+
+    monkeypatch.setattr("joblib.externals.loky.ProcessPoolExecutor", refuse)
+    assert score_corpus(topic_model, shards, tmp_path / "out", threads=3).kept == 240
+
+
+@pytest.fixture
+def script(topic_model, tmp_path):
+    """The running script and its child processes, once there are workers."""
+    if os.name != "posix":
+        pytest.skip("It is sent signals.")
+    topic_model.save(tmp_path / "model")
+    lines = (b'{"id": %d, "text": "rain", "more": "%b"}\n' % (n, b"x" * 10**4) for n in range(3000))
+    write(tmp_path / "in.jsonl", b"".join(lines))
+    (tmp_path / "out").mkdir()
+    command = [sys.executable, write(tmp_path / "script.py", SCRIPT)]
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with psutil.Popen(command, cwd=tmp_path, start_new_session=True, **streams) as parent:
+        while not any((tmp_path / "out").glob("*/*.bad")):
+            assert parent.poll() is None, parent.stderr.read()
+            time.sleep(0.01)
+        yield parent, parent.children()
+
+
+def have_ended(processes):
+    alive = psutil.wait_procs(processes, timeout=5)[1]
+    return all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+
+
+def test_a_killed_worker_loses_nothing(script, topic_model, tmp_path):
+    parent, children = script
+    while not (busy := [c for c in children if any("in.jsonl" in f.path for f in c.open_files())]):
+        time.sleep(0.01)
+    busy[0].kill()
+    assert parent.communicate() == ("3000\n", "")
+    score_corpus(topic_model, tmp_path / "in.jsonl", tmp_path / "a.jsonl", threads=1)
+    assert contents(tmp_path / "out") == {"a.jsonl": (tmp_path / "a.jsonl").read_bytes()}
+
+
+def test_ctrl_c_leaves_no_process_file_or_traceback(script, tmp_path):
+    parent, children = script
+    os.killpg(parent.pid, signal.SIGINT)
+    assert parent.communicate() == ("stopped\n", "")
+    assert have_ended(children)
+    assert not list((tmp_path / "out").iterdir())
+
+
+def test_workers_end_with_a_killed_parent(script, topic_model, tmp_path):
+    parent, children = script
+    parent.kill()
+    parent.communicate(timeout=60)  # Its children hold the pipes open too.
+    assert have_ended(children)
+    score_corpus(topic_model, tmp_path / "in.jsonl", tmp_path / "out/a.jsonl")
+    assert list(contents(tmp_path / "out")) == ["a.jsonl"]

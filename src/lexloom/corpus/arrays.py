@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
 import numpy as np
 from numpy.lib import format as npy
@@ -13,14 +13,15 @@ from lexloom.storage.atomic import atomic_write
 _BLOCK_VALUES = 2**16
 
 
-def write_rows(path: Path, blocks: Iterable[Any], row: np.dtype) -> None:
-    """`row` gives the type and the shape of one row."""
-    header, rows = {"descr": npy.dtype_to_descr(row.base), "fortran_order": False}, 0
+@contextmanager
+def open_array(path: Path, row: np.dtype) -> Iterator[BinaryIO]:
+    """A file for the rows' bytes. `row` gives the type and the shape of one."""
+    header = {"descr": npy.dtype_to_descr(row.base), "fortran_order": False}
     with atomic_write(path) as file:
         npy.write_array_header_1_0(file, header | {"shape": (0, *row.shape)})
-        for block in blocks:
-            file.write(np.asarray(block, row.base).tobytes())
-            rows += len(block)
+        start = file.tell()
+        yield file
+        rows = (file.tell() - start) // row.itemsize
         file.seek(0)  # NumPy pads the header, so that it has room for any number of rows.
         npy.write_array_header_1_0(file, header | {"shape": (rows, *row.shape)})
 

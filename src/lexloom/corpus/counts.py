@@ -31,6 +31,7 @@ class CorpusCounts:
     # By reason: the rows, sheets and files that were skipped, and files that look like no prose.
     left_out: dict[str, int] = field(default_factory=dict)
     suspect: dict[str, int] = field(default_factory=dict)
+    lines: int = field(default=0, repr=False)  # Only from a byte range: its own and its head's.
 
     @classmethod
     def of(cls, findings: Findings) -> Self:

@@ -1,18 +1,22 @@
-"""Submits each unfinished shard to an executor: this machine's threads, or a Dask cluster."""
+"""Submits each unfinished shard to an executor: this machine, or a Dask cluster."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent import futures
-from concurrent.futures import Executor, Future, as_completed
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, as_completed
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
 from threading import Event, Lock
-from typing import Any
 
 from lexloom.corpus.counts import CorpusCounts
-from lexloom.corpus.shards import Shard, Step, run_shard
+from lexloom.corpus.parts import join_parts, plan_parts
+from lexloom.corpus.shards import Shard, Step, run_shard, scratch_folder
+from lexloom.corpus.threads import thread_pool
+from lexloom.corpus.workers import worker_pool
 from lexloom.progress import ProgressDisplay
+from lexloom.storage.atomic import is_stream
 
-_AHEAD = 3  # Batches in flight for each spare thread: enough to last while the reader does one.
+# Input for each process. Starting one takes about as long as filtering this much.
+_PROCESS_BYTES = 2**25
 
 
 def run_shards(
@@ -33,7 +37,7 @@ def run_shards(
             status, share = f"{done:,} of {len(shards):,} shards done; {status}", done / len(shards)
         display.update(status, share)
 
-    submitting = _on_threads(step, pending, threads, advance)
+    submitting = _on_this_machine(step, pending, threads, advance)
     if scheduler is not None and pending:
         from lexloom.corpus.cluster import on_cluster
 
@@ -41,54 +45,37 @@ def run_shards(
     with ProgressDisplay(progress) as display, submitting as tasks:
         for task in as_completed(tasks):
             read = task.result().read  # The first error stops the other shards.
-            advance(read if scheduler else 0, 1)  # Threads have reported each batch.
+            advance(read if scheduler else 0, 1)  # This machine reports as it goes.
     new = iter(tasks)
     return [counts or next(new).result() for counts in earlier]
 
 
 @contextmanager
-def _on_threads(
+def _on_this_machine(
     step: Step, shards: list[Shard], threads: int, on_progress: Callable[[int], None]
 ) -> Iterator[list[Future[CorpusCounts]]]:
-    """One thread reads and writes a shard, and does the batches that no spare thread can take.
+    """A thread looks after each shard, and in a large job hands it or its parts to processes."""
+    paths = [source.path for shard in shards for source in shard.sources]
+    sizes = [path.stat().st_size for path in paths if path and not is_stream(path)]
+    processes = min(threads, sum(sizes) // _PROCESS_BYTES) if len(sizes) == len(paths) else 1
+    plans = plan_parts(step, shards, processes) if processes > 1 else []
+    processes = min(processes, sum(len(parts) or 1 for parts in plans))
+    at_once = processes if processes > 1 else min(threads, len(shards)) or 1
+    step, stop = replace(step, threads=threads // at_once), Event()
 
-    So at most `threads` run, and none waits for a core while it holds the interpreter's lock.
-    """
-    stop, unfinished, executor = Event(), {shard.output for shard in shards}, None
-    alone = len(shards) == 1  # It stays on this thread, where Ctrl-C can end a wait for input.
-    with suppress(RuntimeError):  # There are no executors once the main thread has ended.
-        executor = futures.ThreadPoolExecutor(max(threads - alone, 1), "lexloom")
+    def run(at: int) -> CorpusCounts:
+        if processes < 2:
+            return run_shard(step, shards[at], stop, on_progress)
+        if not plans[at]:
+            return submit(shards[at]).result()
+        return join_parts(step, shards[at], plans[at], submit, folder, ahead=2 * processes)
 
-    def map_batches(function: Callable[[Any], Any], batches: Iterable[Any]) -> Iterator[Any]:
-        """`Executor.map` would read the whole shard ahead."""
-        window: deque[Future[Any]] = deque()
-        for batch in batches:
-            in_flight = sum(not task.done() for task in window) * len(unfinished)
-            has_room = in_flight < _AHEAD * (threads - len(unfinished))
-            window.append(_submit(executor if has_room else None, function, batch))
-            while window and (window[0].done() or len(window) > _AHEAD * threads):
-                yield window.popleft().result()
-        while window:
-            yield window.popleft().result()
-
-    def run(shard: Shard) -> CorpusCounts:
-        counts = run_shard(step, shard, stop, on_progress, map_batches)
-        unfinished.discard(shard.output)
-        return counts
-
-    try:
-        yield [_submit(None if alone else executor, run, shard) for shard in shards]
-    finally:  # After an error or Ctrl-C, wait only for the threads to delete unfinished files.
-        stop.set()
-        if executor:
-            executor.shutdown(cancel_futures=True)
-
-
-def _submit(executor: Executor | None, function: Callable[[Any], Any], item: Any) -> Future[Any]:
-    """With no executor, or one that has shut down, the call runs on this thread."""
-    if executor:
-        with suppress(RuntimeError):
-            return executor.submit(function, item)
-    future: Future[Any] = Future()
-    future.set_result(function(item))
-    return future
+    with ExitStack() as stack:
+        if processes > 1:
+            folder = Path(stack.enter_context(scratch_folder(shards[0].output)))
+        # A lone shard stays on this thread, where Ctrl-C can end a wait for input.
+        start = stack.enter_context(thread_pool(at_once if shards[1:] else 0))
+        if processes > 1:  # It ends first, since those threads wait for it.
+            submit = stack.enter_context(worker_pool(step, processes, folder, stop, on_progress))
+        stack.callback(stop.set)  # After an error or Ctrl-C, wait only for drafts to be deleted.
+        yield [start(run, at) for at in range(len(shards))]

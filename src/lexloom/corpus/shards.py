@@ -4,22 +4,25 @@ import json
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from io import BytesIO
+from io import BufferedWriter, BytesIO, FileIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from lexloom.corpus.arrays import write_rows
+from lexloom.corpus.arrays import open_array
 from lexloom.corpus.counts import CorpusCounts
 from lexloom.corpus.receipts import Receipt
+from lexloom.corpus.threads import map_ahead
 from lexloom.datasets.reader import read_batches
 from lexloom.datasets.records import Batch, Columns, Fields, Findings, ReadOptions, Source
 from lexloom.datasets.writer import open_output, writable, write_records
 from lexloom.errors import LexloomError
-from lexloom.storage.atomic import STANDARD_OUTPUT
+from lexloom.storage.atomic import STANDARD_OUTPUT, draft_stem, is_stream
 
 
 class Outcome(NamedTuple):
@@ -40,12 +43,21 @@ class Step:
     # Set if the output is no table but an .npy array, with the one added value as each row.
     row: np.dtype | None = None
     verb: str = "read"  # For the progress line.
+    threads: int = 1  # They take whole batches, since a model's rounding may depend on the batch.
 
     def __call__(self, batch: Batch) -> tuple[Batch, Outcome]:
         if self.apply and batch.texts:
             return batch, self.apply(batch.texts)
         # A table with no rows still has a header to write.
         return batch, Outcome([[] for _ in self.fields], CorpusCounts())
+
+
+class _Framed(BufferedWriter):
+    """Puts each write's length before it. A compressor's output can depend on those lengths."""
+
+    def write(self, data: Any, /) -> int:
+        super().write(len(data).to_bytes(8))
+        return super().write(data)
 
 
 @dataclass(frozen=True)
@@ -60,9 +72,35 @@ class Shard:
     receipt: Receipt | None = None
     # Takes the step's place where an earlier pass has decided which records to keep.
     select: Callable[[Iterable[Batch]], Iterator[tuple[Batch, Outcome]]] | None = None
+    # Set if this is only a part of a shard: where its records go, without header or compression.
+    part: Path | None = None
 
     def finished(self) -> CorpusCounts | None:
         return self.receipt.finished(self.output) if self.receipt else None
+
+    @contextmanager
+    def opened(self, row: np.dtype | None) -> Iterator[tuple[BinaryIO, BinaryIO]]:
+        """The files for its records and its bad records. A part is not worth syncing to disk."""
+        if self.part:
+            files: Any = self.part.with_suffix(".bad").open("wb"), _Framed(FileIO(self.part, "w"))
+        else:
+            output = open_output(self.output) if row is None else open_array(self.output, row)
+            files = open_output(self.bad_records) if self.bad_records else BytesIO(), output
+        with files[0] as bad_records, files[1] as file:
+            yield file, bad_records
+
+    def finish(self, counts: CorpusCounts) -> CorpusCounts:
+        if self.receipt:
+            if not self.bad_records:  # An earlier run's would stay hidden in the output.
+                self.receipt.bad_records.unlink(missing_ok=True)
+            self.receipt.write(self.output, counts)
+        return counts
+
+
+def scratch_folder(output: Path) -> TemporaryDirectory[str]:
+    """Beside the output, and named as its draft, so that the next run clears a killed one's."""
+    beside = None if is_stream(output) else output.resolve().parent
+    return TemporaryDirectory(".tmp", f"{draft_stem(output.resolve())}.", beside)
 
 
 def run_shard(
@@ -70,7 +108,6 @@ def run_shard(
     shard: Shard,
     stop: Event | None = None,
     on_progress: Callable[[int], None] = lambda records: None,
-    map_batches: Callable[..., Iterator[tuple[Batch, Outcome]]] = map,
 ) -> CorpusCounts:
     """Write the shard whole or not at all. Setting `stop` abandons it at the next batch."""
     findings, counts = Findings(), CorpusCounts(shards=1)
@@ -100,7 +137,8 @@ def run_shard(
         batches, outcome = read_batches(shard.sources, shard.reading, findings), None
         if shard.bad_records and (into := shard.writing["into"]):
             batches = (writable(batch, shard.output, into, findings) for batch in batches)
-        for batch, outcome in shard.select(batches) if shard.select else map_batches(step, batches):
+        done = shard.select(batches) if shard.select else map_ahead(step, batches, step.threads)
+        for batch, outcome in done:
             if stop and stop.is_set():
                 raise CancelledError
             counts += outcome.counts
@@ -109,20 +147,17 @@ def run_shard(
         if outcome is None and not counts.set_aside:
             _keep_earlier_output(shard)
 
-    with open_output(shard.bad_records) if shard.bad_records else BytesIO() as bad_records:
+    with shard.opened(step.row) as (file, bad_records):
         findings.set_aside = set_aside if shard.bad_records else None
-        if step.row is not None:
-            write_rows(shard.output, rows(step.row), step.row)
+        first = shard.sources[0]
+        if (row := step.row) is not None:
+            file.writelines(np.asarray(block, row.base).tobytes() for block in rows(row))
         else:
-            first = shard.sources[0]
-            escaped = write_records(shard.output, first, records(), step.fields, **shard.writing)
+            writing = {**shard.writing, "file": file}
+            escaped = write_records(shard.output, first, records(), step.fields, **writing)
             counts.escaped_cells = escaped
-    counts += CorpusCounts.of(findings)
-    if shard.receipt:
-        if not shard.bad_records:  # An earlier run's would stay hidden in the output.
-            shard.receipt.bad_records.unlink(missing_ok=True)
-        shard.receipt.write(shard.output, counts)
-    return counts
+    counts.lines = first.range.lines if first.range else 0
+    return shard.finish(counts + CorpusCounts.of(findings))
 
 
 def _keep_earlier_output(shard: Shard) -> None:

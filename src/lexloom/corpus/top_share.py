@@ -13,18 +13,17 @@ from dataclasses import replace
 from functools import partial
 from itertools import repeat
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from lexloom.corpus.arrays import read_blocks, value_reader, write_rows
+from lexloom.corpus.arrays import open_array, read_blocks, value_reader
 from lexloom.corpus.counts import CorpusCounts
 from lexloom.corpus.receipts import stamp
-from lexloom.corpus.shards import Outcome, Shard, Step
+from lexloom.corpus.shards import Outcome, Shard, Step, scratch_folder
 from lexloom.datasets.records import Batch, Source
 from lexloom.datasets.writer import output_format
 from lexloom.errors import LexloomError, Option
-from lexloom.storage.atomic import draft_stem, is_stream
+from lexloom.storage.atomic import is_stream
 
 # The lowest keys are kept. The score is a perplexity, or minus a probability.
 RANK = np.dtype([("key", np.int64), ("score", np.float64)])
@@ -76,7 +75,8 @@ def run_top_share(
         ranked = run(replace(ranking, verb="ranked"), list(map(_for_ranking, shards, files)))
         total = sum(ranked, CorpusCounts())
         places = min(round(share * (total.kept + total.dropped)), total.kept)
-        write_rows(keys, (block["key"] for block in read_blocks(files)), RANK["key"])
+        with open_array(keys, RANK["key"]) as array:
+            array.writelines(block["key"].tobytes() for block in read_blocks(files))
         below = partial(_count_below, keys)
         cut = bisect_left(range(1 - FAILED, FAILED), places, key=below) - FAILED
         kept = (block["score"][block["key"] <= cut] for block in read_blocks(files))
@@ -125,9 +125,7 @@ def _scores_folder(shard: Shard) -> Iterator[Path]:
         yield folder
         shutil.rmtree(folder)
         return
-    output = shard.output.resolve()
-    beside = None if is_stream(shard.output) else output.parent
-    with TemporaryDirectory(".tmp", f"{draft_stem(output)}.", beside) as name:
+    with scratch_folder(shard.output) as name:
         yield Path(name)
 
 

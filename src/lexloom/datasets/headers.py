@@ -115,5 +115,7 @@ def without_filler(batches: Iterable[Batch], layout: Layout, findings: Findings)
             empty.append(batch.select([at >= end for at in range(count)]))
             batch = batch.select([at < end for at in range(count)])
         yield batch
+    if empty:
+        empty[0].source.refuse_cut()
     # In a sheet they are only cells that have a format.
     findings.skipped["empty row(s) below the table"] += sum(len(b.lines) for b in empty)

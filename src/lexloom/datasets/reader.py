@@ -46,7 +46,11 @@ def _read_file(source: Source, cells: CellReader) -> Iterator[Batch]:
             head, stream = peek(stream, source, lines=1 if options.interactive else SAMPLE_ROWS)
             name = recognised_format(head, options)
         try:
-            yield from _READERS[name](stream, replace(source, format=name), cells)
+            for batch in _READERS[name](stream, replace(source, format=name), cells):
+                if source.is_in_head:  # A writer still takes its columns from these batches.
+                    cells.findings.skipped.clear()
+                    cells.findings.suspect.clear()
+                yield batch.select([False] * len(batch.numbers)) if source.is_in_head else batch
         except LexloomError as error:
             if name == source.format:
                 raise

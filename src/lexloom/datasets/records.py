@@ -1,6 +1,7 @@
 """What every format's reader is given, and what it gives back."""
 
 import io
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -87,6 +88,19 @@ def as_tuple(choice: Any) -> tuple[Any, ...]:
     return tuple(choice)
 
 
+@dataclass
+class ByteRange:
+    """Whole lines of a file. Its `head` bytes are read first, as they settle the file's layout."""
+
+    head: int = 0
+    start: int = 0
+    stop: int = sys.maxsize
+    skipped_lines: int = 0  # Between the head and the start. Only errors count them.
+    # How far reading has come.
+    position: int = field(default=0, init=False)
+    lines: int = field(default=0, init=False)
+
+
 @dataclass(frozen=True)
 class Source:
     """One input file. `path` is None for standard input."""
@@ -101,6 +115,17 @@ class Source:
     partition: tuple[tuple[str, str | int | None], ...] = ()
     # Whether it turned out to be one JSON array.
     is_array: bool = False
+    range: ByteRange | None = None
+
+    @property
+    def is_in_head(self) -> bool:
+        """Whether the records being read belong to an earlier range."""
+        return bool(self.range and self.range.position <= self.range.head <= self.range.start)
+
+    def refuse_cut(self) -> None:
+        """For a reader whose state at this point must carry over to the rest of the file."""
+        if self.range and self.range.stop < sys.maxsize:
+            raise self.error(None, "it cannot be cut into ranges here.")
 
     @property
     def name(self) -> str:
@@ -115,6 +140,7 @@ class Source:
 
     def error(self, number: int | None, problem: str) -> LexloomError:
         """Make an error that names this file and a line or row of it."""
+        number = number and number + (self.range.skipped_lines if self.range else 0)
         place = self.name if number is None else f"{self.name}, {self.unit} {number}"
         return LexloomError(f"{place}: {problem}")
 
@@ -137,7 +163,8 @@ class Findings:
         """Stop at a bad record, unless bad records are being set aside."""
         if self.set_aside is None:
             raise source.error(number, problem)
-        self.set_aside(source, number, problem, record)
+        if not source.is_in_head:
+            self.set_aside(source, number, problem, record)
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from typing import Any, BinaryIO, cast
 
 from lexloom import limits
 from lexloom.datasets.compression import decompressed, stream_of
-from lexloom.datasets.records import ReadOptions, Source
+from lexloom.datasets.records import ByteRange, ReadOptions, Source
 from lexloom.errors import LexloomError
 from lexloom.text.paragraphs import LONG_TEXT
 
-# Thousands of short records: the cost of a batch vanishes, and threads seldom wait for each other.
+# Thousands of short records: the cost of a batch vanishes.
 CHUNK_BYTES = 2**20
 _HEAD_BYTES = 2**16
 LINES_ADVICE = "For one text on each line, give --input-format text."
@@ -61,7 +61,7 @@ def peek(stream: Any, source: Source, lines: int) -> tuple[bytes, Any]:
         head = more = _read_method(stream, source)(_HEAD_BYTES)
         while more and len(head) < _HEAD_BYTES and max(map(head.count, b"\r\n")) < lines:
             head += (more := stream.read1(_HEAD_BYTES - len(head)))
-        if _is_plain_file(stream):
+        if is_plain_file(stream):
             stream.seek(-len(head), io.SEEK_CUR)
             return head, stream
     return head, stream_of(chain([head], _chunks(stream)))
@@ -73,10 +73,10 @@ def _chunks(stream: Any) -> Iterator[bytes]:
 
 def seekable(stream: Any) -> BinaryIO:
     """For a format that keeps its index at the end. A pipe has to be held in memory."""
-    return stream if _is_plain_file(stream) else io.BytesIO(stream.read())
+    return stream if is_plain_file(stream) else io.BytesIO(stream.read())
 
 
-def _is_plain_file(stream: Any) -> bool:
+def is_plain_file(stream: Any) -> bool:
     return isinstance(getattr(stream, "raw", None), io.FileIO) and stream.seekable()
 
 
@@ -103,17 +103,19 @@ class Lines:
         self._stream, self.source, self._lenient = stream, source, lenient
         self.encoding, self.byte_order_mark = options.encoding, False
         self.cut: Callable[[bytes, bool], list[bytes]] | None = None
-        if self.encoding and codecs.lookup(self.encoding).name not in ("utf-8", "utf-8-sig"):
+        if self.encoding and not is_utf8(self.encoding):
             texts = codecs.iterdecode(_chunks(stream), self.encoding, "lexloom.mark")
             self._stream = stream_of(text.encode(errors="surrogatepass") for text in texts)
 
     def __iter__(self) -> Iterator[NumberedLines]:
         stream, source, first, rest = self._stream, self.source, 1, b""
+        read, span = _read_method(stream, source), source.range or ByteRange()
         with reading(source, self.encoding or ""):
-            while block := rest + _read_method(stream, source)(CHUNK_BYTES):
+            while block := rest + read(_next_size(stream, span)):
                 # Read on to the end of the line. Doubling keeps the work linear in its length.
                 size = max(len(block), CHUNK_BYTES)
                 block += (tail := b"" if block.endswith(b"\n") else stream.readline(size))
+                span.position += len(block) - len(rest)
                 unfinished = len(tail) == size and not tail.endswith(b"\n")
                 if first == 1 and block.startswith(codecs.BOM_UTF8):
                     block, self.byte_order_mark = block.removeprefix(codecs.BOM_UTF8), True
@@ -124,6 +126,7 @@ class Lines:
                 lines = block.splitlines(True) if b"\r" in block else io.BytesIO(block).readlines()
                 numbers: Sequence[int] = range(first, first + len(lines))
                 first += len(lines) - unfinished
+                span.lines = first - 1
                 if self.cut and max(map(len, lines), default=0) > LONG_TEXT:
                     cuts = [self.cut(line, unfinished and line is lines[-1]) for line in lines]
                     numbers = [n for n, pieces in zip(numbers, cuts, strict=True) for _ in pieces]
@@ -142,6 +145,14 @@ class Lines:
                 raise self.source.error(number, not_text(self.encoding))
 
 
+def _next_size(stream: Any, span: ByteRange) -> int:
+    """Blocks end at multiples of the chunk size, so a range gets the batches of the whole file."""
+    if span.position == span.head < span.start:
+        span.position = stream.seek(span.start)
+    end = span.head if span.position < span.head else span.stop
+    return min(CHUNK_BYTES - span.position % CHUNK_BYTES, end - span.position)
+
+
 def joined(blocks: Iterable[NumberedLines], source: Source, hint: str) -> bytes:
     """All the lines, where they make up one record."""
     pieces, size = [], 0
@@ -151,6 +162,10 @@ def joined(blocks: Iterable[NumberedLines], source: Source, hint: str) -> bytes:
         if size > limits.MAX_RECORD_LENGTH:
             raise too_long(source, None, hint)
     return b"".join(pieces)
+
+
+def is_utf8(encoding: str | None) -> bool:
+    return codecs.lookup(encoding or "utf-8").name in ("utf-8", "utf-8-sig")
 
 
 def is_text(data: bytes) -> bool:

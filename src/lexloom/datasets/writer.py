@@ -1,7 +1,7 @@
 """Writing records back with fields added, keeping their other fields and their order."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -43,14 +43,15 @@ def write_records(
     *,
     into: str | None = None,
     verbatim: bool = False,
+    file: BinaryIO | None = None,
 ) -> int:
-    """Write one file, and return how many of its cells were escaped as formulas.
+    """Write `path`, or the `file` open for it, and return how many formulas were escaped.
 
     Its format is that of its extension, or else that of the records (of `source`, if there are
     none). With no fields to add and no change of format, lines are copied as they are.
     """
     output_format(path, source, fields)  # A wrong name is refused before any reading.
-    with open_output(path) as file:
+    with nullcontext(file) if file else open_output(path) as file:
         records = iter(records)
         first, added = next(records, (Batch(source, [], ["text"], [[]]), [[]] * len(fields)))
         records = chain([(first, added)], records)

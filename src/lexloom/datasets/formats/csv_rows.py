@@ -91,14 +91,21 @@ def _parse(
     had a cell of several lines.
     """
     lines: list[bytes] = []  # Those that are in no block yet.
+    may_be_unquoted = dialect.delimiter == "\t"
 
     def more_lines() -> Iterator[bytes]:
         """For a quoted cell that runs on past the end of its chunk."""
         for chunk in chunks:
             lines.extend(chunk)
             yield from chunk
+        source.refuse_cut()
 
-    may_be_unquoted = dialect.delimiter == "\t"
+    def settle_quoting() -> None:
+        nonlocal may_be_unquoted
+        if may_be_unquoted and source.range and source.range.position > source.range.head:
+            source.refuse_cut()
+        may_be_unquoted = False
+
     while lines := lines or next(chunks, []):
         may_be_unquoted &= number > 1 or b'"\t"' not in lines[0]
         reader, count = dialect.reader(chain(lines.copy(), more_lines())), len(lines)
@@ -111,14 +118,15 @@ def _parse(
                     break
         except csv.Error:
             if may_be_unquoted:
-                dialect, may_be_unquoted = Dialect("\t", quoting=csv.QUOTE_NONE), False
+                settle_quoting()
+                dialect = Dialect("\t", quoting=csv.QUOTE_NONE)
                 continue
             is_broken = True
         end = bounds[-1]
         if end == len(rows):
             yield Block(rows, range(number, number + end), lines[:end], dialect)
         else:
-            may_be_unquoted = False
+            settle_quoting()
             records = [b"".join(lines[start:stop]) for start, stop in pairwise(bounds)]
             yield Block(rows, [number + start for start in bounds[:-1]], records, dialect)
         if is_broken:

@@ -127,6 +127,9 @@ def write_delimited(
         tails = _formatted(zip(repeat(""), *more), style)
         return chain.from_iterable(zip(lines, tails, repeat(end)))
 
+    if first.source.range and first.source.range.start:  # The first range wrote the header.
+        write_lines(file, starmap(lines_of, records))
+        return escaped
     header = [style.header_line]
     if first.has_header and (fields or style != first.style):
         header = [*_formatted(as_text([[*first.names, *fields]])[0], style), end]
