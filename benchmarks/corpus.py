@@ -5,6 +5,7 @@
 
 DATA holds imdb/ (long texts) and sst2/ (short ones). Both models learn from the training file, and
 the test texts are repeated to make the corpus. Each figure is a whole process, start-up included.
+`filter` also times `score`, on one core and two, and gives the serial share and a worker's memory.
 `formats` compares `score`, and `filter` on the same records in CSV and Parquet, with `filter` on
 JSON Lines. The temporary folder needs room for five times the corpus.
 """
@@ -20,10 +21,14 @@ import shutil
 import statistics
 import sys
 import tempfile
+import threading
+import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from measuring import LEXLOOM, parse_arguments, run_command
+from measuring import LEXLOOM, in_new_process, parse_arguments, run_command
 
 SHARDS = 30
 PEER = Path(__file__).with_name("corpus_peer.py")
@@ -74,6 +79,7 @@ def write_corpus(texts: list[str], work: Path, size: int) -> None:
 
     fill(work / "large.jsonl", size)
     fill(work / "small.jsonl", size // 10)
+    fill(work / "tiny.jsonl", 10**4)
     (work / "shards").mkdir()
     for shard in range(SHARDS):
         fill(work / "shards" / f"{shard:02}.jsonl", size // SHARDS)
@@ -101,52 +107,76 @@ def medians(commands: dict[str, list[object]], work: Path, runs: int) -> list[di
 
 def compare(work: Path, megabytes: int, runs: int) -> None:
     label = (work / "label").read_text()
+    jobs = {"filter": ["--label", label], "score": []}
+    forms = {"one file": "large.jsonl", "shards": "shards"}
 
-    def ours(source: str, threads: int) -> list[object]:
+    def ours(job: str, source: str, threads: int) -> list[object]:
         paths = ["model.lexloom", source, "-o", "out" + Path(source).suffix]
-        return [LEXLOOM, "filter", *paths, "--label", label, "--threads", threads]
+        return [LEXLOOM, job, *paths, *jobs[job], "--threads", threads]
 
-    def peer(plan: str) -> list[object]:
-        return [
-            sys.executable,
-            PEER.resolve(),
-            "model.bin",
-            "large.jsonl",
-            "out.jsonl",
-            label,
-            plan,
-        ]
-
+    peer = [sys.executable, PEER.resolve(), "model.bin", "large.jsonl", "out.jsonl", label]
     commands = {
-        "a tenth, 2 threads": ours("small.jsonl", 2),
-        "one file, 1 thread": ours("large.jsonl", 1),
-        "one file, 2 threads": ours("large.jsonl", 2),
-        "shards, 1 thread": ours("shards", 1),
-        "shards, 2 threads": ours("shards", 2),
-        "fasttext-new, split": peer("split"),
-        "fasttext-new, overlap": peer("overlap"),
+        "start-up": ours("filter", "tiny.jsonl", 2),
+        "filter, a tenth, 2": ours("filter", "small.jsonl", 2),
+        **{
+            f"{job}, {form}, {cores}": ours(job, forms[form], cores)
+            for job, form, cores in itertools.product(jobs, forms, (1, 2))
+        },
+        **{f"fasttext-new, {plan}": [*peer, plan] for plan in ("split", "overlap")},
     }
-    measure(commands["a tenth, 2 threads"], work)  # Compiles the kernels.
+    measure(commands["start-up"], work)  # Compiles the kernels.
     seconds, memory = medians(commands, work, runs)
     for name in commands:
-        print(f"  {name:22} {seconds[name]:7.2f} s {memory[name]:6.0f} MB")
+        print(f"  {name:26} {seconds[name]:7.2f} s {memory[name]:6.0f} MB")
 
     best_peer = min(seconds["fasttext-new, split"], seconds["fasttext-new, overlap"])
-    speedups = {
-        "against fasttext-new": (best_peer / seconds["one file, 2 threads"], 2),
-        **{
-            f"2 threads, {form}": (
-                seconds[f"{form}, 1 thread"] / seconds[f"{form}, 2 threads"],
-                1.7,
-            )
-            for form in ("one file", "shards")
-        },
-    }
-    for name, (ratio, target) in speedups.items():
-        print(f"  {name:22} {ratio:7.2f}x   target: at least {target}x, {verdict(ratio >= target)}")
-    growth = memory["one file, 2 threads"] / memory["a tenth, 2 threads"] - 1
+    ratio, target = best_peer / seconds["filter, one file, 2"], 2.5 if is_short(work) else 2
+    met = verdict(ratio >= target)
+    print(f"  {'against fasttext-new':26} {ratio:7.2f}x   target: at least {target}x, {met}")
+    for name in map(", ".join, itertools.product(jobs, forms)):
+        one, two, start = seconds[f"{name}, 1"], seconds[f"{name}, 2"], seconds["start-up"]
+        figures = f"{one / two:7.2f}x ({(one - start) / (two - start):.2f}x after start-up)"
+        print(f"  {'2 cores, ' + name:26} {figures}   target: 1.8x, {verdict(one / two >= 1.8)}")
+    growth = memory["filter, one file, 2"] / memory["filter, a tenth, 2"] - 1
     name = f"memory at {megabytes} MB"
-    print(f"  {name:22} {growth:+8.1%}   target: at most +10% on a tenth, {verdict(growth <= 0.1)}")
+    print(f"  {name:26} {growth:+8.1%}   target: at most +10% on a tenth, {verdict(growth <= 0.1)}")
+    for job in jobs:
+        serial, peak = in_new_process(serial_work, str(work), job)
+        share = serial / seconds[f"{job}, one file, 1"]
+        print(f"  {'serial, ' + job:26} {share:8.1%}   target: under 3%, {verdict(share < 0.03)}")
+        print(f"  {'a worker, ' + job:26} {peak / 1e6:7.0f} MB")
+
+
+def is_short(work: Path) -> bool:
+    return (work / "tiny.jsonl").stat().st_size / count_lines(work / "tiny.jsonl") < 500
+
+
+def serial_work(folder: str, job: str) -> tuple[float, int]:
+    """CPU seconds of the thread that cuts one file and joins its parts, and a worker's peak bytes.
+
+    The model is loaded and run first, as that is start-up. Linux only.
+    """
+    import lexloom
+
+    work, peaks = Path(folder), [0]
+    options = {"label": (work / "label").read_text()} if job == "filter" else {}
+    model = lexloom.load(work / "model.lexloom")
+    run = partial(getattr(lexloom, f"{job}_corpus"), model, out=work / "out.jsonl", **options)
+    run(work / "tiny.jsonl")
+
+    def watch() -> None:
+        while not time.sleep(0.2):
+            with suppress(OSError, IndexError):  # The worker has just ended.
+                peaks.extend(peak_bytes(child.pid) for child in multiprocessing.active_children())
+
+    threading.Thread(target=watch, daemon=True).start()
+    start = time.thread_time()
+    run(work / "large.jsonl", threads=2)
+    return time.thread_time() - start, max(peaks)
+
+
+def peak_bytes(process: int) -> int:
+    return int(Path(f"/proc/{process}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
 
 
 def convert(work: Path) -> None:
