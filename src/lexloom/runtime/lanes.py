@@ -9,7 +9,6 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.extending import models, register_model
-from numpy import float32
 
 from lexloom.runtime.intrinsics import call, intrinsic, item_pointer
 from lexloom.runtime.kernel import inline
@@ -17,8 +16,8 @@ from lexloom.runtime.kernel import inline
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
-# e**x within 3e-6 for |x| up to log(2) / 2, highest power first.
-_SERIES = tuple(map(float32, (0.04151386, 0.16787478, 0.50003014, 0.99996683, 1)))
+# 2**x within 3e-6 for |x| up to 1 / 2, highest power first.
+_SERIES = (0.009582856, 0.05590644, 0.24024099, 0.69312419, 1.0)
 
 
 class _LanesType(types.Type):
@@ -113,33 +112,20 @@ def positive_lanes(typing: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def _round(typing: Any, lanes: Any) -> Any:
+def exp2(typing: Any, powers: Any) -> Any:
+    """2**x, for x up to 120. It adds x's nearest integer to the exponent of a polynomial."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return call(builder, "llvm.rint.v16f32", _VECTOR, values)
+        integers, lowest = ir.VectorType(_INT, LANES), _VECTOR(-100.0)  # Far lower is denormal.
+        power = builder.select(builder.fcmp_ordered(">", values[0], lowest), values[0], lowest)
+        whole = call(builder, "llvm.rint.v16f32", _VECTOR, [power])
+        rest, series = builder.fsub(power, whole), _VECTOR(_SERIES[0])
+        for coefficient in _SERIES[1:]:
+            series = _multiply_add(builder, series, rest, _VECTOR(coefficient))
+        exponent = builder.shl(builder.fptosi(whole, integers), integers(23))
+        return builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), _VECTOR)
 
     return _lanes(_lanes), generate
-
-
-@intrinsic
-def _power_of_two(typing: Any, whole: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        exponent = builder.fptosi(values[0], ir.VectorType(_INT, LANES))
-        biased = builder.add(exponent, _broadcast(builder, _INT(127)))
-        return builder.bitcast(builder.shl(biased, _broadcast(builder, _INT(23))), _VECTOR)
-
-    return _lanes(_lanes), generate
-
-
-@inline
-def add_exp(power: Any, total: Any) -> Any:
-    """total + e**power, for powers up to 80. A loop over `vector.exp` is latency-bound."""
-    power = maximum(power, repeat(float32(-70)))  # Far lower, it would be a denormal number.
-    whole = _round(multiply_add(power, repeat(float32(1.4426950409)), repeat(float32(0))))
-    rest = multiply_add(whole, repeat(float32(-0.6931471806)), power)
-    series = repeat(_SERIES[0])
-    for coefficient in _SERIES[1:]:
-        series = multiply_add(series, rest, repeat(coefficient))
-    return multiply_add(series, _power_of_two(whole), total)
 
 
 @intrinsic

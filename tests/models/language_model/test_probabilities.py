@@ -89,6 +89,22 @@ def test_scores_and_accuracy_are_the_references_whatever_the_tables_hold(
     assert model.evaluate(SCORED_LINES).accuracy == np.mean(logs.argmax(axis=1) == targets) > 0
 
 
+def test_first_words_have_probabilities_that_sum_to_one_and_are_those_that_suggest_gives(model):
+    words = [word for word in model.vocabulary_ if word != "<unk>"]
+    scored = np.exp([model.log_probabilities(word.replace("</s>", ""))[0][1] for word in words])
+    assert scored.sum() == pytest.approx(1, abs=1e-5)
+    suggested = dict(model.suggest("", k=len(words), rare_words=True))
+    assert_allclose([suggested[word] for word in words[1:]], scored[1:], rtol=1e-4)
+
+
+def test_a_short_line_scores_the_same_wherever_a_block_begins(monkeypatch):
+    model, texts = LanguageModel(**QUICK).fit(LINES), ["", "new", *zipf_lines(1, [0, 2, 4] * 9)]
+    whole = model.perplexity(texts)
+    for size in (1, 2, 7):
+        monkeypatch.setattr(probabilities, "_LARGEST_BLOCK", size)
+        assert_array_equal(model.perplexity(texts), whole)
+
+
 def test_probabilities_sum_to_one_and_are_those_that_suggest_gives(model):
     words = [word for word in model.vocabulary_ if word != "<unk>"]
     assert len(words) > 512

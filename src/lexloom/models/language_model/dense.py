@@ -10,14 +10,14 @@ from lexloom.runtime.randomness import random_share
 from lexloom.runtime.vector import ONE, ZERO, add_scaled, fill, sigmoid
 
 ACTIVATIONS = ("relu", "sigmoid", "tanh", "squared_relu")
-_RELU, _SIGMOID, _TANH, _SQUARED = range(4)
+RELU, _SIGMOID, _TANH, _SQUARED = range(4)
 _TWO = float32(2)
 _LARGEST_ROOT = float32(1e8)  # Keeps a diverging run's logits from overflowing.
 
 
 def is_sparse(activation: int) -> bool:
     """Whether many outputs are zero, and the rest above it."""
-    return activation in (_RELU, _SQUARED)
+    return activation in (RELU, _SQUARED)
 
 
 @kernel
@@ -35,7 +35,7 @@ def activate(y: np.ndarray, bias: np.ndarray, activation: int) -> None:
     use_widest_vectors()
     for example in range(len(y)):
         row = y[example]
-        if activation == _RELU:
+        if activation == RELU:
             for unit in range(len(row)):
                 row[unit] = larger(row[unit] + bias[unit], ZERO)
         elif activation == _SQUARED:
@@ -68,7 +68,7 @@ def activate_backward(
     kept = ONE - dropout
     for example in range(len(y)):
         row, drow = y[example], dy[example]
-        if activation == _RELU:
+        if activation == RELU:
             for unit in range(len(row)):
                 drow[unit] = (drow[unit] + sparsity) * (ONE if row[unit] > ZERO else ZERO)
         elif activation == _SQUARED:

@@ -17,14 +17,8 @@ from lexloom.models.language_model.network import (
 )
 from lexloom.models.language_model.ngrams import NgramMixture, Ngrams, shares_above
 from lexloom.models.language_model.scoring.first_layer import FirstLayer
-from lexloom.models.language_model.scoring.tiles import (
-    UNITS,
-    Queries,
-    Tiles,
-    log_softmax,
-    mark_active,
-)
-from lexloom.models.language_model.windows import Windows, read_contexts
+from lexloom.models.language_model.scoring.tiles import UNITS, Queries, Tiles, log_softmax
+from lexloom.models.language_model.windows import NO_WORD, Windows, read_contexts
 from lexloom.runtime.blas import single_threaded_blas
 from lexloom.runtime.threads import run_tasks, spans
 from lexloom.runtime.vector import ZERO
@@ -49,6 +43,7 @@ class Scorer:
         self._folded = network.tied and sparse and fits
         self._projects = network.tied and not self._folded
         self._sparse = sparse and not self._projects
+        self._first_words: np.ndarray | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Scorer, (self.network, self.ngrams)
@@ -74,16 +69,32 @@ class Scorer:
             return Softmax(layer.rows @ self.network.projection.T, layer.bias)
         return layer
 
+    def _as_first_word(self, line_end: int) -> np.ndarray:
+        """Each word's log probability at the start of a line, where the context never differs."""
+        if self._first_words is None:
+            network, classes = self.network, self.network.classes
+            query = self._queries(Windows.of_stream(np.zeros(1, int32), line_end), 0, 1).values[0]
+            query = query @ network.projection if self._folded else query
+            layers = network.word_layer, network.class_layer
+            logits, of_class = ((rows @ query + bias).astype(float) for rows, bias in layers)
+            totals = np.logaddexp.reduceat(logits[classes.members], classes.starts[:-1])
+            self._first_words = logits + (_log_softmax(of_class) - totals)[classes.of_word]
+        return self._first_words
+
     def log_probabilities(self, windows: Windows, threads: int | None) -> np.ndarray:
-        """Of each example's target. That of a negative one means nothing."""
+        """Of each target of running text. That of a negative one means nothing."""
         scores = np.empty(windows.size)
+        begins_line = np.concatenate([[True], windows.stream == windows.line_end])
 
         def score(start: int, stop: int) -> None:
             queries, targets = self._queries(windows, start, stop), windows.targets[start:stop]
-            examples = np.arange(stop - start)
-            within, _ = log_softmax(self._word_tiles, queries, examples, targets)
-            of_class, _ = log_softmax(self._class_tiles, queries, examples, targets)
-            scores[start:stop] = within + of_class
+            examples, firsts = np.arange(stop - start), np.flatnonzero(begins_line[start:stop])
+            others = targets.copy()
+            others[firsts] = NO_WORD
+            logs = log_softmax(self._word_tiles, queries, examples, others)[0]
+            logs += log_softmax(self._class_tiles, queries, examples, others)[0]
+            logs[firsts] = self._as_first_word(windows.line_end)[targets[firsts]]
+            scores[start:stop] = logs
             if self.ngrams.lengths:
                 mixture = NgramMixture.of(self.ngrams, windows, start, stop)
                 scores[start:stop] = mixture.mixed(scores[start:stop])
@@ -118,8 +129,8 @@ class Scorer:
         if windows.is_text:
             hidden = self._first_layer.hidden(windows, start, stop)
         else:
-            hidden = Queries.around(self._forward(windows, start, stop).hidden)
-            mark_active(hidden, 0, stop - start)
+            values = self._forward(windows, start, stop).hidden
+            hidden = Queries(values, np.packbits(values > 0, 1, "little").view(np.int64))
         return Queries.around(hidden.values @ self.network.projection) if self._projects else hidden
 
     def _forward(self, windows: Windows, start: int, stop: int) -> Activations:

@@ -24,13 +24,14 @@ from lexloom.runtime.intrinsics import (
 )
 from lexloom.runtime.kernel import inline, kernel
 from lexloom.runtime.lanes import LANES
-from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, fill
+from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, largest
 
 UNITS = 64  # Of a query that are handled at a time, with a bit for each in one integer.
 # Sparse products keep a tile's sums in registers. BLAS needs larger tiles to reach its speed.
 _SPARSE_TILE, _DENSE_TILE = (64, 80), (512, 384)
 _AHEAD = 4  # The prefetch distance, in queries.
-_SAFE_LOGITS = (-40, 70)  # With the largest between these, float32 holds the sum of their exp.
+_BITS, _NATS = float32(1 / math.log(2)), float32(math.log(2))  # In a nat, and in a bit.
+_SAFE_LOGIT = 70  # With the largest this near to 0, float32 holds the sum of their exp2.
 
 
 def aligned(*shape: int) -> np.ndarray:
@@ -43,7 +44,7 @@ def aligned(*shape: int) -> np.ndarray:
 class Tiles(NamedTuple):
     """Softmax k has the columns `starts[k]` to `starts[k + 1]`, padded to whole lanes.
 
-    A softmax of one row is always 1, and has no columns.
+    A softmax of one row is always 1, and has no columns. Logits are in bits, as exp2 is cheaper.
     """
 
     softmax_of: np.ndarray  # (V,): the softmax that scores each word, and its column there.
@@ -68,8 +69,8 @@ class Tiles(NamedTuple):
             for first in range(start, stop, width):
                 rows, part = (values[first - start :][:width] for values in layer)
                 tile = weights[first * depth : min(first + width, stop) * depth]
-                tile.reshape(depth, -1)[:, : len(rows)] = rows.T
-                bias[first : first + len(part)] = part
+                tile.reshape(depth, -1)[:, : len(rows)] = rows.T * _BITS
+                bias[first : first + len(part)] = part * _BITS
         return cls(softmax_of, column_of, starts, weights, bias, sparse, examples, width)
 
 
@@ -79,152 +80,142 @@ class Queries(NamedTuple):
 
     @classmethod
     def around(cls, values: np.ndarray) -> "Queries":
-        """With room for the bits, which `mark_active` sets. Only sparse tiles read them."""
+        """With room for the bits, which only sparse tiles read."""
         return cls(values, np.empty((len(values), values.shape[1] // UNITS), int64))
 
 
-@kernel
-def mark_active(queries: Queries, start: int, stop: int) -> None:
-    use_widest_vectors()
-    for example in range(start, stop):
-        for part in range(queries.active.shape[1]):
-            strip, bits = lanes.load_strip(queries.values[example], part * UNITS, UNITS), 0
-            for at, values in enumerate(strip):
-                bits |= lanes.positive_lanes(values) << at * LANES
-            queries.active[example, part] = bits
+class _Work(NamedTuple):
+    """Item i is the word `words[i]` after the query `examples[i]`. The rest is scratch."""
 
-
-class _Group(NamedTuple):
-    """For some examples that need one softmax: running sums over its tiles so far."""
-
-    column: np.ndarray
-    chosen: np.ndarray  # The logit in that column.
-    top: np.ndarray
-    shift: np.ndarray
-    total: np.ndarray  # The sum of exp(logit - shift).
+    examples: np.ndarray
+    words: np.ndarray
+    keys: np.ndarray
+    by_softmax: Buckets
     queries: np.ndarray
     logits: np.ndarray
+
+
+class _Sums(NamedTuple):
+    """For each item, over the tiles of its softmax so far."""
+
+    chosen: np.ndarray  # Its word's logit.
+    top: np.ndarray  # The largest logit.
+    total: np.ndarray  # The sum of exp2(logit), or in dense tiles of exp2(logit - top).
 
 
 def log_softmax(
     tiles: Tiles, queries: Queries, examples: np.ndarray, words: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each example, the log probability of its word's column, and of the likeliest one."""
+    """For each example, the log probability of its word's column, and of the likeliest one.
+
+    An example with a negative word is skipped, and both are 0.
+    """
     size, rows = len(examples), tiles.examples
-    buckets = Buckets(np.empty(len(tiles.starts) + 1, int64), np.empty(size, uint32))
-    chosen, top, shift, total = np.empty((4, rows), float32)
+    buckets = Buckets(np.empty(len(tiles.starts) + 2, int64), np.empty(size, uint32))
     gathered, logits = aligned(rows, queries.values.shape[1]), aligned(rows, tiles.width)
-    group = _Group(np.empty(rows, int64), chosen, top, shift, total, gathered, logits)
-    scores, best = np.empty((2, size), float32)
-    in_order = np.zeros(size + _AHEAD, uint32)
-    _run(tiles, queries, examples, words, buckets, in_order, group, scores, best)
+    work = _Work(examples, words, np.empty(size, uint32), buckets, gathered, logits)
+    chosen, top, total = sums = _Sums(*np.zeros((2, size), float32), np.ones(size, float32))
+    _run(tiles, queries, work, sums)
+    if not tiles.sparse:
+        return (chosen - top) * _NATS - np.log(total), -np.log(total)
+    unsafe = np.flatnonzero(np.abs(top) > _SAFE_LOGIT)
+    total[unsafe], top = 1, top * _NATS  # Those totals may have overflowed.
+    # The total is only close to exact, yet no probability may pass 1.
+    log_total = np.maximum(np.log(total), top)
+    scores, best = chosen * _NATS - log_total, top - log_total
+    if len(unsafe):
+        dense = tiles._replace(sparse=False)
+        scores[unsafe], best[unsafe] = log_softmax(dense, queries, examples[unsafe], words[unsafe])
     return scores, best
 
 
 @kernel
-def _run(
-    tiles: Tiles,
-    queries: Queries,
-    examples: np.ndarray,
-    words: np.ndarray,
-    buckets: Buckets,
-    in_order: np.ndarray,
-    group: _Group,
-    scores: np.ndarray,
-    best: np.ndarray,
-) -> None:
-    """Sort the examples by softmax into `in_order`, and score them a group at a time."""
+def _run(tiles: Tiles, queries: Queries, work: _Work, sums: _Sums) -> None:
+    """Score the items that need one softmax a group at a time, so its tiles are read once."""
     use_widest_vectors()
-    for item, word in enumerate(words):
-        in_order[item] = tiles.softmax_of[uint32(max(word, 0))]
-        scores[item] = best[item] = ZERO
-    sort_into(in_order[: len(words)], buckets)
-    bounds, order = buckets
-    for at, item in enumerate(order):
-        in_order[at] = examples[item]
+    _sort_by_softmax(tiles, work)
+    (bounds, order), depth = work.by_softmax, queries.values.shape[1]
     for softmax in range(len(tiles.starts) - 1):
-        if tiles.starts[softmax] == tiles.starts[softmax + 1]:
-            continue
+        start, stop = tiles.starts[softmax], tiles.starts[softmax + 1]
         for done in range(bounds[softmax], bounds[softmax + 1], tiles.examples):
-            items = order[done : min(done + tiles.examples, bounds[softmax + 1])]
-            for row, item in enumerate(items):
-                group.column[row] = tiles.column_of[uint32(max(words[item], 0))]
-            _sum_group(tiles, softmax, queries, in_order[done : done + len(items) + _AHEAD], group)
-            for row, item in enumerate(items):
-                # The total is only close to exact, yet no probability may pass 1.
-                top = group.top[row] - group.shift[row]
-                log_total = larger(math.log(group.total[row]), top)
-                scores[item] = group.chosen[row] - group.shift[row] - log_total
-                best[item] = top - log_total
+            size = min(tiles.examples, bounds[softmax + 1] - done)
+            for first in range(start, stop, tiles.width):
+                width = min(tiles.width, stop - first)
+                weights = as_matrix(tiles.weights[first * depth :], depth, width)
+                bias, items = tiles.bias[first : first + width], order[done : bounds[-2]]
+                tile = _Tile(weights, bias, first - start, tiles.column_of, items, size)
+                if not tiles.sparse:
+                    _dense_tile(tile, queries, work, sums)
+                elif width == 16:
+                    _sparse_tile(tile, 16, queries, work, sums)
+                elif width == 32:
+                    _sparse_tile(tile, 32, queries, work, sums)
+                elif width == 48:
+                    _sparse_tile(tile, 48, queries, work, sums)
+                elif width == 64:
+                    _sparse_tile(tile, 64, queries, work, sums)
+                else:
+                    _sparse_tile(tile, 80, queries, work, sums)
 
 
 @inline
-def _sum_group(
-    tiles: Tiles, softmax: int, queries: Queries, examples: np.ndarray, group: _Group
-) -> None:
-    """Finding the largest logit first is slow, so it is subtracted only where exp needs that."""
-    use_widest_vectors()
-    start, stop, depth = tiles.starts[softmax], tiles.starts[softmax + 1], queries.values.shape[1]
-    fill(group.shift, ZERO)
-    for _ in range(2):
-        fill(group.top, LOWEST)
-        fill(group.total, ZERO)
-        for first in range(start, stop, tiles.width):
-            width, offset = min(tiles.width, stop - first), first - start
-            weights = as_matrix(tiles.weights[first * depth :], depth, width)
-            tile = _Tile(weights, tiles.bias[first : first + width], offset)
-            if not tiles.sparse:
-                _dense_tile(tile, queries, examples, group)
-            elif width == 16:
-                _sparse_tile(tile, 16, queries, examples, group)
-            elif width == 32:
-                _sparse_tile(tile, 32, queries, examples, group)
-            elif width == 48:
-                _sparse_tile(tile, 48, queries, examples, group)
-            elif width == 64:
-                _sparse_tile(tile, 64, queries, examples, group)
-            else:
-                _sparse_tile(tile, 80, queries, examples, group)
-        safe = True
-        for row in range(len(examples) - _AHEAD):
-            if not _SAFE_LOGITS[0] < group.top[row] < _SAFE_LOGITS[1]:
-                group.shift[row], safe = group.top[row], False
-        if safe:
-            return
+def _sort_by_softmax(tiles: Tiles, work: _Work) -> None:
+    """Skipped items go in a last bucket, or in none."""
+    (bounds, order), softmaxes, size = work.by_softmax, len(tiles.starts) - 1, 0
+    if softmaxes == 1:  # A counting sort of equal keys would wait on its one counter.
+        for item in range(len(order)):
+            order[uint64(size)] = item
+            size += work.words[item] >= 0
+        bounds[0], bounds[1:] = 0, size
+        return
+    for item in range(len(order)):
+        softmax = tiles.softmax_of[uint32(max(work.words[item], 0))]
+        work.keys[item] = softmax if work.words[item] >= 0 else softmaxes
+    sort_into(work.keys, work.by_softmax)
 
 
 class _Tile(NamedTuple):
     weights: np.ndarray  # (O, W)
     bias: np.ndarray
     offset: int  # Its first column in its softmax.
+    column_of: np.ndarray
+    items: np.ndarray  # The group's, and then those that follow, for prefetching.
+    size: int  # Of the group.
 
 
 @inline
-def _dense_tile(tile: _Tile, queries: Queries, examples: np.ndarray, group: _Group) -> None:
+def _dense_tile(tile: _Tile, queries: Queries, work: _Work, sums: _Sums) -> None:
+    """An online softmax, which is safe for logits of any size."""
     use_widest_vectors()
-    size, width = len(examples) - _AHEAD, len(tile.bias)
-    for row in range(size):
-        copy(queries.values[examples[row]], group.queries[row])
-    logits = as_matrix(group.logits, size, width)
-    matmul(group.queries[:size], tile.weights, logits)
-    for row in range(size):
+    for row in range(tile.size):
+        copy(queries.values[work.examples[tile.items[row]]], work.queries[row])
+    logits = as_matrix(work.logits, tile.size, len(tile.bias))
+    matmul(work.queries[: tile.size], tile.weights, logits)
+    for row in range(tile.size):
         add_scaled(tile.bias, ONE, logits[row])
-        _add_logits(logits[row], width, tile.offset, group, row)
+        item = tile.items[row]
+        before = sums.top[item]
+        _keep_logits(tile, logits[row], largest(logits[row]), _column(tile, work, item), item, sums)
+        totals, shift = lanes.repeat(ZERO), lanes.repeat(-sums.top[item])
+        for at in range(0, len(tile.bias), LANES):
+            powers = lanes.add(lanes.load(logits[row], at, LANES), shift)
+            totals = lanes.add(totals, lanes.exp2(powers))
+        earlier = sums.total[item] * np.exp2(before - sums.top[item]) if tile.offset else ZERO
+        sums.total[item] = earlier + lanes.sum_of_lanes(totals)
 
 
 @inline
-def _sparse_tile(
-    tile: _Tile, width: int, queries: Queries, examples: np.ndarray, group: _Group
-) -> None:
+def _sparse_tile(tile: _Tile, width: int, queries: Queries, work: _Work, sums: _Sums) -> None:
     """Multiply by only the active values. It is compiled for each `width`, a constant."""
     use_widest_vectors()
     values, active = queries
-    for row in range(len(examples) - _AHEAD):
-        example, coming = examples[row], examples[uint64(row + _AHEAD)]
+    for row in range(tile.size):
+        item, ahead = tile.items[row], tile.items[uint64(min(row + _AHEAD, len(tile.items) - 1))]
+        example, coming = uint64(work.examples[item]), work.examples[ahead]
         for unit in range(0, UNITS, LANES):
             prefetch(values, coming * values.shape[1] + unit)
         prefetch(active, coming * active.shape[1])
-        logits = lanes.load_strip(tile.bias, 0, width)
+        column, logits = _column(tile, work, item), lanes.load_strip(tile.bias, 0, width)
         for part in range(active.shape[1]):
             bits = active[example, part]
             while bits:
@@ -232,19 +223,27 @@ def _sparse_tile(
                 bits &= bits - 1
                 value = values[example, uint64(unit)]
                 logits = lanes.add_to_strip(tile.weights, unit * width, value, logits)
-        lanes.store_strip(group.logits, 0, logits)
-        _add_logits(group.logits[0], width, tile.offset, group, row)
+        lanes.store_strip(work.logits, 0, logits)
+        tops = logits[0]
+        for part in range(1, len(logits)):
+            tops = lanes.maximum(tops, logits[part])
+        _keep_logits(tile, work.logits[0], lanes.largest_lane(tops), column, item, sums)
+        totals = lanes.exp2(logits[0])
+        for part in range(1, len(logits)):
+            totals = lanes.add(totals, lanes.exp2(logits[part]))
+        sums.total[item] = lanes.sum_of_lanes(totals) + (sums.total[item] if tile.offset else ZERO)
 
 
 @inline
-def _add_logits(logits: np.ndarray, width: int, offset: int, group: _Group, row: int) -> None:
-    tops, totals, shift = lanes.repeat(LOWEST), lanes.repeat(ZERO), lanes.repeat(-group.shift[row])
-    for at in range(0, width, LANES):
-        values = lanes.load(logits, at, LANES)
-        tops, totals = lanes.maximum(tops, values), lanes.add_exp(lanes.add(values, shift), totals)
-    group.top[row] = larger(group.top[row], lanes.largest_lane(tops))
-    group.total[row] += lanes.sum_of_lanes(totals)
+def _column(tile: _Tile, work: _Work, item: int) -> int:
+    return tile.column_of[uint32(work.words[item])] - tile.offset
+
+
+@inline
+def _keep_logits(
+    tile: _Tile, logits: np.ndarray, top: float32, column: int, item: int, sums: _Sums
+) -> None:
     # An earlier tile leaves a wrong value, which the right one replaces.
-    column = group.column[row] - offset
-    logit = logits[min(uint64(column), uint64(width - 1))]
-    group.chosen[row] = logit if column >= 0 else group.chosen[row]
+    logit = logits[min(uint64(column), uint64(len(tile.bias) - 1))]
+    sums.chosen[item] = logit if column >= 0 else sums.chosen[item]
+    sums.top[item] = larger(sums.top[item], top) if tile.offset else top
