@@ -12,6 +12,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import kenlm
@@ -72,17 +73,54 @@ def five_gram(path, tools, lines):
     return path
 
 
+def for_peer(lines):
+    """lmplz refuses a literal <unk>, so KenLM sees it as an ordinary word."""
+    return [line.replace("<unk>", UNKNOWN) for line in lines]
+
+
+def ptb_models(arguments, folder, sizes):
+    """The paths of KenLM's model, and of ours in each size."""
+    train, valid = (texts(arguments.data, "ptb", split) for split in ("train", "valid"))
+    ours = [trained(folder / f"ptb-{n}.lexloom", PTB | SIZES[n], train, valid) for n in sizes]
+    return [five_gram(folder / "ptb.kenlm", arguments.kenlm, for_peer(train)), *ours]
+
+
+def peer_run(peer, lines):
+    """KenLM's quickest way to perplexities, and each line's words, counted off its clock."""
+    lengths = np.array([len(line.split()) + 1 for line in lines])
+    return lambda: 10 ** (-np.array([peer.score(line) for line in lines]) / lengths), lengths
+
+
+def lengths_of_line(arguments, folder):
+    """The narrow model on long lines and on short ones. Repeats stay in KenLM's cache."""
+    peer, path = ptb_models(arguments, folder, ["small"])
+    peer, models = kenlm.Model(str(peer)), [load(path), load(path).set_params(threads=1)]
+    valid, test = (texts(arguments.data, "ptb", split) for split in ("valid", "test"))
+    short = [line for line in valid + test if len(line.split()) < 10]
+    cut = [" ".join(w[at : at + 9]) for w in map(str.split, test) for at in range(0, len(w), 9)]
+    sets = {
+        "The test lines": test,
+        "The test lines, cut after every ninth word": cut,
+        "Held-out lines of under ten words, 20 times over": 20 * short,
+        "Those lines once": short,
+    }
+    rows = []
+    for name, lines in sets.items():
+        run, lengths = peer_run(peer, for_peer(lines))
+        runs = [run, *(partial(model.perplexity, lines) for model in models)]
+        theirs, *ours = fastest(runs, 10, in_a_row=3)
+        rates = [f"{lengths.sum() / took:,.0f}" for took in (theirs, ours[0])]
+        rows.append([name, f"{lengths.sum():,}", *rates, *(f"{theirs / t:.2f}x" for t in ours)])
+    header = ["", "Words", "KenLM, a second", "lexloom, a second", "Of KenLM's", "On one core"]
+    print_table("The narrow model, by length of line", header, rows)
+
+
 def scoring(arguments, folder):
     """From Python strings to one perplexity a line, on Penn Treebank."""
-    train, valid, test = (texts(arguments.data, "ptb", s) for s in ("train", "valid", "test"))
-    # lmplz refuses a literal <unk>, so KenLM sees it as an ordinary word.
-    for_peer, lines = ([line.replace("<unk>", UNKNOWN) for line in part] for part in (train, test))
-    paths = [five_gram(folder / "ptb.kenlm", arguments.kenlm, for_peer)]
-    paths += [trained(folder / f"ptb-{n}.lexloom", PTB | SIZES[n], train, valid) for n in SIZES]
-    peer, models = kenlm.Model(str(paths[0])), [*map(load, paths[1:])]
-    lengths = np.array([len(line.split()) + 1 for line in lines])  # Counted off KenLM's clock.
-    runs = [lambda: 10 ** (-np.array([peer.score(line) for line in lines]) / lengths)]
-    runs += [lambda: [peer.perplexity(line) for line in lines]]
+    paths, test = ptb_models(arguments, folder, SIZES), texts(arguments.data, "ptb", "test")
+    peer, models, lines = kenlm.Model(str(paths[0])), [*map(load, paths[1:])], for_peer(test)
+    by_score, lengths = peer_run(peer, lines)
+    runs = [by_score, lambda: [peer.perplexity(line) for line in lines]]
     runs += [lambda model=model: model.perplexity(test) for model in models]
     perplexities = [np.exp(np.average(np.log(run()), weights=lengths)) for run in runs]
     seconds = fastest(runs, 10, in_a_row=3)
@@ -153,7 +191,7 @@ def in_small_process(command, folder):
     return in_new_process(run_command, [*map(str, command)], folder)
 
 
-PARTS = {"scoring": scoring, "filtering": filtering}
+PARTS = {"lines": lengths_of_line, "scoring": scoring, "filtering": filtering}
 
 if __name__ == "__main__":
     arguments = parse_arguments(__doc__, PARTS, kenlm="", models="", earlier="")
