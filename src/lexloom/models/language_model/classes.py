@@ -115,7 +115,7 @@ def _move_words(state: _Exchange, words: np.ndarray) -> None:
             continue
         _gather(after, word, state.of_word)
         count = _gather(before, word, state.of_word)
-        _place(state, state.of_word[word], as_int64(-1))
+        _place(state, as_int64(state.of_word[word]), as_int64(-1))
         for group in range(len(state.gains)):
             # Bigrams inside the class are in one cell, which both sides would otherwise raise.
             inside = after.pairs[group, group]
@@ -165,7 +165,7 @@ def _place(state: _Exchange, group: int, sign: int) -> None:
 
 @inline
 def _add_gains(side: _Bigrams, x_log_x: np.ndarray, gains: np.ndarray) -> None:
-    total = 0
+    total = as_int64(0)
     for other, count in enumerate(side.around):
         total += count
         for group in range(len(gains) if count else 0):

@@ -40,7 +40,7 @@ from lexloom.models.language_model.windows import (
 )
 from lexloom.nn.optimizers import Step
 from lexloom.runtime.intrinsics import index_each
-from lexloom.runtime.kernel import inline, kernel, section
+from lexloom.runtime.kernel import as_int64, inline, kernel, section
 from lexloom.runtime.phases import claim, finish
 from lexloom.runtime.randomness import random_bits, shuffled
 
@@ -130,7 +130,7 @@ def _find_gradients(training: Training, number: int, shard: int) -> None:
 @section
 def _apply_gradients(training: Training, number: int, rate: float, shard: int) -> None:
     settings, table, output = training.settings, training.table, training.output
-    owner, busy = Owner(shard, len(training.work.tally)), 0
+    owner, busy = Owner(shard, len(training.work.tally)), as_int64(0)
     for part in range(owner.shards):
         size, work = _part(training, number, part)[1], index_each(training.work, part)
         if size <= 0:  # An epoch's last batch may be short.

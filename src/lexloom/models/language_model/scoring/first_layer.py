@@ -66,10 +66,11 @@ class FirstLayer:
         opening = np.full(int(earliest < 0), text.line_end, np.int32)
         words = np.concatenate([opening, text.stream[max(earliest, 0) : stop - 1]])
         rows = words.astype(uint32)  # A word with no vector is negative, and so counts as rare.
-        outside = np.flatnonzero(rows >= len(layer.common))
-        rare, numbers = np.unique(words[outside], return_inverse=True)
-        rows[outside] = len(layer.common) + numbers
-        products = self._products(self._table[np.maximum(rare, 0)] * (rare >= 0)[:, None])
+        outside, products = np.flatnonzero(rows >= len(layer.common)), layer.common[:0]
+        if len(outside):
+            rare, numbers = np.unique(words[outside], return_inverse=True)
+            rows[outside] = len(layer.common) + numbers
+            products = self._products(self._table[np.maximum(rare, 0)] * (rare >= 0)[:, None])
         pooled = aligned(len(layer.decays), len(layer.zeros))
         pooled[:] = 0
         hidden = Queries.around(aligned(len(words), len(layer.zeros)))

@@ -160,6 +160,8 @@ class Scorer:
         examples, any_member = left[row], classes.members[classes.starts[group]]
         best = logs[row, group] + log_softmax(self._word_tiles, queries, examples, any_member)[1]
         hits[examples[best > cutoff[examples]]] = False
+        if not self.ngrams.lengths:
+            return scores, hits
 
         # A word that ends a counted n-gram also has that share, so it needs less from the network.
         logs, left = logs[hits[left]], left[hits[left]]

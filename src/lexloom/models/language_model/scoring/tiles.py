@@ -112,8 +112,10 @@ def log_softmax(
     """
     size, rows = len(examples), tiles.examples
     buckets = Buckets(np.empty(len(tiles.starts) + 2, int64), np.empty(size, uint32))
-    gathered, logits = aligned(rows, queries.values.shape[1]), aligned(rows, tiles.width)
-    work = _Work(examples, words, np.empty(size, uint32), buckets, gathered, logits)
+    gathered = np.empty((rows, queries.values.shape[1]), float32)
+    work = _Work(
+        examples, words, np.empty(size, uint32), buckets, gathered, aligned(rows, tiles.width)
+    )
     chosen, top, total = sums = _Sums(*np.zeros((2, size), float32), np.ones(size, float32))
     _run(tiles, queries, work, sums)
     if not tiles.sparse:
