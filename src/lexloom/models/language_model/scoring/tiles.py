@@ -116,8 +116,8 @@ def log_softmax(
     work = _Work(
         examples, words, np.empty(size, uint32), buckets, gathered, aligned(rows, tiles.width)
     )
-    chosen, top, total = sums = _Sums(*np.zeros((2, size), float32), np.ones(size, float32))
-    _run(tiles, queries, work, sums)
+    (chosen, top), total = np.zeros((2, size), float32), np.ones(size, float32)
+    _run(tiles, queries, work, _Sums(chosen, top, total))
     if not tiles.sparse:
         return (chosen - top) * _NATS - np.log(total), -np.log(total)
     unsafe = np.flatnonzero(np.abs(top) > _SAFE_LOGIT)
