@@ -78,7 +78,7 @@ def test_worked_out_options_are_recorded_and_the_constructors_stay_as_given(kind
     assert model.get_params() == given
     assert model.options_.keys() == given.keys()
     assert {name for name, value in model.options_.items() if value is None} <= {
-        *("time_limit", "max_vocab", "max_tokens", "class_weight", "teacher")
+        *("time_limit", "max_vocab", "max_tokens", "class_weight", "precision", "teacher")
     }
     keys = {"kind", "parameters", "vocabulary_size", "format_version", "options"}
     assert keys <= model.info().keys()

@@ -44,6 +44,8 @@ def prediction_lines(
         return lambda texts: _score_lines(model, texts, as_json)
     needed_by = Option("threshold") if threshold is not None else "-k" if k else "predict"
     labeller = require(model, Labeller, needed_by)
+    if threshold is None:  # A saved one holds for -k too.
+        threshold = model.info().get("threshold")
 
     def lines(predictions: Predictions) -> list[str]:
         rankings = _rankings(labeller, predictions, k, threshold)

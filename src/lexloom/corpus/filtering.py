@@ -69,7 +69,8 @@ def _label_test(
 
     parts = model.map_verdicts(texts, use)
     scores, odds, known, passed = map(np.concatenate, zip(*parts, strict=True))
-    reason = "another label" if least is None else "probability too low"
+    other = "another label" if model.multi_label_ or not model.floor_ else "another label or none"
+    reason = other if least is None else "probability too low"
     return -scores, -odds, {"nothing known": ~known, reason: ~passed}
 
 

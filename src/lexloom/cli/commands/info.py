@@ -28,6 +28,10 @@ def command(model_path: str, as_json: bool) -> None:
     if labels := info.get("labels"):
         more = ", ..." if len(labels) > _LISTED_LABELS else ""
         show(f"Labels: {', '.join(map(str, labels[:_LISTED_LABELS]))}{more}")
+    if threshold := info.get("threshold"):
+        aim = f"{100 * info['options']['precision']:g}% of the answers right"
+        never = f"none is sure to get {aim}, so the model gives no label"
+        show(f"Threshold: {never}." if threshold > 1 else f"Threshold: {threshold}, to get {aim}.")
     if "score_range" in info:
         show("Scores: {:g} to {:g}".format(*info["score_range"]))
     if columns := info.get("text_columns"):

@@ -67,7 +67,7 @@ def layout(run: ClassifierRun, units: int) -> Layout:
 
 
 def for_data(run: ClassifierRun, shape: Shape, layout: Layout) -> DataSettings:
-    settings = shape.settings(_valid_fraction(shape))
+    settings = shape.settings(_valid_fraction(shape, run.options.precision))
     if run.pretrained is not None and layout.output_layer:
         settings = settings._replace(subwords=False)  # They would be added to the given vectors.
     return run.settle(settings)
@@ -86,8 +86,10 @@ def phrase_weight(shape: Shape) -> float:
     return 0.9 if shape.main_labels < 10 else 0.7
 
 
-def _valid_fraction(shape: Shape) -> float:
+def _valid_fraction(shape: Shape, precision: float | None) -> float:
     """Enough texts to calibrate the probabilities on. They are learned from at the end."""
+    if precision is not None:  # The more texts vouch for a threshold, the lower it can be.
+        return 0.0 if shape.texts < 20_000 else round(min(0.1, 10_000 / shape.texts), 8)
     if shape.texts < FEWEST_TO_HOLD_OUT:
         return 0.0
     fewest = 1000 if shape.multi_label else 500

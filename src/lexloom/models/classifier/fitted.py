@@ -11,6 +11,7 @@ from lexloom.models.classifier import defaults
 from lexloom.models.classifier.calibration import Calibration
 from lexloom.models.classifier.learning.trainer import Trainer
 from lexloom.models.labelling.labels import Label
+from lexloom.models.labelling.thresholds import threshold_to_save
 from lexloom.models.pretrained import carry_over
 from lexloom.nn.pooling import WEIGHTED
 from lexloom.text.features import Features
@@ -47,6 +48,9 @@ class Fitted(FittedBag):
         )
         unlabelled = int(np.count_nonzero(weights[np.diff(labels.offsets) == 0]))
         floor = defaults.floor(calibration.threshold, unlabelled, int(np.count_nonzero(weights)))
+        if (precision := data.run.options.precision) is not None:
+            floor = threshold_to_save(scores.answers if scores else [], precision)
+            calibration = calibration._replace(threshold=floor)
         return cls(
             features,
             network._replace(bias=network.bias + float32(calibration.shift / calibration.gain)),

@@ -87,7 +87,7 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Meta
 
     @property
     def threshold_(self) -> float | None:
-        return self._fitted.calibration.threshold if self.multi_label_ else None
+        return self._fitted.calibration.threshold if self.multi_label_ or self.floor_ else None
 
     @property
     def floor_(self) -> float:
@@ -144,6 +144,8 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Meta
     def _describe(self) -> dict[str, Any]:
         fitted, facts = self._fitted, self._fitted.describe()
         facts["parameters"] += 0 if fitted.word_vectors is None else fitted.word_vectors.size
+        if self.options_["precision"] is not None:
+            facts["threshold"] = self.threshold_
         return facts | {"labels": fitted.classes, "multi_label": fitted.multi_label}
 
     def _adopt(self, learner: Trainer) -> None:

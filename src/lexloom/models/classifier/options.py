@@ -24,6 +24,9 @@ class TextClassifierOptions(PretrainedOptions, BagOptions):
         choices=("weighted", "mean", "sum"),
     )
     class_weight: Any = option(object, "balanced, or a weight for each label.")
+    precision: float | None = option(
+        float, "Answer only where this share of the answers is right, such as 0.95.", high=1
+    )
     teacher: Any = option(
         object,
         "A sentence encoder to label the unlabelled text: a Hugging Face name, or a folder.",

@@ -9,6 +9,7 @@ from numpy import float32
 from lexloom.models.bag.saving import export_bag, restore_bag
 from lexloom.models.classifier.calibration import Calibration
 from lexloom.models.classifier.fitted import Fitted
+from lexloom.models.labelling.thresholds import UNREACHABLE
 from lexloom.options import Rule
 from lexloom.storage.model_file import ModelFile
 from lexloom.text.tokenizer import Tokenizer
@@ -17,8 +18,8 @@ _CALIBRATION = {
     "gain": Rule(float, 0, 1e30),
     "knee": Rule(float, -1e30, 1e30),
     "bend": Rule(float, -1, 1e30),
-    "threshold": Rule(float, 0, 1),
-    "floor": Rule(float, 0, 1),
+    "threshold": Rule(float, 0, UNREACHABLE),
+    "floor": Rule(float, 0, UNREACHABLE),
 }
 
 

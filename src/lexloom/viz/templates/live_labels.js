@@ -17,7 +17,7 @@ function update() {
     status.textContent = text.trim() ? "The model knows too little of this text to judge it." : "Its labels appear as you type, with the words behind them.";
     return;
   }
-  const chosen = [predict(text)].flat();
+  const chosen = [predict(text) ?? []].flat();
   const likeliest = classify(text, Math.max(SHOWN, chosen.length));
   answers.replaceChildren(...likeliest.map(([label, p]) => element("li", chosen.includes(label) ? "chosen" : "", bar("p", label, p))));
   const [[best]] = likeliest;

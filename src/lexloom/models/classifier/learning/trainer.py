@@ -15,6 +15,7 @@ from lexloom.models.classifier.learning.diagnosis import warn_of_weaknesses
 from lexloom.models.classifier.learning.layers import initial_network
 from lexloom.models.classifier.learning.transfer import Transfer
 from lexloom.models.classifier.learning.weighting import FeatureCounts
+from lexloom.models.labelling.thresholds import threshold_to_save
 from lexloom.models.pretrained import Matched
 from lexloom.nn.pooling import WEIGHTED
 from lexloom.runtime.threads import run_tasks
@@ -105,7 +106,9 @@ class Trainer:
             self._scores = None  # They are of the last epoch, and the weights may be earlier.
         if scores := self.scores():
             warn_of_weaknesses(scores, self.data.labels)
-        if len(self.data.held_out):
+        if (precision := self.data.run.options.precision) is not None:
+            threshold_to_save(scores.answers if scores else [], precision, announce=True)
+        elif len(self.data.held_out):  # Learning more would void a threshold's promise.
             self._learn_held_out(epochs)
 
     def _learn_held_out(self, epochs: int) -> None:

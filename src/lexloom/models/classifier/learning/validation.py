@@ -12,6 +12,7 @@ from lexloom.models.classifier import defaults
 from lexloom.models.classifier.calibration import Calibration, Sample, calibrate, to_probabilities
 from lexloom.models.labelling.labels import Labels
 from lexloom.models.labelling.scores import log_losses
+from lexloom.models.labelling.thresholds import Answers, possible_answers
 from lexloom.runtime.threads import spans
 from lexloom.text.features import Bags
 
@@ -59,6 +60,7 @@ class ValidationScores(NamedTuple):
     given: np.ndarray
     likeliest: np.ndarray
     predicted: np.ndarray  # How often it was the likeliest or reached the threshold.
+    answers: list[Answers]  # Only where a precision is asked for.
 
 
 def samples(splits: Splits) -> Iterator[Sample]:
@@ -79,13 +81,15 @@ def score(splits: Splits, serving: Splits | None = None) -> ValidationScores:
     given, likeliest, passed = np.zeros((3, none + 1), np.int64)
     sizes = np.concatenate([np.diff(data.valid.labels.offsets) for data, _ in splits])
     floor = defaults.floor(calibration.threshold, int((sizes == 0).sum()), len(sizes))
-    losses, right, served = [], 0, calibration
+    losses, answers, right, served = [], [], 0, calibration
     if serving:
         served = calibration.carried_over(first.logits, next(samples(serving)).logits, multi_label)
     for values, truth, _ in chain([first], blocks):
         rows, top = np.arange(len(values)), values.argmax(axis=1)
         to_probabilities(calibration, multi_label, values)
         losses.append(log_losses(values, truth, multi_label))
+        if splits[0][0].run.options.precision is not None:
+            answers.append(possible_answers(values, truth, multi_label))
         top[values[rows, top] < floor] = none
         truth = np.c_[truth, ~truth.any(axis=1) & bool(floor)]
         right += int(truth[rows, top].sum())
@@ -94,4 +98,4 @@ def score(splits: Splits, serving: Splits | None = None) -> ValidationScores:
         passed[:none] += (values >= calibration.threshold).sum(axis=0)
     loss = float(sum(map(np.sum, losses)) / max(sum(map(len, losses)), 1))
     counts = len(sizes), given, likeliest, passed + likeliest
-    return ValidationScores(served, loss, right / max(len(sizes), 1), *counts)
+    return ValidationScores(served, loss, right / max(len(sizes), 1), *counts, answers)
