@@ -46,6 +46,12 @@ def test_predict_prints_a_score_for_each_line(run, refused, rating_model):
         assert "needs a classifier" in refused(f"predict stars --text soup {flag}")
 
 
+def test_filter_takes_limits_on_the_score(run, refused):
+    result = run("filter stars -o - --min-score -1 --max-score 3", input="soup\nrain\n猫\n")
+    assert result.stdout == "rain\n" and "1 nothing known, 1 score too high" in result.stderr
+    assert "--max-score, --min-score or --keep-top" in refused("filter stars test.csv -o out.csv")
+
+
 def test_explain_splits_a_score_or_lists_both_sides(run, refused):
     found = json.loads(run("explain stars --json --top 1 --text", "soup and rain").stdout)
     parts = found["baseline"] + found["shares"][0]["share"] + found["other_features"]

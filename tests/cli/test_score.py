@@ -175,4 +175,4 @@ def test_embed_reads_standard_input(topic_model):
 @pytest.mark.parametrize("command", ["score", "filter"])
 def test_word_vectors_are_told_what_can_judge_a_text(command):
     TextEmbedder(dim=4, epochs=1).fit(sentences(20)).save("words")
-    assert "needs a classifier or a language model" in lexloom(f"{command} words in -o out").stderr
+    assert "a regressor or a language model" in lexloom(f"{command} words in -o out").stderr

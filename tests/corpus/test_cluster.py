@@ -93,11 +93,11 @@ def workers(home, scheduler):
 
 @pytest.mark.usefixtures("workers")
 def test_a_cluster_writes_what_this_machine_does(
-    scheduler, topic_model, grammar_model, shards, tmp_path, monkeypatch
+    scheduler, topic_model, grammar_model, rating_model, shards, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
     models = {"labels": topic_model, "perplexity": grammar_model, "ftz": load(trained("pruned")[1])}
-    for name, model in models.items():
+    for name, model in (models | {"scores": rating_model}).items():
         counts = score_corpus(model, shards.name, f"{name}-here")
         assert score_corpus(model, shards.name, f"{name}-there", scheduler=scheduler) == counts
         assert contents(Path(f"{name}-there")) == contents(Path(f"{name}-here"))
@@ -109,17 +109,21 @@ def test_a_cluster_writes_what_this_machine_does(
 
 @pytest.mark.usefixtures("workers")
 @pytest.mark.parametrize("suffix", ["", ".jsonl"])
+@pytest.mark.parametrize(
+    ("model", "test"),
+    [("topic_model", {"label": "food"}), ("rating_model", {"min_score": 2.5, "max_score": 9})],
+)
 def test_a_cluster_finds_the_same_top_share(
-    scheduler, topic_model, shards, tmp_path, monkeypatch, suffix
+    request, scheduler, shards, tmp_path, monkeypatch, suffix, model, test
 ):
     monkeypatch.chdir(tmp_path)
     write(shards / "ties.jsonl", '{"text": "bread soup bread"}\n' * 100)
     here, there = Path("here"), Path("there")
-    counts = []
+    counts, model = [], request.getfixturevalue(model)
     for folder, address in {here: None, there: scheduler}.items():
         folder.mkdir()
-        options = {"label": "food", "keep_top": "25%", "scheduler": address}
-        counts.append(filter_corpus(topic_model, shards.name, folder / f"top{suffix}", **options))
+        options = {**test, "keep_top": "25%", "scheduler": address}
+        counts.append(filter_corpus(model, shards.name, folder / f"top{suffix}", **options))
     assert counts[0] == counts[1] and counts[0].kept == 85
     assert contents(there) == contents(here)
 

@@ -107,6 +107,26 @@ def test_decomposed_accents_are_the_same_word_in_a_large_file(tmp_path, suffix):
     assert kept(model, tmp_path, texts, suffix, label="a") == texts
 
 
+@pytest.mark.parametrize("suffix", TABLES)
+def test_a_regressor_adds_its_score(rating_model, tmp_path, suffix):
+    texts, out = [*TEXTS, "猫"], tmp_path / f"out.{suffix}"
+    assert score_corpus(rating_model, corpus(tmp_path, texts, suffix), out).unknown == 1
+    found = read_dataset(out, purpose="scored", label_column="predicted_score").labels
+    assert found == pytest.approx(rating_model.predict(texts), rel=1e-14)
+    with pytest.raises(LexloomError, match="threshold needs a classifier"):
+        score_corpus(rating_model, corpus(tmp_path, texts), out, threshold=0.5)
+
+
+def test_a_regressor_keeps_the_scores_within_limits_and_nothing_unknown(rating_model, tmp_path):
+    texts, scores = [*TEXTS, "", "猫", "..."], rating_model.predict(TEXTS)
+    low, high = np.sort(scores)[[50, 150]]
+    within = np.array(TEXTS)[(low <= scores) & (scores <= high)].tolist()
+    assert kept(rating_model, tmp_path, texts, min_score=low, max_score=high) == within
+    for options in {"min_score": 0}, {"max_score": 9}, {"keep_top": "100%"}:
+        assert kept(rating_model, tmp_path, texts, **options) == TEXTS
+    assert kept(rating_model, tmp_path, texts, max_score=0) == []
+
+
 def test_a_language_model_scores_and_filters_by_perplexity(grammar_model, tmp_path):
     fluent = sentences(40, seed=9)
     texts = [*fluent, "york york the the may", "", " ", "\u200b"]
@@ -218,6 +238,14 @@ def test_a_field_that_first_appears_late_is_still_not_overwritten(topic_model, t
         ("topic_model", {"keep_top": 0.1}, "by label"),
         ("topic_model", {"label": "food", "keep_top": 10}, "such as 10% or 0.1"),
         ("topic_model", {"label": "food", "keep_top": "0%"}, "above 0"),
+        ("topic_model", {"label": "food", "min_score": 0}, "min_score needs a regressor"),
+        ("grammar_model", {"max_score": 0}, "max_score needs a regressor"),
+        ("rating_model", {}, "max_score, min_score or keep_top"),
+        ("rating_model", {"min_score": 0, "max_score": -1}, "max_score must be a number from 0"),
+        ("rating_model", {"min_score": float("nan")}, "min_score must"),
+        ("rating_model", {"label": "food"}, "label needs a classifier"),
+        ("rating_model", {"min_probability": 0.5}, "needs a classifier"),
+        ("rating_model", {"max_perplexity": 9}, "needs a language model"),
         ("grammar_model", {}, "max_perplexity, min_perplexity or keep_top"),
         ("grammar_model", {"min_perplexity": 9, "max_perplexity": 8}, "at least 9"),
         ("grammar_model", {"label": "food"}, "needs a classifier"),

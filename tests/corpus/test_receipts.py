@@ -53,6 +53,11 @@ def test_other_options_redo_every_shard(run, options):
     assert [run(**options).skipped_shards, run().skipped_shards] == [0, 0]
 
 
+def test_each_limit_on_a_score_is_part_of_the_job(run, rating_model):
+    for limits in {"min_score": 0}, {"min_score": 3}, {"max_score": 3}, {"max_score": 4}:
+        assert [run(rating_model, label=None, **limits).skipped_shards for _ in "ab"] == [0, 4]
+
+
 def test_scoring_does_not_take_a_filters_output_for_its_own(run, topic_model, shards, out):
     for options in ({}, {"field_prefix": "a_"}, {"field_prefix": "a_", "threshold": 0.5}):
         assert score_corpus(topic_model, shards, out, **options).skipped_shards == 0

@@ -3,12 +3,12 @@ import os
 
 import numpy as np
 import pytest
-from corpora import sentences, tagged, topics
+from corpora import TOPICS, rated, sentences, tagged, topics
 from corpus_files import contents, records
 from dataset_files import write
 from fasttext_files import labelled, trained
 
-from lexloom import LanguageModel, LexloomError, filter_corpus, load, read_dataset
+from lexloom import LanguageModel, LexloomError, TextRegressor, filter_corpus, load, read_dataset
 from lexloom.corpus import arrays, top_share
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
@@ -42,6 +42,22 @@ def test_it_keeps_what_a_sort_would(topic_model, tmp_path, monkeypatch, seed):
     assert kept_ids(out) == sorted(best)
     assert (counts.read, counts.kept, counts.cutoff) == (200, places, scores[best[-1]])
     assert not [*tmp_path.rglob("*.npy"), *tmp_path.rglob("*.tmp")]
+
+
+@pytest.mark.parametrize("offset", [0, -3, -100, 1.7e9])
+@pytest.mark.parametrize("places", [2, 70])
+def test_a_regressor_ranks_by_unclipped_scores_on_any_scale(tmp_path, offset, places):
+    texts, scores = rated(300)
+    model = TextRegressor().fit(texts, np.add(scores, offset))
+    texts = [*topics(90, seed=3)[0], *(" ".join(TOPICS["food"][:6] * n) for n in range(1, 11))]
+    folder, out = write_shards(tmp_path / "in", texts, 3), tmp_path / "out"
+    counts, scored = (
+        filter_corpus(model, folder, out, keep_top=places / 100),
+        model.score_texts(texts),
+    )
+    best = np.argsort(-scored.unclipped)[:places]
+    assert scored.scores[best[0]] == scored.scores[best[1]]
+    assert (kept_ids(out), counts.cutoff) == (sorted(best), scored.scores[best[-1]])
 
 
 def test_the_most_fluent_are_kept_but_never_a_flawed_text(grammar_model, tmp_path):

@@ -22,7 +22,7 @@ class CorpusCounts:
     set_aside: int = 0
     unknown: int = 0  # Written records in which the model found nothing that it knows.
     escaped_cells: int = 0  # CSV and TSV cells that got a ', so as not to open as formulas.
-    cutoff: float | None = None  # The worst probability or perplexity that `keep_top` let in.
+    cutoff: float | None = None  # The worst probability, score or perplexity in the top share.
     tied: int = 0  # Records with the same score as the last one let in, if some were left out.
     shards: int = 0
     skipped_shards: int = 0  # Finished by an earlier run.

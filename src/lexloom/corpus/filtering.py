@@ -11,13 +11,15 @@ from lexloom.corpus.scoring import Labels, label_columns, label_probability
 from lexloom.corpus.shards import Outcome, Step
 from lexloom.corpus.top_share import FAILED, RANK, sort_keys
 from lexloom.errors import LexloomError, Option
+from lexloom.limits import MAX_SCORE
 from lexloom.models.labelling.decisions import choose
-from lexloom.models.protocols import Labeller, Model, Predictions, WordPredictor, require
+from lexloom.models.protocols import Labeller, Model, Predictions, Regressor, WordPredictor, require
 from lexloom.options import Rule
 
 # For each text: its score as in RANK, the cost by which it is ranked, and whether it fails, by
 # reason. A text counts under the first reason that it has.
 TestResult = tuple[np.ndarray, np.ndarray, Mapping[str, np.ndarray]]
+Limits = tuple[float | None, float | None]  # The lowest and the highest value to keep.
 
 # With 5, the best tenth of English, Korean or Chinese sentences are about as long as the rest.
 _PSEUDO_WORDS = 5
@@ -26,36 +28,45 @@ _PSEUDO_WORDS = 5
 def filtering_step(
     model: Model,
     label: Labels,
-    min_probability: float | None,
-    min_perplexity: float | None,
-    max_perplexity: float | None,
+    least: float | None,
+    perplexity: Limits,
+    score: Limits,
     ranked: bool,
 ) -> Step:
-    """If `ranked`, the step writes a RANK in place of each record."""
+    """`least` is a probability. If `ranked`, the step writes a RANK in place of each record."""
     columns = label_columns(model, label)
-    least = _limit(model, Labeller, "min_probability", min_probability, Rule(float, 0, 1))
-    low = _limit(model, WordPredictor, "min_perplexity", min_perplexity, Rule(float, low=1))
-    high = _limit(model, WordPredictor, "max_perplexity", max_perplexity, Rule(float, low or 1))
-    labeller = require(model, (Labeller, WordPredictor), "Filtering")
-    if not isinstance(model, WordPredictor):
+    least = _limit(model, Labeller, "min_probability", least, Rule(float, 0, 1), None)
+    fluent = _range(model, WordPredictor, "perplexity", perplexity, 1, np.inf)
+    scored = _range(model, Regressor, "score", score, -MAX_SCORE, MAX_SCORE)
+    judge = require(model, (Labeller, Regressor, WordPredictor), "Filtering")
+    if isinstance(model, Labeller):
         if not columns:
             raise LexloomError("A classifier filters by ", Option("label"), ": say which to keep.")
         # The top share goes by the label's probability, whichever label is the likeliest.
-        test = partial(_label_test, labeller, columns, (least or 0) if ranked else least, ranked)
-    elif low or high or ranked:
-        test = partial(_fluency_test, model, low or 1, high or np.inf)
+        test = partial(_label_test, model, columns, (least or 0) if ranked else least, ranked)
+    elif not ranked and perplexity == score == (None, None):
+        measure = "score" if isinstance(model, Regressor) else "perplexity"
+        options = Option(f"max_{measure}"), ", ", Option(f"min_{measure}"), " or "
+        raise LexloomError("Say what to keep, with ", *options, Option("keep_top"), ".")
+    elif isinstance(model, Regressor):
+        test = partial(_score_test, model, *scored)
     else:
-        options = Option("max_perplexity"), ", ", Option("min_perplexity"), " or "
-        raise LexloomError("A language model filters by ", *options, Option("keep_top"), ".")
-    settings = ["filter", columns, least, low, high]
-    return Step(partial(_filter, test, ranked), settings, row=RANK if ranked else None)
+        test = partial(_fluency_test, judge, *fluent)
+    row, worst = RANK if ranked else None, np.max if isinstance(model, WordPredictor) else np.min
+    settings = ["filter", columns, least, fluent, scored]
+    return Step(partial(_filter, test, ranked), settings, row=row, worst=worst)
 
 
-def _limit(model: Model, ability: type, name: str, value: float | None, rule: Rule) -> float | None:
+def _limit(model: Model, ability: type, name: str, value: Any, rule: Rule, unset: Any) -> Any:
     if value is None:
-        return None
+        return unset
     require(model, ability, Option(name))
-    return float(rule.check(name, value))
+    return rule.check(name, value)
+
+
+def _range(model: Model, ability: type, name: str, given: Limits, low: float, high: float) -> Any:
+    low = _limit(model, ability, f"min_{name}", given[0], Rule(float, low, high), low)
+    return low, _limit(model, ability, f"max_{name}", given[1], Rule(float, low, high), high)
 
 
 def _label_test(
@@ -71,7 +82,7 @@ def _label_test(
     scores, odds, known, passed = map(np.concatenate, zip(*parts, strict=True))
     other = "another label" if model.multi_label_ or not model.floor_ else "another label or none"
     reason = other if least is None else "probability too low"
-    return -scores, -odds, {"nothing known": ~known, reason: ~passed}
+    return scores, -odds, {"nothing known": ~known, reason: ~passed}
 
 
 def _log_odds(model: Labeller, odds: np.ndarray, columns: list[int]) -> np.ndarray:
@@ -80,6 +91,13 @@ def _log_odds(model: Labeller, odds: np.ndarray, columns: list[int]) -> np.ndarr
         return odds[:, columns].max(axis=1)
     log_p, log_sum = -np.logaddexp(0, -odds), partial(np.logaddexp.reduce, axis=1)
     return log_sum(log_p[:, columns]) - log_sum(np.delete(log_p, columns, axis=1))
+
+
+def _score_test(model: Regressor, low: float, high: float, texts: list[str]) -> TestResult:
+    scores, unclipped, _, known = model.score_texts(texts)
+    failures = {"score too low": scores < low, "score too high": scores > high}
+    # Centred, since a key has 32 bits for the cost, and the scores may lie far from 0.
+    return scores, model.baseline() - unclipped, {"nothing known": ~known, **failures}
 
 
 def _fluency_test(model: WordPredictor, low: float, high: float, texts: list[str]) -> TestResult:

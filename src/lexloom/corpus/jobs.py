@@ -63,7 +63,7 @@ def score_corpus(
     into: str | None = None,
     **options: Unpack[CorpusOptions],
 ) -> CorpusCounts:
-    """Copy each record, adding `predicted_label` and `probability`, or `perplexity`.
+    """Copy each record with `predicted_label` and `probability`, `predicted_score` or `perplexity`.
 
     `label` adds `label_probability`, and `into` names an object field to hold the new ones.
     For a folder or several files, `out` is a folder, and its finished shards are not redone.
@@ -81,18 +81,20 @@ def filter_corpus(
     min_probability: float | None = None,
     min_perplexity: float | None = None,
     max_perplexity: float | None = None,
+    min_score: float | None = None,
+    max_score: float | None = None,
     keep_top: float | str | None = None,
     **options: Unpack[CorpusOptions],
 ) -> CorpusCounts:
-    """Copy the records that a classifier gives `label`, or that a language model finds fluent.
+    """Copy the records that a classifier gives `label`, or whose score or perplexity passes.
 
     With `min_probability`, the label must be that likely instead of being the predicted one.
     `keep_top`, such as 0.1 or "10%", keeps the best share of the whole input.
     For a folder or several files, `out` is a folder, and its finished shards are not redone.
     """
     job = _Job(model, inputs, out, options, None)
-    limits = min_probability, min_perplexity, max_perplexity
-    step = filtering_step(job.model, label, *limits, ranked=keep_top is not None)
+    ranges = (min_perplexity, max_perplexity), (min_score, max_score)
+    step = filtering_step(job.model, label, min_probability, *ranges, ranked=keep_top is not None)
     return job.run(step, None if keep_top is None else parse_share(keep_top))
 
 

@@ -15,7 +15,15 @@ from lexloom.datasets.records import Columns, Vector, as_tuple
 from lexloom.errors import LexloomError, Option
 from lexloom.models.labelling.decisions import predicted
 from lexloom.models.labelling.labels import Label
-from lexloom.models.protocols import Embedder, Labeller, Model, Predictions, WordPredictor, require
+from lexloom.models.protocols import (
+    Embedder,
+    Labeller,
+    Model,
+    Predictions,
+    Regressor,
+    WordPredictor,
+    require,
+)
 from lexloom.options import Rule
 from lexloom.storage.atomic import is_stream
 
@@ -41,15 +49,16 @@ def label_probability(model: Labeller, predictions: Predictions, columns: list[i
 
 def scoring_step(model: Model, threshold: float | None, label: Labels, prefix: str) -> Step:
     columns = label_columns(model, label)
-    require(model, (Labeller, WordPredictor), "Scoring")
+    require(model, (Labeller, Regressor, WordPredictor), "Scoring")
+    if isinstance(model, Regressor) and threshold is None:
+        return Step(partial(_with_scores, model), ["score"], {f"{prefix}predicted_score": float})
     if isinstance(model, WordPredictor) and threshold is None:
-        fields: dict[str, Any] = {f"{prefix}perplexity": float}
-        return Step(partial(_with_perplexity, model), ["score"], fields)
+        return Step(partial(_with_perplexity, model), ["score"], {f"{prefix}perplexity": float})
     labeller = require(model, Labeller, Option("threshold"))
     if threshold is not None:
         threshold = Rule(float, 0, 1).check("threshold", threshold)
     kind: Any = type(labeller.classes_.tolist()[0])
-    fields = {"predicted_label": kind, "probability": float}
+    fields: dict[str, Any] = {"predicted_label": kind, "probability": float}
     if labeller.multi_label_:
         fields = {"predicted_label": list[kind], "probability": list[float]}
     if columns:
@@ -69,6 +78,11 @@ def _with_labels(
     parts, has_features = zip(*model.map_verdicts(texts, use), strict=True)
     added = [list(chain.from_iterable(column)) for column in zip(*parts, strict=True)]
     return _outcome(added, np.concatenate(has_features))
+
+
+def _with_scores(model: Regressor, texts: list[str]) -> Outcome:
+    scored = model.score_texts(texts)
+    return _outcome([scored.scores.tolist()], scored.has_features)
 
 
 def _with_perplexity(model: WordPredictor, texts: list[str]) -> Outcome:

@@ -42,6 +42,7 @@ class Step:
     fields: Fields = field(default_factory=dict)
     # Set if the output is no table but an .npy array, with the one added value as each row.
     row: np.dtype | None = None
+    worst: Callable[[Any], Any] = np.min  # Of several scores, in a step that ranks.
     verb: str = "read"  # For the progress line.
     threads: int = 1  # They take whole batches, since a model's rounding may depend on the batch.
 

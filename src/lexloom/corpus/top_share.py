@@ -25,7 +25,7 @@ from lexloom.datasets.writer import output_format
 from lexloom.errors import LexloomError, Option
 from lexloom.storage.atomic import is_stream
 
-# The lowest keys are kept. The score is a perplexity, or minus a probability.
+# The lowest keys are kept. The score is a probability, a predicted score or a perplexity.
 RANK = np.dtype([("key", np.int64), ("score", np.float64)])
 FAILED = 2**62  # The key of a record that fails the filter. All others are nearer to 0.
 _HASH_BITS = 31
@@ -80,7 +80,8 @@ def run_top_share(
         below = partial(_count_below, keys)
         cut = bisect_left(range(1 - FAILED, FAILED), places, key=below) - FAILED
         kept = (block["score"][block["key"] <= cut] for block in read_blocks(files))
-        cutoff = abs(max(float(one.max(initial=-1)) for one in kept)) if places else None
+        worst = [ranking.worst(scores) for scores in kept if len(scores)]
+        cutoff = float(ranking.worst(worst)) if worst else None
         first = cut >> _HASH_BITS << _HASH_BITS  # The lowest key with the cut's cost.
         through = below(first + 2**_HASH_BITS)
         tied = through - below(first) if through > places else 0

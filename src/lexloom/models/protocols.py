@@ -160,7 +160,6 @@ _NOUNS: dict[Any, str] = {
     Explainer: "a classifier that lexloom trained",
     Regressor: "a regressor",
     WordPredictor: "a language model",
-    (Labeller, WordPredictor): "a classifier or a language model",
     (Labeller, Regressor, WordPredictor): "a classifier, a regressor or a language model",
     Embedder: "a model that embeds texts",
     Exportable: "a model that lexloom trained",

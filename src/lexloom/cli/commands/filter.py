@@ -33,15 +33,17 @@ _PERPLEXITY = Checked(Rule(float, low=1))
     type=_PERPLEXITY,
     help="Keep what has at least this perplexity, which drops boilerplate.",
 )
+@click.option("--min-score", type=float, metavar="X", help="Keep what a regressor gives X or more.")
+@click.option("--max-score", type=float, metavar="X", help="Keep what a regressor gives X or less.")
 @click.option(
     "--keep-top",
     metavar="SHARE",
     help="Keep this share of the whole input, such as 10%: where the label is likeliest, "
-    "or the text most fluent.",
+    "the score highest, or the text most fluent.",
 )
 @corpus_parameters
 def command(**options: Any) -> None:
-    """Keep the records that have a label, or that are fluent enough.
+    """Keep the records that have a label, a score within limits, or that are fluent enough.
 
     With a folder as the output, running the command again skips the finished shards.
     """

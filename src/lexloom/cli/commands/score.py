@@ -16,7 +16,7 @@ from lexloom.cli.parameters import field_options, threshold_option
 @field_options
 @corpus_parameters
 def command(**options: Any) -> None:
-    """Add a label and its probability, or a perplexity, to each record.
+    """Add a label and its probability, a predicted score or a perplexity, to each record.
 
     With a folder as the output, running the command again skips the finished shards.
     """
