@@ -19,6 +19,8 @@ def read(tmp_path):
     [
         ("a.csv", "text,score\na,4\nb,4.0\nc, 4 \nd,0\ne,−.5\nf,+1E3\n", [4, 4, 4, 0, -0.5, 1000]),
         ("a.csv", "text;Rating\na;3,5\nb;3.5\nc;-0,25\n", [3.5, 3.5, -0.25]),
+        ("a.csv", "a good one;3,5\na bad one;1,25\nso so it was;3,5\n", [3.5, 1.25, 3.5]),
+        ("a.csv", "good; very good,5\nbad; very bad,1\nfine; in 2019,5\n", [5, 1, 5]),
         ("a.csv", "id,label,text,score\n1,good,a,2\n", [2]),
         ("a.csv", "a long text,1.5\nanother long text,1.5\nand a third,2\n", [1.5, 1.5, 2]),
         ("a.jsonl", '{"text": "a", "score": 0}\n{"text": "b", "score": "2.5"}\n', [0, 2.5]),

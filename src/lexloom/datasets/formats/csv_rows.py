@@ -54,7 +54,9 @@ def find_dialect(lines: list[bytes], delimiters: str, options: ReadOptions) -> D
         spaced = delimiter != "\t" and {cell[:1] for cell in first[1:]} == {" "}
         # Between equally even tables: prose has commas with a space after them, and no tabs.
         unlike_prose = is_table and (delimiter == "\t") - spaced
-        return (score, is_table, even, unlike_prose), Dialect(delimiter, spaced)
+        sides = (left[-1:] + right[:1] for row in rows for left, right in pairwise(row))
+        decimal = is_table and delimiter == "," and all(re.fullmatch(r"\d\d", s) for s in sides)
+        return (score, is_table, even, unlike_prose, not decimal), Dialect(delimiter, spaced)
 
     return max(map(ranked, delimiters), key=lambda pair: pair[0])[1]
 
