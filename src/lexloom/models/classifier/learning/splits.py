@@ -1,6 +1,5 @@
 """Decides what a classifier is validated on: given texts, held-out ones, or each fold in turn."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,16 +7,13 @@ from typing import Any
 import numpy as np
 
 from lexloom.errors import LexloomError
-from lexloom.models.bag.examples import Examples
+from lexloom.models.bag.data import read_validation
 from lexloom.models.classifier import defaults
 from lexloom.models.classifier.learning.data import TrainingData
 from lexloom.models.classifier.learning.validation import Validation
 from lexloom.models.labelling.labels import read_labels
-from lexloom.text.features import join_bags
-from lexloom.text.inputs import as_list, map_chunks
-from lexloom.training.holdout import also_in, deal_folds, hold_out
+from lexloom.training.holdout import deal_folds, hold_out
 
-_log = logging.getLogger("lexloom")
 _OF_EACH_RARE = 3  # Texts of a rare label that are held out, to see whether it is ever predicted.
 FEW_RARE = 4  # With more rare labels than this, doing so would skew the scores.
 
@@ -34,29 +30,13 @@ def split(data: TrainingData, valid: Any) -> TrainingData:
 
 
 def _given(data: TrainingData, valid: Any) -> Validation | None:
-    if not isinstance(valid, tuple | list) or len(valid) != 2 or isinstance(valid[0], str):
-        raise LexloomError("valid must be a pair: (texts, labels).")
-    run, texts = data.run, as_list(valid[0], "texts")
-    own = run.read(texts, run.options.max_tokens)
-    if not texts:
-        raise LexloomError("The validation data is empty.")
-    labels = read_labels(valid[1], len(texts)).matched_to(data.labels.classes)
+    examples, chosen = read_validation(data.run, data.corpus, data.features, valid)
+    labels = read_labels(valid[1], len(examples.sizes)).matched_to(data.labels.classes)
     if not data.labels.multi_label and (np.diff(labels.offsets) != 1).any():
         raise LexloomError("Each training text has one label, so each validation text needs one.")
-    if (seen := also_in(data.corpus, own)).any():
-        instead = " Validation falls back on the training data." if seen.all() else ""
-        _log.warning(
-            f"{seen.sum():,} of the {len(texts):,} validation texts are also in the training data, "
-            f"or nearly so, and are left out of the validation scores.{instead}"
-        )
-    # Shuffled, since calibration reads only the start and files are often sorted by label.
-    order = np.random.default_rng(0).permutation(len(texts))
-    if not len(order := order[~seen[order]]):
-        return None
-    bags = join_bags(map_chunks(texts, run.threads, data.features.of_texts))
     labels = replace(labels, multi_label=data.labels.multi_label)
-    examples = Examples.of(bags, *data.examples[1:3])
-    return Validation.of(order, examples, labels, np.ones(len(texts), np.float32))
+    weights = np.ones(len(examples.sizes), np.float32)
+    return Validation.of(chosen, examples, labels, weights) if len(chosen) else None
 
 
 def _with_held_out(data: TrainingData) -> TrainingData:
