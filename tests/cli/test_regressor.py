@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,21 @@ def test_train_classifier_points_to_it_for_a_column_of_numbers(run, refused):
     assert hint not in run("train classifier topics.csv -o model").stderr
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train regressor wild.csv -o model",
+        "train regressor train.csv --valid wild.csv -o model",
+        "eval stars wild.csv",
+        "compare stars stars wild.csv -o changes.csv",
+        "report stars wild.csv -o page.html",
+    ],
+)
+def test_a_wild_score_is_pointed_out_once_with_its_row(run, command):
+    Path("wild.csv").write_text("text,score\nsoup,4\nbread,\n,3\nsun,9999\nrain,2\ngoal,3\n")
+    assert len(re.findall(r"wild.csv, (line|row) 5: the score 9999", run(command).stderr)) == 1
+
+
 def test_predict_prints_a_score_for_each_line(run, refused, rating_model):
     soup, mean = rating_model.predict(["soup", ""])
     printed = run("predict stars", input="soup\n\n").stdout
@@ -47,8 +63,9 @@ def test_predict_prints_a_score_for_each_line(run, refused, rating_model):
 
 
 def test_filter_takes_limits_on_the_score(run, refused):
-    result = run("filter stars -o - --min-score -1 --max-score 3", input="soup\nrain\n猫\n")
-    assert result.stdout == "rain\n" and "1 nothing known, 1 score too high" in result.stderr
+    result = run("filter stars -o low.txt --min-score -1 --max-score 3", input="soup\nrain\n猫\n")
+    assert Path("low.txt").read_text() == "rain\n"
+    assert "1 nothing known, 1 score too high" in result.stderr
     assert "--max-score, --min-score or --keep-top" in refused("filter stars test.csv -o out.csv")
 
 

@@ -8,7 +8,6 @@ from lexloom.cli.terminal import note
 from lexloom.cli.window_files import are_windows, vocabulary_of, windows_over
 from lexloom.datasets.dataset import DatasetStream, StreamedTexts, stream_dataset
 from lexloom.datasets.formats.names import TABLE_FORMATS
-from lexloom.datasets.label_cells import DECIMAL
 from lexloom.datasets.summary import counted
 from lexloom.options import purposes
 
@@ -16,7 +15,6 @@ from lexloom.options import purposes
 Files = dict[str, Sequence[str]]
 
 _INTRODUCTIONS = {"valid": "For validation", "unlabelled": "Unlabelled"}
-_MANY_NUMBERS = 10
 
 
 def fit_files(model: Any, files: Files, reading: dict[str, Any], **run: Any) -> None:
@@ -76,8 +74,5 @@ def _announced(train: DatasetStream, others: dict[str, DatasetStream]) -> Iterat
     """The training texts. Reading ends inside `fit`, so its last step says what was read."""
     yield from train.texts
     note(train.summary())
-    labels = [label.replace(",", ".") for label in train.label_counts]
-    if len(labels) >= _MANY_NUMBERS and all(map(DECIMAL.fullmatch, labels)):
-        note("The labels are numbers. If they are amounts, use `lexloom train regressor`.")
     for name, stream in others.items():
         note(f"{_INTRODUCTIONS[name]}: {stream.summary().removeprefix('Read ')}")

@@ -48,6 +48,14 @@ class Texts(list[str]):
     text_columns: Sequence[str] = ()
 
 
+class Scores(list[float]):
+    """A list that knows where its highest and lowest scores stand, in case one is an outlier."""
+
+    def __init__(self, scores: Iterable[float] = (), places: Iterable[tuple[float, str]] = ()):
+        super().__init__(scores)
+        self.places = dict(places)
+
+
 class StreamedTexts(chain[str]):
     """The same for an iterator."""
 
@@ -66,7 +74,7 @@ class DatasetStream:
         self.findings = Findings()
         self.sources = find_sources(paths, options, self.findings)
         self.rows = 0
-        self.labels: list[Any] = []
+        self.labels: Any = Scores() if options.purpose == "scored" else []
         self.label_counts: Counter[str] = Counter()
         self.texts = cast(StreamedTexts, StreamedTexts.from_iterable(self._texts()))
         self.texts.text_columns = self.findings.text_columns
@@ -120,12 +128,16 @@ class DatasetStream:
             raise self._nothing_read()
 
     def _labelled(self, batch: Batch) -> Batch:
-        labels = batch.labels or [None] * len(batch.texts)
+        labels: list[Any] = batch.labels or [None] * len(batch.texts)
         counts = Counter(labels)
         for label, count in counts.items() if self._noun == "label" else ():
             self._has_lists |= isinstance(label, tuple)
             for name in [label] if isinstance(label, str) else label or ():
                 self.label_counts[name] += count
+        if self._noun == "score" and (scores := counts.keys() - {None}):
+            for at in map(labels.index, (min(scores), max(scores))):
+                source = batch.documents[at] if batch.documents else batch.source
+                self.labels.places.setdefault(labels[at], source.place(batch.numbers[at]))
         if None in counts:
             return self._skip(batch, [label is None for label in labels], self._unlabelled)
         return batch

@@ -87,7 +87,8 @@ class LabelReader:
             raise ValueError(
                 f"there are more than {limits.MAX_LABELS:,} different labels, which is the limit. "
                 "If these are ids or texts, choose another --label-column. "
-                "If a cell holds several labels, give --label-separator."
+                "If a cell holds several labels, give --label-separator. "
+                "If they are amounts, use `lexloom train regressor`."
             )
         if parts and not names:
             return None

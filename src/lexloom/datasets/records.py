@@ -138,11 +138,13 @@ class Source:
             return "record"
         return "row" if self.format in ("xlsx", "parquet") else "line"
 
-    def error(self, number: int | None, problem: str) -> LexloomError:
-        """Make an error that names this file and a line or row of it."""
+    def place(self, number: int | None) -> str:
+        """This file, and a line or row of it."""
         number = number and number + (self.range.skipped_lines if self.range else 0)
-        place = self.name if number is None else f"{self.name}, {self.unit} {number}"
-        return LexloomError(f"{place}: {problem}")
+        return self.name if number is None else f"{self.name}, {self.unit} {number}"
+
+    def error(self, number: int | None, problem: str) -> LexloomError:
+        return LexloomError(f"{self.place(number)}: {problem}")
 
 
 @dataclass

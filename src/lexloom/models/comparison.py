@@ -10,7 +10,7 @@ from scipy.special import bdtr, stdtr
 from lexloom.models.labelling.labels import Label, read_labels
 from lexloom.models.labelling.scores import evaluate_texts
 from lexloom.models.protocols import Labeller, Regressor, require
-from lexloom.models.regressor.scores import read_scores
+from lexloom.models.regressor.scores import RegressorScores, read_scores
 from lexloom.text.inputs import as_list
 
 _COUNTS = ("fixed", "broken", "support")
@@ -43,7 +43,7 @@ def compare(old: Any, new: Any, texts: Iterable[str], labels: Iterable[Any]) -> 
     check_comparable(old, new)
     texts = as_list(texts, "texts")
     if isinstance(old, Regressor):
-        return _of_regressors(old, new, texts, read_scores(labels, len(texts)))
+        return _of_regressors(old, new, texts, as_list(labels, "scores"))
     truth = read_labels(labels, len(texts))
     old_scores, before = evaluate_texts(old, texts, truth)
     new_scores, after = evaluate_texts(new, texts, truth)
@@ -59,11 +59,12 @@ def compare(old: Any, new: Any, texts: Iterable[str], labels: Iterable[Any]) -> 
     return Comparison(old_scores, new_scores, *indices, "McNemar's exact test", p_value, per_label)
 
 
-def _of_regressors(old: Any, new: Any, texts: list[str], truth: np.ndarray) -> Comparison:
-    gains = (old.predict(texts) - truth) ** 2 - (new.predict(texts) - truth) ** 2
+def _of_regressors(old: Any, new: Any, texts: list[str], given: list[float]) -> Comparison:
+    before, truth = old.predict(texts), read_scores(given, len(texts))
+    gains = (before - truth) ** 2 - (new.predict(texts) - truth) ** 2
     # Gains that are all the same, as one is, have no standard error to measure them by.
     t = gains.mean() / gains.std(ddof=1) * len(gains) ** 0.5 if np.ptp(gains) else 0
     p_value = 2 * float(stdtr(len(gains) - 1, -abs(t))) if t else 1.0
-    scores = old.evaluate(texts, truth), new.evaluate(texts, truth)
+    scores = RegressorScores.of(before, truth), new.evaluate(texts, given)
     indices = np.flatnonzero(gains > 0).tolist(), np.flatnonzero(gains < 0).tolist()
     return Comparison(*scores, *indices, "paired t-test of the squared errors", p_value, {})

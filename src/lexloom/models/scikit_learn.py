@@ -1,6 +1,13 @@
-"""scikit-learn's metadata routing. It is imported only when that is used."""
+"""scikit-learn's tags and metadata routing. It is imported only when those are used."""
 
 from typing import Any, ClassVar, Self
+
+
+def text_tags(estimator_type: str | None, **more: Any) -> Any:
+    from sklearn.utils import InputTags, Tags, TargetTags
+
+    texts = InputTags(two_d_array=False, one_d_array=True, string=True)
+    return Tags(estimator_type, TargetTags(bool(estimator_type)), input_tags=texts, **more)
 
 
 class MetadataRouting:

@@ -6,8 +6,8 @@ from corpora import TOPICS, rated
 from model_files import put_together, saved_bytes, take_apart
 from numpy.testing import assert_allclose
 
-from lexloom import LexloomError, TextRegressor, load
-from lexloom.models.regressor.scores import find_outliers
+from lexloom import LexloomError, TextClassifier, TextRegressor, load
+from lexloom.models.regressor.scores import usual_range
 
 TRAIN, TEST = rated(300), rated(200, seed=1)
 
@@ -93,14 +93,50 @@ def test_the_top_features_raise_and_lower_the_score(rating_model):
 @pytest.mark.parametrize("wild", [[9999], [-999, 99], [9999] * 12, [1e30]], ids=str)
 def test_wild_scores_are_pointed_out_and_do_no_harm(wild, rating_model, caplog):
     model = TextRegressor().fit(TRAIN[0], wild + TRAIN[1][len(wild) :])
-    assert f"{wild[0]:g}" in caplog.text and f"{len(wild)} of 300" in caplog.text
+    assert (
+        f"scores[0]: the score {wild[0]:g}" in caplog.text and f"{len(wild)} of 300" in caplog.text
+    )
     assert model.score(*TEST) > rating_model.score(*TEST) - 0.03
 
 
+@pytest.mark.parametrize("size", [*range(3, 42), 100])
+def test_one_wild_score_is_found_among_any_number(size):
+    for usual in [1, 5, 3, 4], [0, 1], [0] + [1] * size, [1] + [0] * size:
+        scores = np.resize(usual, size - 1).astype(float)
+        for wild in 9999, -9999:
+            assert usual_range(np.r_[wild, scores]) == (scores.min(), scores.max())
+
+
+@pytest.mark.parametrize("size", range(2, 25))
+def test_any_small_set_is_learned_and_validated_on(size, caplog):
+    texts, scores = (part[:size] for part in TRAIN)
+    model = TextRegressor().fit(texts, scores, valid=(TEST[0][:size], TEST[1][:size]))
+    assert model.evaluate(texts, scores).pearson > 0.5 and "far outside" not in caplog.text
+    wild = TextRegressor().fit(["", "sun", *texts], [3, 1e6, *scores])
+    assert wild.info()["score_range"] == [min(scores), max(scores)]
+    assert "scores[1]: the score 1e+06" in caplog.text
+
+
+def test_validation_and_test_scores_are_judged_by_the_training_range(rating_model, caplog):
+    valid = TEST[0][:2], [TEST[1][0], 9999]
+    assert TextRegressor().fit(*TRAIN, valid=valid).history_[-1]["valid_loss"] < 1
+    assert "scores[1]: the score 9999" in caplog.text and "validation: 1 of 2" in caplog.text
+    assert rating_model.evaluate(*valid).rmse > 1000 and "sway the figures" in caplog.text
+
+
 def test_long_tails_and_rare_ratings_are_not_wild():
-    random = np.random.default_rng(0)
-    for scores in random.lognormal(0, 2, 2000), [0] * 99 + [1], [4, 5] * 50 + [1], [1, 2, 2.1, 5]:
-        assert not find_outliers(np.array(scores, float), "").any()
+    tail, rare = np.random.default_rng(0).lognormal(0, 2, 2000), [0] * 96 + [1, 10, 20, 30]
+    for scores in tail, rare, [0] * 99 + [1], [4, 5] * 50 + [1], [3, 3.1, 3.2, 1], [1, 9], [1]:
+        assert usual_range(np.array(scores, float)) == (min(scores), max(scores))
+
+
+def test_a_classifier_names_the_regressor_for_many_numbers(caplog):
+    with pytest.raises(LexloomError, match="TextRegressor"):
+        TextClassifier().fit(*TRAIN)
+    TextClassifier(epochs=1).fit(TRAIN[0], np.arange(300) % 20)
+    assert "TextRegressor" not in caplog.text
+    TextClassifier(epochs=1).fit(TRAIN[0], np.round(TRAIN[1], 1) * 10 // 1)
+    assert "TextRegressor" in caplog.text
 
 
 def test_a_text_that_repeats_itself_does_not_upset_training(rating_model):

@@ -90,7 +90,8 @@ def read_labelled(
     stream = open_test_data(model, data, reading)
     records = list(stream.records()) if with_records else []
     texts = [record.text for record in records] or list(stream.texts)
-    labels, skipped = [record.label for record in records] or stream.labels, stream.skipped
+    labels, skipped = stream.labels, stream.skipped
+    labels += [record.label for record in records]
     note(stream.summary())
     if not labels or labels[0] is None:
         found = [label_tokens_in(text, model) for text in texts]

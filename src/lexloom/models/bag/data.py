@@ -26,6 +26,13 @@ def read_texts(run: Run[Any], texts: Any) -> tuple[Corpus, CorpusSummary]:
     return without_outliers(corpus), corpus.summary()
 
 
+def without_empty_texts(corpus: Corpus, weights: np.ndarray) -> np.ndarray:
+    """The weights, with 0 for each empty text, which teaches nothing."""
+    if not (weights := weights * (np.diff(corpus.offsets) > 0)).any():
+        raise LexloomError("Every text is empty or has the weight 0: nothing is left to learn.")
+    return weights
+
+
 def extract_features(
     run: Run[Any], corpus: Corpus, shape: TextShape, settings: DataSettings, width: int, units: int
 ) -> tuple[Features, Examples]:
@@ -65,6 +72,5 @@ def read_validation(
     bags = join_bags(map_chunks(texts, run.threads, features.of_texts))
     # Shuffled, since a classifier calibrates on the start and files are often sorted by label.
     order = np.random.default_rng(0).permutation(len(texts))
-    return Examples.of(bags, *features.subwords_of(features.vocabulary.spellings)), order[
-        ~seen[order]
-    ]
+    subwords = features.subwords_of(features.vocabulary.spellings)
+    return Examples.of(bags, *subwords), order[~seen[order]]

@@ -8,6 +8,8 @@ import numpy as np
 from lexloom.text.corpus import Corpus
 from lexloom.text.tokenizer import stands_alone
 
+BEYOND_CHANCE = 2.33  # Standard errors. Guessing validates this well once in 100 times.
+
 
 class DataSettings(NamedTuple):
     ngrams: int

@@ -12,6 +12,7 @@ from lexloom.models.embedder.learner import SkipGramLearner
 from lexloom.models.embedder.options import TextEmbedderOptions
 from lexloom.models.embedder.typos import UnseenWords
 from lexloom.models.feature_file import export_features, restore_features
+from lexloom.models.scikit_learn import text_tags
 from lexloom.models.text_vectors import READING, TextVectors
 from lexloom.models.trainable import TrainableModel
 from lexloom.options import Rule
@@ -77,14 +78,9 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
         return self._text_vectors.known_words(texts, self.threads)
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
+        from sklearn.utils import TransformerTags
 
-        return Tags(
-            estimator_type=None,
-            target_tags=TargetTags(required=False),
-            transformer_tags=TransformerTags(preserves_dtype=[]),
-            input_tags=InputTags(two_d_array=False, one_d_array=True, string=True),
-        )
+        return text_tags(None, transformer_tags=TransformerTags(preserves_dtype=[]))
 
     def _program(self) -> Program:
         self._require_fitted()

@@ -158,7 +158,8 @@ def _plain_label(label: Any, position: int) -> Label:
         return label if isinstance(label, bool) else int(label)
     if str(label) in ("", "None", "nan", "<NA>"):
         raise LexloomError(f"labels[{position}] is missing ({label!r}). Drop it or fill it in.")
-    raise LexloomError(f"labels[{position}] is {label!r}, but a label is a str, int or bool.")
+    hint = " To predict a number, use TextRegressor." if isinstance(label, float) else ""
+    raise LexloomError(f"labels[{position}] is {label!r}, but a label is a str, int or bool.{hint}")
 
 
 def _is_indicator(rows: list[list[Any]]) -> bool:
@@ -188,7 +189,9 @@ def sample_weights(sample_weight: Any, texts: int) -> np.ndarray:
     if len(values) != texts:
         raise LexloomError(f"There are {texts:,} texts but {len(values):,} sample weights.")
     numbers = (one + 0 if type(one) is bool else one for one in values)
-    return np.array([rule.check(f"sample_weight[{at}]", one) for at, one in enumerate(numbers)])
+    if not any(weights := [rule.check(f"sample_weight[{at}]", n) for at, n in enumerate(numbers)]):
+        raise LexloomError("Every text has the weight 0, so none counts.")
+    return np.array(weights)
 
 
 def example_weights(labels: Labels, class_weight: Any, sample_weight: Any) -> np.ndarray:

@@ -13,6 +13,7 @@ from lexloom.models.labelling.decisions import choose, one_label, several_labels
 from lexloom.models.labelling.labels import Label, listing, sample_weights
 from lexloom.models.labelling.scores import ClassifierScores, evaluate_texts
 from lexloom.models.protocols import Predictions, Result
+from lexloom.models.scikit_learn import text_tags
 from lexloom.options import Rule, whole_number
 from lexloom.text.inputs import check_text
 from lexloom.vectors import WordVectors
@@ -134,16 +135,10 @@ class LabellingModel(BaseModel):
     ) -> float:
         """The accuracy."""
         _, outcomes = evaluate_texts(self, texts, labels)
-        if not (weights := sample_weights(sample_weight, len(outcomes.exact))).any():
-            raise LexloomError("Every text has the weight 0, so there is nothing to score.")
+        weights = sample_weights(sample_weight, len(outcomes.exact))
         return float(np.average(outcomes.exact, weights=weights))
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+        from sklearn.utils import ClassifierTags
 
-        return Tags(
-            estimator_type="classifier",
-            target_tags=TargetTags(required=True),
-            classifier_tags=ClassifierTags(multi_label=True),
-            input_tags=InputTags(two_d_array=False, one_d_array=True, string=True),
-        )
+        return text_tags("classifier", classifier_tags=ClassifierTags(multi_label=True))

@@ -7,8 +7,13 @@ import numpy as np
 from numpy import float32
 
 from lexloom.errors import LexloomError
-from lexloom.models.bag.data import extract_features, read_texts, read_validation
-from lexloom.models.bag.defaults import TextShape
+from lexloom.models.bag.data import (
+    extract_features,
+    read_texts,
+    read_validation,
+    without_empty_texts,
+)
+from lexloom.models.bag.defaults import BEYOND_CHANCE, TextShape
 from lexloom.models.bag.losses import Huber
 from lexloom.models.bag.network import BagNetwork, Layers
 from lexloom.models.bag.optimizer import Optimizer
@@ -17,7 +22,7 @@ from lexloom.models.bag.tables import FullTable
 from lexloom.models.bag.weighting import document_frequencies
 from lexloom.models.labelling.labels import sample_weights
 from lexloom.models.regressor import defaults
-from lexloom.models.regressor.scores import RegressorScores, find_outliers, read_scores
+from lexloom.models.regressor.scores import RegressorScores, find_outliers, read_scores, usual_range
 from lexloom.nn.pooling import WEIGHTED
 from lexloom.runtime.threads import run_tasks
 from lexloom.text.corpus import Corpus
@@ -28,7 +33,6 @@ from lexloom.training.run import Run
 _log = logging.getLogger("lexloom")
 _QUANTILES = 8  # Features are counted in this many groups of like scores.
 _PRIOR = 10.0  # A ridge penalty on the calibration, which few held-out texts cannot outweigh.
-_STANDARD_ERRORS = 2.33  # Chance gives a correlation this far above zero once in 100 times.
 
 
 class Scale(NamedTuple):
@@ -40,8 +44,12 @@ class Scale(NamedTuple):
     highest: float
     mean: float  # The score of a text with an empty bag.
 
+    @property
+    def range(self) -> tuple[float, float]:
+        return self.lowest, self.highest
+
     def scores(self, logits: np.ndarray) -> np.ndarray:
-        return np.clip(self.gain * logits.astype(float) + self.shift, self.lowest, self.highest)
+        return np.clip(self.gain * logits.astype(float) + self.shift, *self.range)
 
 
 class _Sample(NamedTuple):
@@ -85,7 +93,8 @@ class Learner:
     def _read_valid(self, corpus: Corpus, valid: Any) -> _Sample | None:
         examples, chosen = read_validation(self._run, corpus, self.features, valid)
         scores = read_scores(valid[1], len(examples.sizes))
-        if not len(chosen := chosen[~find_outliers(scores, "left out of validation")[chosen]]):
+        wild = find_outliers(scores, valid[1], *self._scale.range, "left out of validation")
+        if not len(chosen := chosen[~wild[chosen]]):
             return None
         return _Sample(examples.gather(chosen), scores[chosen], np.ones(len(chosen)))
 
@@ -152,7 +161,7 @@ class Learner:
         if scores := self._validated():
             pearson = scores.pearson or 0
             found = f"On {scores.examples:,} validation texts, Pearson's r is {pearson:.3f}"
-            if pearson * scores.examples**0.5 > _STANDARD_ERRORS:
+            if pearson * scores.examples**0.5 > BEYOND_CHANCE:
                 _log.info(f"{found} and the RMSE is {scores.rmse:.3g}.")
             else:
                 _log.warning(f"{found}, which chance may give. Check the columns, or add examples.")
@@ -161,10 +170,10 @@ class Learner:
 def _read(corpus: Corpus, given: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray, Scale]:
     """The scores, weights that average 1 where they count, and the scale that standardises."""
     scores = read_scores(given, len(corpus.offsets) - 1)
-    weights = sample_weights(sample_weight, len(scores)) * (np.diff(corpus.offsets) > 0)
-    if not len(used := np.flatnonzero(weights)):
-        raise LexloomError("Every text is empty or has the weight 0: nothing is left to learn.")
-    weights[used[find_outliers(scores[used], "left out of training")]] = 0
+    weights = without_empty_texts(corpus, sample_weights(sample_weight, len(scores)))
+    low, high = usual_range(scores[weights > 0])
+    used = np.where(weights, scores, low)
+    weights[find_outliers(used, given, low, high, "left out of training")] = 0
     lowest, highest = scores[weights > 0].min(), scores[weights > 0].max()
     mean = np.average(scores := scores.clip(lowest, highest), weights=weights)
     spread = np.average((scores - mean) ** 2, weights=weights) ** 0.5

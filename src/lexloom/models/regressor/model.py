@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 
-from lexloom.errors import LexloomError
 from lexloom.models.bag.explanation import TYPICAL_LENGTH, feature_shares, strongest_features
 from lexloom.models.bag.fitted import FittedBag, rounded, shareable_phrases, with_subwords_folded
 from lexloom.models.bag.network import all_logits
@@ -17,7 +16,7 @@ from lexloom.models.protocols import ScoredTexts
 from lexloom.models.regressor.learner import Learner, Scale
 from lexloom.models.regressor.options import TextRegressorOptions
 from lexloom.models.regressor.scores import RegressorScores, find_outliers, read_scores
-from lexloom.models.scikit_learn import MetadataRouting
+from lexloom.models.scikit_learn import MetadataRouting, text_tags
 from lexloom.models.trainable import TrainableModel
 from lexloom.options import Rule, whole_number
 from lexloom.runtime.kernel import kernel
@@ -84,8 +83,8 @@ class TextRegressor(TextRegressorOptions, TrainableModel, MetadataRouting):
         return out
 
     def evaluate(self, texts: Iterable[str], scores: Iterable[float]) -> RegressorScores:
-        predicted = self.predict(texts)
-        find_outliers(truth := read_scores(scores, len(predicted)), "counted, and sway the figures")
+        truth = read_scores(scores, len(predicted := self.predict(texts)))
+        find_outliers(truth, scores, *self._scale.range, "counted, and sway the figures")
         return RegressorScores.of(predicted, truth)
 
     def score(
@@ -96,8 +95,7 @@ class TextRegressor(TextRegressorOptions, TrainableModel, MetadataRouting):
     ) -> float:
         """R²: the share of the scores' variance that the predictions explain."""
         truth = read_scores(scores, len(predicted := self.predict(texts)))
-        if not (weights := sample_weights(sample_weight, len(truth))).any():
-            raise LexloomError("Every text has the weight 0, so there is nothing to score.")
+        weights = sample_weights(sample_weight, len(truth))
         error = weights @ (truth - predicted) ** 2
         if not np.ptp(truth[weights > 0]):
             return float(not error)  # As in scikit-learn.
@@ -152,7 +150,7 @@ class TextRegressor(TextRegressorOptions, TrainableModel, MetadataRouting):
         return vectors
 
     def _describe(self) -> dict[str, Any]:
-        return self._fitted.describe() | {"score_range": [self._scale.lowest, self._scale.highest]}
+        return self._fitted.describe() | {"score_range": list(self._scale.range)}
 
     def _adopt(self, learner: Learner) -> None:
         features, examples, (texts, effects) = learner.features, learner.examples, learner.counts[0]
@@ -172,14 +170,9 @@ class TextRegressor(TextRegressorOptions, TrainableModel, MetadataRouting):
         self._scale = Scale(*(rule.check(name, header[name]) for name in Scale._fields))
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, RegressorTags, Tags, TargetTags
+        from sklearn.utils import RegressorTags
 
-        return Tags(
-            estimator_type="regressor",
-            target_tags=TargetTags(required=True),
-            regressor_tags=RegressorTags(),
-            input_tags=InputTags(two_d_array=False, one_d_array=True, string=True),
-        )
+        return text_tags("regressor", regressor_tags=RegressorTags())
 
 
 @kernel

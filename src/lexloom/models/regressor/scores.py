@@ -14,6 +14,7 @@ from lexloom.text.inputs import as_list
 from lexloom.vectors.scores import spearman
 
 _WIDE_GAP = 5  # Times the range of the scores before it. A long tail has no such gap.
+_ODDS = 1000  # Against a gap by chance, which among a handful of scores takes a wider one.
 
 
 @dataclass(frozen=True)
@@ -42,19 +43,26 @@ def read_scores(scores: Any, texts: int) -> np.ndarray:
     return np.array(values, float)
 
 
-def find_outliers(scores: np.ndarray, outcome: str) -> np.ndarray:
-    """Mark and warn of the few scores that a wide gap parts from the rest, as it does 9999."""
-    outliers, few = np.zeros(len(scores), bool), max(len(scores) // 20, len(scores) >= 10)
-    for values in scores, -scores:
-        ordered = np.sort(values)
-        tail = ordered[-few - 1 :]
-        ranges = tail[:-1] - ordered[few]
-        if len(gaps := np.flatnonzero((np.diff(tail) > _WIDE_GAP * ranges) & (ranges > 0))):
-            outliers |= values > tail[gaps[0]]
-    if outliers.any():
-        rest, shown = scores[~outliers], ", ".join(map("{:g}".format, set(scores[outliers][:5])))
+def usual_range(scores: np.ndarray) -> tuple[float, float]:
+    """Without the few scores that a wide gap parts from the rest, as it does 9999."""
+    distances = abs(scores - np.quantile(scores, 0.5, method="lower"))
+    # Where most scores are the same, the others must not all pass for outliers.
+    few = min(max(len(scores) // 20, 1), int(np.count_nonzero(distances)) // 2)
+    outwards = scores[np.argsort(distances)]
+    lows, highs = (end.accumulate(outwards)[-few - 1 :] for end in (np.minimum, np.maximum))
+    gap, ranges = max(_WIDE_GAP, _ODDS ** (1 / max(len(scores) - 2, 1))), highs - lows
+    last = np.argmax([*(np.diff(ranges) > gap * ranges[:-1]), True])
+    return lows[last], highs[last]
+
+
+def find_outliers(scores: np.ndarray, given: Any, low: float, high: float, fate: str) -> np.ndarray:
+    """Mark and warn of the scores far outside that range. `given` may know their places."""
+    excess = abs(scores - scores.clip(low, high))
+    if (outliers := excess > _WIDE_GAP * (high - low)).any():
+        worst = scores[at := excess.argmax()]
+        place = getattr(given, "places", {}).get(worst, f"scores[{at}]")
         logging.getLogger("lexloom").warning(
-            f"Scores such as {shown} lie far from the rest, which run from {rest.min():g} to "
-            f"{rest.max():g}. They are {outcome}: {outliers.sum():,} of {len(scores):,}."
+            f"{place}: the score {worst:g} is far outside the usual {low:g} to {high:g}. "
+            f"Such scores are {fate}: {outliers.sum():,} of {len(scores):,}."
         )
     return outliers

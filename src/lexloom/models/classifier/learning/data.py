@@ -1,13 +1,15 @@
 """Turns texts and labels into a classifier's training data."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from lexloom.datasets.label_cells import DECIMAL
 from lexloom.errors import LexloomError
-from lexloom.models.bag.data import extract_features, read_texts
+from lexloom.models.bag.data import extract_features, read_texts, without_empty_texts
 from lexloom.models.bag.defaults import DataSettings
 from lexloom.models.bag.examples import Examples
 from lexloom.models.bag.steps import Targets
@@ -18,6 +20,8 @@ from lexloom.models.labelling.labels import Labels, example_weights, named_weigh
 from lexloom.text.corpus import Corpus, CorpusSummary
 from lexloom.text.features import Features
 from lexloom.training.run import GradientSettings
+
+_MANY_NUMBERS = 10
 
 
 class TrainingData(NamedTuple):
@@ -70,14 +74,27 @@ def read(run: ClassifierRun, texts: Any, labels: Any, sample_weight: Any) -> Tra
     if np.count_nonzero(known.with_none().counts) < 2:
         found = f"only the label {known.classes[known.ids[0]]!r}" if len(known.ids) else "no label"
         raise LexloomError(f"A classifier needs at least two labels, and the data has {found}.")
-    weights = example_weights(known, class_weight, sample_weight)
-    weights[np.diff(corpus.offsets) == 0] = 0  # An empty text teaches nothing.
-    if not weights.any():
-        raise LexloomError("Every text is empty or has the weight 0: nothing is left to learn.")
+    _suggest_regressor(known)
+    weights = without_empty_texts(corpus, example_weights(known, class_weight, sample_weight))
     if not isinstance(class_weight, str | None):  # A file can hold only names as keys.
         options = replace(run.options, class_weight=named_weights(known, class_weight))
         run = replace(run, options=options)
     return prepare(run, corpus, summary, known, weights)
+
+
+def _suggest_regressor(labels: Labels) -> None:
+    names = [str(label).replace(",", ".") for label in labels.classes]
+    if (
+        len(names) >= _MANY_NUMBERS
+        and not labels.multi_label
+        and all(map(DECIMAL.fullmatch, names))
+    ):
+        are_ids = set(names) == set(map(str, range(len(names))))  # As a label encoder gives.
+        logging.getLogger("lexloom").log(
+            logging.INFO if are_ids else logging.WARNING,
+            "The labels are numbers. If they are amounts, use `lexloom train regressor` "
+            "(in Python, TextRegressor).",
+        )
 
 
 def prepare(

@@ -4,12 +4,12 @@ import logging
 
 import numpy as np
 
+from lexloom.models.bag.defaults import BEYOND_CHANCE
 from lexloom.models.classifier.learning.splits import FEW_RARE
 from lexloom.models.classifier.learning.validation import ValidationScores
 from lexloom.models.labelling.labels import Labels, listing
 
 _log = logging.getLogger("lexloom")
-_STANDARD_ERRORS = 2.33  # Guessing gets this far ahead of its expected score once in 100 times.
 _ENOUGH_TEXTS = 3  # Validation texts of a label. Fewer may all be missed by chance.
 
 
@@ -46,4 +46,4 @@ def _beats_guessing(scores: ValidationScores) -> bool:
     answers, given = scores.likeliest / texts, scores.given / texts
     chance = answers @ given
     variance = max(chance + chance**2 - (answers * given) @ (answers + given), 0) / texts
-    return bool(scores.accuracy > chance + _STANDARD_ERRORS * variance**0.5 + 1e-9)
+    return bool(scores.accuracy > chance + BEYOND_CHANCE * variance**0.5 + 1e-9)
