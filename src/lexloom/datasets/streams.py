@@ -104,6 +104,9 @@ class Lines:
         self.encoding, self.byte_order_mark = options.encoding, False
         self.cut: Callable[[bytes, bool], list[bytes]] | None = None
         if self.encoding and not is_utf8(self.encoding):
+            # UTF-8's mark overrules it, so that a sheet can be read beside the pool it came from.
+            head, stream = peek(stream, source, lines=0)
+            self.encoding = "utf-8" if head.startswith(codecs.BOM_UTF8) else self.encoding
             texts = codecs.iterdecode(_chunks(stream), self.encoding, "lexloom.mark")
             self._stream = stream_of(text.encode(errors="surrogatepass") for text in texts)
 
