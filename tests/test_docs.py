@@ -83,7 +83,7 @@ def stand_ins(tmp_path, monkeypatch, grammar_model):
     grammar_model.save("english.lexloom")
 
     for seed, part in enumerate(("train", "test")):
-        write_table(f"banking77/{part}.csv", ("text", "category"), *topics(240, seed))
+        write_table(f"banking77/{part}.csv", ("text", "category"), *topics(480, seed))
     write_windows(Path("toronto250"))
     penn = dict.fromkeys(("train", "valid", "test"), " <unk> \n ".join(sentences(30)))
     monkeypatch.setitem(sys.modules, "treebank", SimpleNamespace(penn=penn))

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from lexloom.models.comparison import compare
     from lexloom.models.embedder.model import TextEmbedder
     from lexloom.models.language_model.model import LanguageModel
+    from lexloom.models.picking.picks import pick
     from lexloom.models.regressor.model import TextRegressor
     from lexloom.storage.loading import load
     from lexloom.vectors import WordVectors
@@ -31,6 +32,7 @@ __all__ = [
     "embed_corpus",
     "filter_corpus",
     "load",
+    "pick",
     "read_dataset",
     "score_corpus",
 ]
@@ -44,6 +46,7 @@ _MODULES = {
     "embed_corpus": "lexloom.corpus.jobs",
     "filter_corpus": "lexloom.corpus.jobs",
     "load": "lexloom.storage.loading",
+    "pick": "lexloom.models.picking.picks",
     "read_dataset": "lexloom.datasets.dataset",
     "score_corpus": "lexloom.corpus.jobs",
 }

@@ -67,6 +67,7 @@ def command_lines(windows):
     for model in [*Path().glob("*.ftz"), *SAVED.glob("*.lexloom")]:
         yield from (line.replace("M", f"'{model}'") for line in [*ANY, *PREDICTING])
     yield from ("eval classifier0 topics.csv --precision 0.9", "audit topics.csv")
+    yield "pick lines.txt -n 5 -o batch.csv --labelled topics.csv"
     yield "filter classifier0 lines.txt -o f.txt --label food --keep-top 10%"
     yield "filter lm0 lines.txt -o f.txt --max-perplexity 50"
     yield "report classifier0 topics.csv -o r.html"

@@ -21,8 +21,9 @@ from lexloom.signals import STOP_SIGNALS, handled
 
 # Each is a module in `commands/` that has a `command`, and imports the library only when run.
 COMMANDS = (
-    *("demo", "train", "eval", "compare", "audit", "predict", "explain", "generate", "score"),
-    *("filter", "embed", "similar", "map", "curves", "report", "export", "info", "compile"),
+    *("demo", "pick", "train", "eval", "compare", "audit", "predict", "explain", "generate"),
+    *("score", "filter", "embed", "similar", "map", "curves", "report", "export", "info"),
+    "compile",
 )
 # What a shell reports for any program whose reader has gone.
 _CLOSED_PIPE = 128 + getattr(signal, "SIGPIPE", 13)

@@ -15,6 +15,7 @@ from lexloom.options import purposes
 Files = dict[str, Sequence[str]]
 
 _INTRODUCTIONS = {"valid": "For validation", "unlabelled": "Unlabelled"}
+_MANY_UNLABELLED = 20
 
 
 def fit_files(model: Any, files: Files, reading: dict[str, Any], **run: Any) -> None:
@@ -74,5 +75,8 @@ def _announced(train: DatasetStream, others: dict[str, DatasetStream]) -> Iterat
     """The training texts. Reading ends inside `fit`, so its last step says what was read."""
     yield from train.texts
     note(train.summary())
+    skipped = train.skipped.get("rows without a label", 0)
+    if "unlabelled" not in others and skipped >= max(_MANY_UNLABELLED, train.rows / 10):
+        note("To learn from the rows without a label too, give their file as --unlabelled.")
     for name, stream in others.items():
         note(f"{_INTRODUCTIONS[name]}: {stream.summary().removeprefix('Read ')}")

@@ -17,12 +17,15 @@ from huggingface_hub import snapshot_download
 from model_files import saved_bytes
 from numpy.testing import assert_allclose
 
-from lexloom import LexloomError, TextClassifier, load
+from lexloom import LexloomError, TextClassifier, load, pick
 from lexloom.models.classifier.calibration import Sample
+from lexloom.models.classifier.unlabelled import self_training
 from lexloom.models.classifier.unlabelled import teacher as teacher_module
+from lexloom.models.classifier.unlabelled.covariate_shift import were_picked
 from lexloom.models.classifier.unlabelled.encoder import SentenceEncoder
 from lexloom.models.classifier.unlabelled.selection import label_shift
-from lexloom.models.classifier.unlabelled.self_training import _helps
+from lexloom.models.classifier.unlabelled.self_training import _gain
+from lexloom.models.text_vectors import unit_rows
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
 PLAIN = {"subwords": False, "threads": 1}
@@ -274,8 +277,9 @@ def test_pseudo_labels_that_win_a_few_answers_but_worsen_the_probabilities_are_n
         return Sample((truth * margins[:, None]).astype("f"), truth, np.ones(1000, "f"))
 
     without = sample((700, 4), (150, 0.1), (150, -0.1))
-    assert not _helps(without, sample((700, 1), (170, 1), (130, -1)), np.ones(1000), False)
-    assert _helps(without, sample((700, 4), (170, 0.1), (130, -0.1)), np.ones(1000), False)
+    assert _gain(without, sample((700, 1), (170, 1), (130, -1)), np.ones(1000), False) is None
+    gain = _gain(without, sample((700, 4), (170, 0.1), (130, -0.1)), np.ones(1000), False)
+    assert gain == pytest.approx(0.02)
 
 
 def faint_pool(count, seed, share):
@@ -303,8 +307,10 @@ def test_the_pools_label_shares_are_estimated(share):
     right = np.random.default_rng(0).uniform(0.4, 1, (400, 1))
     validated = Sample(np.where(truth, right, 1 - right), truth, np.ones(400))
     first = right[::2].mean() * share + (1 - right[1::2].mean()) * (1 - share)
-    shift = label_shift(validated, np.array([first, 1 - first]))
+    shift = label_shift(validated, np.array([first, 1 - first]), picked=False)
     assert shift / 2 == pytest.approx([share, 1 - share], abs=0.02)
+    shift = label_shift(validated, np.array([first, 1 - first]), picked=True)
+    assert shift / 2 == pytest.approx([first, 1 - first], abs=0.02)
 
 
 def test_a_near_miss_in_giving_the_unlabelled_texts_gets_a_hint():
@@ -312,3 +318,58 @@ def test_a_near_miss_in_giving_the_unlabelled_texts_gets_a_hint():
         TextClassifier().fit(["a", "b"], [0, 1], unlabeled=["c"])
     with pytest.raises(LexloomError, match=r"such as its \.texts"):
         TextClassifier().fit(["a", "b"], [0, 1], unlabelled=SimpleNamespace(texts=["c"]))
+
+
+def test_labelled_texts_that_stay_in_the_pool_change_nothing():
+    few, pool = subjects(45, 0), subjects(3000, 2)[0]
+    apart, mixed = (
+        TextClassifier(**PLAIN).fit(*few, unlabelled=more) for more in (pool, few[0] + pool)
+    )
+    assert apart.steps_ > 900 and saved_bytes(mixed) == saved_bytes(apart)
+
+
+def test_texts_that_cover_the_pool_are_told_from_a_random_sample():
+    generator = np.random.default_rng(0)
+    centres = generator.standard_normal((60, 30))
+    pool = centres[generator.integers(60, size=2000)] + 0.3 * generator.standard_normal((2000, 30))
+    assert were_picked(unit_rows(np.r_[centres, pool]), 60)
+    assert not any(were_picked(unit_rows(generator.permutation(pool)), 60) for _ in range(10))
+    assert not were_picked(unit_rows(np.r_[centres, pool[:100]]), 60)  # Too few to tell.
+
+
+@pytest.fixture(scope="module")
+def picked():
+    """Three picks for each of 30 themes, in which half the words mislead; the pool; new texts."""
+
+    def themes(count, seed):
+        chance = random.Random(seed)
+        given = chance.choices(range(30), k=count)
+
+        def word(theme):
+            theme = theme if chance.random() < 0.5 else chance.randrange(30)
+            return f"t{theme}x{chance.randrange(30)}"
+
+        return [" ".join(map(word, [theme] * 6)) for theme in given], given
+
+    texts, labels = themes(4000, 0)
+    rows = [one.index for one in pick(texts, 90)]
+    return [texts[row] for row in rows], [labels[row] for row in rows], texts, themes(2000, 1)
+
+
+def test_a_model_of_picked_texts_is_as_sure_as_it_is_right(picked, monkeypatch):
+    def error():
+        model = TextClassifier(**PLAIN).fit(*picked[:2], unlabelled=picked[2])
+        return model.evaluate(*picked[3]).calibration_error
+
+    allowed_for = error()
+    monkeypatch.setattr(self_training, "were_picked", lambda *_: False)
+    assert allowed_for < 0.08 and error() > 0.15
+
+
+def test_a_saved_threshold_answers_the_same_texts_however_much_is_sharpened(picked, monkeypatch):
+    answered = []
+    for ratio in 1.0, 2.0:
+        monkeypatch.setattr(self_training, "sharpening", lambda *_, ratio=ratio: ratio)
+        model = TextClassifier(**PLAIN, precision=0.7).fit(*picked[:2], unlabelled=picked[2])
+        answered.append(model.evaluate(*picked[3]).answered)
+    assert 0 < answered[0] < 0.95 and answered[1] == pytest.approx(answered[0], abs=0.05)

@@ -18,6 +18,7 @@ from lexloom.runtime.kernel import kernel
 from lexloom.runtime.vector import ONE, ZERO, largest, sigmoid
 
 _GAIN_RATIOS = np.exp(np.arange(-14, 6, 0.01))
+_SHARPENINGS = np.linspace(1, 2, 51).tolist()  # Bounded, as the accuracy is only an estimate.
 _BINS = 1024  # Of logits. The sigmoids are fitted to these, and not to every label of every text.
 _TOP_WEIGHT = 20  # Users act on each text's likeliest label, which the others would else drown.
 _ABOVE_THE_KNEE = 0.75  # Logits, for each true label.
@@ -140,6 +141,17 @@ def _platt_scaling(sample: Sample, smoothing: float, start: float) -> Calibratio
     gain, shift, bend = float(fit[0] * start), float(fit[1]), float(fit[2] / fit[0] - 0.95)
     knee = gain * float(knee) + shift
     return Calibration(gain, shift, knee, bend, float(np.clip(threshold, 0.05, 0.5)))
+
+
+def sharpening(sample: Sample, logits: np.ndarray, accuracy: float) -> float:
+    """The multiple of the sample's gain that makes other logits as confident as `accuracy`."""
+    gain = calibrate(sample, False, 1 / (spread(sample.logits) or 1)).gain
+
+    def confidence(ratio: float) -> float:
+        to_probabilities(Calibration(gain * ratio), False, values := logits.copy())
+        return float(values.max(axis=1).mean())
+
+    return _SHARPENINGS[bisect(_SHARPENINGS[:-1], accuracy, key=confidence)]
 
 
 def spread(logits: np.ndarray) -> float:

@@ -30,6 +30,7 @@ class Validation(NamedTuple):
     labels: Labels
     weights: np.ndarray
     chosen: np.ndarray  # The texts' places among those that they were taken from.
+    sharpening: float = 1.0  # Of the gain, where new texts are known to be easier than these.
 
     @classmethod
     def of(
@@ -43,7 +44,7 @@ class Validation(NamedTuple):
 
     def samples(self, network: BagNetwork) -> Iterator[Sample]:
         """The network's logits beside the truth, a block of texts at a time."""
-        bags, labels, weights, _ = self
+        bags, labels, weights, *_ = self
         columns = len(network.bias) if labels.multi_label else max(len(network.bias), 2)
         for start, stop in spans(len(weights), max(_BLOCK_LOGITS // columns, 1)):
             block = bags._replace(offsets=bags.offsets[start:], missing=bags.missing[start:stop])
@@ -78,6 +79,7 @@ def score(splits: Splits, serving: Splits | None = None) -> ValidationScores:
     multi_label, gain = splits[0][0].labels.multi_label, defaults.gain(splits[0][0].descent)
     first = next(blocks := samples(splits))
     calibration, none = calibrate(first, multi_label, gain), first.logits.shape[1]
+    calibration = calibration._replace(gain=calibration.gain * splits[0][0].valid.sharpening)
     given, likeliest, passed = np.zeros((3, none + 1), np.int64)
     sizes = np.concatenate([np.diff(data.valid.labels.offsets) for data, _ in splits])
     floor = defaults.floor(calibration.threshold, int((sizes == 0).sum()), len(sizes))

@@ -61,7 +61,7 @@ class PseudoLabeller:
         """From each fold's rows for the nodes, those of the texts that it validates on."""
         parts = []
         for own, fold in zip(values, self._folds, strict=True):
-            _, labels, weights, chosen = fold.valid
+            _, labels, weights, chosen, _ = fold.valid
             rows = own[self.labelled.searchsorted(chosen)]
             parts.append(Sample(rows, labels.matrix(0, *rows.shape), weights))
         return Sample.joined(parts)
@@ -81,14 +81,24 @@ class PseudoLabeller:
         for logits, fold in zip(self._blended, self._folds, strict=True):
             logits += float32(weight) * self._view_logits(vectors, fold)
 
-    def tune(self) -> None:
-        """Calibrate the blend, estimate the label shift, and choose whether to propagate."""
-        sample, multi_label = self._out_of_fold(self._blended), self._multi_label
+    def _calibrate(self) -> list[np.ndarray]:
+        """Returns each fold's probabilities for the nodes."""
+        sample = self._out_of_fold(self._blended)
         start = 1 / (spread(sample.logits) or 1)
-        self._calibration, self._alpha = calibration.calibrate(sample, multi_label, start), 0.0
-        blended = [self._calibrated(logits) for logits in self._blended]
+        self._calibration = calibration.calibrate(sample, self._multi_label, start)
+        return [self._calibrated(logits) for logits in self._blended]
+
+    def confidences(self) -> tuple[np.ndarray, np.ndarray]:
+        """The folds' highest probability for each of their validation texts, and of the pool's."""
+        blended = self._calibrate()
+        pool = np.concatenate([values[self._pool].max(axis=1) for values in blended])
+        return self._out_of_fold(blended).logits.max(axis=1), pool
+
+    def tune(self, picked: bool) -> None:
+        """Calibrate the blend, estimate the label shift, and choose whether to propagate."""
+        blended, multi_label, self._alpha = self._calibrate(), self._multi_label, 0.0
         pool = np.mean([values[self._pool].mean(axis=0) for values in blended], axis=0)
-        self.shift = label_shift(self._out_of_fold(blended), pool)
+        self.shift = label_shift(self._out_of_fold(blended), pool, picked)
         self._graph: Any = self._views and neighbour_graph(self._views, self._whole.run.threads)
 
         def loss(alpha: float) -> float:
@@ -112,16 +122,20 @@ class PseudoLabeller:
         values[nodes] = labels.matrix(0, len(nodes), values.shape[1])
         return propagated(values, self._graph, alpha)
 
-    def extended(self, data: TrainingData) -> TrainingData:
-        """The labelled data, and the pool's texts that its training texts give confident labels."""
+    def extended(self, data: TrainingData, spared: int = 0) -> TrainingData:
+        """The labelled data, and the pool's texts that its training texts give confident labels.
+
+        The first `spared` texts of the pool get none.
+        """
         pool, known, own = self._pool, data.labels.of_texts(data.train), self._logits(data)
         views = sum(float32(weight) * self._view_logits(one, data) for one, weight in self._views)
         first = logits = own + views
         # After the first round, the classifier counts at least as much as the views.
         strength = max(spread(own[pool]), spread((first - own)[pool]))
         for share in _SHARES[1:] if self._alpha else _SHARES:
-            probabilities = self._probabilities(logits, data, self._alpha)[pool]
-            extended = self._joined(data, *most_confident(probabilities, known, self.shift, share))
+            probabilities = self._probabilities(logits, data, self._alpha)[pool][spared:]
+            chosen, labels = most_confident(probabilities, known, self.shift, share)
+            extended = self._joined(data, spared + chosen, labels)
             if share < _SHARES[-1]:
                 own = self._logits(extended)
                 logits = own * float32(strength / (spread(own[pool]) or 1)) + views

@@ -10,11 +10,12 @@ _LEAST_SHIFT = 0.1  # No label is taken to have left the pool, as the estimate i
 _TINY = np.float32(1e-20)
 
 
-def label_shift(validated: Sample, pool_means: np.ndarray) -> np.ndarray:
+def label_shift(validated: Sample, pool_means: np.ndarray, picked: bool) -> np.ndarray:
     """How many times as common each label is in the pool as among the labelled texts.
 
     This is probabilistic adjusted classify and count (Bella et al. 2010), from out-of-fold
     probabilities. The shift is shrunk by twice what chance explains (after James and Stein).
+    Picked texts are harder than the pool's, so their error rates would adjust the count too far.
     """
     probabilities, truth, _ = validated
     shares, means = truth.mean(axis=0) + _TINY, probabilities.mean(axis=0)
@@ -23,7 +24,8 @@ def label_shift(validated: Sample, pool_means: np.ndarray) -> np.ndarray:
     variance = np.mean((probabilities - np.where(truth, given, withheld)) ** 2) / len(truth)
     gaps = pool_means - means
     trust = max(1 - 2 * (len(gaps) + 2) * variance / (gaps @ gaps + _TINY), 0)
-    shift = 1 + trust * gaps / np.maximum(given - withheld, _LEAST_SHIFT) / shares
+    separation = 1 if picked else np.maximum(given - withheld, _LEAST_SHIFT)
+    shift = 1 + trust * gaps / separation / shares
     return np.where(truth.any(axis=0), shift.clip(_LEAST_SHIFT, 1 / shares), 1)
 
 

@@ -2,26 +2,34 @@
 
 import logging
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
 
 from lexloom.errors import LexloomError, Option
+from lexloom.models.bag.network import BagNetwork
 from lexloom.models.bag.outliers import without_outliers
 from lexloom.models.classifier import defaults
-from lexloom.models.classifier.calibration import Sample, probabilities_of
+from lexloom.models.classifier.calibration import Sample, probabilities_of, sharpening
 from lexloom.models.classifier.learning import validation
 from lexloom.models.classifier.learning.data import TrainingData, prepare, read
 from lexloom.models.classifier.learning.splits import can_validate, into_folds, split
 from lexloom.models.classifier.learning.trainer import fit
+from lexloom.models.classifier.unlabelled.covariate_shift import (
+    PROBES,
+    importance_weights,
+    were_picked,
+)
 from lexloom.models.classifier.unlabelled.pseudo_labels import PseudoLabeller
 from lexloom.models.classifier.unlabelled.teacher import Teacher
-from lexloom.models.classifier.unlabelled.views import centred, learned_vectors
+from lexloom.models.classifier.unlabelled.views import centred, learned_vectors, with_topics
+from lexloom.models.embedder.defaults import ROUGH_TOKENS
 from lexloom.progress import ProgressDisplay
 from lexloom.runtime.blas import single_threaded_blas
 from lexloom.runtime.threads import run_tasks
 from lexloom.text.inputs import as_list, check_text
+from lexloom.training.holdout import also_in
 
 _log = logging.getLogger("lexloom")
 _FOLDS = 5
@@ -40,15 +48,19 @@ def self_trained(
         raise LexloomError(
             Option("teacher"), " labels unlabelled texts, so it needs ", Option("unlabelled"), "."
         )
-    unlabelled, texts = _shuffled(unlabelled, run.options.seed), as_list(texts, "texts")
+    texts = as_list(texts, "texts")
     teacher = None if run.options.teacher is None else Teacher(run.options.teacher, run.threads)
     # A resumed run has the settings of its last fit alone, so each fit works out its own again.
     plain = read(replace(run, earlier={}), texts, labels, weights)
+    unlabelled = _shuffled(unlabelled, set(texts), run.options.seed)
     most = _MOST_LOGITS // len(plain.labels.classes)
     pool, plain_folds = unlabelled[: min(_MOST_PSEUDO_LABELS, most)], _folds(plain)
+    # A fold would learn the pseudo-label of a near copy of the text that it validates on.
+    pool = list(compress(pool, ~also_in(plain.corpus, run.read(pool, run.options.max_tokens))))
     if not pool or not plain_folds:
         lack = f"under {defaults.FEWEST_VALIDATED} labelled texts to check their labels on"
-        _log.warning(f"The unlabelled texts are not used, as there are {lack if pool else 'none'}.")
+        lack = lack if pool else "none besides the labelled ones"
+        _log.warning(f"The unlabelled texts are not used, as there are {lack}.")
         return split(plain, valid)
 
     whole, labelled = _with_pool(plain, texts + pool)
@@ -57,27 +69,41 @@ def self_trained(
     with single_threaded_blas(), ProgressDisplay(run.progress is True) as display:
         labeller = PseudoLabeller(whole, np.unique(np.concatenate(nodes)), folds)
         known = [texts[row] for row in labeller.labelled.tolist()]
-        own = learned_vectors(whole, texts + unlabelled, known + pool, labeller.bags, display)
-        if own is not None:
+        confidences, picked = labeller.confidences(), False
+        if labeller.bags.known_words.sum() >= ROUGH_TOKENS:
+            own = learned_vectors(whole, texts + unlabelled, known + pool, display)
+            picked = were_picked(own, len(known))
+            own = with_topics(own, labeller.bags, len(plain.labels.classes), run.options.seed)
             labeller.add_view(own, labeller.weight_for(own, _MOST_OWN_WEIGHT))
         if teacher:
             _add_teacher(labeller, teacher, known, pool, display)
         display.update("Labelling the unlabelled texts")
-        labeller.tune()
-        extended = run_tasks(labeller.extended, folds, run.threads)
-        before, after = map(_out_of_fold, (plain_folds, extended))
+        labeller.tune(picked)
+        extended: list[Any] = run_tasks(
+            lambda fold: labeller.extended(fold, PROBES * picked), folds, run.threads
+        )
+        (before, _), (after, networks) = map(_out_of_fold, (plain_folds, extended))
         shifts = [fold.labels.means(labeller.shift)[fold.valid.chosen] for fold in folds]
-        if not _helps(before, after, np.concatenate(shifts), plain.labels.multi_label):
+        weights = np.concatenate(shifts) * (importance_weights(*confidences) if picked else 1)
+        if (gain := _gain(before, after, weights, plain.labels.multi_label)) is None:
             return split(plain, valid)
+        if picked and not plain.labels.multi_label:
+            # The plain model's confidence shows its accuracy on the pool. The new one's does not.
+            probes = whole.examples.gather(plain.true + np.arange(PROBES))
+            logits = np.vstack([one.logits(probes, after.logits.shape[1]) for one in networks])
+            ratio = sharpening(after, logits, confidences[1].mean() + gain)
+            extended = [
+                one._replace(valid=one.valid._replace(sharpening=ratio)) for one in extended
+            ]
         data = split(labelled, valid)
         return labeller.extended(data)._replace(folds=tuple(extended) if data.folds else ())
 
 
-def _shuffled(unlabelled: Any, seed: int) -> list[str]:
-    """The distinct texts that are not blank."""
+def _shuffled(unlabelled: Any, labelled: set[str], seed: int) -> list[str]:
+    """The distinct texts that are neither blank nor labelled."""
     given = enumerate(as_list(unlabelled, "unlabelled"))
     checked = (check_text(text, f"unlabelled[{at}]") for at, text in given)
-    distinct = list(dict.fromkeys(text for text in checked if text.strip()))
+    distinct = [text for text in dict.fromkeys(checked) if text.strip() and text not in labelled]
     return [distinct[at] for at in np.random.default_rng(seed).permutation(len(distinct)).tolist()]
 
 
@@ -117,16 +143,16 @@ def _add_teacher(
     labeller.add_view(np.pad(vectors, [(0, len(pool) - count), (0, 0)]), weight)
 
 
-def _out_of_fold(folds: list[TrainingData]) -> Sample:
+def _out_of_fold(folds: list[TrainingData]) -> tuple[Sample, list[BagNetwork]]:
     networks = run_tasks(fit, folds, folds[0].run.threads)
-    return Sample.joined(validation.samples(list(zip(folds, networks, strict=True))))
+    return Sample.joined(validation.samples(list(zip(folds, networks, strict=True)))), networks
 
 
-def _helps(without: Sample, extended: Sample, shifts: np.ndarray, multi_label: bool) -> bool:
-    """Whether the accuracy or the Brier score is clearly better, and neither is worse.
+def _gain(without: Sample, extended: Sample, shifts: np.ndarray, multi_label: bool) -> float | None:
+    """The gain in accuracy, if that or the Brier score is clearly better and neither is worse.
 
-    Each text is weighed by its label's shift, to stand for the pool. A gain there must not come
-    from giving up the pool's rare labels, which would show on the texts as they were labelled.
+    Each text is weighed by its shift, to stand for the pool. A gain there must not come from
+    giving up the pool's rare labels, which would show on the texts as they were labelled.
     """
     weights, errors, hits = (without.weights * shifts).astype(np.float32), [], []
     for sample in without, extended:
@@ -147,4 +173,4 @@ def _helps(without: Sample, extended: Sample, shifts: np.ndarray, multi_label: b
         f"For texts like the unlabelled ones, pseudo-labels take cross-validated accuracy from "
         f"{before:.1%} to {after:.1%}, {'and are used' if used else f'{reason}, so none is used'}."
     )
-    return used
+    return after - before if used else None

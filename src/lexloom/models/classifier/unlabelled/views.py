@@ -8,7 +8,6 @@ from scipy.sparse.linalg import svds
 
 from lexloom.models.bag.tables import ragged_matrix
 from lexloom.models.classifier.learning.data import TrainingData
-from lexloom.models.embedder.defaults import ROUGH_TOKENS
 from lexloom.models.embedder.model import TextEmbedder
 from lexloom.models.text_vectors import unit_rows
 from lexloom.progress import ProgressDisplay
@@ -22,22 +21,23 @@ _MOST_CHARACTERS = 40_000_000  # That word vectors are learned from.
 
 
 def learned_vectors(
-    data: TrainingData, corpus: list[str], texts: list[str], bags: Bags, display: ProgressDisplay
-) -> np.ndarray | None:
-    """A row for each of `texts`, from word vectors learned on `corpus`, if there is enough."""
-    if bags.known_words.sum() < ROUGH_TOKENS:
-        return None
-    options, labels = data.run.options, len(data.labels.classes)
+    data: TrainingData, corpus: list[str], texts: list[str], display: ProgressDisplay
+) -> np.ndarray:
+    """A row for each of `texts`, from word vectors learned on `corpus`."""
+    options = data.run.options
     shared = {name: vars(options)[name] for name in ("tokenizer", "lowercase", "seed", "threads")}
     count = int(np.cumsum(list(map(len, corpus))).searchsorted(_MOST_CHARACTERS)) + 1
     embedder = TextEmbedder(**shared).fit(
         corpus[:count], progress=lambda now: display.update("Learning word vectors", now.done)
     )
-    vectors = centred(embedder.embed(texts))
+    return centred(embedder.embed(texts))
+
+
+def with_topics(vectors: np.ndarray, bags: Bags, labels: int, seed: int) -> np.ndarray:
     if np.median(np.diff(bags.offsets)) < _LONG_TEXT:
         return vectors
     # Few labels lie along the few directions in which texts differ most. The rest is noise to them.
-    vectors = np.hstack([vectors, centred(_topics(bags, options.seed))])
+    vectors = np.hstack([vectors, centred(_topics(bags, seed))])
     _, directions = np.linalg.eigh(vectors.T @ vectors)
     return centred(vectors @ directions[:, -(26 + 2 * labels) :])
 
@@ -47,15 +47,21 @@ def centred(vectors: np.ndarray) -> np.ndarray:
     return unit_rows(vectors - vectors.mean(axis=0))
 
 
-def _topics(bags: Bags, seed: int) -> np.ndarray:
-    """Latent semantic analysis: a truncated SVD of the texts' tf-idf rows."""
-    matrix = ragged_matrix(bags.rows, bags.offsets, int(bags.rows.max()) + 1).copy()
+def tf_idf_rows(ids: np.ndarray, offsets: np.ndarray, fewest_texts: int = 1) -> Any:
+    """A sparse row of length 1 for each text, over the features that enough texts have."""
+    matrix = ragged_matrix(ids, offsets, int(ids.max()) + 1).copy()
     matrix.sum_duplicates()
     frequencies, texts = np.bincount(matrix.indices), matrix.shape[0]
     matrix.data *= np.log(texts / frequencies[matrix.indices]).astype(float32)
-    matrix = matrix[:, np.flatnonzero(frequencies >= min(_FEWEST_TEXTS, frequencies.max()))]
+    matrix = matrix[:, np.flatnonzero(frequencies >= min(fewest_texts, frequencies.max()))]
     lengths = np.sqrt((matrix * matrix).sum(axis=1))
     matrix.data /= np.repeat(np.maximum(lengths, 1e-9), np.diff(matrix.indptr))
+    return matrix
+
+
+def _topics(bags: Bags, seed: int) -> np.ndarray:
+    """Latent semantic analysis: a truncated SVD of the texts' tf-idf rows."""
+    matrix = tf_idf_rows(bags.rows, bags.offsets, _FEWEST_TEXTS)
     if min(matrix.shape) <= _TOPICS:
         return matrix.toarray()
     directions, sizes, _ = svds(matrix, _TOPICS, tol=0.1, random_state=seed)

@@ -1,0 +1,1 @@
+"""Chooses the texts of a pool that are most worth labelling."""
