@@ -47,7 +47,8 @@ def test_any_kind_of_column_gives_what_a_list_gives(column):
     assert classifier.score(column(texts), column(labels)) == 1
     model = LanguageModel(epochs=1).fit(column(texts), column(texts))
     assert saved_bytes(model) == saved_bytes(LanguageModel(epochs=1).fit(texts, texts))
-    assert model.perplexity(column(texts)).tolist() == model.perplexity(texts).tolist()
+    # All but a list is read in batches, and BLAS rounds a row by its place in its batch.
+    assert model.perplexity(column(texts)) == pytest.approx(model.perplexity(texts), rel=2e-7)
 
 
 @pytest.mark.parametrize("use", USES.values(), ids=USES)

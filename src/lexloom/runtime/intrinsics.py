@@ -1,5 +1,6 @@
 """All that relies on Numba's private API: its dispatcher, its cache, and LLVM intrinsics."""
 
+import functools
 import operator
 import pickle
 from collections.abc import Callable, Sequence
@@ -109,6 +110,37 @@ def copy_block(typing: Any, source: Any, start: Any, target: Any, place: Any) ->
         cgutils.raw_memcpy(builder, there, here, cgutils.intp_t(BLOCK), 4)
 
     return types.void(source, types.int64, target, types.int64), generate
+
+
+def _load_bytes(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
+    pointer = item_pointer(context, builder, signature, arguments)
+    return builder.load(builder.bitcast(pointer, kind.as_pointer()), align=1)
+
+
+@intrinsic
+def eight_bytes(typing: Any, data: Any, start: Any) -> Any:
+    """As one little-endian number."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _load_bytes(context, builder, signature, arguments, ir.IntType(64))
+
+    return types.uint64(data, types.int64), generate
+
+
+def bytes_among(characters: str) -> Callable[..., int]:
+    """A test of 64 bytes at once: bit i says whether `data[start + i]` is one of these."""
+    codes, kind = set(characters.encode()), ir.VectorType(cgutils.int8_t, 64)
+    lows, highs = (sorted(code for code in codes if code + by not in codes) for by in (-1, 1))
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        block, bits = _load_bytes(context, builder, signature, arguments, kind), ir.IntType(64)
+        inside = [
+            builder.icmp_unsigned("<=", builder.sub(block, kind(low)), kind(high - low))
+            for low, high in zip(lows, highs, strict=True)
+        ]
+        return builder.bitcast(functools.reduce(builder.or_, inside), bits)
+
+    return intrinsic(lambda typing, data, start: (types.int64(data, types.int64), generate))
 
 
 def _atomic(operation: str) -> Callable[..., Any]:

@@ -97,7 +97,7 @@ def inline(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Never inlined, which spares a long integer loop from register spills."""
-    return _compile(function, forceinline=False)
+    return _compile(function, forceinline=False, **INLINE_OPTIONS)
 
 
 def section(function: Function) -> Function:

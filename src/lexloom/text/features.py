@@ -5,24 +5,28 @@ unknown word is the rows of its subwords.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
 
 from lexloom.runtime.intrinsics import BLOCK
-from lexloom.runtime.kernel import as_int64, bound, inline, kernel
+from lexloom.runtime.kernel import bound, inline, kernel, subroutine
 from lexloom.runtime.threads import run_tasks, spans
 from lexloom.text.corpus import Corpus
 from lexloom.text.encoding import encode_all
-from lexloom.text.index import add_all, find, prefetch_slot
+from lexloom.text.index import add_all
 from lexloom.text.joining import close_up
 from lexloom.text.ngrams import WINDOW, NgramIndex, find_ngrams, index_ngrams, ngram_keys
-from lexloom.text.tokenizer import Tokenizer, Tokens, split_into
+from lexloom.text.tokenizer import Tokenizer, Tokens
 from lexloom.text.vocabulary import Vocabulary
+from lexloom.text.word_cache import WordFinder, Words, find_words
 
 _TASK_TOKENS = 2**16
+# By how often a text has had a row before. Tables take fewer instructions than the arithmetic.
+_NEXT_COUNT = np.arange(1, 257).clip(max=255).astype(np.uint8)
+_KEPT = (np.bitwise_count(_NEXT_COUNT) == 1).astype(np.int64)
 
 
 class Bags(NamedTuple):
@@ -76,6 +80,14 @@ class Features:
     def __len__(self) -> int:
         return self.first_subword + len(self.subwords)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy gets a cache of its own, since it may be mapped from a read-only file."""
+        return {name: value for name, value in vars(self).items() if name != "_finder"}
+
+    @cached_property
+    def _finder(self) -> WordFinder:
+        return WordFinder.of(self.vocabulary)
+
     def with_words(self, words: list[str]) -> "Features":
         ngrams = self.phrases, self.subwords, self.shortest_subword
         return Features(self.tokenizer, self.vocabulary.words + words, *ngrams, self._options)
@@ -102,9 +114,8 @@ class Features:
     def reader(self, texts: int, size: int, longest: int) -> tuple[Callable[..., None], Bags]:
         """A function of (bytes, offsets), for texts within these sizes, and the bags it fills."""
         bags = self._room_for(texts, size)
-        words = self.tokenizer.table, self.vocabulary.slots, self.max_tokens
-        room = Tokens.room_for(longest), np.empty(longest, np.int32), self._scratch(), bags
-        return bound(_from_bytes, *words, self._lookup, *room), bags
+        room = Words.room_for(longest), self._scratch(), bags
+        return bound(_from_bytes, self._finder, self.max_tokens, self._lookup, *room), bags
 
     def rebuilding(self) -> tuple[list[np.ndarray], list[Callable[[], None]]]:
         """For an export: the arrays to store, and the kernel calls that fill the hash tables."""
@@ -164,22 +175,21 @@ def join_bags(parts: Sequence[Bags]) -> Bags:
     )
 
 
-@inline
+@subroutine
 def _sublinear_counts(rows: np.ndarray, start: int, stop: int, seen: np.ndarray) -> int:
     """Keep each row's 1st, 2nd, 4th and so on up to its 128th occurrence."""
     end = start
     for position in range(start, stop):
         row = rows[uint64(position)]
         before = seen[uint64(row)]
-        rows[uint64(end)] = row
-        end += (before & (before + 1) == 0) & (before < 255)
-        seen[uint64(row)] = min(before + 1, 255)
+        rows[uint64(end)], seen[uint64(row)] = row, _NEXT_COUNT[before]
+        end += _KEPT[before]
     for position in range(start, end):
         seen[uint64(rows[uint64(position)])] = 0
     return end
 
 
-@kernel
+@inline
 def _fill_bag(
     ids: np.ndarray, lookup: _Lookup, unknown: Tokens, scratch: _Scratch, bags: Bags, text: int
 ) -> None:
@@ -190,21 +200,18 @@ def _fill_bag(
         rows[uint64(end)] = word
         end += word < lookup.first_phrase
     known = end - start
-    end, missing = find_ngrams(ids, lookup.phrases, scratch.keys, rows, end)
-    for position in range(start + known, end):
-        rows[uint64(position)] += lookup.first_phrase
+    end, missing = find_ngrams(ids, lookup.phrases, scratch.keys, rows, end, lookup.first_phrase)
     if lookup.sublinear:
         end = _sublinear_counts(rows, start, end, scratch.seen)
     if lookup.subwords.longest and known < len(ids):
-        first = end
         for word in ids:
             if word >= lookup.first_phrase:
                 at = word - lookup.first_phrase
                 spelling = unknown.characters[unknown.starts[at] : unknown.starts[at + 1] + 1]
-                end, lacking = find_ngrams(spelling, lookup.subwords, scratch.keys, rows, end)
+                end, lacking = find_ngrams(
+                    spelling, lookup.subwords, scratch.keys, rows, end, lookup.first_subword
+                )
                 missing += lacking
-        for position in range(first, end):
-            rows[uint64(position)] += lookup.first_subword
     bags.offsets[text + 1] = end
     bags.known_words[text], bags.missing[text] = known, missing + len(ids) - known
 
@@ -224,23 +231,15 @@ def _from_ids(
 
 @kernel
 def _from_bytes(
-    table: np.ndarray,
-    word_slots: np.ndarray,
+    finder: WordFinder,
     max_tokens: int,
     lookup: _Lookup,
-    tokens: Tokens,
-    ids: np.ndarray,
+    words: Words,
     scratch: _Scratch,
     bags: Bags,
     data: np.ndarray,
     bounds: np.ndarray,
 ) -> None:
     for text in range(len(bounds) - 1):
-        count = split_into(data, bounds[text], bounds[text + 1], table, tokens, as_int64(0))
-        count = min(count, max_tokens)
-        for token in range(count):
-            prefetch_slot(word_slots, tokens.keys[token])
-        for token in range(count):
-            word = find(word_slots, tokens.keys[token])
-            ids[token] = word if word >= 0 else lookup.first_phrase + token
-        _fill_bag(ids[:count], lookup, tokens, scratch, bags, text)
+        count = min(find_words(finder, data, bounds[text], bounds[text + 1], words), max_tokens)
+        _fill_bag(words.ids[:count], lookup, words.tokens, scratch, bags, text)

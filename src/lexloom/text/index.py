@@ -1,7 +1,7 @@
 """An open-addressing hash table from 64-bit keys to ids, for words and n-grams alike.
 
-A slot holds 36 bits of the key and 28 of the id; the key's other bits chose the slot. Keys are
-worked out afresh when a model loads, so no file depends on them.
+A slot holds a tag of 36 bits and an id of 28. Keys are worked out afresh when a model loads, so no
+file depends on them.
 """
 
 import numpy as np
@@ -16,11 +16,14 @@ _INVERSE = uint64(pow(int(_MULTIPLIER), -1, 2**64))
 _ID_BITS = uint64(28)
 _ID_MASK = uint64(2**28 - 1)
 _TAG_BITS = uint64(36)
+_BUCKET = 4  # Slots.
 
 
 def empty_slots(capacity: int) -> np.ndarray:
     """Room for `capacity` keys: at most half full, and a quarter while it fits in cache."""
-    return np.zeros(1 << (2 * capacity + min(2 * capacity, 2**15) + 8).bit_length(), uint64)
+    size = 1 << (2 * capacity + min(2 * capacity, 2**15) + 8).bit_length()
+    slots = np.zeros(size + _BUCKET, uint64)
+    return slots[-slots.ctypes.data // 8 % _BUCKET :][:size]  # No bucket spans two cache lines.
 
 
 def build_slots(keys: np.ndarray, capacity: int = 0) -> np.ndarray:
@@ -43,44 +46,72 @@ def shorten_key(key: uint64, symbol: int) -> uint64:
 
 
 @inline
-def _mix(key: uint64) -> uint64:
-    return (key ^ (key >> uint64(29))) * _MULTIPLIER
+def _slot(slots: np.ndarray, key: uint64) -> uint64:
+    return (key * _MULTIPLIER >> _TAG_BITS) & uint64(len(slots) - 1)
 
 
 @inline
-def _bucket(slots: np.ndarray, key: uint64) -> uint64:
-    return (_mix(key) >> _TAG_BITS) & uint64(len(slots) - 1)
+def _tag(key: uint64) -> uint64:
+    """All the key's bits, folded into the upper 36."""
+    return (key ^ key << _ID_BITS) & ~_ID_MASK
+
+
+@inline
+def _id(untagged: uint64) -> int:
+    """The id in a slot with the key's tag cancelled out, or -1 if it held another or none."""
+    return int(np.int64(untagged) - 1 if untagged <= _ID_MASK else -1)
 
 
 @inline
 def prefetch_slot(slots: np.ndarray, key: uint64) -> None:
     """Start fetching the slot that a search for `key` will read."""
-    prefetch(slots, np.int64(_bucket(slots, key)))
+    prefetch(slots, np.int64(_slot(slots, key)))
 
 
 @inline
-def _search(slots: np.ndarray, key: uint64) -> uint64:
-    """The slot that holds `key`, or the empty one where it belongs."""
-    place, tag = _bucket(slots, key), _mix(key) << _ID_BITS
-    # Linear probing. One test finds a match or an empty slot, which keeps the branch predictable.
-    while min(slots[place], (slots[place] ^ tag) >> _ID_BITS) != 0:
-        place = (place + uint64(1)) & uint64(len(slots) - 1)
-    return place
+def _search(slots: np.ndarray, key: uint64) -> tuple[uint64, int]:
+    """The first slot of the bucket that holds `key` or has room for it, and its id or -1."""
+    last, tag = uint64(len(slots) - _BUCKET), _tag(key)
+    place = _slot(slots, key) & last
+    while True:
+        # Only a match has no bits left beside its id. A bucket is seldom full, so one test of all
+        # its slots nearly always ends the search, which keeps the branch predictable.
+        nearest = slots[place] ^ tag
+        for offset in range(1, _BUCKET):
+            nearest = min(nearest, slots[place + uint64(offset)] ^ tag)
+        if min(slots[place + uint64(_BUCKET - 1)], nearest >> _ID_BITS) == 0:
+            return place, _id(nearest)
+        place = (place + uint64(_BUCKET)) & last
 
 
 @inline
 def find(slots: np.ndarray, key: uint64) -> int:
     """The id of `key`, or -1."""
-    return int(np.int64(slots[_search(slots, key)] & _ID_MASK) - 1)
+    return _search(slots, key)[1]
 
 
 @inline
 def find_or_add(slots: np.ndarray, key: uint64, new_id: int) -> int:
     """The id of `key`, which becomes `new_id` if it had none."""
-    place = _search(slots, key)
-    if slots[place] == 0:
-        slots[place] = _mix(key) << _ID_BITS | uint64(new_id + 1)
-    return int(np.int64(slots[place] & _ID_MASK) - 1)
+    place, found = _search(slots, key)
+    if found >= 0:
+        return found
+    taken = uint64(0)
+    for offset in range(_BUCKET - 1):
+        taken += uint64(slots[place + uint64(offset)] != 0)
+    slots[place + taken] = _tag(key) | uint64(new_id + 1)
+    return new_id
+
+
+@inline
+def cached(slots: np.ndarray, key: uint64) -> int:
+    """As `find`, in a direct-mapped cache: a key has one slot, which the next may take over."""
+    return _id(slots[_slot(slots, key)] ^ _tag(key))
+
+
+@inline
+def put_in_cache(slots: np.ndarray, key: uint64, number: int) -> None:
+    slots[_slot(slots, key)] = _tag(key) | uint64(number + 1)
 
 
 @kernel

@@ -11,7 +11,7 @@ from lexloom.runtime.threads import available_cores, run_tasks, spans
 
 Result = TypeVar("Result")
 
-_TASK_CHARACTERS = 2**20  # A batch read from a file is one task, or two.
+_TASK_CHARACTERS = 2**19  # With its bags, a task stays in the second-level cache.
 _THREAD_CHARACTERS = 2**14  # With less for each thread, waking it costs more than it saves.
 _TASK_NUMBERS = 2**20  # Bounds the size of a task's output.
 

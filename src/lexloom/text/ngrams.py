@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from lexloom.runtime.kernel import inline, kernel
+from lexloom.runtime.kernel import inline, kernel, subroutine
 from lexloom.runtime.threads import run_tasks, spans
 from lexloom.text.index import (
     EMPTY_KEY,
@@ -21,6 +21,7 @@ from lexloom.text.index import (
 _PART_SIZE = 2**22
 # Keys are hashed this many at a time, so that their slots can be prefetched together.
 WINDOW = 256
+_AHEAD = 16  # Slots that are prefetched before they are read. The processor would drop more.
 
 
 class NgramIndex(NamedTuple):
@@ -55,31 +56,38 @@ def _key(symbols: np.ndarray, start: int, length: int) -> uint64:
     return key
 
 
-@kernel
+@subroutine
 def find_ngrams(
-    symbols: np.ndarray, index: NgramIndex, keys: np.ndarray, found: np.ndarray, count: int
+    symbols: np.ndarray,
+    index: NgramIndex,
+    keys: np.ndarray,
+    found: np.ndarray,
+    count: int,
+    first_row: int,
 ) -> tuple[int, int]:
-    """Add the ids of the n-grams in `symbols` to `found[:count]`; `keys` is scratch of WINDOW.
+    """Add the rows of the n-grams in `symbols` to `found[:count]`; `keys` is scratch of WINDOW.
 
     Returns the new count, and the number of n-grams that the index lacks.
     """
-    missing = 0
-    for first in range(0, len(symbols) if index.shortest <= index.longest else 0, WINDOW):
+    sought = count
+    for first in range(0, len(symbols), WINDOW):
         window = symbols[first : first + WINDOW + index.longest]
-        for offset in range(min(WINDOW, len(window))):
-            keys[offset] = EMPTY_KEY
-        for length in range(1, index.longest + 1):
+        for length in range(1, min(index.longest, len(window)) + 1):
             size = min(WINDOW, len(window) - length + 1)
             for offset in range(size):
-                keys[offset] = extend_key(keys[offset], window[uint64(offset + length - 1)])
-                if length >= index.shortest:
-                    prefetch_slot(index.slots, keys[offset])
-            for offset in range(size if length >= index.shortest else 0):
+                key = keys[offset] if length > 1 else EMPTY_KEY
+                keys[offset] = extend_key(key, window[uint64(offset + length - 1)])
+            if length < index.shortest:
+                continue
+            for offset in range(min(size, _AHEAD)):
+                prefetch_slot(index.slots, keys[offset])
+            for offset in range(size):
+                prefetch_slot(index.slots, keys[uint64(offset + _AHEAD) % uint64(WINDOW)])
                 ngram = find(index.slots, keys[offset])
-                found[uint64(count)] = ngram
+                found[uint64(count)] = first_row + ngram
                 count += ngram >= 0
-                missing += ngram < 0
-    return count, missing
+            sought += size
+    return count, sought - count
 
 
 class Sequences(NamedTuple):
@@ -152,7 +160,7 @@ def _count(
     return _add_pending(pending[:waiting], slots, tally, size)
 
 
-@kernel
+@inline
 def _add_pending(pending: np.ndarray, slots: np.ndarray, tally: np.ndarray, size: int) -> int:
     for index in range(len(pending)):
         prefetch_slot(slots, uint64(pending[index, 2]))
