@@ -2,15 +2,27 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST := $(VENV)/lowest
+BUILD := $(VENV)/wheel
+LEVELS := $(if $(filter x86_64 amd64,$(shell uname -m)),x86-64-v3 x86-64-v4)
 PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 KERNEL_TESTS := tests/nn tests/text/test_tokenizer.py tests/text/test_features.py \
-	tests/text/test_ngrams.py tests/models/*/test_network.py tests/models/test_fuzz.py \
+	tests/text/test_ngrams.py tests/text/test_word_cache.py \
+	tests/models/*/test_network.py tests/models/test_fuzz.py \
 	tests/models/fasttext/test_model.py tests/models/language_model/test_probabilities.py
 
-.PHONY: demo test test-bounds test-lowest lint
+.PHONY: demo wheel test test-bounds test-lowest lint
 
 demo: $(VENV)/product.stamp
 	$(BIN)/lexloom demo
+
+# The kernels are for this Python and Numba. Anywhere else the wheel works too, and compiles its own.
+wheel: $(VENV)/product.stamp
+	rm -rf $(BUILD) && mkdir -p $(BUILD) && cp -R src pyproject.toml README.md LICENSE $(BUILD)
+	for level in $(LEVELS); do \
+		NUMBA_CPU_NAME=$$level NUMBA_CPU_FEATURES= NUMBA_CACHE_DIR=$(BUILD)/src/lexloom/runtime/kernels \
+			$(BIN)/lexloom compile || exit; \
+	done
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir dist $(BUILD)
 
 test: $(VENV)/dev.stamp
 	$(BIN)/python $(PYTEST)

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from llvmlite import binding as llvm
 
 import lexloom
+from lexloom.runtime import cache
 from lexloom.runtime.kernel import bound, kernel
 
 CALLER = """
@@ -136,3 +138,24 @@ def test_a_bound_kernel_never_takes_one_dtype_for_another():
         assert [bound(call, second)() for second in (floats, whole)] == [6, 15]
         with pytest.raises(TypeError):
             bound(call, floats)(whole)
+
+
+def test_a_processor_runs_only_the_levels_whose_features_it_has():
+    v3 = ",".join(f"+{feature}" for feature in cache._V3.split())
+    v4 = f"{v3},+avx512f,+avx512bw,+avx512cd,+avx512dq,+avx512vl"
+    for features, levels in [
+        (v4, ["x86-64-v4", "x86-64-v3", "own"]),
+        (v4.replace("+avx512bw", "-avx512bw"), ["x86-64-v3", "own"]),
+        (v4.replace("+fma", "-fma"), ["own"]),
+        ("+neon", ["own"]),
+    ]:
+        assert [level for _, level, _ in cache.targets("triple", "own", features)] == levels
+
+
+def test_a_wheels_kernels_are_used_with_an_empty_cache(folder):
+    if len(cache.targets("", "", llvm.get_host_cpu_features().flatten())) < 2:
+        pytest.skip("This processor has no level that a wheel carries.")
+    run(CALL, folder, NUMBA_CACHE_DIR="wheel", NUMBA_CPU_NAME="x86-64-v3", NUMBA_CPU_FEATURES="")
+    installed = "from lexloom.runtime import cache; cache._BUNDLED = cache.Path('wheel'); "
+    assert run(installed + CALL, folder) == ["2", "1"]
+    assert not (folder / "cache").exists()

@@ -118,7 +118,7 @@ def test_a_run_with_no_time_to_learn_is_an_error_and_leaves_nothing(clock, tmp_p
 
 def test_the_clock_stands_still_while_numba_compiles():
     started, real = training_clock.now(), time.monotonic()
-    with event.trigger_event("numba:compile"):
+    with event.trigger_event("numba:compiler_lock"):
         time.sleep(0.05)
     assert training_clock.now() - started < time.monotonic() - real - 0.04
 

@@ -1,8 +1,5 @@
 """Tells the user why a first run is slow, and whether the next one will be."""
 
-import tempfile
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import click
@@ -10,25 +7,13 @@ import click
 from lexloom.cli.terminal import note
 
 NO_CACHE = "The cache is read-only or full: set NUMBA_CACHE_DIR to a folder that can be written."
-_LARGEST_KERNEL = 2**20  # Bytes.
-
-
-def writable_cache() -> Path | None:
-    """The folder in which newly compiled code would be kept."""
-    from lexloom.runtime.kernel import cache_folders
-
-    for folder in cache_folders():
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryFile(dir=folder) as file:
-                file.write(bytes(_LARGEST_KERNEL))
-            return folder
-    return None
 
 
 def announce_compiling() -> None:
     """From now on, say once if Numba has to compile. Only for commands that import Numba anyway."""
     from numba.core import event
+
+    from lexloom.runtime.cache import writable_folder
 
     class Announcer(event.Listener):
         announced = False
@@ -36,7 +21,7 @@ def announce_compiling() -> None:
         def on_start(self, _: Any) -> None:
             if not self.announced:
                 self.announced = True
-                when = "but only the first time." if writable_cache() else f"each time. {NO_CACHE}"
+                when = "but only the first time." if writable_folder() else f"each time. {NO_CACHE}"
                 note(f"Compiling for this machine. This takes a while, {when}")
 
         def on_end(self, _: Any) -> None:

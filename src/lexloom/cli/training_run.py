@@ -9,6 +9,7 @@ from lexloom.datasets.formats.names import TABLE_FORMATS, format_of
 from lexloom.datasets.sources import as_paths
 from lexloom.datasets.windows import is_windows_path, windows_files
 from lexloom.errors import LexloomError
+from lexloom.runtime import precompile
 from lexloom.storage.atomic import check_output, is_stream, refuse_inside, remove_drafts
 from lexloom.storage.loading import is_model_file
 from lexloom.training.checkpoints import Destination
@@ -35,6 +36,7 @@ def fit_and_save(model: Any, files: Files, reading: dict[str, Any], **run: Any) 
         if not hasattr(model, "history_"):  # Otherwise it came while the model was being saved.
             raise KeyboardInterrupt(_what_was_kept(destination, earlier)) from None
     remove_drafts(filter(None, [destination.partial, *destination.saved()]))
+    precompile.finish()
 
 
 def _input_files(data: list[str], pretrained: str | None) -> list[str | Path]:

@@ -4,7 +4,6 @@ import functools
 import operator
 import pickle
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numba
@@ -14,7 +13,7 @@ from numba.core import caching, cgutils, compiler, serialize
 from numba.core.compiler_lock import global_compiler_lock
 from numba.np.arrayobj import populate_array
 
-from lexloom.runtime import cache
+from lexloom.runtime import cache, precompile
 from lexloom.runtime.threads import hold_during_fork
 
 BLOCK = 32
@@ -31,20 +30,23 @@ class DiskCache(caching.NullCache):
     """Replaces a kernel's cache. Numba's own reads no folder that it cannot write, fails on a
     full disk, and runs damaged code."""
 
-    def __init__(self, kernel: Any, folders: Sequence[Path], name: Callable[..., str]) -> None:
+    def __init__(self, kernel: Any, name: Callable[..., str]) -> None:
         """`name` makes a file's name from the argument types and the processor."""
-        self._folders, self._name, kernel._cache = folders, name, self
+        self._function, self._name, kernel._cache = kernel.py_func, name, self
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        name = self._name(signature, context.codegen().magic_tuple())
-        if (entry := cache.read(self._folders, name)) is None:
-            return None
+        targets = cache.targets(*context.codegen().magic_tuple())
+        names = [self._name(signature, target) for target in targets]
+        if not (entry := next(filter(None, map(cache.read, names)), None)):
+            precompile.wait_for(self._function, signature)
+            if not (entry := cache.read(names[-1])):
+                return None
         return compiler.CompileResult._rebuild(context, *pickle.loads(entry))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if not compiled.library.has_dynamic_globals:  # Those are addresses in this process.
             name = self._name(signature, compiled.codegen.magic_tuple())
-            cache.write(self._folders, name, serialize.dumps(compiled._reduce()))
+            cache.write(name, serialize.dumps(compiled._reduce()))
 
 
 def entry_point(kernel: Any, *arguments: Any) -> Callable[..., Any]:

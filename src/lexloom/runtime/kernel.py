@@ -15,7 +15,7 @@ import numba
 import numpy as np
 
 from lexloom.errors import LexloomError
-from lexloom.runtime.cache import RELEASE
+from lexloom.runtime import cache
 from lexloom.runtime.intrinsics import INLINE_OPTIONS, KERNEL_OPTIONS, DiskCache, entry_point
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -48,21 +48,11 @@ def _fingerprint(file: Path) -> int:
     return sum(_imported(path)[0] for path in files)
 
 
-@functools.cache
-def cache_folders() -> list[Path]:
-    """Compiled code is looked for in each of these, and saved in the first that takes it."""
-    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
-        return [Path(chosen).absolute()]
-    folders = [Path(__file__).with_name("__pycache__")]
-    with suppress(RuntimeError):  # The user has no home.
-        folders.append(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "lexloom"))
-    return folders
-
-
 def _file_name(function: Any, source: int, *target: Any) -> str:
     """Holds all that shapes the code, but no path or date, so that a copied cache stays valid."""
     closure = [cell.cell_contents for cell in function.__closure__ or ()]
-    tools = RELEASE, sys.version_info[:2], numba.__version__, os.environ.get("NUMBA_BOUNDSCHECK")
+    checks = os.environ.get("NUMBA_BOUNDSCHECK")
+    tools = cache.RELEASE, sys.version_info[:2], numba.__version__, checks
     key = repr((function.__module__, function.__qualname__, closure, source, tools, target))
     return f"{function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:20]}.kernel"
 
@@ -81,7 +71,7 @@ def _compile(function: Function, **options: Any) -> Function:
         raise LexloomError("lexloom cannot run without Numba's compiler. Unset NUMBA_DISABLE_JIT.")
     with suppress(OSError):  # With no source to read, nothing could tell that a cache is stale.
         source = _fingerprint(Path(function.__code__.co_filename))
-        DiskCache(compiled, cache_folders(), functools.partial(_file_name, function, source))
+        DiskCache(compiled, functools.partial(_file_name, function, source))
     return cast(Function, compiled)
 
 

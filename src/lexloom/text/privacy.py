@@ -6,7 +6,7 @@ What few texts hold says more about their writers than about the data, and may b
 import numpy as np
 from numpy import uint64
 
-from lexloom.runtime.kernel import inline, kernel
+from lexloom.runtime.kernel import kernel, subroutine
 from lexloom.text.index import extend_key
 
 FEWEST_TEXTS = 3
@@ -60,7 +60,7 @@ def _count_texts(
                 seen[item, 3], seen[item, 4] = right, last_right
 
 
-@inline
+@subroutine
 def _context_key(side: np.ndarray, other: np.ndarray) -> np.int64:
     """A side that the text's edge cuts short says too little alone, so the other is added."""
     key, length = uint64(1), 0

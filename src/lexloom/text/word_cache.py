@@ -10,8 +10,7 @@ import numpy as np
 from numpy import uint64
 
 from lexloom.runtime.intrinsics import bytes_among, eight_bytes, trailing_zeros
-from lexloom.runtime.kernel import as_int64, inline, subroutine
-from lexloom.text.characters import KIND_SHIFT, SINGLE
+from lexloom.runtime.kernel import as_int64, inline, section, subroutine
 from lexloom.text.index import cached, extend_key, find, prefetch_slot, put_in_cache
 from lexloom.text.tokenizer import GAP, Tokens, split_into
 from lexloom.text.vocabulary import Vocabulary
@@ -33,11 +32,13 @@ class WordFinder(NamedTuple):
     slots: np.ndarray
     cache: np.ndarray  # Threads share it with no lock, since each slot is written whole.
     words: int
+    splits_punctuation: bool
 
     @classmethod
     def of(cls, vocabulary: Vocabulary) -> "WordFinder":
-        cache = np.zeros(len(vocabulary.slots), uint64)
-        return cls(vocabulary.tokenizer.table, vocabulary.slots, cache, len(vocabulary))
+        tokenizer, slots = vocabulary.tokenizer, vocabulary.slots
+        cache = np.zeros(len(slots), uint64)
+        return cls(tokenizer.table, slots, cache, len(vocabulary), tokenizer.name == "unicode")
 
 
 class Words(NamedTuple):
@@ -54,7 +55,7 @@ class Words(NamedTuple):
         return cls(np.empty(size, np.int32), Tokens.room_for(size), edges, found)
 
 
-@inline
+@section
 def _beginnings(data: np.ndarray, block: int, splits_punctuation: bool) -> int:
     """A bit for each byte that begins a piece. The lowest cannot look back, so it is 0."""
     alone, spaces = 0, _spaces(data, block)
@@ -69,16 +70,17 @@ def _beginnings(data: np.ndarray, block: int, splits_punctuation: bool) -> int:
 def _key(data: np.ndarray, start: int, stop: int) -> uint64:
     size = uint64(min(stop - start - (data[uint64(stop - 1)] == GAP), _LONGEST + 1))
     key = extend_key(uint64(0), eight_bytes(data, start) | _PADDING[size, 0])
-    return extend_key(key, as_int64(key >> uint64(32))) ^ (eight_bytes(data, start + 8) | _PADDING[size, 1])
+    return extend_key(key, as_int64(key >> uint64(32))) ^ (
+        eight_bytes(data, start + 8) | _PADDING[size, 1]
+    )
 
 
 @subroutine
 def _look_up(finder: WordFinder, data: np.ndarray, start: int, stop: int, room: Words) -> int:
     """Cut a text and look each piece up. Return their number."""
     edges, found, count = room.edges, room.found, 1
-    splits_punctuation = finder.table[ord("!")] >> KIND_SHIFT == SINGLE
     for block in range(start, stop - 1, _BLOCK - 1):
-        begins = _beginnings(data, block, splits_punctuation)
+        begins = _beginnings(data, block, finder.splits_punctuation)
         begins &= ~(-2 << min(stop - block, _BLOCK) - 1)
         while begins:
             edges[uint64(count)] = block + trailing_zeros(begins)
@@ -93,7 +95,7 @@ def _look_up(finder: WordFinder, data: np.ndarray, start: int, stop: int, room: 
     return count
 
 
-@inline
+@section
 def find_words(finder: WordFinder, data: np.ndarray, start: int, stop: int, room: Words) -> int:
     """Return the number of ids. An unknown word's is `finder.words` plus its token's place."""
     ids, tokens, edges, found = room.ids, room.tokens, room.edges, room.found

@@ -1,11 +1,11 @@
-"""The clock that a time limit runs on. It stands still while Numba compiles."""
+"""The clock that a time limit runs on. It stands still while kernels are compiled or loaded."""
 
 import time
 
 from numba.core import event
 
 _compiling = event.TimingListener()
-event.register("numba:compile", _compiling)
+event.register("numba:compiler_lock", _compiling)
 
 
 def now() -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy import uint32, uint64
 
 from lexloom.runtime.intrinsics import use_widest_vectors
-from lexloom.runtime.kernel import inline, kernel
+from lexloom.runtime.kernel import inline, kernel, subroutine
 from lexloom.runtime.threads import spans
 from lexloom.runtime.vector import copy
 from lexloom.text.corpus import Corpus
@@ -88,7 +88,7 @@ class Originals:
         return found
 
 
-@inline
+@subroutine
 def _sign(ids: np.ndarray, keys: np.ndarray, ignored: uint64, signature: np.ndarray) -> uint64:
     """The least hash in each bin, of the pairs whose keys do not both have the `ignored` bit.
 

@@ -13,6 +13,7 @@ from typing import Any, Generic, NamedTuple, TypedDict, TypeVar, Unpack
 
 from lexloom.errors import LexloomError, Option
 from lexloom.options import TrainingOptions, as_path, checked
+from lexloom.runtime import precompile
 from lexloom.runtime.threads import available_cores
 from lexloom.storage.atomic import check_output
 from lexloom.storage.model_file import check_model_name
@@ -81,10 +82,11 @@ class Run(Generic[ModelOptions]):
         output = None if run.get("output") is None else as_path("output", run["output"])
         if output is not None:
             check_output(check_model_name(output))
-        destination = Destination.prepare(run)
+        destination, threads = Destination.prepare(run), options.threads or available_cores()
+        precompile.expect([f"train {model.kind}", f"use {model.kind}"], threads)
         return cls(
             options=options,
-            threads=options.threads or available_cores(),
+            threads=threads,
             earlier=destination.earlier_settings(model.kind),
             pretrained=_load_pretrained(options) if hasattr(options, "pretrained") else None,
             texts=texts,

@@ -12,7 +12,8 @@ from typing import Any
 
 from lexloom.errors import LexloomError
 from lexloom.runtime import cache
-from lexloom.runtime.kernel import cache_folders, entry_name
+from lexloom.runtime.kernel import entry_name
+from lexloom.runtime.precompile import start_module
 
 _SETTINGS = {
     "NUMBA_OPT": "0",
@@ -26,27 +27,26 @@ _SETTINGS = {
 def kernels_ir(calls: list[tuple[Any, tuple[Any, ...]]]) -> list[tuple[str, str]]:
     """For each kernel and its arguments' types: its symbol, and the text of its module."""
     names = [entry_name(kernel.py_func, types, "wasm32") for kernel, types in calls]
-    entries = {name: entry for name in names if (entry := cache.read(cache_folders(), name))}
+    entries = {name: entry for name in names if (entry := cache.read(name))}
     missing = {
         name: (kernel.__module__, kernel.__name__, types)
         for name, (kernel, types) in zip(names, calls, strict=True)
         if name not in entries
     }
     for name, entry in _compile_apart(missing).items() if missing else ():
-        cache.write(cache_folders(), name, entry)
+        cache.write(name, entry)
         entries[name] = entry
     return [pickle.loads(entries[name]) for name in names]
 
 
 def _compile_apart(wanted: dict[str, Any]) -> dict[str, bytes]:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
-    environment = inherited | _SETTINGS | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    command = [sys.executable, "-P", "-m", __name__]
-    done = subprocess.run(command, input=pickle.dumps(wanted), env=environment, capture_output=True)
-    if done.returncode:
-        reason = done.stderr.decode(errors="replace").strip() or f"status {done.returncode}"
+    with start_module(__name__, inherited | _SETTINGS, stderr=subprocess.PIPE) as process:
+        entries, errors = process.communicate(pickle.dumps(wanted))
+    if process.returncode:
+        reason = errors.decode(errors="replace").strip() or f"status {process.returncode}"
         raise LexloomError(f"The process that compiles for WebAssembly failed: {reason}")
-    return pickle.loads(done.stdout)
+    return pickle.loads(entries)
 
 
 def _compile(module: str, name: str, types: tuple[Any, ...]) -> bytes:

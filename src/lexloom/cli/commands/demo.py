@@ -1,6 +1,8 @@
 """`lexloom demo`: all three models, from text to report, with nothing to download."""
 
+from contextlib import suppress
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING
 
 import click
@@ -11,6 +13,7 @@ from lexloom.cli.compiling import announce_compiling
 from lexloom.cli.demo_data import PHRASES, manual_sentences
 from lexloom.cli.parameters import output_option, threads_option
 from lexloom.cli.terminal import note, show, show_table
+from lexloom.errors import LexloomError
 from lexloom.storage.atomic import check_output, make_folder
 
 if TYPE_CHECKING:
@@ -52,14 +55,15 @@ def command(output: str, threads: int | None) -> None:
     for name in _FILES:
         check_output(folder / name)
     announce_compiling()
+    exporting = _start_compiling(threads)
     training, held_out = manual_sentences()
     note(f"Learning word vectors from {len(training):,} sentences of Python's manual.")
     embedder = lexloom.TextEmbedder(threads=threads).fit(training)
     _show_neighbours(embedder)
+    classifier = lexloom.TextClassifier(threads=threads).fit(list(PHRASES), list(PHRASES.values()))
     note("Training a language model on the same sentences.")
     model = lexloom.LanguageModel(threads=threads).fit(training, progress=True)
     _show_language_model(model, held_out)
-    classifier = lexloom.TextClassifier(threads=threads).fit(list(PHRASES), list(PHRASES.values()))
     _show_classifier(classifier)
     for name, trained in {"vectors": embedder, "lm": model, "classifier": classifier}.items():
         trained.save(folder / f"{name}.lexloom")
@@ -71,12 +75,28 @@ def command(output: str, threads: int | None) -> None:
     viz.save_curves(
         classifier, folder / "classifier-curves.png", title="A classifier of ten phrases"
     )
+    exporting.join()
     viz.save_report(model, folder / "report.html", held_out, title=title, live=True)
     show("Files")
     show_table([("", folder / name, purpose) for name, purpose in _FILES.items()], "<<<")
     show()
     show("On your own files (one text a line; a table with text and label columns):")
     show_table([("", line) for line in _OWN_FILES], "<<")
+
+
+def _start_compiling(threads: int | None) -> Thread:
+    """A first run needs these kernels last, and they take longest. Returns the report's thread."""
+    from lexloom.runtime import precompile
+    from lexloom.wasm.numba_ir import kernels_ir
+
+    def for_report() -> None:
+        with suppress(LexloomError):  # The report tries again, and shows it.
+            kernels_ir(list(map(precompile.resolve, calls)))
+
+    precompile.expect(["train language_model", "use language_model", "use classifier"], threads)
+    calls = precompile.signatures()["wasm language_model"] if threads != 1 else []
+    (thread := Thread(target=for_report, daemon=True)).start()
+    return thread
 
 
 def _show_neighbours(embedder: "TextEmbedder") -> None:

@@ -66,7 +66,7 @@ def run_steps(
     use_widest_vectors()
     logits, doutput = work.logits, as_matrix(work.output[2], len(layers.output), len(bias))
     for offset in range(len(rates)):
-        start, size = offset * settings.batch_size, 0
+        start, size = offset * settings.batch_size, as_int64(0)
         for place in range(start, min(start + settings.batch_size, len(order))):
             _prefetch_targets(targets, settings.scales, order, place)
             example = order[place]
