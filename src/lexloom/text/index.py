@@ -52,14 +52,14 @@ def _slot(slots: np.ndarray, key: uint64) -> uint64:
 
 @inline
 def _tag(key: uint64) -> uint64:
-    """All the key's bits, folded into the upper 36."""
-    return (key ^ key << _ID_BITS) & ~_ID_MASK
+    """The key's bits folded into the upper 36, plus one. Its slot holds this plus its id."""
+    return (key ^ key << _ID_BITS) & ~_ID_MASK | uint64(1)
 
 
 @inline
 def _id(untagged: uint64) -> int:
-    """The id in a slot with the key's tag cancelled out, or -1 if it held another or none."""
-    return int(np.int64(untagged) - 1 if untagged <= _ID_MASK else -1)
+    """From a slot less a key's tag. An empty slot, or another key's, leaves too large a number."""
+    return int(np.int64(untagged) if untagged < _ID_MASK else -1)
 
 
 @inline
@@ -74,11 +74,11 @@ def _search(slots: np.ndarray, key: uint64) -> tuple[uint64, int]:
     last, tag = uint64(len(slots) - _BUCKET), _tag(key)
     place = _slot(slots, key) & last
     while True:
-        # Only a match has no bits left beside its id. A bucket is seldom full, so one test of all
-        # its slots nearly always ends the search, which keeps the branch predictable.
-        nearest = slots[place] ^ tag
+        # A bucket is seldom full, so one test of all its slots nearly always ends the search,
+        # which keeps the branch predictable.
+        nearest = slots[place] - tag
         for offset in range(1, _BUCKET):
-            nearest = min(nearest, slots[place + uint64(offset)] ^ tag)
+            nearest = min(nearest, slots[place + uint64(offset)] - tag)
         if min(slots[place + uint64(_BUCKET - 1)], nearest >> _ID_BITS) == 0:
             return place, _id(nearest)
         place = (place + uint64(_BUCKET)) & last
@@ -99,19 +99,19 @@ def find_or_add(slots: np.ndarray, key: uint64, new_id: int) -> int:
     taken = uint64(0)
     for offset in range(_BUCKET - 1):
         taken += uint64(slots[place + uint64(offset)] != 0)
-    slots[place + taken] = _tag(key) | uint64(new_id + 1)
+    slots[place + taken] = _tag(key) + uint64(new_id)
     return new_id
 
 
 @inline
 def cached(slots: np.ndarray, key: uint64) -> int:
     """As `find`, in a direct-mapped cache: a key has one slot, which the next may take over."""
-    return _id(slots[_slot(slots, key)] ^ _tag(key))
+    return _id(slots[_slot(slots, key)] - _tag(key))
 
 
 @inline
 def put_in_cache(slots: np.ndarray, key: uint64, number: int) -> None:
-    slots[_slot(slots, key)] = _tag(key) | uint64(number + 1)
+    slots[_slot(slots, key)] = _tag(key) + uint64(number)
 
 
 @kernel
