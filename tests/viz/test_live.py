@@ -109,7 +109,7 @@ def test_the_manuals_web_page_and_a_worker(browser, tmp_path):
 
 
 def test_other_kinds_are_refused():
-    with pytest.raises(LexloomError, match="live=True needs a classifier or a language model"):
+    with pytest.raises(LexloomError, match="live=True needs a classifier, a regressor or a lang"):
         report_html(TextEmbedder(epochs=1).fit(topics(60)[0]), live=True)
     with pytest.raises(LexloomError, match="live=True needs a model that lexloom trained"):
         report_html(load(trained(next(iter(SUPERVISED)))[1]), live=True)

@@ -93,7 +93,7 @@ class Scorer:
             others[firsts] = NO_WORD
             logs = log_softmax(self._word_tiles, queries, examples, others)[0]
             logs += log_softmax(self._class_tiles, queries, examples, others)[0]
-            logs[firsts] = self._as_first_word(windows.line_end)[targets[firsts]]
+            logs[firsts] = self._as_first_word(windows.line_end).take(targets[firsts], mode="clip")
             scores[start:stop] = logs
             if self.ngrams.lengths:
                 mixture = NgramMixture.of(self.ngrams, windows, start, stop)
