@@ -37,21 +37,24 @@ def precision_at_1(predicted, labels):
     )
 
 
-def fit_fasttext(name, train, folder, **changes):
-    """The model, and the seconds that it took from a shuffled file of normalised text."""
+def prepare_fasttext(name, train, folder):
+    """Write a shuffled file of normalised text, and return the options for it."""
     labels = _as_lists(train.labels)
     lines = [
         f"{' '.join(f'__label__{label}' for label in own)} {normalise(text)}\n"
         for text, own in zip(train.texts, labels, strict=True)
     ]
     random.Random(0).shuffle(lines)
-    path = folder / "fasttext.txt"
-    path.write_text("".join(lines))
+    (folder / "fasttext.txt").write_text("".join(lines))
     width = 64 if len({label for own in labels for label in own}) >= 10 else 16
-    options = (
-        {"epoch": 25, "lr": 0.5, "wordNgrams": 2, "dim": width} | TUNING.get(name, {}) | changes
-    )
-    return timed(fasttext.train_supervised, str(path), thread=THREADS, verbose=0, **options)
+    usual = {"epoch": 25, "lr": 0.5, "wordNgrams": 2, "dim": width, "thread": THREADS}
+    return usual | TUNING.get(name, {})
+
+
+def fit_fasttext(name, train, folder, **changes):
+    """The model, and the seconds that it took from the prepared file."""
+    options = prepare_fasttext(name, train, folder) | changes
+    return timed(fasttext.train_supervised, str(folder / "fasttext.txt"), verbose=0, **options)
 
 
 def fasttext_accuracy(model, test):

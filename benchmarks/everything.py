@@ -157,6 +157,9 @@ COMMANDS = {
     "train lm": "train lm {lm_train_file} -o {out}/model --time-limit {seconds}",
     "train vectors": "train vectors {train_file} -o {out}/model --epochs 1",
     "audit": "audit {train_file} -o {out}/suspects.csv",
+    "pick": "pick {train_file} -o {out}/batch.csv",
+    "pick --labelled": "pick {train_file} --labelled {test_file} -o {out}/batch.csv",
+    "compare": "compare {classifier_file} {classifier_file} {test_file}",
     "embed": "embed {embedder_file} {corpus_file} -o {out}/vectors.npy",
     "eval vectors": "eval {embedder_file} {pairs_file}",
     "eval classifier": "eval {classifier_file} {test_file}",
@@ -299,6 +302,8 @@ FUNCTIONS = {
     "read_dataset JSON Lines": lambda s: lexloom.read_dataset(s.corpus_file),
     "read_dataset text": lambda s: lexloom.read_dataset(s.lm_train_file),
     "audit": lambda s: lexloom.audit(s.train.texts, s.train.labels),
+    "pick": lambda s: lexloom.pick(s.train.texts, 200),
+    "compare": lambda s: lexloom.compare(s.classifier, s.classifier, *s.labelled),
     "embed_corpus": lambda s: lexloom.embed_corpus(s.embedder, s.corpus_file, s.out / "c.npy"),
     "score_corpus": lambda s: lexloom.score_corpus(s.classifier, s.corpus_file, s.out / "a.jsonl"),
     "filter_corpus": lambda s: lexloom.filter_corpus(
