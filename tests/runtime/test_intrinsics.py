@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import lexloom
+from lexloom.runtime import cache
 from lexloom.runtime.intrinsics import KERNEL_OPTIONS, DiskCache, as_matrix, entry_point
 
 
@@ -20,10 +21,11 @@ def test_numba_still_switches_its_runtime_off():
         numba.njit(**KERNEL_OPTIONS)(lambda: np.empty(1))()
 
 
-def test_numba_still_asks_our_cache(tmp_path):
+def test_numba_still_asks_our_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "folders", lambda: [tmp_path])
     for hits in (0, 1):
         compiled = numba.njit(**KERNEL_OPTIONS)(double)
-        DiskCache(compiled, [tmp_path], lambda *target: "double")
+        DiskCache(compiled, lambda *target: "double")
         assert compiled(np.ones(1)) == 2
         assert len(compiled.stats.cache_hits) == hits
 

@@ -21,7 +21,7 @@ def second(value):
 """
 # Prints the second kernel's result, whether it came from the cache, and the processes started.
 PROGRAM = """
-import os, subprocess, sys, time
+import os, sys, threading, time
 from kernels import first, second
 from lexloom.runtime import precompile
 
@@ -34,11 +34,16 @@ precompile.signatures = lambda: {{"task": [[0, "kernels:second", "int64"]]}}
 precompile.expect(["task"], {threads})
 {before}
 first(1)
-while workers and not any(job.running() or job.done() for _, job in precompile._jobs):
+while threading.active_count() > 1 and not precompile._jobs[0][1].running():
     time.sleep(0.01)
 {after}
 print(second(2), len(second.stats.cache_hits), *(worker.pid for worker in workers))
 """
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 def run(threads=2, before="", after="", cache="cache"):

@@ -94,7 +94,7 @@ def _numba_type(described: Any) -> Any:
 def start_module(name: str, environment: Mapping[str, str], **streams: Any) -> Any:
     """Run a module of lexloom as a process. It imports nothing from the working folder."""
     environment = {**environment, "PYTHONPATH": os.pathsep.join(sys.path)}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE} | streams
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE} | streams
     return subprocess.Popen([sys.executable, "-P", "-m", name], env=environment, **pipes)
 
 
