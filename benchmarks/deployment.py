@@ -4,8 +4,8 @@
                                          [--lid lid.176.ftz]
 
 DATA holds sst2/, banking77/, imdb/ and ptb/. FILE is what `make wheel` built, and SRC is the source
-of a release to compare with. fastText's two processes train the tuned model from normalised text and
-save it, and then load it and predict.
+of a release to compare with. fastText's two processes train the tuned model from normalised text
+and save it, and then load it and predict.
 """
 
 import os
