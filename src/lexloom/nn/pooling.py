@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 from numpy import float32, uint64
 
-from lexloom.runtime.intrinsics import trailing_zeros, use_widest_vectors
+from lexloom.runtime.intrinsics import prefetch, trailing_zeros, use_widest_vectors
 from lexloom.runtime.kernel import inline, kernel
 from lexloom.runtime.lanes import LANES, load, multiply_add, repeat, store
 from lexloom.runtime.vector import ONE, ZERO, add_scaled
 
 POOLINGS = ("weighted", "mean", "sum")
 WEIGHTED, MEAN, SUM = range(3)
+_CACHED_VALUES = 2**22  # In a smaller table, prefetching costs more than it saves.
+_AHEAD = 32  # The prefetch distance, in rows.
 
 
 @inline
@@ -53,7 +55,11 @@ def pool(table: np.ndarray, rows: np.ndarray, scale: float32, pooled: np.ndarray
     for first in range(0, width, 5 * LANES):
         left = width - first
         a = b = c = d = e = repeat(ZERO)
-        for row in rows:
+        for place, row in enumerate(rows):
+            if table.size > _CACHED_VALUES:
+                coming = rows[uint64(min(place + _AHEAD, len(rows) - 1))] * width + first
+                for line in range(6):
+                    prefetch(table, coming + min(line * LANES, left - 1))
             if row < len(table):
                 at = row * width + first
                 a = _add_lanes(table, at, scales, a)
