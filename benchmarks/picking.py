@@ -7,6 +7,7 @@ import csv
 import logging
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,9 +28,9 @@ def at(values, rows):
     return [values[row] for row in rows]
 
 
-def picked(texts, labels, seed):
+def picked(texts, labels, seed, batches=BATCHES):
     rows = []
-    for size in BATCHES:
+    for size in batches:
         picks = lexloom.pick(texts, size, (at(texts, rows), at(labels, rows)), seed=seed)
         rows += [one.index for one in picks]
     return rows
@@ -59,17 +60,24 @@ def scores_of(model, test):
     return 100 * scores.precision_at_1, scores.calibration_error
 
 
-def measure(options, name, choose):
-    """Accuracy and calibration error alone, and then with the pool, as means of the draws."""
-    (train, test), results = read(options.data, name), []
+def draws(options, name, choose):
+    """The chosen texts with their labels, the pool, and the test data."""
+    train, test = read(options.data, name)
     for seed in range(options.draws):
         pool = np.random.default_rng(seed).permutation(len(train))[: options.pool]
         texts, labels = at(train.texts, pool), at(train.labels, pool)
         rows = choose(texts, labels, seed)
-        given = at(texts, rows), at(labels, rows)
-        models = (TextClassifier().fit(*given, unlabelled=more) for more in (None, texts))
-        results.append([score for model in models for score in scores_of(model, test)])
-    return np.mean(results, axis=0)
+        yield (at(texts, rows), at(labels, rows)), texts, test
+
+
+def measure(options, name, choose):
+    """Accuracy and calibration error alone, and then with the pool, as means of the draws."""
+    results = [
+        scores_of(TextClassifier().fit(*given, unlabelled=more), test)
+        for given, texts, test in draws(options, name, choose)
+        for more in (None, texts)
+    ]
+    return np.reshape(results, (-1, 4)).mean(axis=0)
 
 
 def cells(scores):
@@ -100,30 +108,48 @@ def others(options):
     print_table("Accuracy (calibration error)", header, rows())
 
 
+def fill(sheet):
+    with sheet.open(encoding="utf-8-sig", newline="") as file:
+        rows = [row | {"label": row["pool_label"]} for row in csv.DictReader(file)]
+    with sheet.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+
+
 def commands(options):
     """The same loop through sheets, as a user runs it."""
-    train, test = read(options.data, "banking77")
-    truth, results = dict(zip(train.texts, train.labels, strict=True)), []
+    pool, results = data_file(options.data.resolve(), "banking77", "train"), []
+    _, test = read(options.data, "banking77")
     for seed in range(options.draws):
         with tempfile.TemporaryDirectory() as folder:
-            pool, sheets = data_file(options.data.resolve(), "banking77", "train"), []
-            for size in BATCHES:
-                sheet = Path(folder, f"batch{len(sheets)}.csv")
-                done = [f"--labelled={one}" for one in sheets]
-                run_command(
-                    [LEXLOOM, "pick", pool, "-n", size, "--seed", seed, "-o", sheet, *done], folder
-                )
-                with sheet.open(encoding="utf-8-sig", newline="") as file:
-                    texts = [row["text"] for row in csv.DictReader(file)]
-                with sheet.open("w", encoding="utf-8", newline="") as file:
-                    rows = ((text, truth.get(text)) for text in texts)
-                    csv.writer(file).writerows([("text", "label"), *rows])
-                sheets.append(sheet)
+            sheets = [Path(folder, f"{number}.csv") for number in range(len(BATCHES))]
+            for number, size in enumerate(BATCHES):
+                flags = ["-n", size, "--seed", seed, *(f"--labelled={x}" for x in sheets[:number])]
+                run_command([LEXLOOM, "pick", pool, "-o", sheets[number], *flags], folder)
+                fill(sheets[number])
             for more in [], ["--unlabelled", pool]:
                 run_command([LEXLOOM, "train", "classifier", *sheets, *more, "-o", "model"], folder)
                 results.append(scores_of(lexloom.load(Path(folder, "model")), test))
     means = np.reshape(results, (-1, 4)).mean(axis=0)
     print_table("Banking77 by the commands", ["Alone", "With the pool"], [cells(means)])
+
+
+def promise(options):
+    """A threshold that was saved from picks alone, with no random sample to validate on."""
+
+    def row(name, batches):
+        results = []
+        for given, texts, test in draws(options, name, partial(picked, batches=batches)):
+            for more in None, texts:
+                model = TextClassifier(precision=0.95).fit(*given, unlabelled=more)
+                scores = model.evaluate(*sample(test))
+                results.append(
+                    [scores.answered > 0, scores.answered and scores.micro_precision < 0.95]
+                )
+        return [name, sum(batches), *np.reshape(results, (-1, 4)).sum(axis=0, dtype=int)]
+
+    header = ["Set", "Picks", "Draws that answer", "That fall short", "With the pool", "Short"]
+    rows = (row(name, batches) for name in options.sets for batches in (BATCHES, [1500]))
+    print_table(f"A saved threshold for 95%, in {options.draws} draws", header, rows)
 
 
 def speed(options):
@@ -134,7 +160,13 @@ def speed(options):
     print_table("200 picks from nsmc's 431,356 texts", ["Seconds", "CPU seconds", "MB"], rows)
 
 
-PARTS = {"speed": speed, "banking": banking, "commands": commands, "others": others}
+PARTS = {
+    "speed": speed,
+    "banking": banking,
+    "commands": commands,
+    "others": others,
+    "promise": promise,
+}
 
 if __name__ == "__main__":
     arguments = parse_arguments(__doc__, PARTS, sets=SETS, draws=5, pool=12_000)

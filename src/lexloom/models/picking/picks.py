@@ -7,16 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32
-from scipy.special import softmax
 
 from lexloom.errors import LexloomError
-from lexloom.models.classifier.learning.discriminant import discriminant
 from lexloom.models.classifier.model import TextClassifier
 from lexloom.models.classifier.unlabelled.views import centred, tf_idf_rows
 from lexloom.models.embedder.defaults import ROUGH_TOKENS
 from lexloom.models.embedder.model import TextEmbedder
-from lexloom.models.labelling.labels import Labels, read_labels
+from lexloom.models.labelling.labels import read_labels
 from lexloom.models.picking.clustering import members_of, nearest, representatives
+from lexloom.models.protocols import Predictions
 from lexloom.models.text_vectors import unit_rows
 from lexloom.options import whole_number
 from lexloom.runtime.blas import single_threaded_blas
@@ -28,8 +27,6 @@ from lexloom.training.run import Run
 _SAMPLE_TEXTS = 50_000  # That picks are chosen among. The others only count in the sizes.
 _SAMPLE_TOKENS = 1_000_000  # That word vectors are learned from.
 _CANDIDATES = 20  # Unsure texts for each pick. From 10 to 35 do as well.
-_MOST_LOGITS = 2**23
-_BLEND = 0.65  # Of each of two views. Above a half, as their errors partly cancel.
 _KEYWORDS = 5
 
 
@@ -67,15 +64,15 @@ def pick(
     sample = pool[: max(_SAMPLE_TEXTS, n)]
     corpus, among = run.read(sample), np.arange(len(sample))
     if trained := np.count_nonzero(known.with_none().counts) > 1:
-        model.fit(done, known.values())
+        margins = model.fit(done, known.values()).map_verdicts(sample, _margins(known.multi_label))
+        among = np.argsort(np.concatenate(margins), kind="stable")[: _CANDIDATES * n]
     with single_threaded_blas():
-        tf_idf = tf_idf_rows(corpus.ids, corpus.offsets)
-        vectors, known_vectors = np.split(_vectors(run, corpus, pool, done), [len(pool)])
-        if trained:
-            judged = sample[: max(_MOST_LOGITS // len(known.classes), n)]
-            margins = _margins(model.predict_proba(judged), vectors, known_vectors, known)
-            among = np.argsort(margins, kind="stable")[: _CANDIDATES * n]
-        parts = vectors[among], tf_idf[among], copies[among].astype(float32)
+        tf_idf, vectors = tf_idf_rows(corpus.ids, corpus.offsets), _vectors(run, corpus, pool)
+        points = vectors[among]
+        if trained:  # Texts are alike, too, if the model wavers between the same labels for them.
+            doubts = unit_rows(np.sqrt(model.predict_proba([pool[at] for at in among])))
+            points = unit_rows(np.hstack([points, doubts]))
+        parts = points, tf_idf[among], copies[among].astype(float32)
         chosen = among[representatives(*parts, n, seed, run.threads)]
         groups = nearest(vectors, vectors[chosen], run.threads)
     groups[chosen] = np.arange(n)  # Several may have the same vector.
@@ -105,32 +102,26 @@ def _distinct(corpus: Corpus, pool: int, seed: int) -> tuple[np.ndarray, np.ndar
     return rows[copies > 0], copies[copies > 0]
 
 
-def _margins(
-    probabilities: np.ndarray, vectors: np.ndarray, known_vectors: np.ndarray, known: Labels
-) -> np.ndarray:
+def _margins(multi_label: bool) -> Any:
     """How far each text is from getting another answer."""
-    if known.multi_label:
-        return np.abs(probabilities - 0.5).min(axis=1)
-    # The vectors have an equal say, as a label is wasted where self-training would find it.
-    centre, directions = discriminant(known_vectors, known)
-    views = (
-        np.log(probabilities + 1e-9),
-        unit_rows(vectors[: len(probabilities)] - centre) @ directions,
-    )
-    own, other = (logits - logits.mean(axis=1, keepdims=True) for logits in views)
-    blended = softmax(_BLEND * (own + other * (own.std() / (other.std() or 1))), axis=1)
-    return np.ptp(np.partition(blended, -2)[:, -2:], axis=1)
+
+    def of_block(block: Predictions) -> np.ndarray:
+        if multi_label:
+            return np.abs(block.probabilities - 0.5).min(axis=1)
+        return np.ptp(np.partition(block.probabilities, -2)[:, -2:], axis=1)
+
+    return of_block
 
 
-def _vectors(run: Run[Any], sample: Corpus, pool: list[str], done: list[str]) -> np.ndarray:
+def _vectors(run: Run[Any], sample: Corpus, pool: list[str]) -> np.ndarray:
     """From word vectors or, with too little running text for those, a random projection."""
     if len(sample.ids) >= ROUGH_TOKENS:
         # On one thread, as their number would change the vectors, and so the picks.
         embedder = TextEmbedder(seed=run.options.seed, threads=1)
         with suppress(LexloomError):
             embedder.fit(pool[: sample.offsets[:-1].searchsorted(_SAMPLE_TOKENS)])
-            return centred(embedder.embed(pool + done))
-    whole, random = run.read(pool + done), np.random.default_rng(run.options.seed)
+            return centred(embedder.embed(pool))
+    whole, random = run.read(pool), np.random.default_rng(run.options.seed)
     directions = random.standard_normal((len(whole.words), 128), float32)
     return centred(tf_idf_rows(whole.ids, whole.offsets) @ directions)
 
