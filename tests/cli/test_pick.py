@@ -121,6 +121,11 @@ def test_the_pools_own_columns_are_not_mistaken_for_the_sheets(run):
     assert "Read 9 rows with 3 labels" in run("train classifier batch.csv -o model").stderr
 
 
+def test_a_label_column_stays_empty_whatever_its_name(run):
+    run("pick pool.csv -n 3 -o batch.csv --label-column size")
+    assert all(not row["size"] and int(row["pick_size"]) for row in read("batch.csv"))
+
+
 @pytest.mark.parametrize(
     "content",
     [b"text,label\nsoup,\ngoal,sport\n", b"text;label\ncaf\xe9;food\n", b"text,mine\nsoup,food\n"],

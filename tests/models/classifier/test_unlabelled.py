@@ -277,9 +277,14 @@ def test_pseudo_labels_that_win_a_few_answers_but_worsen_the_probabilities_are_n
         return Sample((truth * margins[:, None]).astype("f"), truth, np.ones(1000, "f"))
 
     without = sample((700, 4), (150, 0.1), (150, -0.1))
-    assert _gain(without, sample((700, 1), (170, 1), (130, -1)), np.ones(1000), False) is None
-    gain = _gain(without, sample((700, 4), (170, 0.1), (130, -0.1)), np.ones(1000), False)
-    assert gain == pytest.approx(0.02)
+
+    def gain(*groups, picked=False):
+        return _gain(without, sample(*groups), np.ones(1000), False, picked)
+
+    assert gain((700, 1), (170, 1), (130, -1)) is None
+    assert gain((700, 4), (156, 0.1), (144, -0.1)) == pytest.approx(0.006)
+    assert gain((700, 4), (156, 0.1), (144, -0.1), picked=True) is None
+    assert gain((700, 4), (200, 0.1), (100, -0.1), picked=True) == pytest.approx(0.05)
 
 
 def faint_pool(count, seed, share):

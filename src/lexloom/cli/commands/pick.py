@@ -36,7 +36,7 @@ def command(
     They cover the pool or, with --labelled, the part of it that a model of those labels is unsure
     of. Fill in the sheet's label column, and train on it.
     """
-    from lexloom.datasets.columns import chosen_names
+    from lexloom.datasets.columns import chosen_names, plain_name
     from lexloom.datasets.dataset import read_dataset, stream_dataset
     from lexloom.datasets.reader import read_batches
     from lexloom.datasets.sheets import may_have_labels, write_sheet
@@ -65,10 +65,12 @@ def command(
     if not (picks := pick(texts, count, **settings)):
         raise LexloomError("Nothing is left to pick, so no sheet is written.")
     indices, sizes, keywords, suggested = zip(*picks, strict=True)
+    typed = [_as_typed(one, reading["label_separator"]) for one in suggested]
+    hints: dict[str, Any] = {"suggested_label": typed} if labelled else {}
+    hints |= {"size": sizes, "keywords": list(map(", ".join, keywords))}
     added: dict[str, Any] = {name: [None] * len(picks) for name in label_columns or ["label"]}
-    if labelled:
-        added["suggested_label"] = [_as_typed(one, reading["label_separator"]) for one in suggested]
-    added |= {"size": sizes, "keywords": list(map(", ".join, keywords))}
+    taken = set(map(plain_name, added))
+    added |= {"pick_" * (plain_name(name) in taken) + name: hints[name] for name in hints}
     escaped = write_sheet(path, batches, indices, added, verbatim)
     formulas = f", with ' before {escaped:,} would-be formulas" if escaped else ""
     note(f"Wrote {counted(len(picks), 'row(s)')} to {output}{formulas}.")

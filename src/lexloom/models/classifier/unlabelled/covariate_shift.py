@@ -8,7 +8,7 @@ import numpy as np
 
 PROBES = 300  # Texts of the pool that are measured on, in its place.
 _SAMPLES, _DEVIATIONS = 20, 4  # Picks are 8 to 20 standard deviations from the samples' mean.
-_BINS = 4
+REAL_GAIN = 0.7  # The share of the cross-validated gain in accuracy that calibration counts on.
 
 
 def were_picked(vectors: np.ndarray, labelled: int) -> bool:
@@ -22,13 +22,6 @@ def were_picked(vectors: np.ndarray, labelled: int) -> bool:
     return bool(own > np.mean(chance) + _DEVIATIONS * np.std(chance))
 
 
-def importance_weights(validated: np.ndarray, pool: np.ndarray) -> np.ndarray:
-    """From a model's confidence in each text: weights that make the first texts like the pool's."""
-    edges = np.quantile(validated, np.arange(1, _BINS) / _BINS)
-    bins, pool_bins = edges.searchsorted(validated), edges.searchsorted(pool)
-    return (
-        np.bincount(pool_bins, minlength=_BINS)[bins]
-        / len(pool)
-        * len(bins)
-        / np.bincount(bins)[bins]
-    )
+def spurious_gain(validated: int) -> float:
+    """The standard errors of Brier score that pseudo-labels may gain on picks, and yet do harm."""
+    return min(0.15 * validated**0.5, 3.0)

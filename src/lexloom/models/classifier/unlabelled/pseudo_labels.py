@@ -88,11 +88,9 @@ class PseudoLabeller:
         self._calibration = calibration.calibrate(sample, self._multi_label, start)
         return [self._calibrated(logits) for logits in self._blended]
 
-    def confidences(self) -> tuple[np.ndarray, np.ndarray]:
-        """The folds' highest probability for each of their validation texts, and of the pool's."""
-        blended = self._calibrate()
-        pool = np.concatenate([values[self._pool].max(axis=1) for values in blended])
-        return self._out_of_fold(blended).logits.max(axis=1), pool
+    def confidence(self) -> float:
+        """The mean of the folds' highest probability for each text of the pool."""
+        return float(np.mean([values[self._pool].max(axis=1) for values in self._calibrate()]))
 
     def tune(self, picked: bool) -> None:
         """Calibrate the blend, estimate the label shift, and choose whether to propagate."""

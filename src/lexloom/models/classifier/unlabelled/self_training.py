@@ -18,7 +18,8 @@ from lexloom.models.classifier.learning.splits import can_validate, into_folds, 
 from lexloom.models.classifier.learning.trainer import fit
 from lexloom.models.classifier.unlabelled.covariate_shift import (
     PROBES,
-    importance_weights,
+    REAL_GAIN,
+    spurious_gain,
     were_picked,
 )
 from lexloom.models.classifier.unlabelled.pseudo_labels import PseudoLabeller
@@ -69,7 +70,7 @@ def self_trained(
     with single_threaded_blas(), ProgressDisplay(run.progress is True) as display:
         labeller = PseudoLabeller(whole, np.unique(np.concatenate(nodes)), folds)
         known = [texts[row] for row in labeller.labelled.tolist()]
-        confidences, picked = labeller.confidences(), False
+        confidence, picked = labeller.confidence(), False
         if labeller.bags.known_words.sum() >= ROUGH_TOKENS:
             own = learned_vectors(whole, texts + unlabelled, known + pool, display)
             picked = were_picked(own, len(known))
@@ -84,14 +85,14 @@ def self_trained(
         )
         (before, _), (after, networks) = map(_out_of_fold, (plain_folds, extended))
         shifts = [fold.labels.means(labeller.shift)[fold.valid.chosen] for fold in folds]
-        weights = np.concatenate(shifts) * (importance_weights(*confidences) if picked else 1)
-        if (gain := _gain(before, after, weights, plain.labels.multi_label)) is None:
+        gain = _gain(before, after, np.concatenate(shifts), plain.labels.multi_label, picked)
+        if gain is None:
             return split(plain, valid)
         if picked and not plain.labels.multi_label:
             # The plain model's confidence shows its accuracy on the pool. The new one's does not.
             probes = whole.examples.gather(plain.true + np.arange(PROBES))
             logits = np.vstack([one.logits(probes, after.logits.shape[1]) for one in networks])
-            ratio = sharpening(after, logits, confidences[1].mean() + gain)
+            ratio = sharpening(after, logits, confidence + REAL_GAIN * gain)
             extended = [
                 one._replace(valid=one.valid._replace(sharpening=ratio)) for one in extended
             ]
@@ -148,11 +149,13 @@ def _out_of_fold(folds: list[TrainingData]) -> tuple[Sample, list[BagNetwork]]:
     return Sample.joined(validation.samples(list(zip(folds, networks, strict=True)))), networks
 
 
-def _gain(without: Sample, extended: Sample, shifts: np.ndarray, multi_label: bool) -> float | None:
+def _gain(
+    without: Sample, extended: Sample, shifts: np.ndarray, multi_label: bool, picked: bool
+) -> float | None:
     """The gain in accuracy, if that or the Brier score is clearly better and neither is worse.
 
-    Each text is weighed by its shift, to stand for the pool. A gain there must not come from
-    giving up the pool's rare labels, which would show on the texts as they were labelled.
+    Each text is weighed by its label's shift, to stand for the pool. A gain there must not come
+    from giving up the pool's rare labels, which would show on the texts as they were labelled.
     """
     weights, errors, hits = (without.weights * shifts).astype(np.float32), [], []
     for sample in without, extended:
@@ -165,9 +168,11 @@ def _gain(without: Sample, extended: Sample, shifts: np.ndarray, multi_label: bo
 
     more_right = in_standard_errors(weights * (hits[1] - hits[0]))
     nearer = in_standard_errors(weights * (errors[0] - errors[1]))
-    gains = min(more_right, nearer) >= 0 and (more_right > _MORE_RIGHT or nearer > _NEARER)
+    least = spurious_gain(len(weights)) if picked else 0
+    gains = more_right >= 0 and nearer >= least and (more_right > _MORE_RIGHT or nearer > _NEARER)
     used = gains and in_standard_errors(without.weights * (hits[1] - hits[0])) >= -_NEARER
-    reason = "but at the cost of their rare labels" if gains else "which is no clear gain"
+    unclear = "which is no clear gain" + " on picked texts" * picked
+    reason = "but at the cost of their rare labels" if gains else unclear
     before, after = (np.average(one, weights=weights + 1e-9) for one in hits)
     _log.info(
         f"For texts like the unlabelled ones, pseudo-labels take cross-validated accuracy from "
