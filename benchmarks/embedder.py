@@ -3,6 +3,7 @@
 python benchmarks/embedder.py DATA [--only PART...] [--sets NAME...]
 """
 
+import random
 import re
 import statistics
 import tempfile
@@ -12,10 +13,16 @@ import numpy as np
 from measuring import LEXLOOM, parse_arguments, print_table, run_command, timed
 
 import lexloom
-from lexloom import WordVectors
+from lexloom import TextEmbedder, WordVectors
 
 PAIRS = ("wordsim353.tsv", "men3000.tsv", "simlex999.txt")
 THREADS = 2
+TUNED = {"epochs": 15, "window": 10, "negative": 10, "sample": 1e-4, "alpha": 0.05}
+TUNED["workers"] = THREADS
+
+
+def words_of(text):
+    return re.findall(r"\w+(?:'\w+)*", text.lower().replace("<br />", " "))
 
 
 def files_of(data, name):
@@ -56,8 +63,7 @@ def fit_gensim(files, folder):
     from gensim.models import Word2Vec
 
     def fit():
-        tuned = {"epochs": 15, "window": 10, "negative": 10, "sample": 1e-4, "alpha": 0.05}
-        model = Word2Vec(corpus_file=str(folder / "words.txt"), workers=THREADS, **tuned)
+        model = Word2Vec(corpus_file=str(folder / "words.txt"), **TUNED)
         model.wv.save(str(folder / "peer"))
         return model.wv
 
@@ -74,8 +80,7 @@ def against_peers(data, names):
         files, rows = files_of(data, name), []
         with tempfile.TemporaryDirectory() as folder, Path(folder, "words.txt").open("w") as file:
             for text in lexloom.read_dataset(files, purpose="text").texts:
-                words = re.findall(r"\w+(?:'\w+)*", text.lower().replace("<br />", " "))
-                print(*words, file=file, flush=True)
+                print(*words_of(text), file=file, flush=True)
             warm_up(data, folder)
             for tool, fit in FITS.items():
                 vectors, seconds, size = fit(files, Path(folder))
@@ -113,7 +118,53 @@ def scaling(data, names):
     print_table("Threads and growth", [names[0], "Seconds", "Peak MB"], rows)
 
 
-PARTS = {"peers": against_peers, "scaling": scaling}
+def similarity(vectors, data):
+    return statistics.mean(vectors.evaluate(data / "similarity" / one).known_score for one in PAIRS)
+
+
+def growing(data, names):
+    """A quarter more text, from Python. gensim's update is of its tuned model, on the new text."""
+    from gensim.models import Word2Vec
+
+    texts = lexloom.read_dataset(files_of(data, names[0]), purpose="text").texts
+    random.Random(0).shuffle(texts)
+    earlier, later = texts[: len(texts) * 4 // 5], texts[len(texts) * 4 // 5 :]
+    TextEmbedder(pretrained=TextEmbedder().fit(later[:500])).fit(later[:500])
+    old = TextEmbedder().fit(earlier)
+
+    def row(name, model, seconds):
+        cosine = (model.embed(earlier[:2000]) * old.embed(earlier[:2000])).sum(axis=1).mean()
+        return [name, f"{cosine:.2f}", f"{similarity(model.vectors, data):.3f}", f"{seconds:.1f}"]
+
+    rows = [
+        row("The old model", old, 0),
+        row("Grown on the new text", *timed(TextEmbedder(pretrained=old).fit, later)),
+        row("Grown on all text", *timed(TextEmbedder(pretrained=old).fit, texts)),
+        row("A fresh fit of all text", *timed(TextEmbedder().fit, texts)),
+    ]
+    peer, new = Word2Vec(list(map(words_of, earlier)), **TUNED), list(map(words_of, later))
+    seconds = timed(peer.build_vocab, new, update=True)[1]
+    seconds += timed(peer.train, new, total_examples=len(new), epochs=peer.epochs)[1]
+    score = similarity(WordVectors(peer.wv.index_to_key, peer.wv.vectors), data)
+    rows.append(["gensim's update", "", f"{score:.3f}", f"{seconds:.1f}"])
+    print_table("Growing", [names[0], "Cosine with the old", "Word pairs", "Seconds"], rows)
+
+
+def phrases(data, names):
+    def row(wanted):
+        model, seconds = timed(TextEmbedder(phrases=wanted).fit, texts)
+        analogies = model.vectors.evaluate(data / "similarity/questions-words.txt").known_score
+        scores = f"{similarity(model.vectors, data):.3f}", f"{analogies:.1%}"
+        return [f"{model.info()['phrases']:,}", *scores, f"{seconds:.1f}"]
+
+    texts = lexloom.read_dataset(files_of(data, names[0]), purpose="text").texts
+    TextEmbedder(phrases=True).fit(texts[:500])
+    print_table(
+        names[0], ["Phrases", "Word pairs", "Analogies", "Seconds"], map(row, (False, True))
+    )
+
+
+PARTS = {"peers": against_peers, "scaling": scaling, "growing": growing, "phrases": phrases}
 
 if __name__ == "__main__":
     arguments = parse_arguments(__doc__, PARTS, sets=["imdb", "r52"])

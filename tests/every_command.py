@@ -47,7 +47,11 @@ TRAINING = {
         "rated.jsonl --valid-fraction 0.1 --quantize --optimizer sgd",
         "rated.jsonl --valid rated.jsonl --no-subwords --ngrams 1 --optimizer adamw",
     ],
-    "vectors": ["many.jsonl --epochs 1", "many.jsonl --epochs 1 --no-subwords --quantize"],
+    "vectors": [
+        "many.jsonl --epochs 1 --phrases",
+        "many.jsonl --epochs 1 --no-subwords --quantize",
+        "many.jsonl --epochs 1 --pretrained vectors0 --phrases",
+    ],
 }
 ANY = ["info M", "export M -o v.txt", "embed M lines.txt -o v.npy"]
 PREDICTING = ["predict M --text 'a b'", "predict M lines.txt -k 2", "score M lines.txt -o s.jsonl"]

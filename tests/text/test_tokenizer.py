@@ -5,6 +5,7 @@ import hashlib
 import random
 import unicodedata
 
+import numpy as np
 import pytest
 import text_reference
 from corpora import SCALE
@@ -111,6 +112,12 @@ def test_any_text_splits_as_the_plain_rules_say_alone_or_in_a_batch(tokenizer):
     vocabulary = Vocabulary(sorted(set(words))[::2], tokenizer)
     numbers = {word: number for number, word in enumerate(vocabulary.words)}
     assert vocabulary.ids(tokens).tolist() == [numbers.get(word, -1) for word in words]
+
+
+def test_no_texts_have_no_words_whatever_memory_held():
+    np.full(6, 2**40)  # It is freed, for the next array of its size to find.
+    tokens, _ = UNICODE.split_all([])
+    assert (tokens.starts[0], tokens.words()) == (0, [])
 
 
 def test_composed_and_decomposed_text_split_alike():

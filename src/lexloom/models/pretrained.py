@@ -19,6 +19,7 @@ class Matched(NamedTuple):
     extra_words: list[str]  # Known to the vectors alone.
     extra_rows: np.ndarray
     supervised: bool
+    ranks: np.ndarray  # In the vectors, of the words and then the extra ones. -1 for any they lack.
 
 
 def match(
@@ -48,7 +49,8 @@ def match(
         f"({counts[found].sum() / counts.sum():.1%} of the text), and add {len(extra):,} more."
     )
     extra_words = [spelled[offsets[row]] for row in extra]
-    return Matched(given, found, extra_words, vectors.matrix[extra], vectors.supervised)
+    ranks = np.array([*rows, *extra])
+    return Matched(given, found, extra_words, vectors.matrix[extra], vectors.supervised, ranks)
 
 
 def carry_over(matched: Matched, trained: np.ndarray) -> np.ndarray:

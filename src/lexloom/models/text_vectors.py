@@ -51,12 +51,12 @@ class TextVectors:
         return np.concatenate([self.table, subwords]), mean, weights, punctuation
 
     @cached_property
-    def _weighted(self) -> np.ndarray:
+    def weighted(self) -> np.ndarray:
         _weigh(*(arguments := self._weighing()))
         return arguments[0]
 
     def embed(self, texts: Iterable[str], threads: int | None = None) -> np.ndarray:
-        weighted, dim = self._weighted, self.table.shape[1]
+        weighted, dim = self.weighted, self.table.shape[1]
 
         def pooled(part: list[str]) -> np.ndarray:
             bags, sums = self.features.of_texts(part), np.empty((len(part), dim), np.float32)

@@ -77,8 +77,8 @@ class TrainableModel(BaseModel):
         self._require_fitted()
         vectors = super().vectors
         if vectors.shareable is None and self._shareable is not None:
-            words = set(compress(self._vocabulary().words, self._shareable.tolist()))
-            vectors.shareable = np.array([word in words for word in vectors], np.bool_)
+            hidden = set(compress(self._vocabulary().words, (~self._shareable).tolist()))
+            vectors.shareable = np.array([word not in hidden for word in vectors], np.bool_)
         return vectors
 
     def tokenize(self, text: str) -> list[str]:

@@ -24,6 +24,8 @@ def _from_format_2(header: Header) -> None:
     began_later = header["tokenizer_version"] > 1
     if header["info"]["kind"] == "classifier":
         header["model"] |= {"subwords_in_vectors": not began_later, "indicator": False}
+    if header["info"]["kind"] == "embedder":
+        header["info"]["phrases"] = 0
     if "resume" in header:
         header["resume"]["cursor"]["stopped"] = None
         if header["info"]["kind"] == "classifier":  # That digest was of rows in another order.

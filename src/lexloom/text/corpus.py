@@ -137,7 +137,6 @@ class _SeenWords:
     def __init__(self) -> None:
         self.size = 0
         self.spellings = Tokens.room_for(0)
-        self.spellings.starts[0] = 0
         self.counts = np.zeros(0, np.int64)
         self.slots = build_slots(self.spellings.keys[:0])
 

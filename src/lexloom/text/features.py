@@ -17,7 +17,6 @@ from lexloom.runtime.threads import run_tasks, spans
 from lexloom.text.corpus import Corpus
 from lexloom.text.encoding import encode_all
 from lexloom.text.index import add_all
-from lexloom.text.joining import close_up
 from lexloom.text.ngrams import WINDOW, NgramIndex, find_ngrams, index_ngrams, ngram_keys
 from lexloom.text.tokenizer import Tokenizer, Tokens
 from lexloom.text.vocabulary import Vocabulary
@@ -98,8 +97,8 @@ class Features:
         if row < len(words):
             return words[row]
         if row < self.first_subword:
-            phrase = " ".join(words[word] for word in self.phrases[row - len(words)] if word >= 0)
-            return close_up(phrase) if self.tokenizer.name == "unicode" else phrase
+            own = self.phrases[row - len(words)]
+            return self.tokenizer.phrase([words[word] for word in own if word >= 0])
         piece = "".join(chr(code) for code in self.subwords[row - self.first_subword] if code >= 0)
         return f"…{piece}…".replace("… ", "").replace(" …", "")
 

@@ -37,6 +37,7 @@ from lexloom.text.folding import (
     without_selectors,
 )
 from lexloom.text.index import EMPTY_KEY, extend_key, sequence_keys, shorten_key
+from lexloom.text.joining import close_up
 from lexloom.text.ragged import pick
 
 # The version of the splitting rules. A saved model keeps the version that it was trained with.
@@ -68,6 +69,7 @@ class Tokens(NamedTuple):
         malloc reuses one large block on the next call, but would return three to the system.
         """
         characters, starts, keys = np.empty((3, size + 2), np.int64)
+        starts[0] = 0
         return cls(characters.view(np.int32), starts, keys.view(uint64))
 
     @classmethod
@@ -125,6 +127,10 @@ class Tokenizer:
             word = without_selectors(words[at]) if self.name == "unicode" else words[at]
             words[at] = fold_case(word) if self.lowercase else word
         return words
+
+    def phrase(self, words: list[str]) -> str:
+        """The name of these words in a row."""
+        return close_up(" ".join(words)) if self.name == "unicode" else " ".join(words)
 
     def spell(self, words: Sequence[str]) -> Tokens:
         """The result of `fold`, as `Tokens`."""

@@ -134,7 +134,8 @@ class Checkpoints:
         with read_model(saved[-1]) as file:
             run = file.header["resume"]
             # An option that the earlier run did not record may be given the value that it had.
-            used = file.header["info"]["options"]
+            info = file.header["info"]
+            used = checked(KINDS[info["kind"]].options_class(), info["options"])
             same = {name: value for name, value in self._options.items() if used.get(name) == value}
             differences = self._differences(same | run["options"], run["data"])
             cursor = dict(run["cursor"])

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lexloom.models.bag.defaults import TextShape
 from lexloom.text.corpus import Corpus
 
 NOISE_WORDS = 22  # Drawn for each block of centre words. With 8, chance alone moves the vectors.
@@ -22,6 +23,7 @@ _FREQUENT_COUNT = 25  # A word that comes more often than this in an epoch takes
 class EmbedderSettings(NamedTuple):
     min_count: int
     epochs: int
+    phrases: bool
     max_vocab: int = 1_000_000
     dim: int = 100
     window: int = 5
@@ -29,12 +31,18 @@ class EmbedderSettings(NamedTuple):
     subwords: bool = True
 
 
-def for_corpus(tokens: int) -> EmbedderSettings:
+def for_corpus(shape: TextShape, tokens: int) -> EmbedderSettings:
     """A small corpus keeps rarer words, and gets more passes to make the most of them."""
     return EmbedderSettings(
         min_count=1 if tokens < 20_000 else 2 if tokens < 2e5 else 3 if tokens < 2e6 else 5,
         epochs=int(np.clip(round(430 / tokens**0.26), 1, 60)),
+        phrases=shape.unspaced > 0.5,  # There a token is a character, and a word is a phrase.
     )
+
+
+def phrase_limits(shape: TextShape, min_count: int) -> tuple[int, int]:
+    """The most tokens in a phrase, and the fewest occurrences that give it a fair vector."""
+    return 4 if shape.unspaced > 0.5 else 3, max(2 * min_count, 5)
 
 
 def keep_probabilities(counts: np.ndarray) -> np.ndarray:

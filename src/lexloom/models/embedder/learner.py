@@ -5,10 +5,13 @@ import logging
 import numpy as np
 
 from lexloom.errors import LexloomError, Option
+from lexloom.models.bag.defaults import TextShape
 from lexloom.models.embedder import defaults
+from lexloom.models.embedder.growing import Growth
 from lexloom.models.embedder.network import BIAS_SCALE
 from lexloom.models.embedder.options import TextEmbedderOptions
-from lexloom.models.embedder.postprocessing import postprocess
+from lexloom.models.embedder.phrases import Collocations, Phrases
+from lexloom.models.embedder.postprocessing import postprocess, whitened
 from lexloom.models.embedder.steps import Shards, SkipGramSettings, Stream, run_steps
 from lexloom.models.text_vectors import TextVectors
 from lexloom.runtime.phases import run_phases
@@ -28,10 +31,11 @@ _STEPS_PER_EPOCH = 50  # A small corpus takes fewer segments at a time, to get a
 class SkipGramLearner:
     def __init__(self, run: Run[TextEmbedderOptions], corpus: Corpus) -> None:
         _check_amount(corpus)
-        chosen = run.settle(defaults.for_corpus(int(corpus.counts.sum())))
+        usual = defaults.for_corpus(shape := TextShape.of(corpus), int(corpus.counts.sum()))
+        chosen = run.settle(usual._replace(dim=run.pretrained.dim) if run.pretrained else usual)
         self.corpus, self.settings = corpus, (chosen,)
         self._subwords, self._threads = chosen.subwords, run.threads
-        self._result: TextVectors | None = None
+        self._result: tuple[TextVectors, Phrases] | None = None
         self.counts = corpus.counts[corpus.counts >= chosen.min_count][: chosen.max_vocab]
         check_words_left(len(self.counts), chosen.min_count)
         if len(self.counts) < _FEWEST_WORDS:
@@ -44,6 +48,14 @@ class SkipGramLearner:
             raise LexloomError(Option("dim"), " must be at least 2, for words to have directions.")
         check_size(len(self.counts) * chosen.dim)
         self.table = _initial_table(len(self.counts), chosen.dim, run.options.seed)
+        self._growth = self._collocations = None
+        if run.pretrained is not None:
+            limits = chosen.max_vocab, run.options.freeze
+            self._growth = Growth(run.pretrained, corpus, self.counts, *limits)
+            self._growth.start(self.table[:, :-2])
+        if chosen.phrases:
+            sizes = len(self.counts), *defaults.phrase_limits(shape, chosen.min_count)
+            self._collocations = Collocations(corpus, *sizes, run.options.seed, run.threads)
 
         keep = defaults.keep_probabilities(self.counts)
         kept = keep * self.counts
@@ -86,13 +98,23 @@ class SkipGramLearner:
     def finish(self, epochs: int) -> None:
         """The last epoch is the model."""
 
-    def result(self) -> TextVectors:
+    def result(self) -> tuple[TextVectors, Phrases]:
         """The model's tables. A checkpoint after the last step has made them already."""
         if self._result is None:
-            words, tokenizer = self.corpus.words[: len(self.counts)], self.corpus.tokenizer
+            words, counts = self.corpus.words[: len(self.counts)], self.counts
+            vectors, rows = whitened(self.table[:, :-2]), np.arange(len(words))
+            shares, phrases = np.ones(len(words), np.float32), Phrases.none(vectors.shape[1])
+            if growth := self._growth:
+                words, order, phrases = growth.words, growth.order, growth.phrases
+                vectors, rows = growth.merged(vectors)[order], np.argsort(order)[rows]
+                # An earlier word that this text lacks had its own occurrences.
+                counts, shares = np.maximum(growth.counts, 10)[order], growth.shares[order]
             lengths = defaults.subword_lengths(self.corpus) if self._subwords else None
-            vectors, threads = self.table[:, :-2], self._threads
-            self._result = postprocess(vectors, words, self.counts, tokenizer, lengths, threads)
+            tokenizer, threads = self.corpus.tokenizer, self._threads
+            tables = postprocess(vectors, words, counts, shares, tokenizer, lengths, threads)
+            if self._collocations:
+                phrases = self._collocations.phrases(tables, rows).plus(phrases)
+            self._result = tables, phrases
         return self._result
 
 

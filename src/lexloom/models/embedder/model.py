@@ -4,12 +4,14 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import compress
 from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 
 from lexloom.models.embedder.learner import SkipGramLearner
 from lexloom.models.embedder.options import TextEmbedderOptions
+from lexloom.models.embedder.phrases import Phrases
 from lexloom.models.embedder.typos import UnseenWords
 from lexloom.models.feature_file import export_features, restore_features
 from lexloom.models.scikit_learn import text_tags
@@ -29,15 +31,18 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
     """Learns a vector for each word from the words around it, and gives each text a vector."""
 
     kind: ClassVar[str] = "embedder"
-    _QUANTIZED: ClassVar[tuple[str, ...]] = ("table", "subword_table")
+    _QUANTIZED: ClassVar[tuple[str, ...]] = ("table", "subword_table", "phrase_table")
 
     def fit(self, texts: Iterable[str], y: Any = None, **run: Unpack[RunOptions]) -> Self:
         """Learn from texts, which are read once and not kept. `y` is for pipelines alone."""
         started = Run.start(self, texts, **run)
         corpus = started.read(in_paragraphs(texts), line_end=True)
         data: list[np.ndarray] = [corpus.ids, strings_array(corpus.words)]
-        learner = SkipGramLearner(started, corpus)
-        return self._train(started, learner, corpus.summary(), {"training data": data})
+        learner, summary = SkipGramLearner(started, corpus), corpus.summary()
+        if (earlier := started.pretrained) is not None and summary.shareable is not None:
+            shown = earlier.shareable
+            summary.shareable.update(earlier if shown is None else compress(earlier, shown))
+        return self._train(started, learner, summary, {"training data": data})
 
     def embed(self, texts: Iterable[str]) -> np.ndarray:
         """A row of length 1 for each text, or of zeros if nothing in it is known."""
@@ -92,15 +97,18 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
     def _word_vectors(self) -> WordVectors:
         features, table = self._text_vectors.features, self._text_vectors.table
         unseen = UnseenWords(self._text_vectors) if self.options_["subwords"] else None
-        return WordVectors(features.vocabulary.words, table, unseen=unseen)
+        names, rows, places = self._phrases
+        words = np.insert(np.array(features.vocabulary.words, object), places, names).tolist()
+        return WordVectors(words, np.insert(table, places, rows, axis=0), unseen=unseen)
 
     def _describe(self) -> dict[str, Any]:
         features = self._text_vectors.features
         sizes = {"vocabulary_size": len(features.vocabulary), "subwords": len(features.subwords)}
-        return {"parameters": len(features) * self.options_["dim"], **sizes}
+        sizes["phrases"] = phrases = len(self._phrases.names)
+        return {"parameters": (len(features) + phrases) * self.options_["dim"], **sizes}
 
     def _adopt(self, learner: SkipGramLearner) -> None:
-        self._text_vectors = learner.result()
+        self._text_vectors, self._phrases = learner.result()
 
     def _export(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         tables = self._text_vectors
@@ -108,6 +116,10 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
         arrays["table"] = tables.table.astype(np.float16)
         if tables.subword_table is not None:
             arrays["subword_table"] = tables.subword_table.astype(np.float16)
+        names, rows, places = self._phrases
+        if names:
+            arrays |= {"phrase_names": strings_array(names), "phrase_places": places}
+            arrays["phrase_table"] = rows.astype(np.float16)
         return header, arrays
 
     def _restore(self, file: ModelFile) -> None:
@@ -120,3 +132,9 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
             file.array("table", np.float32, len(features.vocabulary), dim),
             file.array("subword_table", np.float32, subwords, dim) if subwords else None,
         )
+        self._phrases = Phrases.none(dim)
+        if "phrase_names" in file.stored:
+            count = len(names := file.strings("phrase_names"))
+            places = file.array("phrase_places", np.int64, count).clip(0, len(features.vocabulary))
+            rows = file.array("phrase_table", np.float32, count, dim)
+            self._phrases = Phrases(names, rows, places)

@@ -7,6 +7,7 @@ smooths the vector of a rare one.
 import numpy as np
 from numpy import float32
 
+from lexloom.models.bag.fitted import rounded
 from lexloom.models.text_vectors import TextVectors, unit_rows, word_features
 from lexloom.runtime.threads import run_tasks, spans
 from lexloom.text.features import Features
@@ -31,26 +32,22 @@ def postprocess(
     vectors: np.ndarray,
     words: list[str],
     counts: np.ndarray,
+    shares: np.ndarray,
     tokenizer: Tokenizer,
     subword_lengths: tuple[int, int] | None,
     threads: int,
 ) -> TextVectors:
-    vectors = _whitened(vectors)
+    """`shares` says how much of each vector is newly trained, and so not yet smoothed."""
     if subword_lengths:
         subwords = _shared_subwords(tokenizer.spell(words), subword_lengths, threads)
         if len(subwords):
             features = word_features(tokenizer, words, subwords, subword_lengths[0])
-            tables = _with_subwords(vectors, counts, features, threads)
-            return TextVectors(features, *map(_rounded, tables))
-    return TextVectors(word_features(tokenizer, words), _rounded(vectors))
+            tables = _with_subwords(vectors, counts, shares, features, threads)
+            return TextVectors(features, *map(rounded, tables))
+    return TextVectors(word_features(tokenizer, words), rounded(vectors))
 
 
-def _rounded(table: np.ndarray) -> np.ndarray:
-    """The file holds 16 bits a number, and a loaded model must give the same vectors."""
-    return table.astype(np.float16).astype(float32)
-
-
-def _whitened(vectors: np.ndarray) -> np.ndarray:
+def whitened(vectors: np.ndarray) -> np.ndarray:
     """Unit vectors about their mean, partly whitened."""
     rows = unit_rows(vectors - vectors.mean(axis=0))
     variances, directions = np.linalg.eigh((rows.T @ rows).astype(np.float64))
@@ -69,7 +66,7 @@ def _shared_subwords(spellings: Tokens, lengths: tuple[int, int], threads: int) 
 
 
 def _with_subwords(
-    vectors: np.ndarray, counts: np.ndarray, features: Features, threads: int
+    vectors: np.ndarray, counts: np.ndarray, shares: np.ndarray, features: Features, threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The words' new vectors, and the subwords'."""
     from scipy import sparse
@@ -101,4 +98,4 @@ def _with_subwords(
 
     fitted = np.hstack(run_tasks(solve, spans(vectors.shape[1], _COLUMNS), threads))
     share = (_SUBWORD_SHARE * _HALF_SHARE_COUNT / (_HALF_SHARE_COUNT + counts)).astype(float32)
-    return unit_rows(vectors + share[:, None] * (has @ fitted - vectors)), fitted
+    return unit_rows(vectors + (share * shares)[:, None] * (has @ fitted - vectors)), fitted

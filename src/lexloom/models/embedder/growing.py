@@ -1,0 +1,59 @@
+"""Trains earlier vectors further, and keeps the result in their space."""
+
+import numpy as np
+from numpy import float32
+
+from lexloom.models.bag.fitted import rounded
+from lexloom.models.embedder.phrases import Phrases
+from lexloom.models.pretrained import match
+from lexloom.models.text_vectors import unit_rows
+from lexloom.text.corpus import Corpus
+from lexloom.vectors import WordVectors
+
+_START = 0.4  # An earlier vector's length at the start. Longer ones learn too little from the text.
+_FURTHEST = 0.8  # How far a word may move towards its new vector.
+_HALF_WAY_COUNT = 3  # A word seen this often moves half as far.
+
+
+class Growth:
+    """The words are the corpus's and then the other earlier ones, until `order` sorts them.
+
+    Earlier entries of several tokens, such as "new york" or "well-known", are kept as `phrases`.
+    """
+
+    def __init__(
+        self, earlier: WordVectors, corpus: Corpus, counts: np.ndarray, most: int, freeze: bool
+    ) -> None:
+        words = corpus.words[: len(counts)]
+        matched = match(earlier, corpus.tokenizer, words, counts, most)
+        self._earlier = unit_rows(np.r_[matched.rows, matched.extra_rows])
+        self._shared = np.flatnonzero((known := matched.ranks >= 0)[: len(words)])
+        # Commonest first, where a new word's rank is among only part of the text.
+        ranks = np.where(known, matched.ranks, 2 * np.arange(len(known)))
+        self.order = np.argsort(ranks, stable=True)
+        several = np.diff(corpus.tokenizer.split_all(earlier.words)[1]) > 1
+        rows = np.flatnonzero(several & (earlier.shareable is None or earlier.shareable))[:most]
+        names, places = [earlier.words[row] for row in rows], np.sort(ranks).searchsorted(rows)
+        self.phrases = Phrases(names, rounded(unit_rows(earlier.matrix[rows])), places)
+        self.words = np.array(words + matched.extra_words, object)[self.order].tolist()
+        self.counts = np.pad(counts, (0, len(matched.extra_words)))
+        # A text that holds few of the earlier words is too small, or too unlike, to move them far.
+        furthest = 0 if freeze else _FURTHEST * len(self._shared) / np.count_nonzero(known)
+        shares = furthest * self.counts / (self.counts + _HALF_WAY_COUNT)
+        self.shares = np.where(known, shares, 1).astype(float32)
+
+    def start(self, vectors: np.ndarray) -> None:
+        vectors[self._shared] = 0
+        vectors += _START * self._earlier[: len(vectors)]
+
+    def merged(self, trained: np.ndarray) -> np.ndarray:
+        """Each word's earlier vector, moved by its share towards the trained one."""
+        earlier, counts = self._earlier[self._shared], self.counts[self._shared, None]
+        mean = self._earlier.mean(axis=0)
+        # The orthogonal Procrustes rotation, in which rare words count for less.
+        weighted = trained[self._shared] * (counts / (counts + 10 * _HALF_WAY_COUNT))
+        left, _, right = np.linalg.svd(weighted.T @ (earlier - mean))
+        rotated = trained @ (left @ right * np.sqrt(max(1 - mean @ mean, 0))).astype(float32) + mean
+        vectors = self._earlier * (1 - self.shares[:, None])
+        vectors[: len(trained)] += self.shares[: len(trained), None] * rotated
+        return unit_rows(vectors)
