@@ -57,6 +57,11 @@ def test_too_little_data_gives_a_model_that_answers_only_when_given_a_threshold(
         assert load("m").predict(texts, threshold=0.5).tolist() == data[1][:2]
 
 
+def test_a_command_says_why_a_model_gives_no_label(run):
+    TextClassifier(precision=0.95).fit(*BASE).save("m")
+    assert "could not promise its --precision" in run("predict m --text apple").stderr
+
+
 def test_train_and_info_say_what_was_promised(run):
     notes = run("train classifier topics.csv -o m --precision 0.9").stderr
     threshold = load("m").threshold_

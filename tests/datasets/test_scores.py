@@ -44,6 +44,14 @@ def test_any_other_cell_is_refused_with_its_place(cell, read):
         read("a.csv", f"text,score\na,1\nb,{cell}\n")
 
 
+def test_a_mark_that_may_separate_thousands_is_refused_unless_a_cell_shows_it_does_not(read):
+    for first, other in ("1.250", "990"), ("1,026", "990"), ("2.400", "12,5"):
+        with pytest.raises(LexloomError, match=r"line 2: the mark in .* may separate thousands"):
+            read("a.csv", f"text;score\na;{first}\nb;{other}\n")
+    assert read("a.csv", "text;score\na;1,250\nb;990\nc;2,5\n").labels == [1.25, 990, 2.5]
+    assert read("a.csv", "text;score\na;1,250\nb;3\n").labels == [1.25, 3]
+
+
 @pytest.mark.parametrize("value", ["true", "[4]", '{"stars": 4}'])
 def test_json_values_of_other_types_are_no_numbers(value, read):
     with pytest.raises(LexloomError, match="line 1: the score"):

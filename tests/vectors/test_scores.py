@@ -102,6 +102,12 @@ def test_analogies_among_the_commonest_words_score_as_in_gensim(evaluate, keyed,
     assert scores.known == len(sections[-1]["correct"] + sections[-1]["incorrect"])
 
 
+def test_a_phrase_is_no_answer_to_an_analogy(evaluate):
+    rows = [[1, 0, 0], [1, 0, 1], [0, 1, 0], [0, 1, 1], [0, 1, 0.7]]
+    vectors = WordVectors(["he", "his", "they", "of theirs", "their"], rows)
+    assert evaluate(": all\nhe his they their\n", vectors).score == 1
+
+
 def test_subwords_cover_unseen_words_and_known_ones_are_scored_beside(evaluate):
     def unseen(words):
         return np.array([[1, 0] if word == "aa" else [0, 0] for word in words], "f")

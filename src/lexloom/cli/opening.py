@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import lexloom
 from lexloom.cli.compiling import announce_compiling
+from lexloom.cli.terminal import note
 from lexloom.models.protocols import Labeller, Model, Regressor
 
 if TYPE_CHECKING:
@@ -14,7 +15,10 @@ if TYPE_CHECKING:
 
 def open_model(path: str, threads: int | None = None) -> Any:
     announce_compiling()
-    return lexloom.load(path).set_params(threads=threads)
+    model = lexloom.load(path).set_params(threads=threads)
+    if isinstance(model, Labeller) and model.floor_ > 1:
+        note(f"{path} could not promise its --precision, so it gives no label without a threshold.")
+    return model
 
 
 def open_vectors(path: str, limit: int | None = None) -> "WordVectors":

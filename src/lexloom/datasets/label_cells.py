@@ -22,6 +22,7 @@ _Parts = str | tuple[str, ...]
 
 _NUMBER = re.compile(r"-?\d++(?:\.\d*+)?(?:e[-+]?\d++)?")
 DECIMAL = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?")
+_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
 # NumPy prints a list with no commas between its strings or numbers.
 _BEFORE_GAP = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\w.]++)(\s+(?=[-\w'"]))?""")
 _LONGEST_LIST = 100_000
@@ -133,7 +134,22 @@ def read_numbers(cells: Sequence[Any], batch: Batch) -> list[Any]:
             advice = "Correct it, or leave the cell empty to skip the row."
             raise batch.blame(texts.index(text), f"the score {quote(text)} {problem}. {advice}")
         numbers[text] = float(plain) if plain else None
+    if comma == "." and (text := _grouped_by_thousands(numbers)):
+        problem = f"the mark in {quote(text)} may separate thousands, to judge by the other scores."
+        raise batch.blame(texts.index(text), f"{problem} Save them without such marks.")
     return list(map(numbers.__getitem__, texts))
+
+
+def _grouped_by_thousands(numbers: dict[str, float | None]) -> str:
+    """A cell such as 1.250 beside 990 or 12,5, if no cell shows its mark to be a decimal one."""
+    for mark, other in ".,", ",.":
+        marked = [text for text in numbers if mark in text]
+        rest = (
+            other in text or abs(x or 0) >= 100 for text, x in numbers.items() if mark not in text
+        )
+        if marked and all(map(_THOUSANDS.fullmatch, marked)) and any(rest):
+            return marked[0]
+    return ""
 
 
 def _flag(text: str) -> bool | None:

@@ -35,7 +35,9 @@ class VectorScores:
 
 
 def score_vectors(vectors: "WordVectors", questions: Questions, candidates: int) -> VectorScores:
-    """An analogy's answer is sought among the first `candidates` words."""
+    """An analogy's answer is sought among the first `candidates` words, and is never a phrase."""
+    if questions.ratings is None and any(" " in word for word in vectors):
+        vectors = vectors.select([word for word in vectors if " " not in word][:candidates])
     numbers = {word: at for at, word in enumerate(dict.fromkeys(chain(*questions.items)))}
     items = np.array([[numbers[word] for word in item] for item in questions.items])
     rows, matrix = vectors.rows(list(numbers)), vectors.lookup(list(numbers))
