@@ -30,7 +30,7 @@ _STEPS_PER_EPOCH = 50  # A small corpus takes fewer segments at a time, to get a
 
 class SkipGramLearner:
     def __init__(self, run: Run[TextEmbedderOptions], corpus: Corpus) -> None:
-        _check_amount(corpus)
+        _check_amount(corpus, run.pretrained is None)
         usual = defaults.for_corpus(shape := TextShape.of(corpus), int(corpus.counts.sum()))
         chosen = run.settle(usual._replace(dim=run.pretrained.dim) if run.pretrained else usual)
         self.corpus, self.settings = corpus, (chosen,)
@@ -45,7 +45,8 @@ class SkipGramLearner:
                 *(Option("min_count"), " or ", Option("max_vocab"), "."),
             )
         if chosen.dim < 2:
-            raise LexloomError(Option("dim"), " must be at least 2, for words to have directions.")
+            cause = ["The width of ", Option("pretrained")] if run.pretrained else [Option("dim")]
+            raise LexloomError(*cause, " must be at least 2, for words to have directions.")
         check_size(len(self.counts) * chosen.dim)
         self.table = _initial_table(len(self.counts), chosen.dim, run.options.seed)
         self._growth = self._collocations = None
@@ -118,7 +119,7 @@ class SkipGramLearner:
         return self._result
 
 
-def _check_amount(corpus: Corpus) -> None:
+def _check_amount(corpus: Corpus, from_scratch: bool) -> None:
     tokens, lines = int(corpus.counts.sum()), len(corpus.offsets) - 1
     if not tokens:
         raise LexloomError("There is no text to train on: the data is empty.")
@@ -132,7 +133,7 @@ def _check_amount(corpus: Corpus) -> None:
             "There is too little running text: nearly every text is a single word, and a word "
             "gets its vector from its neighbours. Put a sentence or more in each."
         )
-    if tokens < defaults.ROUGH_TOKENS:
+    if from_scratch and tokens < defaults.ROUGH_TOKENS:
         logging.getLogger("lexloom").warning(
             f"{tokens:,} words are too little text for good vectors, so expect rough ones. "
             "Meaning begins to show at a few hundred thousand."
