@@ -25,6 +25,7 @@ RUNS = {
     "word classes": (LanguageModel, SMALL | {"word_classes": 6, "ngrams": 3}, [sentences(60)]),
     "best epoch first": (LanguageModel, SMALL, [["a b c d"] * 100, ["d c b a"]]),
     "embedder": (TextEmbedder, {"dim": 8}, [sentences(300)]),
+    "grown": (TextEmbedder, {"pretrained": VECTORS, "phrases": True}, [sentences(300)]),
     "classifier": (TextClassifier, {"valid_fraction": 0.2}, topics(80)),
     "textbook": (TextClassifier, {"pooling": "mean", "weight_decay": 0.1}, topics(80, labels=2)),
     "multi-label": (TextClassifier, {"pretrained": VECTORS}, [*tagged(80), tagged(20, seed=1)]),
@@ -70,7 +71,7 @@ def test_each_epoch_leaves_a_checkpoint_that_is_a_model(run, tmp_path):
     [
         (run, {"optimizer": optimizer} if optimizer else {})
         for run in RUNS
-        for optimizer in (["auto", "adamw", "sgd"] if run != "embedder" else [None])
+        for optimizer in (["auto", "adamw", "sgd"] if RUNS[run][0] is not TextEmbedder else [None])
     ],
     ids=str,
 )

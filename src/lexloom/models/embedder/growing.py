@@ -38,12 +38,12 @@ class Growth:
         self.words = np.array(words + matched.extra_words, object)[self.order].tolist()
         self.counts = np.pad(counts, (0, len(matched.extra_words)))
         # A text that holds few of the earlier words is too small, or too unlike, to move them far.
-        furthest = 0 if freeze else _FURTHEST * len(self._shared) / np.count_nonzero(known)
+        furthest = 0 if freeze else _FURTHEST * len(self._shared) / max(known.sum(), 1)
         shares = furthest * self.counts / (self.counts + _HALF_WAY_COUNT)
         self.shares = np.where(known, shares, 1).astype(float32)
 
     def start(self, vectors: np.ndarray) -> None:
-        vectors[self._shared] = 0
+        vectors[self._shared] /= 10  # Still random, so that equal vectors can part.
         vectors += _START * self._earlier[: len(vectors)]
 
     def merged(self, trained: np.ndarray) -> np.ndarray:
