@@ -200,6 +200,7 @@ def every_model(name, texts):
         "known_words": lambda s: model(s).known_words(texts(s)),
         "embed": lambda s: model(s).embed(texts(s)),
         "tokenize": lambda s: model(s).tokenize(s.text),
+        "trained_on": lambda s: model(s).trained_on(texts(s)),
         "fingerprint": lambda s: model(s).fingerprint(),
         "info": lambda s: model(s).info(),
         "get_params": lambda s: model(s).get_params(),
@@ -254,6 +255,7 @@ LANGUAGE_MODEL = {
     **every_model("lm", lambda s: s.lines),
 }
 EMBEDDER = {
+    "set_output": lambda s: s.embedder.set_output(transform="default"),
     "fit": lambda s: lexloom.TextEmbedder(epochs=1).fit(s.train.texts),
     "fit_transform": lambda s: lexloom.TextEmbedder(epochs=1).fit_transform(s.train.texts),
     "transform": lambda s: s.embedder.transform(s.test.texts),

@@ -128,7 +128,13 @@ def test_a_label_column_stays_empty_whatever_its_name(run):
 
 @pytest.mark.parametrize(
     "content",
-    [b"text,label\nsoup,\ngoal,sport\n", b"text;label\ncaf\xe9;food\n", b"text,mine\nsoup,food\n"],
+    [
+        b"text,label,keywords\nsoup,,a\ngoal,sport,b\n",
+        b"text;label;keywords\ncaf\xe9;food;a\n",
+        b"text,mine\nsoup,food\n",
+        b"text,label,size,keywords,mine\nsoup,,1,a,food\n",
+        b"text,label,suggested_label,size,keywords\nsoup,,food,1,a\n",
+    ],
 )
 def test_a_filled_sheet_is_never_overwritten(run, refused, content):
     run("pick pool.csv -n 5 -o batch.csv")
@@ -136,6 +142,17 @@ def test_a_filled_sheet_is_never_overwritten(run, refused, content):
     Path("batch.csv").write_bytes(content)
     assert "batch.csv may have labels" in refused("pick pool.csv -o batch.csv")
     assert Path("batch.csv").read_bytes() == content
+
+
+def test_a_sheet_trains_beside_its_pool_under_the_pools_nested_text_column(run):
+    rows = (json.dumps({"doc": {"text": text}}) for text in topics(60)[0])
+    Path("nested.jsonl").write_text("\n".join(rows))
+    run("pick nested.jsonl -n 4 -o batch.csv --text-column doc.text")
+    rows = [row | {"label": "ab"[at % 2]} for at, row in enumerate(read("batch.csv"))]
+    with Path("batch.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+    for more in "", "--unlabelled nested.jsonl --text-column doc.text":
+        assert "Read 4 rows" in run(f"train classifier batch.csv -o model {more}").stderr
 
 
 def test_a_pool_that_is_empty_or_too_small_gets_a_clear_answer(run, refused):

@@ -17,6 +17,7 @@ from lexloom.storage.atomic import is_stream
 
 # Input for each process. Starting one takes about as long as filtering this much.
 _PROCESS_BYTES = 2**25
+_FEWEST_SHARES = 4  # Of that size. A smaller job is over sooner on threads.
 
 
 def run_shards(
@@ -57,7 +58,8 @@ def _on_this_machine(
     """A thread looks after each shard, and in a large job hands it or its parts to processes."""
     paths = [source.path for shard in shards for source in shard.sources]
     sizes = [path.stat().st_size for path in paths if path and not is_stream(path)]
-    processes = min(threads, sum(sizes) // _PROCESS_BYTES) if len(sizes) == len(paths) else 1
+    shares = sum(sizes) // _PROCESS_BYTES if len(sizes) == len(paths) else 0
+    processes = min(threads, shares) if shares >= _FEWEST_SHARES else 1
     plans = plan_parts(step, shards, processes) if processes > 1 else []
     processes = min(processes, sum(len(parts) or 1 for parts in plans))
     at_once = processes if processes > 1 else min(threads, len(shards)) or 1

@@ -152,7 +152,7 @@ class DatasetStream:
             skipped = describe_skipped(self.findings)
             cause = f". {skipped}" if skipped else ": the input is empty, or has only a header."
             return LexloomError(f"There is no text in {names}{cause}")
-        advice = "Choose the column that holds them with --label-column."
+        advice = "Fill them in, or choose the column that holds them with --label-column."
         if not self.findings.layouts:
             advice = (
                 "Plain text needs lines such as `__label__good I loved it`, or a folder for each "

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from lexloom.datasets.columns import find_layout, plain_name
+from lexloom.datasets.columns import chosen_names, find_layout, plain_name
 from lexloom.datasets.formats.json_lines import with_json_columns
 from lexloom.datasets.formats.parquet import with_arrow_columns
 from lexloom.datasets.formats.writing import unique_names
@@ -18,23 +18,35 @@ from lexloom.errors import LexloomError
 
 
 def may_have_labels(path: Path, label_column: Any) -> bool:
-    """So does a file that no longer reads as a sheet, as after a change of encoding or header."""
+    """Any file may, but a sheet that is as it was written and has no suggestions to type over."""
     if not path.is_file() or not path.stat().st_size:
         return False
     options, findings = ReadOptions("labelled", label_column=label_column), Findings()
     with suppress(LexloomError):
-        batches = read_batches(find_sources(path, options, findings), options, findings)
-        return any(label is not None for batch in batches for label in batch.labels or ())
+        for batch in read_batches(find_sources(path, options, findings), options, findings):
+            names = (with_json_columns(batch) if batch.source.format == "jsonl" else batch).names
+            filled = any(label is not None for label in batch.labels or ())
+            if filled or names[-1:] != ["keywords"] or "suggested_label" in names:
+                return True
+        return bool(findings.skipped["other sheet(s)"])
     return True
 
 
 def write_sheet(
-    path: Path, pool: list[Batch], chosen: Sequence[int], added: dict[str, Any], verbatim: bool
+    path: Path,
+    pool: list[Batch],
+    options: ReadOptions,
+    chosen: Sequence[int],
+    added: dict[str, Any],
+    verbatim: bool,
 ) -> int:
     """The pool's chosen records, then `added` columns. Returns how many formulas were escaped."""
     found, source = dict(_records(pool, set(chosen))), Source(path, "table")
     texts, rows = zip(*map(found.__getitem__, chosen), strict=True)
     own = {name: [row.get(name) for row in rows] for name in dict.fromkeys(chain(*rows))}
+    asked = chosen_names("text", options)
+    if len(asked) == 1 and plain_name(asked[0]) not in map(plain_name, own):
+        own[asked[0]] = list(texts)  # A nested field, which --text-column should find here too.
     usual, names = None, [*own, *added]
     with suppress(LexloomError):
         usual = own.get(names[find_layout(names, source, ReadOptions("text")).text[0]])

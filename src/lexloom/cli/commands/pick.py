@@ -71,7 +71,7 @@ def command(
     added: dict[str, Any] = {name: [None] * len(picks) for name in label_columns or ["label"]}
     taken = set(map(plain_name, added))
     added |= {"pick_" * (plain_name(name) in taken) + name: hints[name] for name in hints}
-    escaped = write_sheet(path, batches, indices, added, verbatim)
+    escaped = write_sheet(path, batches, stream.options, indices, added, verbatim)
     formulas = f", with ' before {escaped:,} would-be formulas" if escaped else ""
     note(f"Wrote {counted(len(picks), 'row(s)')} to {output}{formulas}.")
 

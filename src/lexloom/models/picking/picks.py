@@ -117,7 +117,7 @@ def _vectors(run: Run[Any], sample: Corpus, pool: list[str]) -> np.ndarray:
     """From word vectors or, with too little running text for those, a random projection."""
     if len(sample.ids) >= ROUGH_TOKENS:
         # On one thread, as their number would change the vectors, and so the picks.
-        embedder = TextEmbedder(seed=run.options.seed, threads=1)
+        embedder = TextEmbedder(seed=run.options.seed, threads=1, phrases=False)
         with suppress(LexloomError):
             embedder.fit(pool[: sample.offsets[:-1].searchsorted(_SAMPLE_TOKENS)])
             return centred(embedder.embed(pool))

@@ -27,7 +27,7 @@ def learned_vectors(
     options = data.run.options
     shared = {name: vars(options)[name] for name in ("tokenizer", "lowercase", "seed", "threads")}
     count = int(np.cumsum(list(map(len, corpus))).searchsorted(_MOST_CHARACTERS)) + 1
-    embedder = TextEmbedder(**shared).fit(
+    embedder = TextEmbedder(**shared, phrases=False).fit(
         corpus[:count], progress=lambda now: display.update("Learning word vectors", now.done)
     )
     return centred(embedder.embed(texts))
