@@ -28,14 +28,14 @@ def find(finder, data, start, stop, room):
     return find_words(finder, data, start, stop, room)
 
 
-def check(tokenizer, texts):
+def check(tokenizer, texts, cached=True):
     """Two words in three are known. The second pass finds those in the cache."""
     rules = tokenizer.name, tokenizer.lowercase, tokenizer.version
     expected = [tokenizer.fold(text_reference.split(text, *rules)) for text in texts]
     words = sorted({word for text in expected for word in text})
     known = [word for at, word in enumerate(words) if at % 3]
     finder, (data, bounds) = WordFinder.of(Vocabulary(known, tokenizer)), encode_all(texts)
-    room = Words.room_for(int(np.diff(bounds).max()))
+    room = Words.room_for(int(np.diff(bounds).max()), cached)
     characters, starts, _ = room.tokens
 
     def spell(word):
@@ -75,6 +75,10 @@ def test_any_two_ascii_characters_are_cut_only_where_the_plain_rules_cut(tokeniz
         for first in characters
     ]
     check(tokenizer, texts)
+
+
+def test_without_room_for_pieces_every_text_goes_to_the_tokenizer():
+    assert not check(TOKENIZERS[0], [*JOINED, "a b " * 50], cached=False).cache.any()
 
 
 def test_words_that_differ_in_one_byte_do_not_take_each_others_place():

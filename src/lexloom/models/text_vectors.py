@@ -70,7 +70,7 @@ class TextVectors:
         """It stores the rows as they were saved, which take fewer bits than weighted ones."""
         rows, *factors = self._weighing()
         buffers, out = Buffers.room_for(rows.shape[1]), np.empty_like(rows[:1])
-        read, bags = self.features.reader(1, MAX_BYTES, MAX_BYTES)
+        read, bags = self.features.reader(1, MAX_BYTES, MAX_BYTES, cached=False)
         embed: list[Step] = [
             partial(accept_text, buffers),
             partial(read, buffers.input, buffers.bounds),

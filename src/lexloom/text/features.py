@@ -110,10 +110,15 @@ class Features:
         read(data, bounds)
         return bags
 
-    def reader(self, texts: int, size: int, longest: int) -> tuple[Callable[..., None], Bags]:
-        """A function of (bytes, offsets), for texts within these sizes, and the bags it fills."""
+    def reader(
+        self, texts: int, size: int, longest: int, cached: bool = True
+    ) -> tuple[Callable[..., None], Bags]:
+        """A function of (bytes, offsets), for texts within these sizes, and the bags it fills.
+
+        In WebAssembly, whose vectors are narrow, the word cache costs more than it saves.
+        """
         bags = self._room_for(texts, size)
-        room = Words.room_for(longest), self._scratch(), bags
+        room = Words.room_for(longest, cached), self._scratch(), bags
         return bound(_from_bytes, self._finder, self.max_tokens, self._lookup, *room), bags
 
     def rebuilding(self) -> tuple[list[np.ndarray], list[Callable[[], None]]]:

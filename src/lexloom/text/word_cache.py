@@ -50,8 +50,8 @@ class Words(NamedTuple):
     found: np.ndarray  # Each piece's key, and then its id or -1.
 
     @classmethod
-    def room_for(cls, size: int) -> "Words":
-        edges, found = np.empty((2, size + 2), np.int64)
+    def room_for(cls, size: int, cached: bool = True) -> "Words":
+        edges, found = np.empty((2, size * cached + 2), np.int64)
         return cls(np.empty(size, np.int32), Tokens.room_for(size), edges, found)
 
 
@@ -100,7 +100,8 @@ def find_words(finder: WordFinder, data: np.ndarray, start: int, stop: int, room
     """Return the number of ids. An unknown word's is `finder.words` plus its token's place."""
     ids, tokens, edges, found = room.ids, room.tokens, room.edges, room.found
     edges[0], edges[1], found[0] = start, stop, -1
-    cuts = start < stop and stop + _BLOCK <= len(data)  # A block is read past the text's end.
+    # Cutting needs room for the pieces, and reads a block past the text's end.
+    cuts = 0 < stop - start <= len(found) - 2 and stop + _BLOCK <= len(data)
     count, split = 0, as_int64(0)
     for piece in range(_look_up(finder, data, start, stop, room) if cuts else 1):
         word = found[piece]

@@ -94,7 +94,7 @@ class Predictor:
         fitted, labels = self.fitted, self.fitted.classes
         buffers, out = Buffers.room_for(len(labels)), np.empty((1, len(labels)), float32)
         text, known, chosen = buffers[:2], np.empty(1, bool), np.empty(out.shape, bool)
-        read, bags = fitted.features.reader(1, MAX_BYTES, MAX_BYTES)
+        read, bags = fitted.features.reader(1, MAX_BYTES, MAX_BYTES, cached=False)
         scoring: list[Step] = [
             partial(accept_text, buffers),
             partial(read, *text),

@@ -128,7 +128,7 @@ class TextRegressor(TextRegressorOptions, TrainableModel, MetadataRouting):
 
     def _program(self) -> Program:
         features, network, buffers = self._fitted.features, self._bag.network, Buffers.room_for(1)
-        read, bags = features.reader(1, MAX_BYTES, MAX_BYTES)
+        read, bags = features.reader(1, MAX_BYTES, MAX_BYTES, cached=False)
         (stored, setup), logits = features.rebuilding(), np.empty((1, 1), np.float32)
         steps: list[Step] = [
             partial(accept_text, buffers),
