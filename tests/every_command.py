@@ -58,7 +58,14 @@ PREDICTING = ["predict M --text 'a b'", "predict M lines.txt -k 2", "score M lin
 USES = {
     "classifier": [*ANY, *PREDICTING, "explain M --text 'the rain'", "explain M"],
     "regressor": ["predict M --text 'a b'", "explain M --text 'the'", "eval M rated.jsonl"],
-    "lm": [*ANY, *PREDICTING, "generate M", "eval M lines.txt", "similar M the"],
+    "lm": [
+        *ANY,
+        *PREDICTING,
+        "generate M",
+        "predict M --text 'a' --prefix t",
+        "eval M lines.txt",
+        "similar M the",
+    ],
     "vectors": [*ANY, "similar M the"],
 }
 
@@ -96,7 +103,7 @@ def other_lines():
         yield from (line.replace("M", f"'{model}'") for line in [*ANY, *PREDICTING])
     yield from ("eval classifier0 topics.csv --precision 0.9", "audit topics.csv")
     yield "compare classifier0 classifier3 topics.csv"
-    yield from ("pick many.jsonl -n 5 -o b.csv", "pick lines.txt --labelled topics.csv -o b.csv")
+    yield from ("pick many.jsonl -n 5 -o -", "pick lines.txt --labelled topics.csv -o -")
     yield "filter classifier0 lines.txt -o f.txt --label food --keep-top 10%"
     yield "filter lm0 lines.txt -o f.txt --max-perplexity 50"
     yield "report classifier0 topics.csv -o r.html"

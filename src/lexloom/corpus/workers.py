@@ -94,10 +94,9 @@ def _start_worker(file: Path, lifeline: Any) -> None:
 
     _worker["stop"] = Event()
     Thread(target=watch, daemon=True).start()
-    gc.disable()  # Numba's import makes a great many objects, and none is garbage.
+    gc.set_threshold(200_000)  # Numba's import makes a great many objects, and none is garbage.
     _worker["step"] = pickle.loads(file.read_bytes())
     gc.freeze()
-    gc.enable()
 
 
 def _run_on_worker(shard: Shard) -> CorpusCounts:

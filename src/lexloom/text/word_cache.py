@@ -69,10 +69,9 @@ def _beginnings(data: np.ndarray, block: int, splits_punctuation: bool) -> int:
 @inline
 def _key(data: np.ndarray, start: int, stop: int) -> uint64:
     size = uint64(min(stop - start - (data[uint64(stop - 1)] == GAP), _LONGEST + 1))
-    key = extend_key(uint64(0), eight_bytes(data, start) | _PADDING[size, 0])
-    return extend_key(key, as_int64(key >> uint64(32))) ^ (
-        eight_bytes(data, start + 8) | _PADDING[size, 1]
-    )
+    first = extend_key(uint64(0), eight_bytes(data, start) | _PADDING[size, 0])
+    second = eight_bytes(data, start + 8) | _PADDING[size, 1]
+    return extend_key(first, as_int64(first >> uint64(32))) ^ second
 
 
 @subroutine
