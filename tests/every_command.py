@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shlex
 from pathlib import Path
 
@@ -103,7 +104,8 @@ def other_lines():
         yield from (line.replace("M", f"'{model}'") for line in [*ANY, *PREDICTING])
     yield from ("eval classifier0 topics.csv --precision 0.9", "audit topics.csv")
     yield "compare classifier0 classifier3 topics.csv"
-    yield from ("pick many.jsonl -n 5 -o -", "pick lines.txt --labelled topics.csv -o -")
+    yield f"pick many.jsonl -n 5 -o {os.devnull}"
+    yield f"pick lines.txt --labelled topics.csv -o {os.devnull}"
     yield "filter classifier0 lines.txt -o f.txt --label food --keep-top 10%"
     yield "filter lm0 lines.txt -o f.txt --max-perplexity 50"
     yield "report classifier0 topics.csv -o r.html"

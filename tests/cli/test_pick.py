@@ -2,6 +2,8 @@
 
 import csv
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import openpyxl
@@ -153,6 +155,15 @@ def test_a_sheet_trains_beside_its_pool_under_the_pools_nested_text_column(run):
         csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
     for more in "", "--unlabelled nested.jsonl --text-column doc.text":
         assert "Read 4 rows" in run(f"train classifier batch.csv -o model {more}").stderr
+
+
+def test_a_sheet_can_follow_what_standard_output_already_holds():
+    Path("out").write_text("earlier\n")
+    with Path("out").open("a") as out:
+        command = [sys.executable, "-m", "lexloom", "pick", "pool.csv", "-n", "2", "-o", "-"]
+        subprocess.run(command, stdout=out, check=True)
+    lines = Path("out").read_text().splitlines()
+    assert (lines[0], len(lines)) == ("earlier", 3)
 
 
 def test_a_pool_that_is_empty_or_too_small_gets_a_clear_answer(run, refused):

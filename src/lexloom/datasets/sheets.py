@@ -15,11 +15,12 @@ from lexloom.datasets.records import Batch, CsvStyle, Findings, ReadOptions, Sou
 from lexloom.datasets.sources import find_sources
 from lexloom.datasets.writer import write_records
 from lexloom.errors import LexloomError
+from lexloom.storage.atomic import is_stream
 
 
 def may_have_labels(path: Path, label_column: Any) -> bool:
     """Any file may, but a sheet that is as it was written and has no suggestions to type over."""
-    if not path.is_file() or not path.stat().st_size:
+    if is_stream(path) or not path.is_file() or not path.stat().st_size:
         return False
     options, findings = ReadOptions("labelled", label_column=label_column), Findings()
     with suppress(LexloomError):
