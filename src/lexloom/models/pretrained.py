@@ -20,6 +20,7 @@ class Matched(NamedTuple):
     extra_rows: np.ndarray
     supervised: bool
     ranks: np.ndarray  # In the vectors, of the words and then the extra ones. -1 for any they lack.
+    longer: np.ndarray  # Whether each of the vectors' entries has several tokens.
 
 
 def match(
@@ -49,15 +50,19 @@ def match(
         f"({counts[found].sum() / counts.sum():.1%} of the text), and add {len(extra):,} more."
     )
     extra_words = [spelled[offsets[row]] for row in extra]
-    ranks = np.array([*rows, *extra])
-    return Matched(given, found, extra_words, vectors.matrix[extra], vectors.supervised, ranks)
+    places = np.r_[rows, np.array(extra, np.int64)], np.diff(offsets) > 1
+    return Matched(given, found, extra_words, vectors.matrix[extra], vectors.supervised, *places)
 
 
 def carry_over(matched: Matched, trained: np.ndarray) -> np.ndarray:
     """The extra words' rows, moved by the linear map that best explains how the others moved."""
     before = matched.rows[matched.found].astype(np.float64)
-    moved = trained[matched.found] - before
-    gram = before.T @ before
-    ridge = np.eye(len(gram)) * (0.01 * np.trace(gram) / len(gram) + 1e-12)
-    change = np.linalg.solve(gram + ridge, before.T @ moved).astype(np.float32)
+    change = ridge_map(before, trained[matched.found] - before)
     return matched.extra_rows + matched.extra_rows @ change
+
+
+def ridge_map(inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The linear map that best takes the inputs to the targets, under a small ridge penalty."""
+    gram = inputs.T @ inputs
+    ridge = np.eye(len(gram)) * (0.01 * np.trace(gram) / len(gram) + 1e-12)
+    return np.linalg.solve(gram + ridge, inputs.T @ targets).astype(np.float32)

@@ -43,6 +43,12 @@ def as_list(values: Any, name: str) -> list[Any]:
     return column if isinstance(column, list) else list(column)
 
 
+def as_pair(value: Any, name: str) -> tuple[Any, Any]:
+    if not isinstance(value, tuple | list) or len(value) != 2 or isinstance(value[0], str):
+        raise LexloomError(f"{name} must be a pair: (texts, labels).")
+    return value[0], value[1]
+
+
 def check_text(text: Any, name: str = "text") -> str:
     if not isinstance(text, str):
         shown = repr(text)[:40]

@@ -32,9 +32,13 @@ class NgramIndex(NamedTuple):
 
 def index_ngrams(ngrams: np.ndarray, shortest: int) -> NgramIndex:
     """Index the rows of `ngrams`, each of which is padded at its end with -1."""
+    return NgramIndex(build_slots(keys_of(ngrams)), shortest, ngrams.shape[1])
+
+
+def keys_of(ngrams: np.ndarray) -> np.ndarray:
     keys = np.empty(len(ngrams), uint64)
     ngram_keys(np.ascontiguousarray(ngrams.T, np.int32), keys)
-    return NgramIndex(build_slots(keys), shortest, ngrams.shape[1])
+    return keys
 
 
 @kernel

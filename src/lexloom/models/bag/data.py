@@ -11,7 +11,7 @@ from lexloom.models.bag.examples import Examples
 from lexloom.models.bag.outliers import without_outliers
 from lexloom.text.corpus import Corpus, CorpusSummary
 from lexloom.text.features import Features, join_bags
-from lexloom.text.inputs import as_list, map_chunks
+from lexloom.text.inputs import as_list, as_pair, map_chunks
 from lexloom.text.selection import select_features
 from lexloom.training.checks import check_size, check_words_left
 from lexloom.training.holdout import also_in
@@ -59,9 +59,7 @@ def read_validation(
     run: Run[Any], corpus: Corpus, features: Features, valid: Any
 ) -> tuple[Examples, np.ndarray]:
     """The examples of a (texts, targets) pair, and the places of those that training lacks."""
-    if not isinstance(valid, tuple | list) or len(valid) != 2 or isinstance(valid[0], str):
-        raise LexloomError("valid must be a pair: (texts, labels).")
-    if not (texts := as_list(valid[0], "texts")):
+    if not (texts := as_list(as_pair(valid, "valid")[0], "texts")):
         raise LexloomError("The validation data is empty.")
     if (seen := also_in(corpus, run.read(texts, run.options.max_tokens))).any():
         instead = " Validation falls back on the training data." if seen.all() else ""

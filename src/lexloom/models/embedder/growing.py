@@ -31,8 +31,8 @@ class Growth:
         # Commonest first, where a new word's rank is among only part of the text.
         ranks = np.where(known, matched.ranks, 2 * np.arange(len(known)))
         self.order = np.argsort(ranks, stable=True)
-        several = np.diff(corpus.tokenizer.split_all(earlier.words)[1]) > 1
-        rows = np.flatnonzero(several & (earlier.shareable is None or earlier.shareable))[:most]
+        shown = earlier.shareable is None or earlier.shareable
+        rows = np.flatnonzero(matched.longer & shown)[:most]
         names, places = [earlier.words[row] for row in rows], np.sort(ranks).searchsorted(rows)
         self.phrases = Phrases(names, rounded(unit_rows(earlier.matrix[rows])), places)
         self.words = np.array(words + matched.extra_words, object)[self.order].tolist()

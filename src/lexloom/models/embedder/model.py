@@ -97,9 +97,11 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
     def _word_vectors(self) -> WordVectors:
         features, table = self._text_vectors.features, self._text_vectors.table
         unseen = UnseenWords(self._text_vectors) if self.options_["subwords"] else None
-        names, rows, places = self._phrases
-        words = np.insert(np.array(features.vocabulary.words, object), places, names).tolist()
-        return WordVectors(words, np.insert(table, places, rows, axis=0), unseen=unseen)
+        words, (names, rows, places) = features.vocabulary.words, self._phrases
+        if names:  # Otherwise the table need not be copied.
+            words = np.insert(np.array(words, object), places, names).tolist()
+            table = np.insert(table, places, rows, axis=0)
+        return WordVectors(words, table, unseen=unseen)
 
     def _describe(self) -> dict[str, Any]:
         features = self._text_vectors.features

@@ -12,12 +12,13 @@ from numpy import float32, int32, uint64
 
 from lexloom.models.bag.fitted import rounded
 from lexloom.models.bag.tables import ragged_matrix
+from lexloom.models.pretrained import ridge_map
 from lexloom.models.text_vectors import TextVectors, unit_rows
 from lexloom.runtime.threads import run_tasks, spans
 from lexloom.text import privacy
 from lexloom.text.corpus import Corpus
 from lexloom.text.index import find_all, sequence_keys
-from lexloom.text.ngrams import Sequences, count_ngrams, index_ngrams, ngram_keys
+from lexloom.text.ngrams import Sequences, count_ngrams, index_ngrams, keys_of
 
 _LEAST_NPMI = 0.4
 _MOST_PHRASES = 200_000
@@ -25,7 +26,6 @@ _FRAGMENT = 0.7  # An n-gram with this share of its occurrences in one longer ph
 _OCCURRENCES = 200  # About this many of each phrase and word are drawn.
 _MAPPED_WORDS = 5000  # The commonest, on which the map is fitted.
 _WINDOW = 5
-_RIDGE = 0.01  # Times the mean variance of the sums of neighbours.
 _BLOCK = 2**18
 
 
@@ -70,14 +70,12 @@ class Collocations:
         """`rows` has the row in `vectors` of each of the corpus's words."""
         sums = unit_rows(self._neighbours @ vectors.weighted[rows])
         of_phrases, of_words = np.split(sums - sums.mean(axis=0), [len(self._ngrams)])
-        gram = (of_words.T @ of_words).astype(float)
-        gram += np.eye(len(gram)) * (_RIDGE * gram.diagonal().mean() + 1e-9)
         targets = vectors.table[rows[: len(of_words)]]
-        transform = np.linalg.solve(gram, of_words.T @ (targets - (mean := targets.mean(axis=0))))
+        transform = ridge_map(of_words, targets - (mean := targets.mean(axis=0)))
         words, name = self._corpus.words, vectors.features.tokenizer.phrase
         names = [name([words[word] for word in row if word >= 0]) for row in self._ngrams.tolist()]
         places = (-self._corpus.counts[: self._words]).searchsorted(-self._counts, "right")
-        table = unit_rows(of_phrases @ transform.astype(float32) + mean)
+        table = unit_rows(of_phrases @ transform + mean)
         return Phrases(names, rounded(table), places)
 
 
@@ -94,9 +92,7 @@ def _set_phrases(
     slots, lengths = index_ngrams(ngrams, 2).slots, (ngrams >= 0).sum(axis=1)
 
     def find(parts: np.ndarray) -> np.ndarray:
-        keys, found = np.empty(len(parts), uint64), np.empty(len(parts), int32)
-        ngram_keys(np.ascontiguousarray(parts.T), keys)
-        find_all(slots, keys, found)
+        find_all(slots, keys_of(parts), found := np.empty(len(parts), int32))
         return found
 
     kept, inside = np.ones(len(ngrams), bool), []

@@ -20,7 +20,7 @@ from lexloom.models.text_vectors import unit_rows
 from lexloom.options import whole_number
 from lexloom.runtime.blas import single_threaded_blas
 from lexloom.text.corpus import Corpus
-from lexloom.text.inputs import as_list, check_text
+from lexloom.text.inputs import as_list, as_pair, check_text
 from lexloom.training.near_copies import TIGHT, Originals, Texts
 from lexloom.training.run import Run
 
@@ -70,8 +70,8 @@ def pick(
         tf_idf, vectors = tf_idf_rows(corpus.ids, corpus.offsets), _vectors(run, corpus, pool)
         points = vectors[among]
         if trained:  # Texts are alike, too, if the model wavers between the same labels for them.
-            doubts = unit_rows(np.sqrt(model.predict_proba([pool[at] for at in among])))
-            points = unit_rows(np.hstack([points, doubts]))
+            roots = unit_rows(np.sqrt(model.predict_proba([pool[at] for at in among])))
+            points = unit_rows(np.hstack([points, roots]))
         parts = points, tf_idf[among], copies[among].astype(float32)
         chosen = among[representatives(*parts, n, seed, run.threads)]
         groups = nearest(vectors, vectors[chosen], run.threads)
@@ -84,11 +84,9 @@ def pick(
 
 
 def _checked(labelled: Any) -> tuple[list[str], Any]:
-    pair: Any = ([], []) if labelled is None else labelled
-    if not isinstance(pair, tuple | list) or len(pair) != 2 or isinstance(pair[0], str):
-        raise LexloomError("labelled must be a pair: (texts, labels).")
-    given = enumerate(as_list(pair[0], "labelled[0]"))
-    return [check_text(text, f"labelled[0][{at}]") for at, text in given], pair[1]
+    texts, labels = ([], []) if labelled is None else as_pair(labelled, "labelled")
+    given = enumerate(as_list(texts, "labelled[0]"))
+    return [check_text(text, f"labelled[0][{at}]") for at, text in given], labels
 
 
 def _distinct(corpus: Corpus, pool: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
