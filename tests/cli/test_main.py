@@ -6,11 +6,9 @@ import sys
 from pathlib import Path
 
 import click
-import numba
 import pytest
 
 import lexloom
-from lexloom.cli.compiling import announce_compiling
 from lexloom.cli.main import COMMANDS, main
 from lexloom.cli.terminal import printable, to_json
 
@@ -122,14 +120,11 @@ def test_json_has_no_nan_or_infinity():
     assert to_json({True: [float("nan"), (float("inf"), 1.5)]}) == '{"True": [null, [null, 1.5]]}'
 
 
-def test_compiling_is_announced_once_and_only_when_it_happens(models, run, capsys):
-    run("predict topics --text rain")
-    assert run("predict topics --text rain").stderr == ""
-    with click.Context(main):
-        announce_compiling()
-        numba.njit(lambda: 1)()
-        numba.njit(lambda: 2)()
-    assert capsys.readouterr().err.count("Compiling") == 1
+def test_compiling_is_announced_once_and_only_when_it_happens(models, start, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", "kernels")
+    notes = [start("predict topics --text rain").communicate()[1] for _ in range(2)]
+    assert notes[0].count("Compiling") == 1
+    assert notes[1] == ""
 
 
 def test_closed_standard_streams_are_no_failure(models, start):

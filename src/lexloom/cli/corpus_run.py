@@ -7,7 +7,6 @@ import click
 
 import lexloom
 from lexloom.cli import parameters
-from lexloom.cli.compiling import announce_compiling
 from lexloom.cli.terminal import note
 from lexloom.storage.atomic import STANDARD_OUTPUT
 
@@ -39,7 +38,6 @@ def run_over_corpus(
     **options: Any,
 ) -> None:
     """Call the library's function of that name, and report its counts."""
-    announce_compiling()
     typing = (not inputs or "-" in inputs) and sys.stdin.isatty()
     # A bar would be drawn over the records.
     progress = not typing and not (output == STANDARD_OUTPUT and sys.stdout.isatty())

@@ -16,6 +16,7 @@ from typing import Any
 import click
 
 from lexloom.cli.terminal import note, printable
+from lexloom.collector import collect_rarely
 from lexloom.errors import LexloomError
 from lexloom.signals import STOP_SIGNALS, handled
 
@@ -27,18 +28,15 @@ COMMANDS = (
 )
 # What a shell reports for any program whose reader has gone.
 _CLOSED_PIPE = 128 + getattr(signal, "SIGPIPE", 13)
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 class _Lexloom(click.Group):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        # Numba's import leaves so many objects that searching them for cycles, on the way in and
-        # again at exit, would take a quarter of a short command's time.
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        collect_rarely()
         try:
             return super().__call__(*args, **kwargs)
         finally:
-            gc.freeze()
+            gc.freeze()  # Python would search every object once more as it exits.
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

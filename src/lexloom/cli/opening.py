@@ -4,32 +4,24 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import lexloom
-from lexloom.cli.compiling import announce_compiling
 from lexloom.cli.terminal import note
 from lexloom.models.protocols import Labeller, Model, Regressor
 
 if TYPE_CHECKING:
-    from lexloom import WordVectors
     from lexloom.datasets.dataset import DatasetStream
 
 
 def open_model(path: str, threads: int | None = None) -> Any:
-    announce_compiling()
     model = lexloom.load(path).set_params(threads=threads)
     if isinstance(model, Labeller) and model.floor_ > 1:
         note(f"{path} could not promise its --precision, so it gives no label without a threshold.")
     return model
 
 
-def open_vectors(path: str, limit: int | None = None) -> "WordVectors":
-    announce_compiling()
-    return lexloom.WordVectors.load(path, limit=limit)
-
-
 def open_model_or_vectors(path: str, threads: int | None = None) -> Any:
     from lexloom.storage.loading import is_model_file
 
-    return open_model(path, threads) if is_model_file(path) else open_vectors(path)
+    return open_model(path, threads) if is_model_file(path) else lexloom.WordVectors.load(path)
 
 
 def open_test_data(model: Model, paths: Sequence[str], reading: dict[str, Any]) -> "DatasetStream":

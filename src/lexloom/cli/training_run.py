@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from lexloom.cli.compiling import announce_compiling
 from lexloom.cli.training_data import Files, fit_files
 from lexloom.datasets.formats.names import TABLE_FORMATS, format_of
 from lexloom.datasets.sources import as_paths
@@ -29,7 +28,6 @@ def fit_and_save(model: Any, files: Files, reading: dict[str, Any], **run: Any) 
     for path in destination.saved():  # The run may replace or delete any of them.
         check_output(path, inputs)
     earlier = _last_checkpoint(destination)
-    announce_compiling()
     try:
         fit_files(model, files, reading, progress=True, **run)
     except KeyboardInterrupt:

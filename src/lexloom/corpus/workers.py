@@ -14,6 +14,7 @@ from pathlib import Path
 from threading import Event, Lock, Thread
 from typing import Any
 
+from lexloom.collector import collect_rarely
 from lexloom.corpus.counts import CorpusCounts
 from lexloom.corpus.shards import Shard, Step, run_shard
 from lexloom.corpus.threads import thread_pool
@@ -94,7 +95,7 @@ def _start_worker(file: Path, lifeline: Any) -> None:
 
     _worker["stop"] = Event()
     Thread(target=watch, daemon=True).start()
-    gc.set_threshold(200_000)  # Numba's import makes a great many objects, and none is garbage.
+    collect_rarely()
     _worker["step"] = pickle.loads(file.read_bytes())
     gc.freeze()
 

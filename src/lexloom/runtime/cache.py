@@ -1,6 +1,7 @@
 """The files that hold compiled kernels. Each begins with a CRC-32 of the rest."""
 
 import functools
+import logging
 import os
 import tempfile
 import zlib
@@ -9,6 +10,7 @@ from importlib import metadata
 from pathlib import Path
 
 RELEASE = next((found.version for found in metadata.distributions(name="lexloom")), "unknown")
+UNWRITABLE = "The cache is read-only or full: set NUMBA_CACHE_DIR to a folder that can be written."
 # A kernel's name and its key. Other programs may keep files in the same folder.
 _ENTRIES = f"*-{'[0-9a-f]' * 20}.*"
 _LARGEST_KERNEL = 2**20  # Bytes.
@@ -39,6 +41,13 @@ def writable_folder() -> Path | None:
                 file.write(bytes(_LARGEST_KERNEL))
             return folder
     return None
+
+
+@functools.cache
+def announce_miss() -> None:
+    """Say once why this run is slow, and whether the next one will be."""
+    when = "but only the first time." if writable_folder() else f"each time. {UNWRITABLE}"
+    logging.getLogger("lexloom").info(f"Compiling for this machine. This takes a while, {when}")
 
 
 @functools.cache

@@ -8,7 +8,7 @@ from typing import Any
 
 import numba
 from llvmlite import ir
-from numba import extending, types
+from numba import extending, float32, int32, int64, types, uint64, void
 from numba.core import caching, cgutils, compiler, serialize
 from numba.core.compiler_lock import global_compiler_lock
 from numba.np.arrayobj import populate_array
@@ -17,6 +17,7 @@ from lexloom.runtime import cache, precompile
 from lexloom.runtime.threads import hold_during_fork
 
 BLOCK = 32
+Array = types.Array
 
 # Without Numba's runtime a kernel cannot allocate, and so pays for no reference counts, which
 # threads that share an array would contend for. Wrappers that nothing calls take time to compile.
@@ -38,6 +39,7 @@ class DiskCache(caching.NullCache):
         targets = cache.targets(*context.codegen().magic_tuple())
         names = [self._name(signature, target) for target in targets]
         if not (entry := next(filter(None, map(cache.read, names)), None)):
+            cache.announce_miss()
             precompile.wait_for(self._function, signature)
             if not (entry := cache.read(names[-1])):
                 return None
@@ -58,10 +60,32 @@ def entry_point(kernel: Any, *arguments: Any) -> Callable[..., Any]:
 intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 
 
-def item_pointer(context: Any, builder: Any, signature: Any, arguments: Any, at: int = 0) -> Any:
-    """The address of an item, from the array that is argument `at` and the index after it."""
-    array = context.make_array(signature.args[at])(context, builder, arguments[at])
-    return builder.gep(array.data, [arguments[at + 1]])
+def data_pointer(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    return context.make_array(kind)(context, builder, array).data
+
+
+def instruction(result: Any, *parameters: Any) -> Callable[[Any], Callable[..., Any]]:
+    """An intrinsic of these types, from a function of LLVM's builder and the arguments' values.
+
+    `Array` stands for any array, and its value is the pointer to its data.
+    """
+
+    def declare(emit: Callable[..., Any]) -> Callable[..., Any]:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            arguments = [
+                data_pointer(context, builder, kind, value) if isinstance(kind, Array) else value
+                for kind, value in zip(signature.args, values, strict=True)
+            ]
+            return emit(builder, *arguments)
+
+        @functools.wraps(emit)
+        def typed(typing: Any, *given: Any) -> Any:
+            pairs = zip(parameters, given, strict=True)
+            return result(*(found if kind is Array else kind for kind, found in pairs)), generate
+
+        return intrinsic(typed)
+
+    return declare
 
 
 def call(builder: Any, name: str, result: Any, arguments: Sequence[Any], **flags: Any) -> Any:
@@ -78,55 +102,42 @@ def sgemm(typing: Any, arguments: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         pointers = []
         for kind, value in zip(arguments, cgutils.unpack_tuple(builder, values[0]), strict=True):
-            if isinstance(kind, types.Array):
-                pointer = context.make_array(kind)(context, builder, value).data
+            if isinstance(kind, Array):
+                pointer = data_pointer(context, builder, kind, value)
             else:
-                narrow = types.float32 if isinstance(kind, types.Float) else types.int32
+                narrow = float32 if isinstance(kind, types.Float) else int32
                 value = context.cast(builder, value, kind, narrow)
                 pointer = cgutils.alloca_once_value(builder, value)
             pointers.append(builder.bitcast(pointer, cgutils.voidptr_t))
         call(builder, "lexloom_sgemm", ir.VoidType(), pointers)
 
-    return types.void(arguments), generate
+    return void(arguments), generate
 
 
-@intrinsic
-def prefetch(typing: Any, array: Any, index: Any) -> Any:
+@instruction(void, Array, int64)
+def prefetch(builder: Any, array: Any, index: Any) -> None:
     """Start fetching item `index` of the flattened array. An index out of range is harmless."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = item_pointer(context, builder, signature, arguments)
-        for_reading_into_all_caches = [cgutils.int32_t(flag) for flag in (0, 3, 1)]
-        pointer = builder.bitcast(pointer, cgutils.voidptr_t)
-        call(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, *for_reading_into_all_caches])
-
-    return types.void(array, types.int64), generate
+    pointer = builder.bitcast(builder.gep(array, [index]), cgutils.voidptr_t)
+    for_reading_into_all_caches = [cgutils.int32_t(flag) for flag in (0, 3, 1)]
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, *for_reading_into_all_caches])
 
 
-@intrinsic
-def copy_block(typing: Any, source: Any, start: Any, target: Any, place: Any) -> Any:
+@instruction(void, Array, int64, Array, int64)
+def copy_block(builder: Any, source: Any, start: Any, target: Any, place: Any) -> None:
     """Copy BLOCK items of 4 bytes. Where both arrays have room, it beats a loop of any length."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        here, there = (item_pointer(context, builder, signature, arguments, at) for at in (0, 2))
-        cgutils.raw_memcpy(builder, there, here, cgutils.intp_t(BLOCK), 4)
-
-    return types.void(source, types.int64, target, types.int64), generate
+    here, there = builder.gep(source, [start]), builder.gep(target, [place])
+    cgutils.raw_memcpy(builder, there, here, cgutils.intp_t(BLOCK), 4)
 
 
-def _load_bytes(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
-    pointer = item_pointer(context, builder, signature, arguments)
-    return builder.load(builder.bitcast(pointer, kind.as_pointer()), align=1)
+def pointer_to(builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    """To a value of that kind, which begins at item `index`."""
+    return builder.bitcast(builder.gep(array, [index]), kind.as_pointer())
 
 
-@intrinsic
-def eight_bytes(typing: Any, data: Any, start: Any) -> Any:
+@instruction(uint64, Array, int64)
+def eight_bytes(builder: Any, data: Any, start: Any) -> Any:
     """As one little-endian number."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _load_bytes(context, builder, signature, arguments, ir.IntType(64))
-
-    return types.uint64(data, types.int64), generate
+    return builder.load(pointer_to(builder, ir.IntType(64), data, start), align=1)
 
 
 def bytes_among(characters: str) -> Callable[..., int]:
@@ -134,48 +145,39 @@ def bytes_among(characters: str) -> Callable[..., int]:
     codes, kind = set(characters.encode()), ir.VectorType(cgutils.int8_t, 64)
     lows, highs = (sorted(code for code in codes if code + by not in codes) for by in (-1, 1))
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        block, bits = _load_bytes(context, builder, signature, arguments, kind), ir.IntType(64)
+    @instruction(int64, Array, int64)
+    def test(builder: Any, data: Any, start: Any) -> Any:
+        block = builder.load(pointer_to(builder, kind, data, start), align=1)
         inside = [
             builder.icmp_unsigned("<=", builder.sub(block, kind(low)), kind(high - low))
             for low, high in zip(lows, highs, strict=True)
         ]
-        return builder.bitcast(functools.reduce(builder.or_, inside), bits)
+        return builder.bitcast(functools.reduce(builder.or_, inside), ir.IntType(64))
 
-    return intrinsic(lambda typing, data, start: (types.int64(data, types.int64), generate))
-
-
-def _atomic(operation: str) -> Callable[..., Any]:
-    @intrinsic
-    def change(typing: Any, array: Any, index: Any, value: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            pointer = item_pointer(context, builder, signature, arguments)
-            return builder.atomic_rmw(operation, pointer, arguments[2], "seq_cst")
-
-        return types.int64(array, types.int64, types.int64), generate
-
-    return change
+    return test
 
 
-# Sequentially consistent read-modify-write operations. Each returns the old value.
-atomic_add, atomic_max = _atomic("add"), _atomic("max")
+@instruction(int64, Array, int64, int64)
+def atomic_add(builder: Any, array: Any, index: Any, value: Any) -> Any:
+    """Returns the old value, as `atomic_max` does."""
+    return builder.atomic_rmw("add", builder.gep(array, [index]), value, "seq_cst")
 
 
-@intrinsic
-def atomic_load(typing: Any, array: Any, index: Any) -> Any:
+@instruction(int64, Array, int64, int64)
+def atomic_max(builder: Any, array: Any, index: Any, value: Any) -> Any:
+    return builder.atomic_rmw("max", builder.gep(array, [index]), value, "seq_cst")
+
+
+@instruction(int64, Array, int64)
+def atomic_load(builder: Any, array: Any, index: Any) -> Any:
     """Read an item that another thread may be changing."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = item_pointer(context, builder, signature, arguments)
-        return builder.load_atomic(pointer, "acquire", 8)
-
-    return types.int64(array, types.int64), generate
+    return builder.load_atomic(builder.gep(array, [index]), "acquire", 8)
 
 
 @intrinsic
 def as_matrix(typing: Any, array: Any, rows: Any, columns: Any) -> Any:
     """The start of a contiguous array, seen as a matrix. `reshape` would need Numba's runtime."""
-    matrix = types.Array(array.dtype, 2, "C")
+    matrix = Array(array.dtype, 2, "C")
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         source = context.make_array(array)(context, builder, arguments[0])
@@ -184,7 +186,7 @@ def as_matrix(typing: Any, array: Any, rows: Any, columns: Any) -> Any:
         populate_array(view, source.data, arguments[1:], strides, source.itemsize, None)
         return view._getvalue()
 
-    return matrix(array, types.int64, types.int64), generate
+    return matrix(array, int64, int64), generate
 
 
 @intrinsic
@@ -192,13 +194,13 @@ def index_each(typing: Any, arrays: Any, index: Any) -> Any:
     """A named tuple of arrays, or of such tuples, with `[index]` taken of every array."""
 
     def typed(kind: Any) -> Any:
-        if isinstance(kind, types.Array):
+        if isinstance(kind, Array):
             return typing.resolve_function_type(operator.getitem, (kind, index), {}).return_type
         return types.BaseTuple.from_types([*map(typed, kind)], kind.instance_class)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def take(kind: Any, value: Any) -> Any:
-            if isinstance(kind, types.Array):
+            if isinstance(kind, Array):
                 getitem = context.get_function(operator.getitem, typed(kind)(kind, index))
                 return getitem(builder, [value, arguments[1]])
             items = map(take, kind, cgutils.unpack_tuple(builder, value))
@@ -209,42 +211,25 @@ def index_each(typing: Any, arrays: Any, index: Any) -> Any:
     return typed(arrays)(arrays, index), generate
 
 
-@intrinsic
-def float_from_bits(typing: Any, bits: Any) -> Any:
-    """Read 32 bits as a float32."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], ir.FloatType())
-
-    return types.float32(types.int32), generate
+@instruction(float32, int32)
+def float_from_bits(builder: Any, bits: Any) -> Any:
+    return builder.bitcast(bits, ir.FloatType())
 
 
-@intrinsic
-def trailing_zeros(typing: Any, bits: Any) -> Any:
+@instruction(int64, int64)
+def trailing_zeros(builder: Any, bits: Any) -> Any:
     """The place of the lowest bit that is set."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.true_bit)
-
-    return types.int64(types.int64), generate
+    return builder.cttz(bits, cgutils.true_bit)
 
 
-@intrinsic
-def larger(typing: Any, first: Any, second: Any) -> Any:
-    """The maximum of two float32 values, in a form that lets a loop over it vectorise."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return call(builder, "llvm.maxnum.f32", ir.FloatType(), arguments, fastmath=("nnan", "nsz"))
-
-    return types.float32(types.float32, types.float32), generate
+@instruction(float32, float32, float32)
+def larger(builder: Any, first: Any, second: Any) -> Any:
+    """The maximum, in a form that lets a loop over it vectorise."""
+    return call(builder, "llvm.maxnum.f32", first.type, [first, second], fastmath=("nnan", "nsz"))
 
 
-@intrinsic
-def use_widest_vectors(typing: Any) -> Any:
+@instruction(void)
+def use_widest_vectors(builder: Any) -> None:
     """Let the calling kernel's loops use 512-bit vectors, which LLVM avoids by default."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        # llvmlite's own `add` knows only the attributes that have no value.
-        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
-
-    return types.void(), generate
+    # llvmlite's own `add` knows only the attributes that have no value.
+    set.add(builder.function.attributes, '"prefer-vector-width"="512"')

@@ -7,10 +7,10 @@ their time would go on the scalar remainder loop. A strip is a tuple of adjacent
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import float32, int64, types, void
 from numba.extending import models, register_model
 
-from lexloom.runtime.intrinsics import call, intrinsic, item_pointer
+from lexloom.runtime.intrinsics import Array, call, data_pointer, instruction, intrinsic, pointer_to
 from lexloom.runtime.kernel import inline
 
 LANES = 16
@@ -45,128 +45,92 @@ def _mask(builder: Any, count: Any) -> Any:
     return builder.icmp_signed("<", numbers, _broadcast(builder, builder.trunc(count, _INT)))
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
-    """The address, and whether all lanes are wanted: some processors are slow with masks."""
-    pointer = item_pointer(context, builder, signature, values)
-    is_full = builder.icmp_signed(">=", values[2], values[2].type(LANES))
-    return builder.bitcast(pointer, _VECTOR.as_pointer()), is_full
-
-
-@intrinsic
-def repeat(typing: Any, value: Any) -> Any:
-    return _lanes(types.float32), lambda context, builder, _, values: _broadcast(builder, values[0])
+def _is_full(builder: Any, count: Any) -> Any:
+    """Some processors are slow with masks, so a whole vector goes without one."""
+    return builder.icmp_signed(">=", count, count.type(LANES))
 
 
 def _multiply_add(builder: Any, first: Any, second: Any, total: Any) -> Any:
     return builder.fadd(builder.fmul(first, second, flags=["contract"]), total, flags=["contract"])
 
 
-@intrinsic
-def multiply_add(typing: Any, first: Any, second: Any, total: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _multiply_add(builder, *values)
-
-    return _lanes(_lanes, _lanes, _lanes), generate
+def _maximum(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
 
 
-@intrinsic
-def add(typing: Any, first: Any, second: Any) -> Any:
-    return _lanes(_lanes, _lanes), lambda context, builder, _, values: builder.fadd(*values)
+repeat = instruction(_lanes, float32)(_broadcast)
+multiply_add = instruction(_lanes, _lanes, _lanes, _lanes)(_multiply_add)
+maximum = instruction(_lanes, _lanes, _lanes)(_maximum)
 
 
-@intrinsic
-def maximum(typing: Any, first: Any, second: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *values), *values)
-
-    return _lanes(_lanes, _lanes), generate
+@instruction(_lanes, _lanes, _lanes)
+def add(builder: Any, first: Any, second: Any) -> Any:
+    return builder.fadd(first, second)
 
 
-@intrinsic
-def largest_lane(typing: Any, lanes: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        name = "llvm.vector.reduce.fmax.v16f32"
-        return call(builder, name, ir.FloatType(), values, fastmath=("nnan", "nsz"))
-
-    return types.float32(_lanes), generate
+@instruction(float32, _lanes)
+def largest_lane(builder: Any, lanes: Any) -> Any:
+    name = "llvm.vector.reduce.fmax.v16f32"
+    return call(builder, name, ir.FloatType(), [lanes], fastmath=("nnan", "nsz"))
 
 
-@intrinsic
-def sum_of_lanes(typing: Any, lanes: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        name, arguments = "llvm.vector.reduce.fadd.v16f32", [ir.FloatType()(0), *values]
-        return call(builder, name, ir.FloatType(), arguments, fastmath=("reassoc", "nsz"))
-
-    return types.float32(_lanes), generate
+@instruction(float32, _lanes)
+def sum_of_lanes(builder: Any, lanes: Any) -> Any:
+    name, arguments = "llvm.vector.reduce.fadd.v16f32", [ir.FloatType()(0), lanes]
+    return call(builder, name, ir.FloatType(), arguments, fastmath=("reassoc", "nsz"))
 
 
-@intrinsic
-def positive_lanes(typing: Any, lanes: Any) -> Any:
+@instruction(int64, _lanes)
+def positive_lanes(builder: Any, lanes: Any) -> Any:
     """A bit for each lane that is above zero."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        above = builder.fcmp_ordered(">", values[0], _VECTOR(None))
-        return builder.zext(builder.bitcast(above, ir.IntType(LANES)), ir.IntType(64))
-
-    return types.int64(_lanes), generate
+    above = builder.fcmp_ordered(">", lanes, _VECTOR(None))
+    return builder.zext(builder.bitcast(above, ir.IntType(LANES)), ir.IntType(64))
 
 
-@intrinsic
-def exp2(typing: Any, powers: Any) -> Any:
+@instruction(_lanes, _lanes)
+def exp2(builder: Any, powers: Any) -> Any:
     """2**x, for x up to 120. It adds x's nearest integer to the exponent of a polynomial."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        integers, lowest = ir.VectorType(_INT, LANES), _VECTOR(-100.0)  # Far lower is denormal.
-        power = builder.select(builder.fcmp_ordered(">", values[0], lowest), values[0], lowest)
-        whole = call(builder, "llvm.rint.v16f32", _VECTOR, [power])
-        rest, series = builder.fsub(power, whole), _VECTOR(_SERIES[0])
-        for coefficient in _SERIES[1:]:
-            series = _multiply_add(builder, series, rest, _VECTOR(coefficient))
-        exponent = builder.shl(builder.fptosi(whole, integers), integers(23))
-        return builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), _VECTOR)
-
-    return _lanes(_lanes), generate
+    integers = ir.VectorType(_INT, LANES)
+    powers = _maximum(builder, powers, _VECTOR(-100.0))  # Far lower is denormal.
+    whole = call(builder, "llvm.rint.v16f32", _VECTOR, [powers])
+    rest, series = builder.fsub(powers, whole), _VECTOR(_SERIES[0])
+    for coefficient in _SERIES[1:]:
+        series = _multiply_add(builder, series, rest, _VECTOR(coefficient))
+    exponent = builder.shl(builder.fptosi(whole, integers), integers(23))
+    return builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), _VECTOR)
 
 
-@intrinsic
-def load(typing: Any, array: Any, index: Any, count: Any) -> Any:
+@instruction(_lanes, Array, int64, int64)
+def load(builder: Any, array: Any, index: Any, count: Any) -> Any:
     """Up to `count` numbers from `index` of the flattened array, then zeros."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer, is_full = _address(context, builder, signature, values)
-        with builder.if_else(is_full) as (full, part):
-            with full:
-                loaded = builder.load(pointer, align=4), builder.block
-            with part:
-                arguments = [pointer, _INT(4), _mask(builder, values[2]), _VECTOR(None)]
-                masked = call(builder, "llvm.masked.load.v16f32.p0", _VECTOR, arguments)
-        lanes = builder.phi(_VECTOR)
-        lanes.add_incoming(*loaded)
-        lanes.add_incoming(masked, masked.parent)
-        return lanes
-
-    return _lanes(array, types.int64, types.int64), generate
+    pointer = pointer_to(builder, _VECTOR, array, index)
+    with builder.if_else(_is_full(builder, count)) as (full, part):
+        with full:
+            loaded = builder.load(pointer, align=4), builder.block
+        with part:
+            arguments = [pointer, _INT(4), _mask(builder, count), _VECTOR(None)]
+            masked = call(builder, "llvm.masked.load.v16f32.p0", _VECTOR, arguments)
+    lanes = builder.phi(_VECTOR)
+    lanes.add_incoming(*loaded)
+    lanes.add_incoming(masked, masked.parent)
+    return lanes
 
 
-@intrinsic
-def store(typing: Any, array: Any, index: Any, count: Any, lanes: Any) -> Any:
+@instruction(void, Array, int64, int64, _lanes)
+def store(builder: Any, array: Any, index: Any, count: Any, lanes: Any) -> None:
     """Write up to `count` of the numbers at `index` of the flattened array."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer, is_full = _address(context, builder, signature, values)
-        with builder.if_else(is_full) as (full, part):
-            with full:
-                builder.store(values[3], pointer, align=4)
-            with part:
-                arguments = [values[3], pointer, _INT(4), _mask(builder, values[2])]
-                call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), arguments)
-
-    return types.void(array, types.int64, types.int64, _lanes), generate
+    pointer = pointer_to(builder, _VECTOR, array, index)
+    with builder.if_else(_is_full(builder, count)) as (full, part):
+        with full:
+            builder.store(lanes, pointer, align=4)
+        with part:
+            arguments = [lanes, pointer, _INT(4), _mask(builder, count)]
+            call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), arguments)
 
 
 def _load_strip(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
-    first = builder.bitcast(item_pointer(context, builder, signature, values), _VECTOR.as_pointer())
-    parts = range(len(signature.return_type))
+    array = data_pointer(context, builder, signature.args[0], values[0])
+    first, parts = pointer_to(builder, _VECTOR, array, values[1]), range(len(signature.return_type))
     return [builder.load(builder.gep(first, [_INT(part)]), align=4) for part in parts]
 
 
@@ -180,7 +144,7 @@ def load_strip(typing: Any, array: Any, index: Any, width: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return context.make_tuple(builder, strip, _load_strip(context, builder, signature, values))
 
-    return strip(array, types.int64, width), generate
+    return strip(array, int64, width), generate
 
 
 @intrinsic
@@ -195,7 +159,7 @@ def add_to_strip(typing: Any, array: Any, index: Any, scale: Any, strip: Any) ->
         ]
         return context.make_tuple(builder, strip, sums)
 
-    return strip(array, types.int64, types.float32, strip), generate
+    return strip(array, int64, float32, strip), generate
 
 
 @inline

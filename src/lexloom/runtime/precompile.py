@@ -6,7 +6,6 @@ module is also the workers' program.
 """
 
 import atexit
-import gc
 import json
 import multiprocessing
 import os
@@ -22,6 +21,7 @@ from typing import Any
 
 from numba import types
 
+from lexloom.collector import collect_rarely
 from lexloom.runtime import cache
 from lexloom.runtime.threads import available_cores
 
@@ -113,7 +113,7 @@ def _feed_worker(jobs: Iterator[Job]) -> None:
 
 
 if __name__ == "__main__":
-    gc.set_threshold(200_000)  # Numba makes a great many objects, and few are garbage.
+    collect_rarely()
     for line in sys.stdin:
         compile_call(json.loads(line))
         print(flush=True)

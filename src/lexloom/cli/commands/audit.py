@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from lexloom.cli.compiling import announce_compiling
 from lexloom.cli.parameters import (
     COUNT,
     PATH,
@@ -52,7 +51,6 @@ def command(
         check_output(output, [source.path or "-" for source in stream.sources])
     records = list(stream.records())
     note(stream.summary())
-    announce_compiling()
     suspects = audit([one.text for one in records], [one.label for one in records], threads=threads)
     note(
         f"A model of the other rows disagrees with {counted(len(suspects), 'row(s)')}. Further "

@@ -8,7 +8,6 @@ from py_compile import PycInvalidationMode
 import click
 
 import lexloom
-from lexloom.cli.compiling import NO_CACHE
 from lexloom.cli.parameters import threads_option
 from lexloom.cli.terminal import note
 from lexloom.errors import LexloomError
@@ -37,8 +36,8 @@ def command(threads: int | None) -> None:
 
 def _cache_folder() -> str:
     """A kernel that cannot be saved fails silently, so room is checked at each stage."""
-    from lexloom.runtime.cache import writable_folder
+    from lexloom.runtime.cache import UNWRITABLE, writable_folder
 
     if folder := writable_folder():
         return str(folder)
-    raise LexloomError(NO_CACHE)
+    raise LexloomError(UNWRITABLE)

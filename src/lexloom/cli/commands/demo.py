@@ -9,7 +9,6 @@ import click
 
 import lexloom
 from lexloom import viz
-from lexloom.cli.compiling import announce_compiling
 from lexloom.cli.demo_data import PHRASES, manual_sentences
 from lexloom.cli.parameters import output_option, threads_option
 from lexloom.cli.terminal import note, show, show_table
@@ -54,7 +53,6 @@ def command(output: str, threads: int | None) -> None:
     make_folder(folder)
     for name in _FILES:
         check_output(folder / name)
-    announce_compiling()
     exporting = _start_compiling(threads)
     training, held_out = manual_sentences()
     note(f"Learning word vectors from {len(training):,} sentences of Python's manual.")

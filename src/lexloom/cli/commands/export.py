@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from lexloom.cli.opening import open_model, open_vectors
+import lexloom
+from lexloom.cli.opening import open_model
 from lexloom.cli.parameters import limit_option, output_option, vectors_argument
 from lexloom.cli.terminal import note
 from lexloom.errors import LexloomError
@@ -46,7 +47,7 @@ def command(source: str, output: str, format: str | None, limit: int | None) -> 
         note(f"Wrote {output}: {Path(output).stat().st_size:,} bytes, with the whole model.")
         return
     format = format or format_for(output)
-    vectors = open_vectors(source, limit)
+    vectors = lexloom.WordVectors.load(source, limit=limit)
     vectors.save(output, format)
     note(
         f"Wrote {output} as {format}: {len(vectors):,} words, with vectors of width {vectors.dim}."

@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from lexloom.cli import parameters
-from lexloom.cli.compiling import announce_compiling
 from lexloom.cli.parameters import COUNT, PATH, SEED
 from lexloom.cli.terminal import note
 from lexloom.errors import LexloomError
@@ -61,7 +60,6 @@ def command(
     batches = list(read_batches(stream.sources, stream.options, stream.findings))
     texts = [text for batch in batches for text in batch.texts]
     note(describe(stream.sources, len(texts), stream.label_counts, stream.findings))
-    announce_compiling()
     if not (picks := pick(texts, count, **settings)):
         raise LexloomError("Nothing is left to pick, so no sheet is written.")
     indices, sizes, keywords, suggested = zip(*picks, strict=True)

@@ -2,7 +2,7 @@
 
 import click
 
-from lexloom.cli.opening import open_vectors
+import lexloom
 from lexloom.cli.parameters import COUNT, json_option, limit_option, vectors_argument
 from lexloom.cli.terminal import show_json, show_table
 
@@ -20,7 +20,7 @@ def command(source: str, words: tuple[str, ...], k: int, limit: int | None, as_j
     """
     if len(words) not in (1, 3):
         raise click.UsageError("Give one word, or three for an analogy, such as: he his they")
-    vectors = open_vectors(source, limit)
+    vectors = lexloom.WordVectors.load(source, limit=limit)
     if len(words) == 1:
         nearest = vectors.most_similar(words[0], k)
     else:
