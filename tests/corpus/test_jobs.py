@@ -165,10 +165,16 @@ def test_a_filter_keeps_parquet_types(topic_model, tmp_path):
     assert pyarrow.parquet.read_table(tmp_path / "out.parquet") == table.slice(1)
 
 
-@pytest.mark.parametrize("name", ["out.avro", "out.safetensors"])
+@pytest.mark.parametrize("name", ["out.avro", "out.safetensors", "out.html", "out.xml.gz"])
 def test_a_name_that_promises_another_format_is_refused(topic_model, tmp_path, name):
     with pytest.raises(LexloomError, match="as that kind of file"):
         score_corpus(topic_model, corpus(tmp_path, ["rain"]), tmp_path / name)
+
+
+def test_lines_of_markup_are_filtered_into_a_file_of_their_own_kind(topic_model, tmp_path):
+    (tmp_path / "in.xml").write_text("<p>rain</p>\n<p>bread</p>\n")
+    filter_corpus(topic_model, tmp_path / "in.xml", tmp_path / "out.xml", label="food")
+    assert (tmp_path / "out.xml").read_text() == "<p>bread</p>\n"
 
 
 def test_files_joined_into_one_do_not_run_together(topic_model, tmp_path):

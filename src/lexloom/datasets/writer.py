@@ -13,7 +13,14 @@ from lexloom.datasets.columns import listing
 from lexloom.datasets.compression import compressing
 from lexloom.datasets.formats.delimited import write_delimited
 from lexloom.datasets.formats.json_lines import json_lines, with_json_columns, with_room_in
-from lexloom.datasets.formats.names import DELIMITED, TABLE_FORMATS, compression_of, format_of
+from lexloom.datasets.formats.names import (
+    DELIMITED,
+    MARKUP,
+    TABLE_FORMATS,
+    compression_of,
+    extension_of,
+    format_of,
+)
 from lexloom.datasets.formats.parquet import with_arrow_columns, write_parquet
 from lexloom.datasets.formats.plain_text import text_lines
 from lexloom.datasets.formats.writing import refuse_clash, write_lines
@@ -96,7 +103,8 @@ def write_table(path: Path, columns: Mapping[str, Sequence[Any]], verbatim: bool
 
 def output_format(path: Path, source: Source, fields: Fields) -> str:
     named = format_of(path)
-    if named is None:
+    is_copy = not fields and extension_of(path) == extension_of(source.relative)
+    if named is None or (extension_of(path) in MARKUP and not (is_copy or _mirrors(path, source))):
         raise LexloomError(
             f"Cannot write {path} as that kind of file. "
             f"End its name with one of .{', .'.join(TABLE_FORMATS)}."

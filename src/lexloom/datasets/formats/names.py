@@ -10,6 +10,9 @@ DELIMITED = ("csv", "tsv")
 TABLE_FORMATS = (*DELIMITED, "jsonl", "parquet", "xlsx")
 INPUT_FORMATS = (*TABLE_FORMATS, "text", "documents")
 
+# These are read as plain text, but no writer makes them.
+MARKUP = ("html", "htm", "xml", "svg", "yaml", "yml", "toml")
+
 _FORMATS = {
     **{name: name for name in INPUT_FORMATS},
     "tab": "tsv",
@@ -42,10 +45,13 @@ def format_of(path: PurePath) -> str | None:
 
     An unknown extension is plain text, since corpora have names such as `cooking.train`.
     """
-    if compression_of(path):
-        path = PurePath(path.stem)
-    extension = path.suffix.lower().lstrip(".")
+    extension = extension_of(path)
     return None if extension in _NOT_DATA else _FORMATS.get(extension, "text")
+
+
+def extension_of(path: PurePath) -> str:
+    """In lower case, with no dot, and from before any compression's."""
+    return PurePath(path.stem if compression_of(path) else path).suffix.lower().lstrip(".")
 
 
 def compression_of(path: PurePath) -> str | None:
