@@ -307,6 +307,14 @@ def test_a_bad_record_stops_the_job_and_leaves_no_part_of_its_shard(
         ("a.jsonl", b"", b'{"text": "bread"}\n', b'{"text": "bread \xff"}\n'),
         ("a.csv", b"id,text\n", b"1,bread\n", b"1,bread,soup\n"),
         ("a.csv", b"id,text\n", b"1,bread\n", b'1,"bread" soup\n'),
+        ("a.csv", b"id,text\n", b"1,bread\n", b'1,"never closed\n'),
+        ("a.csv", b"id,text\n", b'1,"bread\nsoup"\n', b'1,"a 5" loaf"\n'),
+        ("a.csv", b"id,text\n", b'1,"bread"\n', b'1,"never closed\n'),
+        ("a.csv", b"id,text\n", b"1,bread\n", b'1,"bread\n2,soup\n3,a "fine" loaf\n4,butter"\n'),
+        ("a.csv", b"id,text\n", b"1,bread\n", b'1,"a "fine" loaf\r\n2,soup\r\n"\r\n'),
+        ("a.csv", b"id,text\n", b"1,bread\n", b'1,"a 5" loaf\n' + b"2,soup\n" * 99 + b'3,jam"\n'),
+        ("a.csv", b"id,text\n", b"1,bread\n", b'1,"bread\n2,soup\n3,butter" too\n'),
+        ("a.csv", b"text;id\n", b"bread;1\n", b'"a "fine" loaf\nsoup;2\nbutter";3\n'),
         ("a.csv", b"id,text\n", b"1,bread\n", b'1,"bread\n\xff soup"\n'),
         ("a.txt", b"", b"bread\n", b"bread \xff\n"),
     ],
@@ -318,8 +326,8 @@ def test_bad_records_can_be_set_aside(topic_model, tmp_path, name, header, good,
     assert (counts.read, counts.kept, counts.dropped, counts.set_aside) == (603, 601, 0, 2)
     assert out.read_bytes() == header + good * 601
     first, second = records(aside)
-    assert (first["file"], first["line"]) == (str(path), 301 + bool(header))
-    assert second["line"] == first["line"] + 300 + bad.count(b"\n")
+    assert (first["file"], first["line"]) == (str(path), (header + good * 300).count(b"\n") + 1)
+    assert second["line"] == first["line"] + (bad + good * 300).count(b"\n")
     assert first["record"].encode(errors="surrogateescape") == bad
 
 

@@ -93,6 +93,7 @@ def test_faults_are_found_on_their_true_lines(topic_model, tmp_path, name, seed)
     chance, lines = random.Random(seed), FILES[name].splitlines(True)
     faults = [b"\xff\n", b"\n", b"\r", b'1,"open\n', b'1\t"a" b\n', b'1\t"a\nb"\n', b'5" disk\n']
     faults += [b",\n" * 200, b";\n" * 200, b"\t\n" * 200, b"x" * 700, b'{"text": [1]}\n']
+    faults += [b'1,"a "b" c\n' + b"2,d\n" * 99 + b'3,e"\n']
     for _ in range(chance.choice([1, 3, 20])):
         lines.insert(chance.randrange(len(lines) // 2, len(lines)), chance.choice(faults))
     path = write(tmp_path / name, b"".join(lines))

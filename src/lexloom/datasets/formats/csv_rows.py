@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise, repeat
+from itertools import chain, islice, pairwise, repeat
 from typing import Any, NamedTuple
 
 from lexloom import limits
@@ -18,6 +18,8 @@ _BAD_QUOTE = (
     "a quote opens here and is not closed at the end of its cell. Put a cell that has quotes "
     f'inside quotes, and double its own: "a ""fine"" film". {LINES_ADVICE}'
 )
+# How far past a broken quote the end of its cell is sought: more than a long letter has.
+_CELL_LINES = 1000
 
 
 class Dialect(NamedTuple):
@@ -134,7 +136,27 @@ def _parse(
         if is_broken:
             if len(decoded(b"".join(lines[end : reader.line_num]))) > limits.MAX_RECORD_LENGTH:
                 raise too_long(source, number + end, " A quote that is never closed can do that.")
-            # Only its first line is set aside, since the lines that it took in may be good rows.
-            findings.reject(source, number + end, _BAD_QUOTE, decoded(lines[end]))
-            end += 1
+            below = chain(lines[end + 1 :], more_lines()) if findings.set_aside else ()
+            stop = end + 1 + _continuation(below, reader.line_num - end - 1, dialect.delimiter)
+            findings.reject(source, number + end, _BAD_QUOTE, decoded(b"".join(lines[end:stop])))
+            end = stop
         lines, number = lines[end:], number + end
+
+
+def _continuation(below: Iterable[bytes], taken: int, delimiter: str) -> int:
+    """How many of the lines below a broken row's first belong to it. The parser had `taken` some.
+
+    The row runs to the next unpaired quote that ends a cell, or else as far as the parser's quotes
+    did. If a new cell opens first, its own was never closed, and the lines between are rows.
+    """
+    mark, count = re.escape(delimiter.encode()), 0
+    opens = re.compile(rb'[^"]*%b *"|"(?!%b|\r?$)' % (mark, mark))
+    closes = re.compile(rb'" *(?:%b|\r?$)' % mark)
+    for at, line in enumerate(islice(below, taken + _CELL_LINES), 1):
+        if line.count(b'"') % 2:
+            if opens.match(line):
+                break
+            if closes.search(line):
+                return at
+            count = at if at <= taken else count
+    return count
