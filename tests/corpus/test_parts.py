@@ -66,6 +66,7 @@ FILES = {
     "a.jsonl": json_lines(TEXTS),
     "marked.jsonl": codecs.BOM_UTF8 + json_lines(TEXTS).rstrip(),
     "a.csv": codecs.BOM_UTF8 + b"sep=;\r\nMy export\r\n" + table(TEXTS, delimiter=";") * 2,
+    "commas.csv": table(TEXTS, delimiter=";").replace(b"\n1;", b"\n1,5;"),
     "paragraphs.csv": table(PARAGRAPHS),
     "a.tsv": table(TEXTS, delimiter="\t", lineterminator="\n"),
     "a.txt": "\n".join(TEXTS).encode(),

@@ -97,6 +97,24 @@ def test_csv_keeps_its_delimiter_line_ends_and_mark(tmp_path):
     assert predict(path, tmp_path / "out.csv").read_bytes() == expected.encode()
 
 
+@pytest.mark.parametrize(
+    ("prices", "name", "verbatim", "added"),
+    [
+        (["3,5", "4"], "out.csv", False, ";v1.0;0,5"),
+        (["1.250,75", "1.300", "-2,5"], "out.csv", False, ";v1.0;0,5"),
+        (["3,5", "4"], "out.csv", True, ";v1.0;0.5"),
+        (["3,5", "4"], "out.tsv", False, "\tv1.0\t0.5"),
+        (["3.5", "1,250", "2.25"], "out.csv", False, ";v1.0;0.5"),
+        (["3", "4"], "out.csv", False, ";v1.0;0.5"),
+    ],
+)
+def test_added_numbers_take_the_decimal_mark_of_the_file(tmp_path, prices, name, verbatim, added):
+    path = write(tmp_path / "in.csv", "text;price\n" + "".join(f"x;{p}\n" for p in prices))
+    columns = [["v1.0"] * len(prices), [0.5] * len(prices)]
+    add_fields(path, tmp_path / name, FIELDS, lambda _: columns, verbatim=verbatim)
+    assert (tmp_path / name).read_text().splitlines()[1].endswith(prices[0] + added)
+
+
 @pytest.mark.parametrize("last", [(10.0, "10"), (float("nan"), "")])
 def test_numbers_in_csv_are_as_a_person_would_type_them(tmp_path, last):
     values = [1.0, 100, -0.25, 10**30, 1.05, last[0]]

@@ -177,6 +177,7 @@ class CsvStyle:
     line_end: str = "\n"
     byte_order_mark: bool = False
     header_line: bytes = b""
+    decimal_comma: bool = False
     # Whether a batch's lines have a cell for each column, quoted by the usual rules.
     regular: bool = False
 

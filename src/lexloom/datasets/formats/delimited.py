@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, repeat, starmap
@@ -28,6 +29,9 @@ from lexloom.datasets.streams import LINES_ADVICE, decoded, is_text, not_text
 from lexloom.datasets.summary import counted
 from lexloom.datasets.values import cell_texts, formula_places
 
+# Captures the decimal mark, as in 3.5 or 1.250,75.
+_FRACTION = re.compile(r"\s*[-+]?(?:\d{1,3}(?:\.\d{3})+(?=,)|\d+)([.,])\d+\s*%?")
+
 
 def read_delimited(stream: BinaryIO, source: Source, cells: CellReader) -> Iterator[Batch]:
     file, findings = cells.lines(stream, source), cells.findings
@@ -47,10 +51,17 @@ def read_delimited(stream: BinaryIO, source: Source, cells: CellReader) -> Itera
     if not is_text(header_line):  # Unlike a record, it cannot be set aside.
         raise source.error(None, not_text(file.encoding))
     line_end = "\r\n" if lines[first].endswith(b"\r\n") else "\n"
-    style = CsvStyle(head[0].dialect.delimiter, line_end, file.byte_order_mark, header_line)
+    delimiter = head[0].dialect.delimiter
+    decimal_comma = delimiter == ";" and _has_decimal_commas(rows[start : start + SAMPLE_ROWS])
+    style = CsvStyle(delimiter, line_end, file.byte_order_mark, header_line, decimal_comma)
     batches = _batches(chain(head, blocks), start, layout, style, source, findings)
     for batch in without_filler(batches, layout, findings):
         yield cells.decodable(cells.fill(batch, layout, batch.columns.__getitem__))
+
+
+def _has_decimal_commas(rows: list[Row]) -> bool:
+    marks = [match[1] for match in map(_FRACTION.fullmatch, chain(*rows)) if match]
+    return marks.count(",") > marks.count(".")
 
 
 def _batches(
@@ -101,6 +112,8 @@ def write_delimited(
     if format == "tsv" or first.source.format != "csv":
         style = replace(style, delimiter="," if format == "csv" else "\t")
     end = style.line_end.encode()
+    # A spreadsheet that writes 3,5 would read 0.975 as text, or as 975. Programs want the point.
+    has_commas = style.decimal_comma and style.delimiter == ";" and not verbatim
 
     def as_text(columns: Columns) -> tuple[list[list[str]], set[int]]:
         """The columns as text, and the rows in which a formula got an apostrophe."""
@@ -119,6 +132,9 @@ def write_delimited(
         if own and not fields:
             return batch.lines
         (cells, changed), (more, _) = as_text(batch.columns), as_text(added)
+        for at, kind in enumerate(fields.values()):
+            if has_commas and kind is float:
+                more[at] = [number.replace(".", ",") for number in more[at]]
         if not (own and own.regular):
             return [end.join([*_formatted(zip(*cells, *more, strict=True), style), b""])]
         lines = list(map(bytes.rstrip, batch.lines, repeat(b"\r\n")))
