@@ -1,7 +1,8 @@
 import pytest
 from dataset_files import pairs, refusal, write
 
-from lexloom import read_dataset
+from lexloom import LexloomError, read_dataset
+from lexloom.storage.model_file import check_model_name
 
 
 @pytest.fixture
@@ -57,6 +58,17 @@ def test_wrong_paths_are_refused_by_name(tmp_path):
     assert "No input" in refusal([])
     assert "must be a path" in refusal([None])
     assert "only once" in refusal(["-", "-"])
+
+
+@pytest.mark.parametrize("suffix", [".gguf", ".PDF", ".parquet.zip", ".hdf5"])
+def test_another_formats_name_is_neither_data_nor_a_model(tmp_path, suffix):
+    assert "not read" in refusal(write(tmp_path / f"a{suffix}", "x"))
+    with pytest.raises(LexloomError, match="would hold a lexloom model"):
+        check_model_name(f"a{suffix}")
+
+
+def test_a_language_code_is_no_format(tmp_path):
+    assert read_dataset(write(tmp_path / "europarl.pt", "olá")).texts == ["olá"]
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ import safetensors.numpy
 from lexloom.errors import LexloomError
 from lexloom.limits import MAX_PARAMETERS
 from lexloom.storage.atomic import atomic_write
+from lexloom.storage.extensions import COMPRESSIONS, OTHER_FORMATS
 from lexloom.storage.migrations import migrate
 from lexloom.storage.model_source import Loadable, ModelSource, open_source
 
@@ -29,10 +30,7 @@ RESUME = "resume/"
 _OPENING = b'{"__metadata__":{"lexloom":"{\\"sha256\\":\\"'
 _DIGEST = slice(8 + len(_OPENING), 8 + len(_OPENING) + 64)
 _BLANK_DIGEST = "0" * 64
-_OTHER_FORMATS = {
-    *(".onnx", ".gguf", ".h5", ".ftz", ".pt", ".pth", ".pkl", ".pickle", ".joblib", ".npy", ".npz"),
-    *(".wasm", ".mjs", ".vec", ".zip", ".gz", ".bz2", ".xz", ".zst"),
-}
+_NOT_A_MODEL = {*OTHER_FORMATS, *COMPRESSIONS, ".pt", ".vec"}
 _PACKED_TYPES = ("int8", "uint8", "int32", "int64")
 
 
@@ -70,7 +68,7 @@ def strings_array(strings: list[str]) -> np.ndarray:
 
 
 def check_model_name(path: str) -> str:
-    if (suffix := PurePath(path).suffix.lower()) in _OTHER_FORMATS:
+    if (suffix := PurePath(path).suffix.lower()) in _NOT_A_MODEL:
         raise LexloomError(
             f"{path} would hold a lexloom model, and not what {suffix} stands for. End its name "
             "with .lexloom. `lexloom export` writes the other formats that there are."

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import PurePath
 
-from lexloom.datasets.formats.names import compression_of
+from lexloom.datasets.formats.names import extension_of
 from lexloom.errors import LexloomError, Option
 
 _TEXT = ("", ".txt", ".vec", ".w2v", ".word2vec", ".emb", ".vectors")
@@ -13,8 +13,7 @@ _VERSION_OR_SIZE = re.compile(r"\.v?\d[\d_-]*[dkmb]?$")  # As in glove.6B.50d.
 
 
 def format_for(path: str | os.PathLike[str]) -> str:
-    name = PurePath(os.fspath(path).lower())
-    suffix = PurePath(name.stem if compression_of(name) else name).suffix
+    suffix = extension_of(PurePath(path))
     if (format := _FORMATS.get(_VERSION_OR_SIZE.sub("", suffix))) is None:
         raise LexloomError(
             f"{path} is named as a {suffix} file, which lexloom does not write for word vectors. "

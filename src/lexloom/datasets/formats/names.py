@@ -5,13 +5,14 @@ from pathlib import PurePath
 from types import ModuleType
 
 from lexloom.errors import LexloomError
+from lexloom.storage.extensions import COMPRESSIONS, OTHER_FORMATS
 
 DELIMITED = ("csv", "tsv")
 TABLE_FORMATS = (*DELIMITED, "jsonl", "parquet", "xlsx")
 INPUT_FORMATS = (*TABLE_FORMATS, "text", "documents")
 
 # These are read as plain text, but no writer makes them.
-MARKUP = ("html", "htm", "xml", "svg", "yaml", "yml", "toml")
+MARKUP = (".html", ".htm", ".xml", ".svg", ".yaml", ".yml", ".toml")
 
 _FORMATS = {
     **{name: name for name in INPUT_FORMATS},
@@ -23,13 +24,7 @@ _FORMATS = {
     "txt": "text",
     "fasttext": "text",
 }
-_COMPRESSIONS = {".gz": "gz", ".bz2": "bz2", ".xz": "xz", ".zst": "zst", ".zstd": "zst"}
-_NOT_DATA = {
-    *("xls", "xlsb", "ods", "numbers", "doc", "docx", "odt", "rtf", "pdf"),
-    *("zip", "tar", "tgz", "7z", "rar", "png", "jpg", "jpeg", "gif"),
-    *("npy", "npz", "pkl", "arrow", "feather", "db", "sqlite", "lexloom"),
-    *("avro", "orc", "h5", "hdf5", "safetensors", "onnx", "pickle", "joblib"),
-}
+_NOT_DATA = {*OTHER_FORMATS, ".lexloom", ".safetensors"}
 
 
 def format_named(name: str) -> str:
@@ -46,16 +41,16 @@ def format_of(path: PurePath) -> str | None:
     An unknown extension is plain text, since corpora have names such as `cooking.train`.
     """
     extension = extension_of(path)
-    return None if extension in _NOT_DATA else _FORMATS.get(extension, "text")
+    return None if extension in _NOT_DATA else _FORMATS.get(extension[1:], "text")
 
 
 def extension_of(path: PurePath) -> str:
-    """In lower case, with no dot, and from before any compression's."""
-    return PurePath(path.stem if compression_of(path) else path).suffix.lower().lstrip(".")
+    """In lower case, and from before any compression's."""
+    return PurePath(path.stem if compression_of(path) else path).suffix.lower()
 
 
 def compression_of(path: PurePath) -> str | None:
-    return _COMPRESSIONS.get(path.suffix.lower())
+    return COMPRESSIONS.get(path.suffix.lower())
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
