@@ -314,6 +314,7 @@ def test_a_bad_record_stops_the_job_and_leaves_no_part_of_its_shard(
         ("a.csv", b"id,text\n", b"1,bread\n", b'1,"a "fine" loaf\r\n2,soup\r\n"\r\n'),
         ("a.csv", b"id,text\n", b"1,bread\n", b'1,"a 5" loaf\n' + b"2,soup\n" * 99 + b'3,jam"\n'),
         ("a.csv", b"id,text\n", b"1,bread\n", b'1,"bread\n2,soup\n3,butter" too\n'),
+        ("a.csv", b"id,text\n", b"1,bread\n", b'1,"bread\n2,soup\n3,a 5" loaf"\n'),
         ("a.csv", b"text;id\n", b"bread;1\n", b'"a "fine" loaf\nsoup;2\nbutter";3\n'),
         ("a.csv", b"id,text\n", b"1,bread\n", b'1,"bread\n\xff soup"\n'),
         ("a.txt", b"", b"bread\n", b"bread \xff\n"),

@@ -144,19 +144,20 @@ def _parse(
 
 
 def _continuation(below: Iterable[bytes], taken: int, delimiter: str) -> int:
-    """How many of the lines below a broken row's first belong to it. The parser had `taken` some.
+    """How many of the lines below a broken row's first belong to it. The parser read `taken`.
 
-    The row runs to the next unpaired quote that ends a cell, or else as far as the parser's quotes
-    did. If a new cell opens first, its own was never closed, and the lines between are rows.
+    The row runs to the next unpaired quote that ends a cell, or else to the one that stopped the
+    parser. If a new cell opens first, its own was never closed, and the lines between are rows.
     """
     mark, count = re.escape(delimiter.encode()), 0
     opens = re.compile(rb'[^"]*%b *"|"(?!%b|\r?$)' % (mark, mark))
     closes = re.compile(rb'" *(?:%b|\r?$)' % mark)
     for at, line in enumerate(islice(below, taken + _CELL_LINES), 1):
-        if line.count(b'"') % 2:
+        if (quotes := line.count(b'"')) % 2:
             if opens.match(line):
                 break
             if closes.search(line):
                 return at
-            count = at if at <= taken else count
+        if quotes and at <= taken and not opens.match(line):
+            count = at
     return count
