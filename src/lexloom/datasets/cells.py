@@ -7,7 +7,7 @@ from lexloom import limits
 from lexloom.datasets.columns import Layout, is_repeated
 from lexloom.datasets.label_cells import LabelReader, read_flags, read_numbers
 from lexloom.datasets.records import Batch, Findings, ReadOptions, Source
-from lexloom.datasets.streams import Lines, decoded, is_text, not_text
+from lexloom.datasets.streams import Lines, decoded, is_text, not_text, too_long
 from lexloom.datasets.values import cell_text
 
 _NOT_TEXT: dict[type, str] = {
@@ -41,10 +41,7 @@ class CellReader:
         parts = [_texts(column(index), problems) for index in layout.text]
         batch.texts = texts = parts[0] if len(parts) == 1 else list(map(_joined, *parts))
         if max(map(len, texts), default=0) > limits.MAX_RECORD_LENGTH:
-            raise batch.blame(
-                texts.index(max(texts, key=len)),
-                f"the text is over the limit of {limits.MAX_RECORD_LENGTH:,} characters.",
-            )
+            raise too_long(batch.source, batch.numbers[texts.index(max(texts, key=len))])
         if self.options.purpose == "scored":
             if len(layout.label) > 1:
                 raise batch.source.error(None, "choose one column of scores with --label-column.")

@@ -20,7 +20,6 @@ from lexloom.datasets.values import SURROGATE, cell_text
 # A cell's text, or the items of its list.
 _Parts = str | tuple[str, ...]
 
-_NUMBER = re.compile(r"-?\d++(?:\.\d*+)?(?:e[-+]?\d++)?")
 DECIMAL = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?")
 _THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
 # NumPy prints a list with no commas between its strings or numbers.
@@ -166,7 +165,7 @@ def _flag_count(cells: list[_Parts]) -> int:
 
 def _refuse_scores(parts: tuple[str, ...]) -> None:
     """Numbers in a list are ids of labels, but ids neither repeat nor lie between 0 and 1."""
-    if len(parts) > 1 and all(_NUMBER.fullmatch(part.strip()) for part in parts):
+    if len(parts) > 1 and all(DECIMAL.fullmatch(part.strip()) for part in parts):
         numbers = list(map(float, parts))
         if len(set(parts)) < len(parts) or any(0 < number < 1 for number in numbers):
             raise ValueError(

@@ -7,13 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from lexloom.datasets.columns import chosen_names, find_layout, plain_name
-from lexloom.datasets.formats.json_lines import with_json_columns
-from lexloom.datasets.formats.parquet import with_arrow_columns
 from lexloom.datasets.formats.writing import unique_names
 from lexloom.datasets.reader import read_batches
 from lexloom.datasets.records import Batch, CsvStyle, Findings, ReadOptions, Source
 from lexloom.datasets.sources import find_sources
-from lexloom.datasets.writer import write_records
+from lexloom.datasets.writer import with_columns, write_records
 from lexloom.errors import LexloomError
 from lexloom.storage.atomic import is_stream
 
@@ -25,7 +23,7 @@ def may_have_labels(path: Path, label_column: Any) -> bool:
     options, findings = ReadOptions("labelled", label_column=label_column), Findings()
     with suppress(LexloomError):
         for batch in read_batches(find_sources(path, options, findings), options, findings):
-            names = (with_json_columns(batch) if batch.source.format == "jsonl" else batch).names
+            names = with_columns(batch).names
             filled = any(label is not None for label in batch.labels or ())
             if filled or names[-1:] != ["keywords"] or "suggested_label" in names:
                 return True
@@ -68,10 +66,6 @@ def _records(pool: list[Batch], chosen: set[int]) -> Iterator[tuple[int, tuple[s
     for batch in pool:
         places = range(start, start := start + len(batch.texts))
         if wanted := sorted(chosen.intersection(places)):
-            batch = batch.select([place in chosen for place in places])
-            if batch.source.format == "jsonl":
-                batch = with_json_columns(batch)
-            elif batch.arrow is not None:
-                batch = with_arrow_columns(batch)
+            batch = with_columns(batch.select([place in chosen for place in places]))
             for place, text, *cells in zip(wanted, batch.texts, *batch.columns, strict=True):
                 yield place, (text, dict(zip(unique_names(batch.names), cells, strict=True)))

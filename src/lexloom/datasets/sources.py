@@ -11,6 +11,7 @@ from lexloom.datasets.recognition import marked_format
 from lexloom.datasets.records import Findings, ReadOptions, Source, as_tuple
 from lexloom.datasets.streams import open_bytes, peek
 from lexloom.errors import LexloomError
+from lexloom.options import as_path
 from lexloom.storage.atomic import AnyPath
 
 Paths = AnyPath | Iterable[AnyPath]
@@ -32,13 +33,8 @@ _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def as_paths(paths: Paths) -> list[str]:
-    if not (given := as_tuple(paths)):
+    if not (names := [as_path("An input", path) for path in as_tuple(paths)]):
         raise LexloomError("No input was given.")
-    names = []
-    for path in given:
-        if not isinstance(path, str | os.PathLike):
-            raise LexloomError(f"An input must be a path, not {type(path).__name__}.")
-        names.append(os.fspath(path))
     if "" in names:
         raise LexloomError("An input path is empty.")
     if names.count("-") > 1:

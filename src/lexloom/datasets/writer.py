@@ -115,6 +115,13 @@ def output_format(path: Path, source: Source, fields: Fields) -> str:
     return next(tables, "text" if is_plain and not fields else "jsonl")
 
 
+def with_columns(batch: Batch) -> Batch:
+    """With every field as Python values, which JSON Lines and Parquet do not give at first."""
+    if batch.source.format == "jsonl" and not batch.columns:
+        return with_json_columns(batch)
+    return batch if batch.arrow is None else with_arrow_columns(batch)
+
+
 def _mirrors(path: Path, source: Source) -> bool:
     """Say whether `path` repeats the source's name and subfolders, as in an output folder."""
     return path.parts[-len(source.relative.parts) :] == source.relative.parts
@@ -134,14 +141,13 @@ def _added_cells(added: Columns, fields: Fields, format: str) -> Columns:
 def _converted(batch: Batch, path: Path, format: str, names: list[str] | None) -> Batch:
     """A batch as the format's writer takes it, under the `names` of the output's header if any."""
     source = batch.source
-    if source.format == "jsonl" and format != "jsonl" and not batch.columns:
-        batch = with_json_columns(batch)
     if batch.arrow is not None and source.partition and _mirrors(path, source):
         # The names of the output's folders still give these columns.
         arrow = batch.arrow.drop_columns([key for key, _ in source.partition])
         batch = replace(batch, names=arrow.schema.names, arrow=arrow)
-    if batch.arrow is not None and (format != "parquet" or names not in (None, batch.names)):
-        batch = with_arrow_columns(batch)
+    # JSON Lines and Parquet are copied as they are, if the output is of their kind.
+    if format != source.format or names not in (None, batch.names):
+        batch = with_columns(batch)
     if names is None or batch.names == names:
         return batch
     if set(batch.names) - set(names) or len(set(batch.names)) < len(batch.names):
