@@ -116,7 +116,7 @@ class NextWordLearner:
         scorer = Scorer(
             layers.assemble(self.design, self.model_layers(), self.classes), self.ngrams
         )
-        scores = evaluate(scorer, self.data.lexicon, [self.data.valid], self._threads)
+        scores = evaluate(scorer, [self.data.valid], self._threads)
         return scores.cross_entropy, scores.accuracy
 
     def finish(self, epochs: int) -> None:

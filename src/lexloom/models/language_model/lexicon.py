@@ -43,6 +43,7 @@ class EncodedTexts(NamedTuple):
     offsets: np.ndarray
     unknown: np.ndarray  # Whether the target is out of the vocabulary.
     unseen: np.ndarray  # Whether it is so without being spelled as the unknown word.
+    log_share: float = 0.0  # An unseen word's, of the unknown word's probability.
 
     @classmethod
     def of_windows(cls, windows: Windows) -> "EncodedTexts":
@@ -79,11 +80,6 @@ class Lexicon:
             self.line_end = self.words.index(LINE_END, 0, size)
             self.unknown = self.words.index(UNKNOWN, 0, size)
         self.special = SpecialIds(self.line_end, self.unknown, size)
-        self.log_share_of_unknown = -math.log(max(left_out or 0, _FEWEST_UNSEEN))
-
-    @functools.cached_property
-    def never_offered(self) -> list[int]:
-        return [at for at, word in enumerate(self.words[: self.size]) if word in UNKNOWN_SPELLINGS]
 
     @functools.cached_property
     def unknown_marks(self) -> Vocabulary:
@@ -110,7 +106,8 @@ class Lexicon:
         replace_unknown(ids, self.special, stream, targets, unknown, unseen)
         windows = Windows.of_stream(stream, self.line_end)._replace(targets=targets)
         unseen = unseen if self.tokenizer.name == "whitespace" else unknown
-        return EncodedTexts(windows, offsets, unknown, unseen)
+        log_share = -math.log(max(self.left_out or 0, _FEWEST_UNSEEN))
+        return EncodedTexts(windows, offsets, unknown, unseen, log_share)
 
     def known_words(self, texts: EncodedTexts) -> np.ndarray:
         stream = texts.windows.stream

@@ -78,9 +78,7 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         for cached in "_text_vectors", "_next_word":  # Those of an earlier fit.
             vars(self).pop(cached, None)
         if valid:
-            self._warn_unless_better(
-                scores.unigram_entropy(examples.counts, examples.lexicon, valid)
-            )
+            self._warn_unless_better(scores.unigram_entropy(examples.counts, valid))
         return self
 
     def _warn_unless_better(self, unigram_entropy: float) -> None:
@@ -98,7 +96,7 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         self._require_fitted()
         lexicon, remaining = self._lexicon, batches(texts, _BATCH_CHARACTERS)
         parts = (lexicon.encode(lexicon.split(batch), skip_empty=True) for batch in remaining)
-        return scores.evaluate(self._scorer, lexicon, parts, self.threads)
+        return scores.evaluate(self._scorer, parts, self.threads)
 
     def evaluate_windows(self, inputs: ArrayLike, targets: ArrayLike) -> LanguageModelScores:
         """Ids index this model's own words, `vocabulary_`."""
@@ -110,14 +108,14 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
             )
         rows = check_windows(inputs, targets, self._lexicon.size, self.options_["context"])
         encoded = EncodedTexts.of_windows(Windows.of_rows(*rows))
-        return scores.evaluate(self._scorer, self._lexicon, [encoded], self.threads)
+        return scores.evaluate(self._scorer, [encoded], self.threads)
 
     def perplexity(self, texts: Iterable[str]) -> np.ndarray:
         """One value for each text, over all its lines: the lower, the more like the training."""
 
         def score(batch: list[str], threads: int | None) -> np.ndarray:
             encoded = self._lexicon.encode(self._lexicon.split(batch))
-            return scores.perplexities(self._scorer, self._lexicon, encoded, threads)
+            return scores.perplexities(self._scorer, encoded, threads)
 
         return np.concatenate(self._map_batches(score, texts))
 
@@ -128,7 +126,7 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
             lines = self._lexicon.split(batch)
             encoded = self._lexicon.encode(lines)
             return Fluency(
-                scores.perplexities(self._scorer, self._lexicon, encoded, threads),
+                scores.perplexities(self._scorer, encoded, threads),
                 self._lexicon.known_words(encoded),
                 find_flaws(batch, lines, encoded),
             )
@@ -173,7 +171,7 @@ class LanguageModel(LanguageModelOptions, TrainableModel):
         self._require_fitted()
         lines = self._lexicon.split([check_text(text)])
         encoded = self._lexicon.encode(lines)
-        logs = scores.log_probabilities(self._scorer, self._lexicon, encoded, self.threads)
+        logs = self._scorer.log_probabilities(encoded, self.threads)
         ends = np.unique(lines.offsets)[1:] if lines.offsets[-1] else 0
         tokens = np.insert(np.array(self.tokenize(text), object), ends, LINE_END)
         scored = encoded.windows.targets >= 0

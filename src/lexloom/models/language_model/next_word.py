@@ -32,6 +32,7 @@ from lexloom.runtime.vector import ZERO, largest
 from lexloom.text.encoding import encode_all, is_utf8
 from lexloom.text.index import find
 from lexloom.text.tokenizer import GAP, Tokens, split_into
+from lexloom.text.vocabulary import UNKNOWN_SPELLINGS
 from lexloom.wasm.program import (
     MAX_BYTES,
     NOT_UTF8,
@@ -81,7 +82,8 @@ class NextWord:
     ) -> None:
         self._lexicon, self._network, self._ngrams = lexicon, network, ngrams
         self._span = max(network.pools.shape[1], ngrams.lengths + 1)
-        never = np.array(lexicon.never_offered, int32)
+        words = enumerate(lexicon.words[: lexicon.size])
+        never = np.array([at for at, word in words if word in UNKNOWN_SPELLINGS], int32)
         self._all = self._common = _Offer(np.zeros(lexicon.size, bool), never, True)
         if shareable is not None:
             rare = ~shareable[: lexicon.size] & (np.arange(lexicon.size) != lexicon.line_end)

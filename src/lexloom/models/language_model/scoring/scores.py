@@ -1,4 +1,4 @@
-"""Log probabilities of text under a language model, and the totals that evaluation reports."""
+"""Perplexities of texts under a language model, and the totals that evaluation reports."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lexloom.errors import LexloomError
-from lexloom.models.language_model.lexicon import EncodedTexts, Lexicon
+from lexloom.models.language_model.lexicon import EncodedTexts
 from lexloom.models.language_model.scoring.probabilities import Scorer
 
 LARGEST_POWER = 700.0  # Past this, exp overflows.
@@ -22,36 +22,21 @@ class LanguageModelScores:
     accuracy: float
 
 
-def log_probabilities(
-    scorer: Scorer, lexicon: Lexicon, texts: EncodedTexts, threads: int | None
-) -> np.ndarray:
-    return _adjust_for_unknown(scorer.log_probabilities(texts.windows, threads), lexicon, texts)
-
-
-def _adjust_for_unknown(scores: np.ndarray, lexicon: Lexicon, texts: EncodedTexts) -> np.ndarray:
-    """An unseen word has its share of the unknown word's probability. A skipped one scores 0."""
-    scores[texts.unseen] += lexicon.log_share_of_unknown
-    scores[texts.windows.targets < 0] = 0
-    return scores
-
-
-def perplexities(
-    scorer: Scorer, lexicon: Lexicon, texts: EncodedTexts, threads: int | None
-) -> np.ndarray:
+def perplexities(scorer: Scorer, texts: EncodedTexts, threads: int | None) -> np.ndarray:
     """One value a text: infinity for one in which nothing can be scored."""
-    scores = log_probabilities(scorer, lexicon, texts, threads)
+    scores = scorer.log_probabilities(texts, threads)
     tokens = texts.sums(texts.windows.targets >= 0)
     entropy = -texts.sums(scores) / np.maximum(tokens, 1)
     return np.where(tokens, np.exp(np.minimum(entropy, LARGEST_POWER)), np.inf)
 
 
 def evaluate(
-    scorer: Scorer, lexicon: Lexicon, parts: Iterable[EncodedTexts], threads: int | None
+    scorer: Scorer, parts: Iterable[EncodedTexts], threads: int | None
 ) -> LanguageModelScores:
     counts, losses = np.zeros(4, np.int64), np.zeros(2)
     for texts in parts:
-        scores, hits = scorer.with_hits(texts.windows, threads)
-        scores, scored = _adjust_for_unknown(scores, lexicon, texts), texts.windows.targets >= 0
+        hits, scored = np.empty(texts.windows.size, np.bool_), texts.windows.targets >= 0
+        scores = scorer.log_probabilities(texts, threads, hits)
         best = hits & scored & ~texts.unseen
         counts += np.sum([scored, texts.unknown, scored & ~texts.unknown, best], axis=1)
         losses -= scores.sum(), scores[~texts.unknown].sum()
@@ -66,10 +51,8 @@ def evaluate(
     )
 
 
-def unigram_entropy(counts: np.ndarray, lexicon: Lexicon, texts: EncodedTexts) -> float:
+def unigram_entropy(counts: np.ndarray, texts: EncodedTexts) -> float:
     """The cross-entropy of a model that knows only how often each word occurs."""
     targets, smoothed = texts.windows.targets, counts + 0.5
-    scores = (
-        np.log(smoothed / smoothed.sum())[targets] + texts.unseen * lexicon.log_share_of_unknown
-    )
+    scores = np.log(smoothed / smoothed.sum())[targets] + texts.unseen * texts.log_share
     return -float(scores.mean())

@@ -1,6 +1,6 @@
 """The output layer in scoring: many softmaxes, laid out in tiles that stay in cache.
 
-B: examples, O: width of a query, W: columns of a tile, V: words.
+B: examples, O: width of a query, W: columns of a tile.
 """
 
 import math
@@ -47,8 +47,6 @@ class Tiles(NamedTuple):
     A softmax of one row is always 1, and has no columns. Logits are in bits, as exp2 is cheaper.
     """
 
-    softmax_of: np.ndarray  # (V,): the softmax that scores each word, and its column there.
-    column_of: np.ndarray  # (V,)
     starts: np.ndarray
     weights: np.ndarray  # An (O, W) matrix for each run of at most `width` of a softmax's columns.
     bias: np.ndarray
@@ -57,9 +55,7 @@ class Tiles(NamedTuple):
     width: int
 
     @classmethod
-    def of(
-        cls, layers: list[Softmax], softmax_of: np.ndarray, column_of: np.ndarray, sparse: bool
-    ) -> "Tiles":
+    def of(cls, layers: list[Softmax], sparse: bool) -> "Tiles":
         sizes = np.array([len(layer.bias) for layer in layers])
         starts = np.r_[0, (-(-sizes // LANES) * LANES * (sizes > 1)).cumsum()]
         depth, (examples, width) = layers[0].rows.shape[1], _SPARSE_TILE if sparse else _DENSE_TILE
@@ -71,7 +67,7 @@ class Tiles(NamedTuple):
                 tile = weights[first * depth : min(first + width, stop) * depth]
                 tile.reshape(depth, -1)[:, : len(rows)] = rows.T * _BITS
                 bias[first : first + len(part)] = part * _BITS
-        return cls(softmax_of, column_of, starts, weights, bias, sparse, examples, width)
+        return cls(starts, weights, bias, sparse, examples, width)
 
 
 class Queries(NamedTuple):
@@ -85,11 +81,11 @@ class Queries(NamedTuple):
 
 
 class _Work(NamedTuple):
-    """Item i is the word `words[i]` after the query `examples[i]`. The rest is scratch."""
+    """Item i is a column of a softmax, after the query `examples[i]`. The rest is scratch."""
 
     examples: np.ndarray
-    words: np.ndarray
-    keys: np.ndarray
+    softmaxes: np.ndarray
+    columns: np.ndarray
     by_softmax: Buckets
     queries: np.ndarray
     logits: np.ndarray
@@ -98,24 +94,19 @@ class _Work(NamedTuple):
 class _Sums(NamedTuple):
     """For each item, over the tiles of its softmax so far."""
 
-    chosen: np.ndarray  # Its word's logit.
+    chosen: np.ndarray  # Its column's logit.
     top: np.ndarray  # The largest logit.
     total: np.ndarray  # The sum of exp2(logit), or in dense tiles of exp2(logit - top).
 
 
 def log_softmax(
-    tiles: Tiles, queries: Queries, examples: np.ndarray, words: np.ndarray
+    tiles: Tiles, queries: Queries, examples: np.ndarray, softmaxes: np.ndarray, columns: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each example, the log probability of its word's column, and of the likeliest one.
-
-    An example with a negative word is skipped, and both are 0.
-    """
+    """For each item, the log probability of its column, and of its softmax's likeliest."""
     size, rows = len(examples), tiles.examples
-    buckets = Buckets(np.empty(len(tiles.starts) + 2, int64), np.empty(size, uint32))
+    buckets = Buckets(np.empty(len(tiles.starts) + 1, int64), np.empty(size, uint32))
     gathered = np.empty((rows, queries.values.shape[1]), float32)
-    work = _Work(
-        examples, words, np.empty(size, uint32), buckets, gathered, aligned(rows, tiles.width)
-    )
+    work = _Work(examples, softmaxes, columns, buckets, gathered, aligned(rows, tiles.width))
     (chosen, top), total = np.zeros((2, size), float32), np.ones(size, float32)
     _run(tiles, queries, work, _Sums(chosen, top, total))
     if not tiles.sparse:
@@ -126,8 +117,8 @@ def log_softmax(
     log_total = np.maximum(np.log(total), top)
     scores, best = chosen * _NATS - log_total, top - log_total
     if len(unsafe):
-        dense = tiles._replace(sparse=False)
-        scores[unsafe], best[unsafe] = log_softmax(dense, queries, examples[unsafe], words[unsafe])
+        items = examples[unsafe], softmaxes[unsafe], columns[unsafe]
+        scores[unsafe], best[unsafe] = log_softmax(tiles._replace(sparse=False), queries, *items)
     return scores, best
 
 
@@ -135,7 +126,7 @@ def log_softmax(
 def _run(tiles: Tiles, queries: Queries, work: _Work, sums: _Sums) -> None:
     """Score the items that need one softmax a group at a time, so its tiles are read once."""
     use_widest_vectors()
-    _sort_by_softmax(tiles, work)
+    sort_into(work.softmaxes, work.by_softmax)
     (bounds, order), depth = work.by_softmax, queries.values.shape[1]
     for softmax in range(len(tiles.starts) - 1):
         start, stop = tiles.starts[softmax], tiles.starts[softmax + 1]
@@ -144,8 +135,8 @@ def _run(tiles: Tiles, queries: Queries, work: _Work, sums: _Sums) -> None:
             for first in range(start, stop, tiles.width):
                 width = min(tiles.width, stop - first)
                 weights = as_matrix(tiles.weights[first * depth :], depth, width)
-                bias, items = tiles.bias[first : first + width], order[done : bounds[-2]]
-                tile = _Tile(weights, bias, first - start, tiles.column_of, items, size)
+                bias = tiles.bias[first : first + width]
+                tile = _Tile(weights, bias, first - start, order[done:], size)
                 if not tiles.sparse:
                     _dense_tile(tile, queries, work, sums)
                 elif width == 16:
@@ -160,27 +151,10 @@ def _run(tiles: Tiles, queries: Queries, work: _Work, sums: _Sums) -> None:
                     _sparse_tile(tile, 80, queries, work, sums)
 
 
-@inline
-def _sort_by_softmax(tiles: Tiles, work: _Work) -> None:
-    """Skipped items go in a last bucket, or in none."""
-    (bounds, order), softmaxes, size = work.by_softmax, len(tiles.starts) - 1, 0
-    if softmaxes == 1:  # A counting sort of equal keys would wait on its one counter.
-        for item in range(len(order)):
-            order[uint64(size)] = item
-            size += work.words[item] >= 0
-        bounds[0], bounds[1:] = 0, size
-        return
-    for item in range(len(order)):
-        softmax = tiles.softmax_of[uint32(max(work.words[item], 0))]
-        work.keys[item] = softmax if work.words[item] >= 0 else softmaxes
-    sort_into(work.keys, work.by_softmax)
-
-
 class _Tile(NamedTuple):
     weights: np.ndarray  # (O, W)
     bias: np.ndarray
     offset: int  # Its first column in its softmax.
-    column_of: np.ndarray
     items: np.ndarray  # The group's, and then those that follow, for prefetching.
     size: int  # Of the group.
 
@@ -197,7 +171,7 @@ def _dense_tile(tile: _Tile, queries: Queries, work: _Work, sums: _Sums) -> None
         add_scaled(tile.bias, ONE, logits[row])
         item = tile.items[row]
         before = sums.top[item]
-        _keep_logits(tile, logits[row], largest(logits[row]), _column(tile, work, item), item, sums)
+        _keep_logits(tile, logits[row], largest(logits[row]), work.columns[item], item, sums)
         totals, shift = lanes.repeat(ZERO), lanes.repeat(-sums.top[item])
         for at in range(0, len(tile.bias), LANES):
             powers = lanes.add(lanes.load(logits[row], at, LANES), shift)
@@ -217,7 +191,7 @@ def _sparse_tile(tile: _Tile, width: int, queries: Queries, work: _Work, sums: _
         for unit in range(0, UNITS, LANES):
             prefetch(values, coming * values.shape[1] + unit)
         prefetch(active, coming * active.shape[1])
-        column, logits = _column(tile, work, item), lanes.load_strip(tile.bias, 0, width)
+        column, logits = work.columns[item], lanes.load_strip(tile.bias, 0, width)
         for part in range(active.shape[1]):
             bits = active[example, part]
             while bits:
@@ -237,15 +211,10 @@ def _sparse_tile(tile: _Tile, width: int, queries: Queries, work: _Work, sums: _
 
 
 @inline
-def _column(tile: _Tile, work: _Work, item: int) -> int:
-    return tile.column_of[uint32(work.words[item])] - tile.offset
-
-
-@inline
 def _keep_logits(
     tile: _Tile, logits: np.ndarray, top: float32, column: int, item: int, sums: _Sums
 ) -> None:
     # An earlier tile leaves a wrong value, which the right one replaces.
-    logit = logits[min(uint64(column), uint64(len(tile.bias) - 1))]
-    sums.chosen[item] = logit if column >= 0 else sums.chosen[item]
+    logit = logits[min(uint64(column - tile.offset), uint64(len(tile.bias) - 1))]
+    sums.chosen[item] = logit if column >= tile.offset else sums.chosen[item]
     sums.top[item] = larger(sums.top[item], top) if tile.offset else top
