@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lexloom.errors import LexloomError
-from lexloom.models.fasttext.matrices import CENTROIDS, DenseMatrix, Matrix, QuantisedMatrix
+from lexloom.models.fasttext.matrices import CENTROIDS, Matrix, QuantisedMatrix
 from lexloom.models.fasttext.spans import Spans
 from lexloom.runtime.kernel import kernel
 
@@ -123,14 +123,14 @@ def read_file(name: str, content: np.ndarray) -> FastTextFile:
     quantised = reader.flag()
     reader.check(quantised or pairs is None, "is pruned but not quantised")
     shape = words + (args.bucket if pairs is None else kept), args.dim
-    input = (_read_quantised if quantised else _read_dense)(reader, shape)
+    input = _read_matrix(reader, shape, quantised)
 
     reader.part = "output matrix"
     quantised &= reader.flag()
     shape = labels if supervised else words, args.dim
-    output = (_read_quantised if quantised else _read_dense)(reader, shape)
+    output = _read_matrix(reader, shape, quantised)
     # It is decoded whole, and fastText gives it a code for every two columns.
-    reader.check(isinstance(output, DenseMatrix) or output.width <= 2, "has too few codes")
+    reader.check(isinstance(output, np.ndarray) or output.width <= 2, "has too few codes")
     reader.check(reader.place == len(content), "is followed by other data")
     return FastTextFile(name, content, version, args, entries, words, counts, pairs, input, output)
 
@@ -179,20 +179,12 @@ def _find_entries(content: np.ndarray, words: int, bounds: np.ndarray) -> int:
     return len(bounds) - 1
 
 
-def _read_shape(reader: _Reader, shape: tuple[int, int]) -> None:
-    found = reader.numbers("2q")
+def _read_matrix(reader: _Reader, shape: tuple[int, int], quantised: bool) -> Matrix:
+    has_norms = quantised and reader.flag()
+    rows, columns = found = reader.numbers("2q")
     reader.check(found == shape, f"has the shape {found}, where {shape} belongs")
-
-
-def _read_dense(reader: _Reader, shape: tuple[int, int]) -> Matrix:
-    _read_shape(reader, shape)
-    return DenseMatrix(reader.array("<f4", *shape))
-
-
-def _read_quantised(reader: _Reader, shape: tuple[int, int]) -> Matrix:
-    rows, columns = shape
-    has_norms = reader.flag()
-    _read_shape(reader, shape)
+    if not quantised:
+        return reader.array("<f4", *shape)
     codes = reader.array(np.uint8, *reader.numbers("i"))
     width, centroids = _read_centroids(reader, columns)
     parts = -(-columns // width)

@@ -10,7 +10,7 @@ import numpy as np
 from lexloom.models.fasttext.bags import rows_of_texts
 from lexloom.models.fasttext.file import FastTextFile, check_finite
 from lexloom.models.fasttext.hashing import Dictionary
-from lexloom.models.fasttext.matrices import DenseMatrix, QuantisedMatrix, RowLists, decoded
+from lexloom.models.fasttext.matrices import QuantisedMatrix, RowLists, decoded, row_sums
 from lexloom.models.fasttext.pruning import KeptRows, prune
 from lexloom.models.fasttext.spans import Spans
 
@@ -51,25 +51,25 @@ class InputLayer:
         sums, sizes = self._sums(bags.others)
         if common:
             cached, cached_sizes = self._common_words
-            sums += cached.sums(bags.common_words)
-            sizes += cached_sizes.sums(bags.common_words)
+            sums += row_sums(cached, bags.common_words)
+            sizes += row_sums(cached_sizes, bags.common_words)
         # The text's end always gives one row. A pruned model may have dropped all the others.
         has_features = bags.has_letters & (sizes[:, 0] > 1)
         return EmbeddedTexts(self._means(sums, sizes), bags.known_words, has_features)
 
     @cached_property
-    def _common_words(self) -> tuple[DenseMatrix, DenseMatrix]:
+    def _common_words(self) -> tuple[np.ndarray, np.ndarray]:
         """The sum and the number of each one's rows, so that its subwords are hashed only once."""
         lists = self._dictionary.rows_of(self.file.entries.take(slice(self._common_count)))
         sums, sizes = self._sums(lists)
         sums.flags.writeable = sizes.flags.writeable = False  # The type of a matrix in a file.
-        return DenseMatrix(sums), DenseMatrix(sizes)
+        return sums, sizes
 
     def _sums(self, lists: RowLists) -> tuple[np.ndarray, np.ndarray]:
         if self._kept:
             prune(self._kept, lists)
         sizes = lists.offsets[1:] - lists.offsets[:-1]
-        return self._matrix.sums(lists), sizes.astype(np.float32)[:, None]
+        return row_sums(self._matrix, lists), sizes.astype(np.float32)[:, None]
 
     def _means(self, sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         check_finite(self.file.name, sums)

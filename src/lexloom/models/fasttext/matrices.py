@@ -1,4 +1,4 @@
-"""fastText's two kinds of matrix. Both add up lists of their rows."""
+"""Sums of rows of fastText's two kinds of matrix: a plain array, or a quantised one."""
 
 from typing import NamedTuple
 
@@ -24,19 +24,6 @@ class RowLists(NamedTuple):
         return cls(np.empty(rows, np.int32), np.zeros(lists + 1, np.int64))
 
 
-class DenseMatrix(NamedTuple):
-    values: np.ndarray
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.values.shape
-
-    def sums(self, lists: RowLists) -> np.ndarray:
-        out = np.empty((len(lists.offsets) - 1, self.shape[1]), float32)
-        _dense_sums(self.values, lists, out)
-        return out
-
-
 class QuantisedMatrix(NamedTuple):
     """A row is cut into parts of `width` columns, and each part is coded as a centroid."""
 
@@ -50,21 +37,25 @@ class QuantisedMatrix(NamedTuple):
     def shape(self) -> tuple[int, ...]:
         return len(self.codes), len(self.centroids) // CENTROIDS
 
-    def sums(self, lists: RowLists) -> np.ndarray:
-        out = np.empty((len(lists.offsets) - 1, self.shape[1]), float32)
-        _quantised_sums(self, lists, out)
-        return out
+
+Matrix = np.ndarray | QuantisedMatrix
 
 
-Matrix = DenseMatrix | QuantisedMatrix
+def row_sums(matrix: Matrix, lists: RowLists) -> np.ndarray:
+    out = np.empty((len(lists.offsets) - 1, matrix.shape[1]), float32)
+    if isinstance(matrix, QuantisedMatrix):
+        _quantised_sums(matrix, lists, out)
+    else:
+        _dense_sums(matrix, lists, out)
+    return out
 
 
-def decoded(matrix: Matrix) -> DenseMatrix:
+def decoded(matrix: Matrix) -> np.ndarray:
     """A read-only copy, as a matrix in a file is."""
     count = matrix.shape[0]
-    values = matrix.sums(RowLists(np.arange(count, dtype=np.int32), np.arange(count + 1)))
+    values = row_sums(matrix, RowLists(np.arange(count, dtype=np.int32), np.arange(count + 1)))
     values.flags.writeable = False
-    return DenseMatrix(values)
+    return values
 
 
 @kernel
