@@ -7,28 +7,17 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 from lexloom.errors import LexloomError
-from lexloom.models.protocols import Exportable, require
+from lexloom.models.protocols import Exportable, Model, require
 from lexloom.options import Options, as_path
 from lexloom.vectors import WordVectors
 
 
-class BaseModel(Options):
+class BaseModel(Options, Model):
     """The constructor only stores options. What a model has learned ends in `_`."""
 
     kind: ClassVar[str]
     text_columns_: Sequence[str] = ()
     _vectors: WordVectors | None = None
-
-    def tokenize(self, text: str) -> list[str]:
-        """The text's tokens, as the model spells them."""
-        raise NotImplementedError
-
-    def info(self) -> dict[str, Any]:
-        raise NotImplementedError
-
-    def fingerprint(self) -> str:
-        """A digest of everything that decides the model's answers."""
-        raise NotImplementedError
 
     def _word_vectors(self) -> WordVectors:
         raise NotImplementedError

@@ -31,10 +31,13 @@ class Model(Protocol):
     def kind(self) -> str: ...
     @property
     def text_columns_(self) -> Sequence[str]: ...
-    def tokenize(self, text: str) -> list[str]: ...
     def info(self) -> dict[str, Any]: ...
-    def fingerprint(self) -> str: ...
     def set_params(self, **options: Any) -> Self: ...
+    def tokenize(self, text: str) -> list[str]:
+        """The text's tokens, as the model spells them."""
+
+    def fingerprint(self) -> str:
+        """A digest of everything that decides the model's answers."""
 
 
 class HasVectors(Protocol):
@@ -50,16 +53,8 @@ class Predictions(NamedTuple):
     probabilities: "np.ndarray"  # A column for each of `classes_`.
     known_words: "np.ndarray"
     has_features: "np.ndarray"  # A text with no known feature passes no threshold or filter.
-    # Works from the model's logits. It is called only on demand, so that predicting stays cheap.
-    compute_log_odds: "Callable[[], np.ndarray] | None" = None
-
-    def log_odds(self) -> "np.ndarray":
-        """log(p / (1 - p)), for ranking. Without `compute_log_odds` it is infinite at 0 and 1."""
-        if self.compute_log_odds:
-            return self.compute_log_odds()
-        from scipy.special import logit
-
-        return logit(self.probabilities)
+    # log(p / (1 - p)) from the logits, for ranking. A call, so that predicting stays cheap.
+    log_odds: "Callable[[], np.ndarray]"
 
 
 @runtime_checkable
@@ -71,14 +66,24 @@ class Labeller(Model, Protocol):
     @property
     def multi_label_(self) -> bool: ...
     @property
-    def threshold_(self) -> float | None: ...
+    def threshold_(self) -> float | None:
+        """The probability from which `predict` gives a label. None if it gives the likeliest."""
+
     @property
-    def floor_(self) -> float: ...
+    def floor_(self) -> float:
+        """Below this `predict` gives no label at all, not even the likeliest."""
+        return 0.0
+
     @property
-    def label_tokens_(self) -> frozenset[str]: ...
+    def label_tokens_(self) -> frozenset[str]:
+        """The labels that lines of text hold as they are, and not after `__label__`."""
+        return frozenset()
+
     def map_verdicts(
         self, texts: Iterable[str], use: Callable[[Predictions], Result]
-    ) -> list[Result]: ...
+    ) -> list[Result]:
+        """Check the texts, and `use` their predictions a block at a time, on all threads."""
+
     def label_index(self, label: "Label") -> int: ...
     def evaluate(
         self, texts: Iterable[str], labels: Iterable[Any], precision: float | None = None

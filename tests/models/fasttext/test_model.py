@@ -11,7 +11,7 @@ from sklearn.metrics import get_scorer
 import lexloom
 from lexloom import LexloomError, TextClassifier, WordVectors
 from lexloom.models.fasttext import input_layer
-from lexloom.models.protocols import Labeller, Predictions
+from lexloom.models.protocols import Labeller
 
 
 def load(name, **options):
@@ -38,7 +38,7 @@ def test_labels_and_probabilities_are_fasttexts(name):
 
 
 def log_odds(model, texts):
-    return np.concatenate(model.map_verdicts(texts, Predictions.log_odds))
+    return np.concatenate(model.map_verdicts(texts, lambda block: block.log_odds()))
 
 
 @pytest.mark.parametrize("name", SUPERVISED)
@@ -58,11 +58,6 @@ def test_log_odds_rank_texts_whose_probabilities_round_to_one(name):
     assert np.isfinite(odds).all()
     assert len(set(odds[sure, 0])) == sure.sum() > 50
     assert odds[sure, 0].min() > odds[~sure, 0].max()
-
-
-def test_log_odds_come_from_the_probabilities_if_a_model_gives_no_others():
-    predictions = Predictions(np.array([[0.5, 0.2, 0, 1]]), np.ones(1), np.ones(1, bool))
-    assert_allclose(predictions.log_odds(), [[0, np.log(0.25), -np.inf, np.inf]])
 
 
 @pytest.mark.parametrize("name", ["subwords", "quantised", "pruned"])

@@ -84,8 +84,9 @@ def to_probabilities(calibration: Calibration, multi_label: bool, logits: np.nda
                 row[label] *= share
 
 
-def calibrate(sample: Sample, multi_label: bool, start: float) -> Calibration:
-    """Minimise the log loss, from the gain `start`."""
+def calibrate(sample: Sample, multi_label: bool, start: float | None = None) -> Calibration:
+    """Minimise the log loss, from the gain `start` or else one that suits the logits' scale."""
+    start = start or 1 / (spread(sample.logits) or 1)
     # Label smoothing keeps the gain finite when every answer is right (Platt's correction).
     smoothing = 1 / (len(sample.truth) + 2)
     return (_platt_scaling if multi_label else _temperature_scaling)(sample, smoothing, start)
@@ -145,7 +146,7 @@ def _platt_scaling(sample: Sample, smoothing: float, start: float) -> Calibratio
 
 def sharpening(sample: Sample, logits: np.ndarray, accuracy: float) -> float:
     """The multiple of the sample's gain that makes other logits as confident as `accuracy`."""
-    gain = calibrate(sample, False, 1 / (spread(sample.logits) or 1)).gain
+    gain = calibrate(sample, False).gain
 
     def confidence(ratio: float) -> float:
         to_probabilities(Calibration(gain * ratio), False, values := logits.copy())
@@ -161,8 +162,8 @@ def spread(logits: np.ndarray) -> float:
 
 def probabilities_of(sample: Sample, multi_label: bool) -> np.ndarray:
     """By the calibration that suits the sample, whatever the scale of its logits."""
-    values, start = sample.logits.copy(), 1 / (spread(sample.logits) or 1)
-    to_probabilities(calibrate(sample, multi_label, start), multi_label, values)
+    values = sample.logits.copy()
+    to_probabilities(calibrate(sample, multi_label), multi_label, values)
     return values
 
 

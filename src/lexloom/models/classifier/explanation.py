@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from lexloom.models.bag.explanation import feature_shares, strongest_features
+from lexloom.models.bag.explanation import feature_shares
 from lexloom.models.classifier.calibration import scale_logits
 from lexloom.models.classifier.fitted import Fitted
 
 
-def _direction(fitted: Fitted, label: int) -> np.ndarray:
+def direction_of(fitted: Fitted, label: int) -> np.ndarray:
     """What a label's score takes from each output unit.
 
     The score is the label's log odds or, under a softmax, its logit less the mean of all logits.
@@ -19,27 +19,18 @@ def _direction(fitted: Fitted, label: int) -> np.ndarray:
     return fitted.calibration.gain * (direction - (0 if fitted.multi_label else direction.mean()))
 
 
-def _score(fitted: Fitted, label: int, evidence: float) -> float:
-    score = fitted.network.bias @ _direction(fitted, label) + evidence
-    logit = np.array([score / fitted.calibration.gain], np.float32)
+def score(fitted: Fitted, label: int, evidence: float) -> float:
+    """The label's score, for a text whose features add up to `evidence`."""
+    total = fitted.network.bias @ direction_of(fitted, label) + evidence
+    logit = np.array([total / fitted.calibration.gain], np.float32)
     scale_logits(fitted.calibration, logit)
     return logit.item()
 
 
 def shares(fitted: Fitted, text: str, label: int) -> list[tuple[str, float]]:
-    result = feature_shares(fitted, text, _direction(fitted, label))
+    result = feature_shares(fitted, text, direction_of(fitted, label))
     # Calibration bends a large sum, and every share takes its part of that.
     total = sum(share for _, share in result)
-    bent = _score(fitted, label, total) - baseline(fitted, label)
+    bent = score(fitted, label, total) - score(fitted, label, 0.0)
     factor = bent / total if fitted.calibration.bend and total else 1
     return [(name, share * factor) for name, share in result]
-
-
-def baseline(fitted: Fitted, label: int) -> float:
-    return _score(fitted, label, 0.0)
-
-
-def strongest(
-    fitted: Fitted, label: int, k: int, shareable_words: np.ndarray | None
-) -> list[tuple[str, float]]:
-    return strongest_features(fitted, _direction(fitted, label), k, shareable_words)

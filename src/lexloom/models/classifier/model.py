@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self, Unpack, cast
 
 import numpy as np
 
+from lexloom.models.bag.explanation import strongest_features
 from lexloom.models.classifier import explanation, saving
 from lexloom.models.classifier.fitted import Fitted
 from lexloom.models.classifier.learning.data import read
@@ -124,12 +125,12 @@ class TextClassifier(TextClassifierOptions, TrainableModel, LabellingModel, Meta
 
     def baseline(self, label: Label) -> float:
         """The part of a label's score that is the same for every text with something known."""
-        return explanation.baseline(self._fitted, self.label_index(label))
+        return explanation.score(self._fitted, self.label_index(label), 0.0)
 
     def top_features(self, label: Label, k: int = 10) -> list[tuple[str, float]]:
         """The words and phrases that speak most for a label, with their evidence."""
-        number, k = self.label_index(label), whole_number("k", k)
-        return explanation.strongest(self._fitted, number, k, self._shareable)
+        direction = explanation.direction_of(self._fitted, self.label_index(label))
+        return strongest_features(self._fitted, direction, whole_number("k", k), self._shareable)
 
     def _program(self) -> Program:
         self._require_fitted()

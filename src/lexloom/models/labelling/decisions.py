@@ -1,6 +1,6 @@
 """From probabilities to the labels that are predicted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -51,20 +51,17 @@ def mark_chosen(
 
 def choose(model: Labeller, predictions: Predictions, threshold: float | None = None) -> np.ndarray:
     """Whether each text is given each label, as in `model.predict(texts, threshold)`."""
-    return _marked(DecisionRule.of(model), predictions, threshold)
+    probabilities = np.ascontiguousarray(predictions.probabilities)
+    chosen = np.empty(probabilities.shape, bool)
+    given = NO_THRESHOLD if threshold is None else float(threshold)
+    mark_chosen(DecisionRule.of(model), probabilities, predictions.has_features, chosen, given)
+    return chosen
 
 
 def passes(predictions: Predictions, threshold: float) -> np.ndarray:
     """Whether each label of each text reaches the threshold, be it the likeliest or not."""
-    return _marked(DecisionRule(True, NO_THRESHOLD, np.inf), predictions, threshold)
-
-
-def _marked(rule: DecisionRule, predictions: Predictions, threshold: float | None) -> np.ndarray:
-    probabilities = np.ascontiguousarray(predictions.probabilities)
-    chosen = np.empty(probabilities.shape, bool)
-    given = NO_THRESHOLD if threshold is None else float(threshold)
-    mark_chosen(rule, probabilities, predictions.has_features, chosen, given)
-    return chosen
+    reached = predictions.probabilities.astype(float) >= threshold
+    return reached & predictions.has_features[:, None]
 
 
 def one_label(
@@ -83,29 +80,18 @@ def one_label(
     return np.where(passed, labels.astype(object), np.array(None))
 
 
-def _ranked(
+def several_labels(
     model: Labeller, predictions: Predictions, threshold: float | None
-) -> tuple[np.ndarray, ...]:
-    """All texts' labels, each text's likeliest first; their probabilities; each text's offset."""
+) -> Iterator[list[list[Any]]]:
+    """Yields each text's labels, likeliest first, and then, if asked, their probabilities."""
     places = np.flatnonzero(choose(model, predictions, threshold))
     owners, labels = np.divmod(places, len(model.classes_))
     probabilities = predictions.probabilities.take(places)
     order = np.lexsort([-probabilities, owners])
     offsets = owners.searchsorted(np.arange(len(predictions.has_features) + 1))
-    return model.classes_[labels[order]], probabilities[order], offsets
-
-
-def _lists(values: np.ndarray, offsets: np.ndarray) -> list[list[Any]]:
-    flat = values.tolist()
-    return [flat[start:stop] for start, stop in pairwise(offsets.tolist())]
-
-
-def several_labels(
-    model: Labeller, predictions: Predictions, threshold: float | None
-) -> list[list[Any]]:
-    """Each text's labels, likeliest first."""
-    labels, _, offsets = _ranked(model, predictions, threshold)
-    return _lists(labels, offsets)
+    for values in model.classes_[labels[order]], probabilities[order]:
+        flat = values.tolist()
+        yield [flat[start:stop] for start, stop in pairwise(offsets.tolist())]
 
 
 def predicted(
@@ -113,7 +99,6 @@ def predicted(
 ) -> Sequence[list[Any]]:
     """The labels that `predict` gives, and their probabilities: lists from a multi-label model."""
     if model.multi_label_:
-        labels, probabilities, offsets = _ranked(model, predictions, threshold)
-        return _lists(labels, offsets), _lists(probabilities, offsets)
+        return list(several_labels(model, predictions, threshold))
     labels = one_label(model, predictions, threshold)
     return labels.tolist(), predictions.probabilities.max(axis=1).tolist()

@@ -12,52 +12,23 @@ from lexloom.models.base import BaseModel
 from lexloom.models.labelling.decisions import choose, one_label, several_labels
 from lexloom.models.labelling.labels import Label, listing, sample_weights
 from lexloom.models.labelling.scores import ClassifierScores, evaluate_texts
-from lexloom.models.protocols import Predictions, Result
+from lexloom.models.protocols import Labeller, Predictions
 from lexloom.models.scikit_learn import text_tags
 from lexloom.options import Rule, whole_number
 from lexloom.text.inputs import check_text
 from lexloom.vectors import WordVectors
 
 
-class LabellingModel(BaseModel):
+class LabellingModel(BaseModel, Labeller):
     """A kind gives `classes_`, `multi_label_`, `threshold_` and `map_verdicts`."""
 
     _indicator = False  # Whether `predict` gives an indicator matrix.
-
-    @property
-    def classes_(self) -> np.ndarray:
-        raise NotImplementedError
-
-    @property
-    def multi_label_(self) -> bool:
-        raise NotImplementedError
-
-    @property
-    def threshold_(self) -> float | None:
-        """The probability from which `predict` gives a label. None if it gives the likeliest."""
-        raise NotImplementedError
 
     @property
     def vectors(self) -> WordVectors:
         vectors = super().vectors
         vectors.supervised = True
         return vectors
-
-    @property
-    def floor_(self) -> float:
-        """Below this `predict` gives no label at all, not even the likeliest."""
-        return 0.0
-
-    @property
-    def label_tokens_(self) -> frozenset[str]:
-        """The labels that lines of text hold as they are, and not after `__label__`."""
-        return frozenset()
-
-    def map_verdicts(
-        self, texts: Iterable[str], use: Callable[[Predictions], Result]
-    ) -> list[Result]:
-        """Check the texts, and `use` their predictions a block at a time, on all threads."""
-        raise NotImplementedError
 
     def _probabilities_of(self, text: str) -> np.ndarray:
         """For one checked text. A kind may have a quicker way."""
@@ -72,7 +43,7 @@ class LabellingModel(BaseModel):
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
         """A row for each text, and a column for each of `classes_`."""
         empty = np.zeros((0, len(self.classes_)), np.float32)
-        return self._joined(texts, lambda predictions: predictions.probabilities, empty)
+        return self._joined(texts, lambda block: block.probabilities, empty)
 
     def predict(self, texts: Iterable[str], threshold: float | None = None) -> Any:
         """An array of labels, with None where the likeliest is below `threshold`, or `floor_`.
@@ -84,11 +55,12 @@ class LabellingModel(BaseModel):
             threshold = Rule(float, 0, 1).check("threshold", threshold)
         if self._indicator:
             none = np.zeros((0, len(self.classes_)), bool)
-            return self._joined(texts, lambda block: choose(self, block, threshold), none).astype(
-                int
-            )
+            chosen = self._joined(texts, lambda block: choose(self, block, threshold), none)
+            return chosen.astype(int)
         if self.multi_label_:
-            parts = self.map_verdicts(texts, lambda block: several_labels(self, block, threshold))
+            parts = self.map_verdicts(
+                texts, lambda block: next(several_labels(self, block, threshold))
+            )
             return list(chain.from_iterable(parts))
         empty = self.classes_[:0]
         return self._joined(texts, lambda block: one_label(self, block, threshold), empty)
@@ -104,9 +76,7 @@ class LabellingModel(BaseModel):
 
     def known_words(self, texts: Iterable[str]) -> np.ndarray:
         """How many words of each text the model knows."""
-        return self._joined(
-            texts, lambda predictions: predictions.known_words, np.zeros(0, np.int32)
-        )
+        return self._joined(texts, lambda block: block.known_words, np.zeros(0, np.int32))
 
     def label_index(self, label: Label) -> int:
         """The label's place in `classes_`."""

@@ -38,11 +38,9 @@ class ClassifierScores:
     unseen_labels: dict[Label, int]  # Which the model lacks, and so always gets wrong.
     no_known_word: int
     multi_label_data: bool  # Whether any text is given several labels.
-    precision: (
-        float | None
-    )  # The target. If no threshold gives it, that is None and the coverage 0.
+    precision: float | None  # The target.
     label: Label | None  # If the target is for this label's probability alone.
-    threshold: float | None
+    threshold: float | None  # None if no threshold gives the target. The coverage is then 0.
     coverage: float | None
     per_label: dict[Label, dict[str, Any]] = field(repr=False)
     most_confused: list[dict[str, Any]] = field(repr=False)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,7 +65,8 @@ def pick(
     sample = pool[: max(_SAMPLE_TEXTS, n)]
     corpus, among = run.read(sample), np.arange(len(sample))
     if trained := np.count_nonzero(known.with_none().counts) > 1:
-        margins = model.fit(done, known.values()).map_verdicts(sample, _margins(known.multi_label))
+        model.fit(done, known.values())
+        margins = model.map_verdicts(sample, partial(_margins, known.multi_label))
         among = np.argsort(np.concatenate(margins), kind="stable")[: _CANDIDATES * n]
     with single_threaded_blas():
         tf_idf, vectors = tf_idf_rows(corpus.ids, corpus.offsets), _vectors(run, corpus, pool)
@@ -100,15 +102,11 @@ def _distinct(corpus: Corpus, pool: int, seed: int) -> tuple[np.ndarray, np.ndar
     return rows[copies > 0], copies[copies > 0]
 
 
-def _margins(multi_label: bool) -> Any:
+def _margins(multi_label: bool, block: Predictions) -> np.ndarray:
     """How far each text is from getting another answer."""
-
-    def of_block(block: Predictions) -> np.ndarray:
-        if multi_label:
-            return np.abs(block.probabilities - 0.5).min(axis=1)
-        return np.ptp(np.partition(block.probabilities, -2)[:, -2:], axis=1)
-
-    return of_block
+    if multi_label:
+        return np.abs(block.probabilities - 0.5).min(axis=1)
+    return np.ptp(np.partition(block.probabilities, -2)[:, -2:], axis=1)
 
 
 def _vectors(run: Run[Any], sample: Corpus, pool: list[str]) -> np.ndarray:

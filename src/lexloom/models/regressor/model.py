@@ -58,29 +58,22 @@ class TextRegressor(TextRegressorOptions, TrainableModel, MetadataRouting):
 
     def predict(self, texts: Iterable[str]) -> np.ndarray:
         """A number for each text, within the range of the training scores."""
-        read, texts = self._fitted.features.of_texts, as_list(texts, "texts")
-        parts = map_chunks(texts, self.threads, lambda part: self._scores(read(part))[0])
-        return np.concatenate([[], *parts])
+        return self.score_texts(texts).scores
 
     def score_texts(self, texts: Iterable[str]) -> ScoredTexts:
         """As `predict`, with how much of each text the model knows."""
-        read, empty = self._fitted.read, [np.zeros(0, kind) for kind in (float, float, int, bool)]
+        fitted, empty = self._fitted, [np.zeros(0, kind) for kind in (float, float, int, bool)]
 
         def score(part: list[str]) -> tuple[np.ndarray, ...]:
-            bags, has_features = read(part)
-            return *self._scores(bags), bags.known_words, has_features
+            (bags, has_features), scores = fitted.read(part), np.empty((2, len(part)))
+            _to_scores(self._scale, bags, fitted.network.logits(bags, 1), *scores)
+            return *scores, bags.known_words, has_features
 
         parts = map_chunks(as_list(texts, "texts"), self.threads, score)
         return ScoredTexts(*map(np.concatenate, zip(empty, *parts, strict=True)))
 
     def known_words(self, texts: Iterable[str]) -> np.ndarray:
         return self.score_texts(texts).known_words
-
-    def _scores(self, bags: Bags) -> np.ndarray:
-        """Two rows: the scores, and the same unclipped."""
-        out = np.empty((2, len(bags.missing)))
-        _to_scores(self._scale, bags, self._bag.network.logits(bags, 1), *out)
-        return out
 
     def evaluate(self, texts: Iterable[str], scores: Iterable[float]) -> RegressorScores:
         truth = read_scores(scores, len(predicted := self.predict(texts)))

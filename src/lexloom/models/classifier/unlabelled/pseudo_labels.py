@@ -84,8 +84,7 @@ class PseudoLabeller:
     def _calibrate(self) -> list[np.ndarray]:
         """Returns each fold's probabilities for the nodes."""
         sample = self._out_of_fold(self._blended)
-        start = 1 / (spread(sample.logits) or 1)
-        self._calibration = calibration.calibrate(sample, self._multi_label, start)
+        self._calibration = calibration.calibrate(sample, self._multi_label)
         return [self._calibrated(logits) for logits in self._blended]
 
     def confidence(self) -> float:
