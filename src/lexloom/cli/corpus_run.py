@@ -24,8 +24,7 @@ corpus_parameters = parameters.together(
     ),
     parameters.verbatim_option,
     click.option("--scheduler", metavar="ADDRESS", help="Run the shards on this Dask cluster."),
-    parameters.threads_option,
-    parameters.reader_options,
+    parameters.data_options,
 )
 
 

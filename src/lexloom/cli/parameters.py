@@ -124,9 +124,13 @@ def reader_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
 model_argument = click.argument("model_path", metavar="MODEL", type=PATH)
 vectors_argument = click.argument("source", metavar="MODEL_OR_VECTORS", type=PATH)
+data_argument = click.argument(
+    "data", metavar="DATA...", nargs=-1, type=PATH, callback=lambda _, __, paths: paths or ("-",)
+)
 inputs_argument = click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=PATH)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 threads_option = model_option(*dataclasses.fields(Options))
+data_options = together(threads_option, reader_options)
 limit_option = click.option("--limit", type=COUNT, help="Use only this many of the first words.")
 threshold_option = click.option(
     "--threshold", type=PROBABILITY, help="Give no label that is less likely than this."

@@ -21,6 +21,11 @@ def note(text: str) -> None:
     print(printable(text, keep_lines=True), file=sys.stderr, flush=True)
 
 
+def note_rows_written(count: int, output: str, escaped: int) -> None:
+    formulas = f", with ' before {escaped:,} would-be formulas" if escaped else ""
+    note(f"Wrote {count:,} {'row' if count == 1 else 'rows'} to {output}{formulas}.")
+
+
 def show(text: str = "") -> None:
     """Print one line of results."""
     write_lines([printable(text)])

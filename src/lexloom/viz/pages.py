@@ -1,6 +1,5 @@
 """Renders the templates beside this file. A page is one file that asks the network for nothing."""
 
-import functools
 import math
 from typing import Any
 
@@ -8,27 +7,6 @@ import jinja2
 
 from lexloom.datasets.summary import counted
 from lexloom.viz.style import visible
-
-
-@functools.cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("lexloom.viz"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    environment.filters |= {
-        "probability": lambda log: f"probability {math.exp(log):.2g}",
-        "brief": _brief,
-        "counted": counted,
-        "number": _number,
-        "percent": "{:.1%}".format,
-        "visible": lambda value, limit=60: visible(str(value), limit),
-    }
-    return environment
 
 
 def _number(value: float) -> str:
@@ -41,6 +19,24 @@ def _brief(count: int) -> str:
     return f"{count / size:.3g}{letter}" if count >= 1e6 else f"{count:,}"
 
 
+_ENVIRONMENT = jinja2.Environment(
+    loader=jinja2.PackageLoader("lexloom.viz"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_ENVIRONMENT.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+_ENVIRONMENT.filters |= {
+    "probability": lambda log: f"probability {math.exp(log):.2g}",
+    "brief": _brief,
+    "counted": counted,
+    "number": _number,
+    "percent": "{:.1%}".format,
+    "visible": lambda value, limit=60: visible(str(value), limit),
+}
+
+
 def render_page(template: str, **values: Any) -> str:
     """Fill a template that extends `page.html`. Every value is escaped."""
-    return _environment().get_template(template).render(**values)
+    return _ENVIRONMENT.get_template(template).render(**values)

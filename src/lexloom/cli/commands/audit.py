@@ -7,27 +7,27 @@ import click
 
 from lexloom.cli.parameters import (
     COUNT,
-    PATH,
+    data_argument,
+    data_options,
     output_option,
-    reader_options,
-    threads_option,
     verbatim_option,
 )
-from lexloom.cli.terminal import note, show_table
+from lexloom.cli.terminal import note, note_rows_written, show_table
+from lexloom.storage.atomic import check_output
+from lexloom.viz.style import visible
 
 _SHOWN = 20
 _SHOWN_CHARACTERS = 70
 
 
 @click.command("audit")
-@click.argument("data", metavar="DATA...", nargs=-1, type=PATH)
+@data_argument
 @output_option("Write the rows to this table, with their whole texts.", required=False)
 @click.option(
     "--top", type=COUNT, help=f"How many rows to list: by default {_SHOWN}, or all with -o."
 )
 @verbatim_option
-@threads_option
-@reader_options
+@data_options
 def command(
     data: tuple[str, ...],
     output: str | None,
@@ -44,9 +44,8 @@ def command(
     from lexloom.datasets.dataset import stream_dataset
     from lexloom.datasets.summary import counted
     from lexloom.models.classifier.audit import audit
-    from lexloom.storage.atomic import check_output
 
-    stream = stream_dataset(data or ("-",), purpose="labelled", **reading)
+    stream = stream_dataset(data, purpose="labelled", **reading)
     if output:
         check_output(output, [source.path or "-" for source in stream.sources])
     records = list(stream.records())
@@ -83,14 +82,10 @@ def record_columns(records: list[Any]) -> dict[str, list[Any]]:
 
 
 def write_rows(output: str, columns: dict[str, list[Any]], verbatim: bool) -> None:
-    from lexloom.datasets.summary import counted
     from lexloom.datasets.writer import write_table
 
-    escaped = write_table(Path(output), columns, verbatim)
-    formulas = f", with ' before {escaped:,} would-be formulas" if escaped else ""
-    note(f"Wrote {counted(len(columns['row']), 'row(s)')} to {output}{formulas}.")
+    note_rows_written(len(columns["row"]), output, write_table(Path(output), columns, verbatim))
 
 
 def _shortened(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[: _SHOWN_CHARACTERS - 1]}…"
+    return visible(" ".join(text.split()), _SHOWN_CHARACTERS)

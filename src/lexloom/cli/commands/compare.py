@@ -10,10 +10,10 @@ from lexloom.cli.commands.eval import read_labelled, score_rows
 from lexloom.cli.opening import open_model
 from lexloom.cli.parameters import (
     PATH,
+    data_argument,
+    data_options,
     json_option,
     output_option,
-    reader_options,
-    threads_option,
     verbatim_option,
 )
 from lexloom.cli.terminal import show, show_json, show_table
@@ -25,12 +25,11 @@ _SIGNIFICANCE = 0.05
 
 @click.command("compare")
 @click.argument("paths", metavar="OLD NEW", nargs=2, type=PATH)
-@click.argument("data", metavar="DATA...", nargs=-1, type=PATH)
+@data_argument
 @output_option("Write the broken and fixed rows to this table.", required=False)
 @json_option
 @verbatim_option
-@threads_option
-@reader_options
+@data_options
 def command(
     paths: tuple[str, str],
     data: tuple[str, ...],
@@ -47,13 +46,13 @@ def command(
     from lexloom.models.comparison import check_comparable, compare
 
     if output:
-        check_output(output, [*paths, *(data or "-")])
+        check_output(output, [*paths, *data])
     old, new = (open_model(path, threads) for path in paths)
     check_comparable(old, new, paths)
     # A fastText model knows no columns, but only it knows its own label tokens.
     with_tokens = (model for model in (new, old) if getattr(model, "label_tokens_", None))
     reader = next(with_tokens, new if new.text_columns_ else old)
-    records, texts, labels, skipped = read_labelled(reader, data or ("-",), reading, bool(output))
+    records, texts, labels, skipped = read_labelled(reader, data, reading, bool(output))
     change = compare(old, new, texts, labels)
     if output:
         rows = change.broken + change.fixed

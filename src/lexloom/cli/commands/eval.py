@@ -9,11 +9,10 @@ import click
 
 from lexloom.cli.opening import open_model_or_vectors, open_test_data
 from lexloom.cli.parameters import (
-    PATH,
     PROBABILITY,
+    data_argument,
+    data_options,
     json_option,
-    reader_options,
-    threads_option,
     vectors_argument,
 )
 from lexloom.cli.terminal import note, show, show_json, show_table
@@ -26,7 +25,7 @@ _LISTED_LABELS = 10
 
 @click.command("eval")
 @vectors_argument
-@click.argument("data", metavar="DATA...", nargs=-1, type=PATH)
+@data_argument
 @click.option(
     "--precision",
     type=PROBABILITY,
@@ -38,8 +37,7 @@ _LISTED_LABELS = 10
     "--vectors", is_flag=True, help="Score a classifier's or language model's word vectors."
 )
 @json_option
-@threads_option
-@reader_options
+@data_options
 def command(
     source: str,
     data: tuple[str, ...],
@@ -60,25 +58,30 @@ def command(
         raise click.UsageError("Give either --vectors or --precision, not both.")
     if label is not None and precision is None:
         raise click.UsageError("--label gets a threshold, so it needs --precision.")
-    model, data = open_model_or_vectors(source, threads), data or ("-",)
+    model = open_model_or_vectors(source, threads)
     if precision is not None:
         require(model, Labeller, Option("precision"), source)
     if vectors or not isinstance(model, Labeller | Regressor | WordPredictor):
         show_vector_scores(model, data, reading, as_json)
-    elif isinstance(model, Labeller):
+        return
+    if isinstance(model, Labeller):
         from lexloom.models.labelling.scores import evaluate_texts
 
         _, texts, labels, skipped = read_labelled(model, data, reading)
         scores = asdict(evaluate_texts(model, texts, labels, precision, label)[0])
-        scores |= {"multi_label": model.multi_label_, "skipped": skipped}
-        (show_json if as_json else _show_classifier)(scores)
+        scores["multi_label"] = model.multi_label_
     elif isinstance(model, Regressor):
         _, texts, labels, skipped = read_labelled(model, data, reading)
-        scores = asdict(model.evaluate(texts, labels)) | {"skipped": skipped}
-        (show_json if as_json else _show_scores)(scores)
+        scores = asdict(model.evaluate(texts, labels))
     else:
-        scores = _score_language_model(model, data, reading)
-        (show_json if as_json else _show_language_model)(scores)
+        scores, skipped = _score_language_model(model, data, reading)
+    if as_json:
+        show_json(scores | {"skipped": skipped})
+        return
+    rows = [(f"skipped {reason}", f"{count:,}") for reason, count in skipped.items()]
+    show_table([*score_rows(scores.get("multi_label", False), scores), *rows], "<>")
+    if isinstance(model, Labeller):
+        _show_labels(scores)
 
 
 def read_labelled(
@@ -106,28 +109,16 @@ def read_labelled(
 
 def _score_language_model(
     model: WordPredictor, data: tuple[str, ...], reading: dict[str, Any]
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], dict[str, int]]:
     from lexloom.cli.window_files import are_windows, windows_over
 
     if are_windows(data):
         inputs, targets = windows_over(data, model.vocabulary_, "the model")
-        return asdict(model.evaluate_windows(inputs, targets)) | {"skipped": {}}
+        return asdict(model.evaluate_windows(inputs, targets)), {}
     stream = open_test_data(model, data, reading)
     scores = asdict(model.evaluate(stream.texts))
     note(stream.summary())
-    return scores | {"skipped": stream.skipped}
-
-
-def _show_language_model(scores: dict[str, Any]) -> None:
-    rows = [
-        ("tokens", f"{scores['tokens']:,}"),
-        ("unknown words", f"{scores['oov']:,}"),
-        ("cross-entropy (nats a token)", f"{scores['cross_entropy']:.3f}"),
-        ("perplexity", f"{scores['perplexity']:.5g}"),
-        ("perplexity without unknown words", f"{scores['perplexity_without_oov']:.5g}"),
-        ("accuracy", f"{scores['accuracy']:.1%}"),
-    ]
-    show_table(rows + _skipped(scores), "<>")
+    return scores, stream.skipped
 
 
 def score_rows(multi_label: bool, *scores: dict[str, Any]) -> list[tuple[str, ...]]:
@@ -137,6 +128,11 @@ def score_rows(multi_label: bool, *scores: dict[str, Any]) -> list[tuple[str, ..
     unknown = any(one.get("no_known_word") for one in scores)
     measures = [
         ("examples", "examples", ",", True),
+        ("tokens", "tokens", ",", True),
+        ("unknown words", "oov", ",", True),
+        ("cross-entropy (nats a token)", "cross_entropy", ".3f", True),
+        ("perplexity", "perplexity", ".5g", True),
+        ("perplexity without unknown words", "perplexity_without_oov", ".5g", True),
         ("precision at 1", "precision_at_1", ".1%", several or abstains),
         ("whole set right" if several else "accuracy", "accuracy", ".1%", True),
         ("answered", "answered", ".1%", abstains),
@@ -158,12 +154,7 @@ def score_rows(multi_label: bool, *scores: dict[str, Any]) -> list[tuple[str, ..
     ]
 
 
-def _show_scores(scores: dict[str, Any]) -> None:
-    show_table([*score_rows(scores.get("multi_label", False), scores), *_skipped(scores)], "<>")
-
-
-def _show_classifier(scores: dict[str, Any]) -> None:
-    _show_scores(scores)
+def _show_labels(scores: dict[str, Any]) -> None:
     if scores["precision"] is not None:
         show()
         show(_threshold_advice(scores))
@@ -208,7 +199,3 @@ def _threshold_advice(scores: dict[str, Any]) -> str:
     threshold = rounded_down(scores["threshold"])
     share = f"{scores['coverage']:.1%} of the texts"
     return f"To get {aim}, use {flag} {threshold}. It {verb} {share}."
-
-
-def _skipped(scores: dict[str, Any]) -> list[tuple[str, str]]:
-    return [(f"skipped {reason}", f"{count:,}") for reason, count in scores["skipped"].items()]

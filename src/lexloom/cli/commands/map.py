@@ -2,6 +2,7 @@
 
 import click
 
+from lexloom import viz
 from lexloom.cli.opening import open_model_or_vectors
 from lexloom.cli.parameters import COUNT, SEED, output_option, vectors_argument
 from lexloom.cli.terminal import note
@@ -26,11 +27,9 @@ def command(
     seed: int,
 ) -> None:
     """Draw a t-SNE map of words."""
-    from lexloom.viz import save_map
-
     if count and chosen:
         raise click.UsageError("Give either --words N or --word, not both.")
     check_output(output, [source])
     # A classifier knows which label each word favours, and its bare vectors may not.
-    save_map(open_model_or_vectors(source), output, chosen or count, title=title, seed=seed)
+    viz.save_map(open_model_or_vectors(source), output, chosen or count, title=title, seed=seed)
     note(f"Wrote {output}.")

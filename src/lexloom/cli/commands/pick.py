@@ -8,8 +8,9 @@ import click
 
 from lexloom.cli import parameters
 from lexloom.cli.parameters import COUNT, PATH, SEED
-from lexloom.cli.terminal import note
+from lexloom.cli.terminal import note, note_rows_written
 from lexloom.errors import LexloomError
+from lexloom.storage.atomic import check_output
 
 
 @click.command("pick")
@@ -19,8 +20,7 @@ from lexloom.errors import LexloomError
 @click.option("--labelled", type=PATH, multiple=True, help="Labels so far, such as a filled sheet.")
 @click.option("--seed", type=SEED, default=0, help="Another gives other picks.")
 @parameters.verbatim_option
-@parameters.threads_option
-@parameters.reader_options
+@parameters.data_options
 def command(
     pool: tuple[str, ...],
     count: int,
@@ -39,10 +39,9 @@ def command(
     from lexloom.datasets.dataset import read_dataset, stream_dataset
     from lexloom.datasets.reader import read_batches
     from lexloom.datasets.sheets import may_have_labels, write_sheet
-    from lexloom.datasets.summary import counted, describe
+    from lexloom.datasets.summary import describe
     from lexloom.datasets.writer import output_format
     from lexloom.models.picking.picks import pick
-    from lexloom.storage.atomic import check_output
 
     stream, path = stream_dataset(pool or ("-",), purpose="text", **reading), Path(output)
     label_columns = chosen_names("label", stream.options)
@@ -70,8 +69,7 @@ def command(
     taken = set(map(plain_name, added))
     added |= {"pick_" * (plain_name(name) in taken) + name: hints[name] for name in hints}
     escaped = write_sheet(path, batches, stream.options, indices, added, verbatim)
-    formulas = f", with ' before {escaped:,} would-be formulas" if escaped else ""
-    note(f"Wrote {counted(len(picks), 'row(s)')} to {output}{formulas}.")
+    note_rows_written(len(picks), output, escaped)
 
 
 def _as_typed(label: Any, separator: str | None) -> str | None:

@@ -13,13 +13,12 @@ from lexloom.cli.corpus_run import run_over_corpus
 from lexloom.cli.opening import open_model
 from lexloom.cli.parameters import (
     COUNT,
+    data_options,
     field_options,
     inputs_argument,
     json_option,
     model_argument,
     output_option,
-    reader_options,
-    threads_option,
     threshold_option,
     verbatim_option,
 )
@@ -43,8 +42,7 @@ from lexloom.storage.atomic import STANDARD_OUTPUT, check_output
 )
 @field_options
 @verbatim_option
-@threads_option
-@reader_options
+@data_options
 def command(
     model_path: str,
     inputs: tuple[str, ...],

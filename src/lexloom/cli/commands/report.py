@@ -5,14 +5,9 @@ from typing import Any
 
 import click
 
+from lexloom import viz
 from lexloom.cli.opening import open_model, open_test_data
-from lexloom.cli.parameters import (
-    PATH,
-    model_argument,
-    output_option,
-    reader_options,
-    threads_option,
-)
+from lexloom.cli.parameters import PATH, data_options, model_argument, output_option
 from lexloom.cli.terminal import note
 from lexloom.models.protocols import WordPredictor, require
 from lexloom.storage.atomic import check_output
@@ -26,8 +21,7 @@ from lexloom.storage.atomic import check_output
 @click.option(
     "--live", is_flag=True, help="Add a box to type in. The page then holds the whole model."
 )
-@threads_option
-@reader_options
+@data_options
 def command(
     model_path: str,
     data: tuple[str, ...],
@@ -43,7 +37,6 @@ def command(
     confident mistakes, a regressor's worst misses or the lines that most surprise a language model.
     """
     from lexloom.cli.window_files import are_windows, windows_over
-    from lexloom.viz import save_report
 
     check_output(output, [model_path, *data])
     model = open_model(model_path, threads)
@@ -54,7 +47,7 @@ def command(
     elif data:
         stream = open_test_data(model, data, reading)
     title = title or Path(model_path).name.removesuffix(".lexloom")
-    save_report(model, output, stream, title=title, windows=windows, live=live)
+    viz.save_report(model, output, stream, title=title, windows=windows, live=live)
     if stream:
         note(stream.summary())
     note(f"Wrote {output}.")
