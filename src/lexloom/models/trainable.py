@@ -19,7 +19,7 @@ from lexloom.storage.model_file import (
     ModelFile,
     check_model_name,
     digest_of,
-    model_size,
+    serialised,
     strings_array,
     write_model,
 )
@@ -196,7 +196,7 @@ class TrainableModel(BaseModel):
         # Only where space is short is the file's size worked out, from the untrained model.
         ample = _AMPLE_BYTES + 8 * sum(values.nbytes for values in learner.weights.values())
         if run.output is not None and (room := room_at(run.output)) < ample:
-            size = model_size(*snapshot(Cursor())._contents(), self._QUANTIZED * run.quantize)
+            size = len(serialised(*snapshot(Cursor())._contents(), self._QUANTIZED * run.quantize))
             if room < size:
                 raise LexloomError(
                     f"Cannot write {run.output}: the model needs about {size:,} bytes, and the "

@@ -82,18 +82,12 @@ def write_model(
     arrays: Mapping[str, np.ndarray],
     quantized: Collection[str] = (),
 ) -> None:
-    content = _serialised(header, arrays, quantized)
+    content = serialised(header, arrays, quantized)
     with atomic_write(path) as file:
         file.writelines([content[: _DIGEST.start], _checksum(content), content[_DIGEST.stop :]])
 
 
-def model_size(
-    header: Mapping[str, Any], arrays: Mapping[str, np.ndarray], quantized: Collection[str] = ()
-) -> int:
-    return len(_serialised(header, arrays, quantized))
-
-
-def _serialised(
+def serialised(
     header: Mapping[str, Any], arrays: Mapping[str, np.ndarray], quantized: Collection[str]
 ) -> memoryview:
     """With a blank checksum. The `quantized` arrays take 8 bits a number, if that saves space."""

@@ -1,6 +1,7 @@
 """Loss and accuracy by epoch, for one model or several."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from typing import Any, Protocol
 
 import numpy as np
@@ -34,14 +35,8 @@ def plot_curves(models: Models, *, title: str | None = None) -> Figure:
     histories = _histories(models)
     names = [visible(name, 32) for name in histories]
     text = drawing.literal_text([*names, title or ""])
-    splits = _splits(histories.values())
-    overlay = len(histories) > 1
-
-    def style(model: int, split: str) -> dict[str, Any]:
-        """Colour tells models apart if there are several, and the splits if there is one."""
-        return _split_style(split, splits) | ({"color": colour(model)} if overlay else {})
-
-    legend = [(split, style(-1, split)) for split in splits]
+    splits, overlay = _splits(histories.values()), len(histories) > 1
+    legend = [(split, _style(split, splits, -1 if overlay else None)) for split in splits]
     if overlay:
         legend = [(name, {"color": colour(model)}) for model, name in enumerate(names)] + legend
     top = 0.9 if title else 0.5
@@ -53,10 +48,7 @@ def plot_curves(models: Models, *, title: str | None = None) -> Figure:
     [panels] = figure.subplots(1, len(shown), sharex=True, squeeze=False, gridspec_kw=grid)
 
     for axes, measure in zip(panels, shown, strict=True):
-        for model, history in enumerate(histories.values()):
-            for split in splits:
-                _draw_line(axes, history, _SPLITS[split] + measure, style(model, split))
-        _label_panel(axes, measure)
+        _draw_panel(axes, list(histories.values()), measure)
     handles = [Line2D([], [], **properties) for _, properties in legend]
     drawing.add_legend(figure, handles, [name for name, _ in legend], text)
     if title:
@@ -68,11 +60,7 @@ def plot_measure(history: History, measure: str) -> Figure:
     """One panel of one model's curves, narrow enough to read on a phone."""
     figure = drawing.new_figure(4.6, 3)
     axes = figure.add_axes((0.13, 0.16, 0.84, 0.72))
-    splits = _splits([history])
-    for split in splits:
-        style = _split_style(split, splits) | {"label": split}
-        _draw_line(axes, history, _SPLITS[split] + measure, style)
-    _label_panel(axes, measure)
+    _draw_panel(axes, [history], measure)
     if axes.lines:
         figure.legend(loc="upper right", ncols=2, frameon=False, fontsize=9)
     return figure
@@ -89,9 +77,11 @@ def _splits(histories: Iterable[History]) -> list[str]:
     return list(_SPLITS) if validated else ["training"]
 
 
-def _split_style(split: str, splits: list[str]) -> dict[str, Any]:
+def _style(split: str, splits: list[str], model: int | None) -> dict[str, Any]:
+    """Colour tells models apart if there are several, and otherwise the splits."""
     dashed = len(splits) > 1 and split == "training"
-    return {"color": colour(int(split == "training")), "linestyle": "--" if dashed else "-"}
+    group = int(split == "training") if model is None else model
+    return {"color": colour(group), "linestyle": "--" if dashed else "-"}
 
 
 def _histories(models: Models) -> dict[str, History]:
@@ -110,14 +100,14 @@ def _histories(models: Models) -> dict[str, History]:
     return {str(name): model.history_ for name, model in named.items()}
 
 
-def _draw_line(axes: Axes, history: History, key: str, style: dict[str, Any]) -> None:
-    points = [(record["epoch"], record[key]) for record in history if record.get(key) is not None]
-    if points:
-        marker = "o" if len(points) <= _MAX_MARKERS else ""
-        axes.plot(*zip(*points, strict=True), marker=marker, markersize=3, linewidth=1.6, **style)
-
-
-def _label_panel(axes: Axes, measure: str) -> None:
+def _draw_panel(axes: Axes, histories: list[History], measure: str) -> None:
+    splits = _splits(histories)
+    for (model, history), split in product(enumerate(histories), splits):
+        key = _SPLITS[split] + measure
+        if points := [(one["epoch"], one[key]) for one in history if one.get(key) is not None]:
+            style = _style(split, splits, model if len(histories) > 1 else None)
+            style["marker"] = "o" if len(points) <= _MAX_MARKERS else ""
+            axes.plot(*zip(*points, strict=True), label=split, markersize=3, linewidth=1.6, **style)
     drawing.style_axes(axes)
     axes.grid(axis="y", color=RULE)
     axes.set_title(measure.capitalize(), loc="left", size=11, color=INK)
