@@ -27,8 +27,7 @@ def starting_values(targets):
     return [layer.astype(np.float32) for layer in layers]
 
 
-def train_torch(inputs, targets, batch, rate, epochs, optimizer="adamw", threads=None):
-    """Returns the trained network's loss function."""
+def train_torch(inputs, targets, batch, rate, epochs, threads=None):
     import torch
     from torch.nn.functional import cross_entropy, embedding
 
@@ -37,10 +36,7 @@ def train_torch(inputs, targets, batch, rate, epochs, optimizer="adamw", threads
     layers = [torch.tensor(layer, requires_grad=True) for layer in starting_values(targets)]
     table, hidden, output, hidden_bias, output_bias = layers
     groups = [{"params": layers[:3]}, {"params": layers[3:], "weight_decay": 0}]
-    if optimizer == "sgd":
-        stepper = torch.optim.SGD(layers, rate, fused=True)
-    else:
-        stepper = torch.optim.AdamW(groups, rate, weight_decay=DECAY, fused=True)
+    stepper = torch.optim.AdamW(groups, rate, weight_decay=DECAY, fused=True)
 
     def loss(x, y):
         x = torch.addmm(hidden_bias, embedding(x, table).flatten(1), hidden).relu_()
@@ -58,15 +54,9 @@ def train_torch(inputs, targets, batch, rate, epochs, optimizer="adamw", threads
             loss(x, y).backward()
             stepper.step()
     torch.set_flush_denormal(False)
-    return lambda x, y: loss(torch.tensor(x).long(), torch.tensor(y).long()).item()
 
 
-def torch_run(train, valid, batch, rate, epochs):
-    loss, seconds = timed(train_torch, *train, batch, rate, epochs)
-    return loss(*valid), seconds
-
-
-def jax_run(train, valid, batch, rate, epochs):
+def jax_seconds(train, batch, rate, epochs):
     import jax
     import jax.numpy as jnp
 
@@ -105,5 +95,4 @@ def jax_run(train, valid, batch, rate, epochs):
         return jax.block_until_ready(state[0])
 
     run(1)
-    layers, seconds = timed(run, epochs)
-    return float(loss(layers, *valid)), seconds
+    return timed(run, epochs)[1]

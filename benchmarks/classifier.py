@@ -12,9 +12,7 @@ import numpy as np
 from measuring import (
     data_file,
     fastest,
-    in_new_process,
     parse_arguments,
-    peak_bytes,
     print_table,
     timed,
 )
@@ -129,76 +127,7 @@ def against_svms(data, names):
     print_table("SVM accuracy", ["Set", "Words", "Words and characters"], map(row, names))
 
 
-def draws(train, size):
-    for seed in range(5):
-        chosen = np.random.default_rng(seed).permutation(len(train))[:size]
-        yield [train.texts[row] for row in chosen], [train.labels[row] for row in chosen]
-
-
-def few_examples(data, names):
-    import classifier_peers as peers
-
-    def row(name, size):
-        train, test = read(data, name)
-        accuracies = [
-            [
-                100 * TextClassifier().fit(*drawn).score(test.texts, test.labels),
-                *(peers.svm_accuracy(*drawn, test, characters) for characters in (False, True)),
-            ]
-            for drawn in draws(train, size)
-        ]
-        return [name, size, *(f"{mean:.1f}" for mean in np.mean(accuracies, axis=0))]
-
-    header = ["Set", "Examples", "lexloom", "SVM, words", "SVM, words and characters"]
-    rows = (row(name, size) for name in ("sst2", "banking77") for size in (100, 1000))
-    print_table("Few examples, mean of 5 draws", header, rows)
-
-
-def pretrained(data, names):
-    train, test = read(data, "sst2")
-    reviews = read_dataset(data_file(data, "imdb", "train")).texts
-    starts = {
-        "nothing": None,
-        "GloVe": lexloom.WordVectors.load(data / "vectors/glove.6B.50d.top20k.txt.gz"),
-        "language model, 60 s on imdb": lexloom.LanguageModel(time_limit=60).fit(reviews).vectors,
-    }
-
-    def accuracy(vectors, size):
-        models = (TextClassifier(pretrained=vectors).fit(*drawn) for drawn in draws(train, size))
-        return f"{100 * np.mean([model.score(test.texts, test.labels) for model in models]):.1f}"
-
-    rows = ([name, accuracy(start, 200), accuracy(start, None)] for name, start in starts.items())
-    print_table("sst2, mean of 5 draws", ["Start from", "200 sentences", "All"], rows)
-
-
-def fit_copies(path, copies):
-    """Each copy after the first has its words in another order, so no text repeats."""
-    train = read_dataset(path)
-    texts = train.texts + [
-        " ".join(words[turn % len(words) :] + words[: turn % len(words)]) + f" {turn}"
-        for turn in range(1, copies)
-        for words in map(str.split, train.texts)
-    ]
-    TextClassifier().fit(texts[:1000], train.labels[:1000])
-    return len(texts), timed(TextClassifier().fit, texts, train.labels * copies)[1], peak_bytes()
-
-
-def growth(data, names):
-    path = str(data_file(data, "nsmc", "train").resolve())
-    results = (in_new_process(fit_copies, path, copies) for copies in (1, 10))
-    rows = (
-        [f"{rows:,}", f"{seconds:.1f}", f"{peak / 1e6:,.0f}"] for rows, seconds, peak in results
-    )
-    print_table("nsmc, with the texts in memory", ["Rows", "Seconds", "Peak MB"], rows)
-
-
-PARTS = {
-    "fasttext": against_fasttext,
-    "few": few_examples,
-    "growth": growth,
-    "pretrained": pretrained,
-    "svm": against_svms,
-}
+PARTS = {"fasttext": against_fasttext, "svm": against_svms}
 
 if __name__ == "__main__":
     arguments = parse_arguments(__doc__, PARTS, sets=SETS)

@@ -1,11 +1,9 @@
 """Whole processes on an empty kernel cache and a warm one, beside fastText's.
 
-    python benchmarks/deployment.py DATA [--only PART...] [--wheel FILE] [--earlier SRC]
-                                         [--lid lid.176.ftz]
+    python benchmarks/deployment.py DATA [--only PART...] [--wheel FILE] [--lid lid.176.ftz]
 
-DATA holds sst2/, banking77/, imdb/ and ptb/. FILE is what `make wheel` built, and SRC is the source
-of a release to compare with. fastText's two processes train the tuned model from normalised text
-and save it, and then load it and predict.
+DATA holds sst2/, banking77/, imdb/ and ptb/. FILE is what `make wheel` built. fastText's two
+processes train the tuned model from normalised text and save it, and then load it and predict.
 """
 
 import os
@@ -64,9 +62,8 @@ def peer_seconds(data, name):
 def first_runs(arguments):
     def row(title, commands, peer=lambda: None):
         def once():
-            earlier = cold_and_warm(commands, arguments.earlier)[0] if arguments.earlier else None
             from_wheel = cold_and_warm(commands, wheel)[0] if arguments.wheel else None
-            return earlier, *cold_and_warm(commands), from_wheel, peer()
+            return *cold_and_warm(commands), from_wheel, peer()
 
         columns = zip(*(once() for _ in range(arguments.runs)), strict=True)
         return [title, *(f"{statistics.median(one):.2f}" if one[0] else "" for one in columns)]
@@ -83,7 +80,7 @@ def first_runs(arguments):
         if arguments.wheel:
             install = ["pip", "install", "--no-deps", "--target", wheel, arguments.wheel]
             run_command([sys.executable, "-m", *install], ".")
-        header = ["", "Earlier, empty cache", "Empty cache", "Warm", "Wheel, empty", "fastText"]
+        header = ["", "Empty cache", "Warm", "Wheel, empty", "fastText"]
         print_table("Seconds for whole processes", header, rows())
 
 
@@ -109,6 +106,6 @@ PARTS = {"first": first_runs, "read-only": read_only}
 
 if __name__ == "__main__":
     sets = ["sst2", "banking77", "imdb"]
-    arguments = parse_arguments(__doc__, PARTS, sets=sets, runs=3, wheel="", earlier="", lid="")
+    arguments = parse_arguments(__doc__, PARTS, sets=sets, runs=3, wheel="", lid="")
     for part in arguments.only:
         PARTS[part](arguments)

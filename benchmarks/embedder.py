@@ -103,21 +103,6 @@ def against_peers(data, names):
         )
 
 
-def scaling(data, names):
-    """Ten times the text is the same files ten times, with ten times the `min_count`."""
-    files = files_of(data, names[0])
-    runs = {
-        "1 thread": [*files, "--threads", 1],
-        "2 threads": [*files, "--threads", 2],
-        "2 threads, ten times the text": [*files * 10, "--threads", 2, "--min-count", 50],
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        warm_up(data, folder)
-        results = {name: train(arguments, folder) for name, arguments in runs.items()}
-    rows = ([name, f"{s:.1f}", f"{peak / 1e6:,.0f}"] for name, (s, _, peak) in results.items())
-    print_table("Threads and growth", [names[0], "Seconds", "Peak MB"], rows)
-
-
 def similarity(vectors, data):
     return statistics.mean(vectors.evaluate(data / "similarity" / one).known_score for one in PAIRS)
 
@@ -164,7 +149,7 @@ def phrases(data, names):
     )
 
 
-PARTS = {"peers": against_peers, "scaling": scaling, "growing": growing, "phrases": phrases}
+PARTS = {"peers": against_peers, "growing": growing, "phrases": phrases}
 
 if __name__ == "__main__":
     arguments = parse_arguments(__doc__, PARTS, sets=["imdb", "r52"])

@@ -1,4 +1,4 @@
-"""Unlabelled text, a teacher, thresholds and the audit, beside scikit-learn.
+"""Unlabelled text, a teacher and the audit, beside scikit-learn.
 
 python benchmarks/few_labels.py DATA [--only PART...] [--sets NAME...] [--draws N]
 """
@@ -144,30 +144,6 @@ def skewed(data, names, draws):
     print_table(f"Points that a skewed pool adds, mean of {draws} draws", header, map(row, sets))
 
 
-def threshold(data, names, draws):
-    train, test = read(data, "banking77")
-    texts, labels = np.array(test.texts, object), np.array(test.labels, object)
-
-    def row(left_out):
-        results, random = [], np.random.default_rng(0)
-        for _ in range(draws):
-            absent = random.choice(np.unique(train.labels), left_out, replace=False)
-            kept = ~np.isin(train.labels, absent)
-            model = TextClassifier().fit(np.array(train.texts)[kept], np.array(train.labels)[kept])
-            for _ in range(10):
-                first, second = np.array_split(random.permutation(len(texts)), 2)
-                least = model.evaluate(texts[first], labels[first], precision=0.95).threshold
-                answers = model.predict(texts[second], threshold=least or 1)
-                answered = answers.astype(bool)
-                results.append([np.mean((answers == labels[second])[answered]), answered.mean()])
-        return [left_out, *(f"{100 * mean:.1f}" for mean in np.mean(results, axis=0))]
-
-    header = ["Labels left out of training", "Right", "Answered"]
-    print_table(
-        "A threshold for 95%, on the other half of the test file", header, map(row, (0, 10))
-    )
-
-
 def planted(data, names, draws):
     train, _ = read(data, "banking77")
     classes, true = np.unique(train.labels, return_inverse=True)
@@ -201,7 +177,7 @@ def planted(data, names, draws):
     )
 
 
-PARTS = {"table": table, "harm": harm, "skewed": skewed, "threshold": threshold, "audit": planted}
+PARTS = {"table": table, "harm": harm, "skewed": skewed, "audit": planted}
 
 if __name__ == "__main__":
     arguments = parse_arguments(__doc__, PARTS, sets=SETS, draws=5)

@@ -1,13 +1,12 @@
 """Scoring and filtering with a language model, beside a KenLM 5-gram.
 
-    python benchmarks/fluency.py DATA --kenlm FOLDER [--models FOLDER] [--earlier SRC]
+    python benchmarks/fluency.py DATA --kenlm FOLDER [--models FOLDER]
 
 The KenLM folder holds `lmplz` and `build_binary`. Models that are in the models' folder are used as
-they are, and any others are trained and kept there. SRC is the source of a release to compare with.
+they are, and any others are trained and kept there.
 """
 
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -36,17 +35,6 @@ PTB = {"tokenizer": "whitespace", "min_count": 1}
 IMDB = {"min_count": 1, "max_vocab": 100_000}
 # The defaults' sizes for this text, with their training cut short: it does not bear on speed.
 IMDB_SIZES = SIZES | {"default": {"dim": 160, "hidden": 1024, "time_limit": 120}}
-# Its speed depends only on its sizes, which are that release's defaults for this text.
-EARLIER = """
-import sys, time, lexloom
-train, test = (lexloom.read_dataset(path).texts for path in sys.argv[1:])
-options = {"dim": 192, "hidden": 512, "tokenizer": "whitespace", "min_count": 1}
-model = lexloom.LanguageModel(**options, time_limit=2)
-model.fit(train).perplexity(test[:100])
-start = time.perf_counter()
-model.perplexity(test)
-print(time.perf_counter() - start)
-"""
 
 
 def texts(data, name, split):
@@ -137,13 +125,6 @@ def scoring(arguments, folder):
     model = models[-1]
     suggest = statistics.median(timed(model.suggest, line[:40])[1] for line in test[:500])
     print(f"\nWith the default model, one suggest call takes {1000 * suggest:.2f} ms.")
-    if arguments.earlier:
-        files = [data_file(arguments.data, "ptb", split) for split in ("train", "test")]
-        command = [sys.executable, "-c", EARLIER, *files]
-        earlier = subprocess.check_output(
-            command, env=os.environ | {"PYTHONPATH": arguments.earlier}
-        )
-        print(f"It scores {float(earlier) / seconds[-1]:.1f}x as fast as the earlier release's.")
 
 
 def filtering(arguments, folder):
@@ -194,7 +175,7 @@ def in_small_process(command, folder):
 PARTS = {"lines": lengths_of_line, "scoring": scoring, "filtering": filtering}
 
 if __name__ == "__main__":
-    arguments = parse_arguments(__doc__, PARTS, kenlm="", models="", earlier="")
+    arguments = parse_arguments(__doc__, PARTS, kenlm="", models="")
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(arguments.models or temporary).resolve()
         folder.mkdir(exist_ok=True)

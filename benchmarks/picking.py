@@ -3,17 +3,13 @@
 python benchmarks/picking.py DATA [--only PART...] [--sets NAME...] [--draws N] [--pool N]
 """
 
-import csv
 import logging
-import tempfile
 import warnings
-from functools import partial
-from pathlib import Path
 
 import numpy as np
 from classifier import SETS, read
 from few_labels import sample
-from measuring import LEXLOOM, data_file, parse_arguments, print_table, run_command
+from measuring import parse_arguments, print_table
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
@@ -28,9 +24,9 @@ def at(values, rows):
     return [values[row] for row in rows]
 
 
-def picked(texts, labels, seed, batches=BATCHES):
+def picked(texts, labels, seed):
     rows = []
-    for size in batches:
+    for size in BATCHES:
         picks = lexloom.pick(texts, size, (at(texts, rows), at(labels, rows)), seed=seed)
         rows += [one.index for one in picks]
     return rows
@@ -108,65 +104,7 @@ def others(options):
     print_table("Accuracy (calibration error)", header, rows())
 
 
-def fill(sheet):
-    with sheet.open(encoding="utf-8-sig", newline="") as file:
-        rows = [row | {"label": row["pool_label"]} for row in csv.DictReader(file)]
-    with sheet.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
-
-
-def commands(options):
-    """The same loop through sheets, as a user runs it."""
-    pool, results = data_file(options.data.resolve(), "banking77", "train"), []
-    _, test = read(options.data, "banking77")
-    for seed in range(options.draws):
-        with tempfile.TemporaryDirectory() as folder:
-            sheets = [Path(folder, f"{number}.csv") for number in range(len(BATCHES))]
-            for number, size in enumerate(BATCHES):
-                flags = ["-n", size, "--seed", seed, *(f"--labelled={x}" for x in sheets[:number])]
-                run_command([LEXLOOM, "pick", pool, "-o", sheets[number], *flags], folder)
-                fill(sheets[number])
-            for more in [], ["--unlabelled", pool]:
-                run_command([LEXLOOM, "train", "classifier", *sheets, *more, "-o", "model"], folder)
-                results.append(scores_of(lexloom.load(Path(folder, "model")), test))
-    means = np.reshape(results, (-1, 4)).mean(axis=0)
-    print_table("Banking77 by the commands", ["Alone", "With the pool"], [cells(means)])
-
-
-def promise(options):
-    """A threshold that was saved from picks alone, with no random sample to validate on."""
-
-    def row(name, batches):
-        results = []
-        for given, texts, test in draws(options, name, partial(picked, batches=batches)):
-            for more in None, texts:
-                model = TextClassifier(precision=0.95).fit(*given, unlabelled=more)
-                scores = model.evaluate(*sample(test))
-                results.append(
-                    [scores.answered > 0, scores.answered and scores.micro_precision < 0.95]
-                )
-        return [name, sum(batches), *np.reshape(results, (-1, 4)).sum(axis=0, dtype=int)]
-
-    header = ["Set", "Picks", "Draws that answer", "That fall short", "With the pool", "Short"]
-    rows = (row(name, batches) for name in options.sets for batches in (BATCHES, [1500]))
-    print_table(f"A saved threshold for 95%, in {options.draws} draws", header, rows)
-
-
-def speed(options):
-    pool = data_file(options.data.resolve(), "nsmc", "train")
-    with tempfile.TemporaryDirectory() as folder:
-        seconds, busy, peak = run_command([LEXLOOM, "pick", pool, "-o", "batch.csv"], folder)
-    rows = [[f"{seconds:.1f}", f"{busy:.1f}", f"{peak / 1e6:.0f}"]]
-    print_table("200 picks from nsmc's 431,356 texts", ["Seconds", "CPU seconds", "MB"], rows)
-
-
-PARTS = {
-    "speed": speed,
-    "banking": banking,
-    "commands": commands,
-    "others": others,
-    "promise": promise,
-}
+PARTS = {"banking": banking, "others": others}
 
 if __name__ == "__main__":
     arguments = parse_arguments(__doc__, PARTS, sets=SETS, draws=5, pool=12_000)
