@@ -137,12 +137,13 @@ def parameters(command):
 
 def test_every_option_is_documented():
     options = {
-        name: 0 for kind in KINDS.values() if kind.command for name in rules(kind.options_class())
+        name for kind in KINDS.values() if kind.command for name in rules(kind.options_class())
     }
-    assert options.keys() <= set(re.findall(r"^\| `(\w+)`", read("docs/training.md"), re.MULTILINE))
+    listed = re.findall(r"`--([\w-]+)`", read("docs/training.md"))
+    assert options <= {flag.replace("-", "_") for flag in listed}
     flags = set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", "".join(map(read, RUNNABLE))))
     for parameter in parameters(main):
-        if isinstance(parameter, click.Option) and parameter.name not in options:
+        if isinstance(parameter, click.Option):
             assert flags.intersection(parameter.opts), parameter.opts
 
 
