@@ -68,12 +68,7 @@ def one_label(
     model: Labeller, predictions: Predictions, threshold: float | None = None
 ) -> np.ndarray:
     """Each text's likeliest label, or None where that is below `threshold` or the model's own."""
-    probabilities = predictions.probabilities
-    # NumPy's argmax is slow along rows as short as two.
-    two = probabilities.shape[1] == 2
-    labels = model.classes_.take(
-        probabilities[:, 1] > probabilities[:, 0] if two else probabilities.argmax(axis=1)
-    )
+    labels = model.classes_.take(predictions.probabilities.argmax(axis=1))
     if threshold is None and not model.floor_:
         return labels
     passed = choose(model, predictions, threshold).any(axis=1)

@@ -14,12 +14,9 @@ from lexloom.models.language_model.network import Softmax, WindowNetwork, loss, 
 from lexloom.models.language_model.updates import Owner, SparseParameter, touch
 from lexloom.models.language_model.windows import Targets
 from lexloom.nn.softmax import CORRECT, LOSS, SEEN
-from lexloom.runtime.intrinsics import as_matrix, index_each, prefetch, use_widest_vectors
+from lexloom.runtime.intrinsics import as_matrix, index_each, use_widest_vectors
 from lexloom.runtime.kernel import inline, kernel
-from lexloom.runtime.lanes import LANES
 from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, fill
-
-_AHEAD = 6  # The prefetch distance, in rows.
 
 
 class Buckets(NamedTuple):
@@ -133,13 +130,6 @@ def output_loss(
 
 
 @inline
-def _prefetch_row(rows: np.ndarray, words: np.ndarray, at: int) -> None:
-    """A class's words lie all over the table, so the row a few words on is fetched early."""
-    for column in range(0, rows.shape[1], LANES):
-        prefetch(rows, words[min(at + _AHEAD, len(words) - 1)] * rows.shape[1] + column)
-
-
-@inline
 def _gather(
     network: WindowNetwork,
     words: np.ndarray,
@@ -151,7 +141,6 @@ def _gather(
     """Fill the group with a class's words and its chosen targets. Return how many examples."""
     group, size = work.group, 0
     for row, word in enumerate(words):
-        _prefetch_row(network.word_layer.rows, words, row)
         copy(network.word_layer.rows[word], group.layer.rows[row])
         group.layer.bias[row] = network.word_layer.bias[word]
     for at, target in enumerate(chosen):
@@ -193,8 +182,7 @@ def add_output_gradients(
     for number in range(len(classes.starts) - 1):
         if work.by_class.starts[number] < work.by_class.starts[number + 1]:
             words = classes.members[classes.starts[number] : classes.starts[number + 1]]
-            for row, word in enumerate(words):
-                _prefetch_row(table.rows.gradient, words, row)
+            for word in words:
                 if touch(table, owner, word):
                     add_scaled(work.dwords.rows[used], ONE, table.rows.gradient[word])
                 used += 1
