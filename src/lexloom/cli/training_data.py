@@ -1,8 +1,11 @@
 """Feeds a run's files to a model's `fit`, and says what was read before training starts."""
 
+import json
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice, pairwise
 from typing import Any
+
+import numpy as np
 
 from lexloom.cli.terminal import note
 from lexloom.cli.window_files import are_windows, vocabulary_of, windows_over
@@ -10,6 +13,8 @@ from lexloom.datasets.dataset import DatasetStream, StreamedTexts, stream_datase
 from lexloom.datasets.formats.names import TABLE_FORMATS
 from lexloom.datasets.summary import counted
 from lexloom.options import purposes
+from lexloom.runtime.spill import BLOCK_ITEMS, Spill, Spool
+from lexloom.training.run import spill_beside
 
 # The paths for "train", and for each other keyword of `fit` that was given data.
 Files = dict[str, Sequence[str]]
@@ -30,10 +35,34 @@ def fit_files(model: Any, files: Files, reading: dict[str, Any], **run: Any) -> 
         else list(stream.texts)
         for name, stream in streams.items()
     }
-    labels = [train.labels] if train.options.wants_labels else []
-    texts = StreamedTexts(_announced(train, streams))
+    spilled = _SpilledLabels(train, spill_beside(run["output"]))
+    labels = [spilled] if train.options.wants_labels else []
+    texts = StreamedTexts(_announced(spilled.texts(), train, streams))
     texts.text_columns = train.texts.text_columns
     model.fit(texts, *labels, **more, **run)
+
+
+class _SpilledLabels:
+    """Takes a stream's labels from it as they pile up, and gives them back once it has ended."""
+
+    def __init__(self, stream: DatasetStream, spill: Spill) -> None:
+        self._stream, self._spool, self._offsets = stream, Spool(spill, np.uint8), [0]
+        self.places = getattr(stream.labels, "places", {})
+
+    def texts(self) -> Iterator[str]:
+        texts, labels = self._stream.texts, self._stream.labels
+        for first in texts:
+            if len(labels) >= BLOCK_ITEMS:
+                self._spool.append(np.frombuffer(json.dumps(labels).encode(), np.uint8))
+                self._offsets.append(len(self._spool))
+                labels.clear()
+            yield first
+            yield from islice(texts, BLOCK_ITEMS)
+
+    def __iter__(self) -> Iterator[Any]:
+        data = self._spool.array()
+        parts = (json.loads(data[start:stop].tobytes()) for start, stop in pairwise(self._offsets))
+        return chain(chain.from_iterable(parts), self._stream.labels)
 
 
 def _fit_windows(model: Any, train: Sequence[str], valid: Sequence[str], **run: Any) -> None:
@@ -71,9 +100,11 @@ def _has_table(stream: DatasetStream) -> bool:
     return any(source.format in TABLE_FORMATS for source in stream.sources)
 
 
-def _announced(train: DatasetStream, others: dict[str, DatasetStream]) -> Iterator[str]:
+def _announced(
+    texts: Iterator[str], train: DatasetStream, others: dict[str, DatasetStream]
+) -> Iterator[str]:
     """The training texts. Reading ends inside `fit`, so its last step says what was read."""
-    yield from train.texts
+    yield from texts
     note(train.summary())
     skipped = train.skipped.get("rows without a label", 0)
     if "unlabelled" not in others and skipped >= max(_MANY_UNLABELLED, train.rows / 10):

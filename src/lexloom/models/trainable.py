@@ -13,6 +13,7 @@ import numpy as np
 from lexloom.errors import LexloomError
 from lexloom.models.base import BaseModel
 from lexloom.options import Rule, as_path, checked, recorded
+from lexloom.runtime.spill import Spill
 from lexloom.signals import uninterrupted
 from lexloom.storage.model_file import (
     FORMAT_VERSION,
@@ -92,7 +93,7 @@ class TrainableModel(BaseModel):
             return None
         most, threads = self.options_.get("max_tokens"), self.threads or 1
         corpus = read_corpus(
-            texts, self._tokenizer, threads, max_tokens=most, enough=self._digest[0]
+            texts, self._tokenizer, threads, Spill(), max_tokens=most, enough=self._digest[0]
         )
         return corpus.digest() == self._digest
 
@@ -205,7 +206,7 @@ class TrainableModel(BaseModel):
         checkpoints = Checkpoints(
             run.destination,
             given,
-            switches | {"screened": texts.screened},
+            switches | {name: run.choose(name, True) for name in ("screened", "pruned")},
             data,
             lambda: snapshot(loop.cursor)._contents(),
         )

@@ -5,6 +5,9 @@ from numpy import uint64
 
 from lexloom.runtime.kernel import as_int64, inline, kernel
 
+# A block of this many ids is one read from a disk, and a buffer of such blocks is 128 MB.
+BLOCK_IDS, BUFFER_BLOCKS = 2**15, 1024
+
 
 @inline
 def random_bits(key: uint64, counter: int) -> uint64:
@@ -43,3 +46,19 @@ def shuffled(position: int, length: int, key: uint64) -> int:
             low_width = width - low_width
         if position < length:
             return position
+
+
+@kernel
+def block_shuffled(position: int, length: int, block: int, key: uint64) -> int:
+    """As `shuffled`, but what is longer than a shuffle buffer is visited in long runs.
+
+    The blocks are shuffled, and then the items within each bufferful of them. So a buffer mixes all
+    parts of a sorted file, and only its blocks need be in memory (CorgiPile; Xu et al. 2022).
+    """
+    buffers = -(-length // (block * BUFFER_BLOCKS))
+    size = -(-length // buffers)
+    start = position - position % size
+    place = start + shuffled(position - start, min(size, length - start), key + uint64(start))
+    if buffers > 1 and place < length - length % block:
+        return shuffled(place // block, length // block, ~key) * block + place % block
+    return place

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
 from contextlib import nullcontext, suppress
 from contextvars import ContextVar
@@ -79,6 +79,14 @@ def run_tasks(
     for worker in started:
         worker.result()
     return results
+
+
+def iter_tasks(
+    function: Callable[[Task], Result], tasks: Sequence[Task], threads: int
+) -> Iterator[Result]:
+    """As `run_tasks`, with only a few results for each thread in memory at a time."""
+    for start, stop in spans(len(tasks), 16 * threads):
+        yield from run_tasks(function, tasks[start:stop], threads)
 
 
 def run_pipeline(

@@ -30,7 +30,8 @@ def _from_format_2(header: Header) -> None:
         header["resume"]["cursor"]["stopped"] = None
         if header["info"]["kind"] == "classifier":  # That digest was of rows in another order.
             del header["resume"]["data"]["validation data"]
-        header["resume"]["switches"] = {} if began_later else {"screened": False, "sparse": False}
+        header["resume"]["switches"] = {"screened": began_later, "sparse": began_later}
+        header["resume"]["switches"]["pruned"] = False
 
 
 def _from_format_1(header: Header, arrays: Arrays) -> None:

@@ -4,7 +4,7 @@ Rows are numbered in that order. A known word is one row, which stands for its s
 unknown word is the rows of its subwords.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -13,7 +13,8 @@ from numpy import uint64
 
 from lexloom.runtime.intrinsics import BLOCK
 from lexloom.runtime.kernel import bound, inline, kernel, subroutine
-from lexloom.runtime.threads import run_tasks, spans
+from lexloom.runtime.spill import Offsets, Spill, Spool
+from lexloom.runtime.threads import iter_tasks, spans
 from lexloom.text.corpus import Corpus
 from lexloom.text.encoding import encode_all
 from lexloom.text.index import add_all
@@ -35,6 +36,10 @@ class Bags(NamedTuple):
     offsets: np.ndarray
     known_words: np.ndarray
     missing: np.ndarray  # How many of the text's features have no row.
+
+    def between(self, start: int, stop: int) -> "Bags":
+        rows, offsets, known_words, missing = self
+        return Bags(rows, offsets[start : stop + 1], known_words[start:stop], missing[start:stop])
 
 
 class _Lookup(NamedTuple):
@@ -147,7 +152,7 @@ class Features:
 
         texts = len(corpus.offsets) - 1
         tasks = spans(texts, max(1, texts * _TASK_TOKENS // max(len(corpus.ids), 1)))
-        return join_bags(run_tasks(collect, tasks, threads))
+        return join_bags(iter_tasks(collect, tasks, threads), corpus.spill)
 
     def subwords_of(self, spellings: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """The subword rows of each of these words, and each word's offset in them."""
@@ -169,14 +174,15 @@ class Features:
         return _Scratch(np.empty(WINDOW, uint64), np.zeros(self.first_subword, np.uint8))
 
 
-def join_bags(parts: Sequence[Bags]) -> Bags:
-    lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
-    return Bags(
-        np.concatenate([part.rows[: part.offsets[-1]] for part in parts]),
-        lengths.cumsum(),
-        np.concatenate([part.known_words for part in parts]),
-        np.concatenate([part.missing for part in parts]),
-    )
+def join_bags(parts: Iterable[Bags], spill: Spill) -> Bags:
+    rows, offsets = Spool(spill, np.int32, of_tokens=True), Offsets(spill)
+    known_words, missing = Spool(spill, np.int32), Spool(spill, np.int32)
+    for part in parts:
+        rows.append(part.rows[: part.offsets[-1]])
+        offsets.add(np.diff(part.offsets))
+        known_words.append(part.known_words)
+        missing.append(part.missing)
+    return Bags(rows.array(), offsets.array(), known_words.array(), missing.array())
 
 
 @subroutine

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from lexloom.errors import LexloomError
 from lexloom.limits import MAX_RECORD_LENGTH
+from lexloom.runtime.spill import BLOCK_ITEMS
 from lexloom.runtime.threads import available_cores, run_tasks, spans
 
 Result = TypeVar("Result")
@@ -41,6 +42,13 @@ def as_column(values: Any, name: str) -> Iterable[Any]:
 def as_list(values: Any, name: str) -> list[Any]:
     column = values if type(values) is list else as_column(values, name)
     return column if isinstance(column, list) else list(column)
+
+
+def in_blocks(values: Any, name: str) -> Iterator[list[Any]]:
+    """A column as lists of bounded length. A generator is read only as far as needed."""
+    remaining = iter(as_column(values, name))
+    while block := list(islice(remaining, BLOCK_ITEMS)):
+        yield block
 
 
 def as_pair(value: Any, name: str) -> tuple[Any, Any]:

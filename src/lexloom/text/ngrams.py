@@ -1,5 +1,6 @@
 """N-grams of symbols: of word ids they are phrases, and of characters they are subwords."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,9 @@ from lexloom.text.index import (
 
 # N-grams are counted in parts of about this many occurrences, which bounds the memory they take.
 _PART_SIZE = 2**22
+# Each part reads the whole corpus. A corpus that would need more parts is counted lossily: a part
+# forgets the rarer half of its n-grams whenever it has this many.
+_MOST_PARTS, _MOST_NGRAMS = 8, 2**20
 # Keys are hashed this many at a time, so that their slots can be prefetched together.
 WINDOW = 256
 _AHEAD = 16  # Slots that are prefetched before they are read. The processor would drop more.
@@ -95,31 +99,46 @@ def find_ngrams(
 
 
 class Sequences(NamedTuple):
-    """Sequence i is `symbols[starts[i] : stops[i]]`, and counts `weights[i]` times."""
+    """Sequence i is `symbols[offsets[i] : offsets[i + 1] + overlap]`, and counts `weights[i]`."""
 
     symbols: np.ndarray
-    starts: np.ndarray
-    stops: np.ndarray
-    weights: np.ndarray
+    offsets: np.ndarray
+    overlap: int = 0
+    weights: np.ndarray = np.zeros(0, np.int64)  # With none, each counts once.
+
+    def chunk(self, first: int, last: int) -> "Sequences":
+        weights = self.weights[first:last] if len(self.weights) else np.ones(last - first, np.int64)
+        return self._replace(offsets=self.offsets[first : last + 1], weights=weights)
 
 
 def count_ngrams(
-    sequences: Sequences, shortest: int, longest: int, min_count: int, threads: int
+    sequences: Sequences,
+    shortest: int,
+    longest: int,
+    min_count: int,
+    threads: int,
+    most: float = math.inf,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The n-grams seen at least `min_count` times, padded with -1, and their counts.
 
     Each task counts the n-grams of one length whose keys fall in one part, so tasks share nothing.
-    The order of the result does not depend on the number of threads.
+    The result does not depend on the number of threads. Only with a limit, about the `most` that
+    are wanted, may a large corpus be counted lossily.
     """
-    occurrences = int((sequences.stops - sequences.starts).sum())
+    count = len(sequences.offsets) - 1
+    occurrences = int(sequences.offsets[-1] - sequences.offsets[0]) + count * sequences.overlap
     parts = max(-(-occurrences // _PART_SIZE), threads if occurrences > _PART_SIZE // 16 else 1)
+    if lossy := most < math.inf and occurrences > _MOST_PARTS * _PART_SIZE:
+        parts = _MOST_PARTS
 
     def count_part(task: tuple[int, int]) -> np.ndarray:
         length, part = task
         slots, tally, size = empty_slots(0), np.empty((0, 3), np.int64), 0
-        for first, last in spans(len(sequences.starts), per_call):
-            chunk = Sequences(sequences.symbols, *(a[first:last] for a in sequences[1:]))
-            room = size + int((chunk.stops - chunk.starts).sum()) + 1
+        for span in spans(count, per_call):
+            chunk = sequences.chunk(*span)
+            if lossy and size > _MOST_NGRAMS:
+                size = len(tally := _commonest(tally[:size], size // 2))
+            room = size + int((np.diff(chunk.offsets) + chunk.overlap).clip(0).sum()) + 1
             if room > len(tally):
                 tally = np.concatenate([tally[:size], np.empty((2 * room - size, 3), np.int64)])
                 slots = build_slots(tally[:size, 2].astype(uint64), room * 3 // 2)
@@ -127,9 +146,9 @@ def count_ngrams(
             size = _count(chunk, length, part, parts, slots, tally, size, pending)
         kept = tally[:size][tally[:size, 0] >= min_count]
         kept[:, 2] = length
-        return kept
+        return _commonest(kept, int(most) // parts) if lossy else kept
 
-    per_call = max(1, len(sequences.starts) * 2**16 // max(occurrences, 1))
+    per_call = max(1, count * 2**16 // max(occurrences, 1))
     tasks = [(length, part) for length in range(longest, shortest - 1, -1) for part in range(parts)]
     tally = np.concatenate([np.empty((0, 3), np.int64), *run_tasks(count_part, tasks, threads)])
     counts, places, lengths = tally[np.argsort(tally[:, 1] * (longest + 1) + tally[:, 2])].T
@@ -138,6 +157,13 @@ def count_ngrams(
         symbols = sequences.symbols.take(places + column, mode="clip")
         ngrams[:, column] = np.where(column < lengths, symbols, -1)
     return ngrams, counts
+
+
+def _commonest(tally: np.ndarray, most: int) -> np.ndarray:
+    """At most that many rows, in their order. Those that tie at the cut all go."""
+    if len(tally) <= most:
+        return tally
+    return tally[tally[:, 0] > np.partition(tally[:, 0], -most - 1)[-most - 1]]
 
 
 @kernel
@@ -153,11 +179,12 @@ def _count(
 ) -> int:
     """Rows of `tally` and `pending` are (count, first place, key). Return the tally's new size."""
     waiting = 0
-    for sequence in range(len(sequences.starts)):
-        for place in range(sequences.starts[sequence], sequences.stops[sequence] - length + 1):
+    for sequence, weight in enumerate(sequences.weights):
+        stop = sequences.offsets[sequence + 1] + sequences.overlap
+        for place in range(sequences.offsets[sequence], stop - length + 1):
             key = _key(sequences.symbols, place, length)
             row = pending[uint64(waiting)]
-            row[0], row[1], row[2] = sequences.weights[sequence], place, key
+            row[0], row[1], row[2] = weight, place, key
             waiting += (key >> uint64(32)) * uint64(parts) >> uint64(32) == uint64(part)
             if waiting == len(pending):
                 size, waiting = _add_pending(pending, slots, tally, size), 0

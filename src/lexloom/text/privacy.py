@@ -7,6 +7,7 @@ import numpy as np
 from numpy import uint64
 
 from lexloom.runtime.kernel import kernel, subroutine
+from lexloom.runtime.threads import spans
 from lexloom.text.index import extend_key
 
 FEWEST_TEXTS = 3
@@ -14,6 +15,7 @@ FEWEST_TEXTS = 3
 _LARGE_TEXTS, _LARGE_TOKENS = 500, 10_000
 _PASSAGES = 10  # A text that is over a tenth of the data, such as a book, counts as several.
 _CONTEXT = 2  # Items on one side. Where they are the same, one text is taken to copy the other.
+_TEXTS_A_CALL = 2**16
 
 
 def shareable(
@@ -21,7 +23,9 @@ def shareable(
 ) -> np.ndarray:
     """Whether each of the first `count` ids is `wanted`, and in enough texts that are no copies."""
     passage, pending = max(len(ids), _LARGE_TOKENS) // _PASSAGES, np.full(count, wanted)
-    _count_texts(ids, offsets, passage, pending, np.zeros((count, 5), np.int64))
+    seen = np.zeros((count, 5), np.int64)
+    for first, last in spans(len(offsets) - 1, _TEXTS_A_CALL):
+        _count_texts(ids, offsets[first : last + 1], passage, pending, seen)
     return wanted & ~pending
 
 

@@ -20,11 +20,9 @@ def select_features(
     threads: int,
 ) -> tuple[list[str], np.ndarray, np.ndarray]:
     """The commonest `max_rows` features: words, phrases and subwords, each commonest first."""
-    ones = np.ones(len(corpus.offsets) - 1, np.int64)
-    texts = Sequences(corpus.ids, corpus.offsets[:-1], corpus.offsets[1:], ones)
-    characters, starts, _ = corpus.spellings
-    spellings = Sequences(characters, starts[:-1], starts[1:] + 1, corpus.counts)
-    phrases, phrase_counts = count_ngrams(texts, 2, ngrams, min_count, threads)
+    texts, most = Sequences(corpus.ids, corpus.offsets), max_rows if corpus.pruned else np.inf
+    spellings = Sequences(*corpus.spellings[:2], 1, corpus.counts)
+    phrases, phrase_counts = count_ngrams(texts, 2, ngrams, min_count, threads, most)
     subwords, subword_counts = count_ngrams(spellings, *subword_lengths, min_count, threads)
 
     # Among equal counts words come first, then subwords, so a phrase never outlives its words.

@@ -28,16 +28,15 @@ def hold_out(
     drawn = np.r_[prefer, np.random.default_rng(seed).choice(len(sizes), draws, replace=False)]
     texts = Texts.of(corpus)
     originals = Originals(texts, drawn)
-    original_of = originals.copied_by(texts)
-    original_of[drawn] = originals.firsts
-    copies = np.flatnonzero(original_of >= 0)
+    found = np.c_[np.array([drawn, originals.firsts]), originals.copies_in(texts)]
+    copies, original_of = found[:, np.unique(found[0], return_index=True)[1]]
     budget = fraction * sizes.sum()
-    costs = np.bincount(original_of[copies], sizes[copies], len(drawn))
+    costs = np.bincount(original_of, sizes[copies], len(drawn))
     places = np.arange(len(drawn))
     chosen = (originals.firsts == places) & (costs <= budget / 2)
-    chosen &= ~np.isin(places, original_of[keep])
+    chosen &= ~np.isin(places, original_of[np.isin(copies, keep)])
     chosen &= (costs * chosen).cumsum() <= budget
-    return drawn[chosen], copies[chosen[original_of[copies]]]
+    return drawn[chosen], copies[chosen[original_of]]
 
 
 def deal_folds(
@@ -67,4 +66,4 @@ def also_in(training: Corpus, other: Corpus) -> np.ndarray:
         return np.zeros(len(other.offsets) - 1, bool)
     texts = Texts.of(training)
     originals = Originals(Texts.of(other, texts), np.arange(len(other.offsets) - 1), TIGHT)
-    return np.isin(originals.firsts, originals.copied_by(texts))
+    return np.isin(originals.firsts, originals.copies_in(texts)[1])

@@ -74,17 +74,20 @@ class Originals:
         slots = empty_slots(len(chosen) * (_PROBES + 1))
         self._index = _Index(slots, signatures, np.empty(_BINS, uint64), tolerance)
         # For each chosen text, the place among them of the first that it is a copy of, or its own.
-        self.firsts = self._search(texts, chosen, True)
+        found = (self._search(texts, chosen[a:b], a) for a, b in spans(len(chosen), _TEXTS_A_CALL))
+        self.firsts = np.concatenate([np.zeros(0, np.int32), *found])
 
-    def copied_by(self, texts: Texts) -> np.ndarray:
-        """For each text, the place of its original among the chosen ones, or -1."""
-        return self._search(texts, range(len(texts.offsets) - 1), False)
+    def copies_in(self, texts: Texts) -> np.ndarray:
+        """Two rows: the texts that copy a chosen one, and the place of each one's original."""
+        copies = [np.zeros((2, 0), np.int64)]
+        for start, stop in spans(len(texts.offsets) - 1, _TEXTS_A_CALL):
+            found = self._search(texts, part := np.arange(start, stop))
+            copies.append(np.array([part, found])[:, found >= 0])
+        return np.hstack(copies)
 
-    def _search(self, texts: Texts, chosen: np.ndarray | range, adding: bool) -> np.ndarray:
+    def _search(self, texts: Texts, chosen: np.ndarray, first: int = -1) -> np.ndarray:
         found = np.empty(len(chosen), np.int32)
-        for start, stop in spans(len(chosen), _TEXTS_A_CALL):
-            part = np.asarray(chosen[start:stop], np.int64)
-            _search(texts, part, self._index, adding, start, found[start:stop])
+        _search(texts, np.asarray(chosen, np.int64), self._index, first, found)
         return found
 
 
@@ -130,10 +133,8 @@ def _bands(signature: np.ndarray, bands: np.ndarray) -> int:
 
 
 @kernel
-def _search(
-    texts: Texts, chosen: np.ndarray, index: _Index, adding: bool, first: int, found: np.ndarray
-) -> None:
-    """If `adding`, a text that copies none becomes an original. Places count from `first`."""
+def _search(texts: Texts, chosen: np.ndarray, index: _Index, first: int, found: np.ndarray) -> None:
+    """A text that copies none becomes an original, numbered from `first`, unless that is -1."""
     use_widest_vectors()
     uncommon, every, bands = index.signatures[-1, 0], index.signatures[-1, 1], index.bands
     for place, text in enumerate(chosen):
@@ -147,7 +148,7 @@ def _search(
                 if _similar(every, index.signatures[other, 1], index.tolerance):
                     found[place] = other
                     break
-        if adding and found[place] < 0:
+        if first >= 0 and found[place] < 0:
             found[place] = own = first + place
             copy(uncommon, index.signatures[own, 0])
             _sign(ids, texts.keys, uint64(0), index.signatures[own, 1])

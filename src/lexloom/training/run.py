@@ -6,18 +6,21 @@ A model works out the options that were left open as named tuples of settings, a
 import dataclasses
 import difflib
 import inspect
+import math
 import os
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypedDict, TypeVar, Unpack
 
 from lexloom.errors import LexloomError, Option
 from lexloom.options import TrainingOptions, as_path, checked
 from lexloom.runtime import precompile
+from lexloom.runtime.spill import Spill
 from lexloom.runtime.threads import available_cores
-from lexloom.storage.atomic import check_output
+from lexloom.storage.atomic import check_output, is_stream
 from lexloom.storage.model_file import check_model_name
-from lexloom.text.corpus import Corpus, read_corpus
+from lexloom.text.corpus import MOST_WORDS, Corpus, read_corpus
 from lexloom.text.tokenizer import TOKENIZER_VERSION, Tokenizer
 from lexloom.training import clock
 from lexloom.training.checkpoints import Destination
@@ -63,6 +66,7 @@ class Run(Generic[ModelOptions]):
     output: str | None
     quantize: bool
     destination: Destination
+    spill: Spill
     progress: bool | Watcher
     started: float
 
@@ -93,6 +97,7 @@ class Run(Generic[ModelOptions]):
             output=output,
             quantize=run.get("quantize", False),
             destination=destination,
+            spill=spill_beside(output, destination.partial),
             progress=progress,
             started=started,
         )
@@ -112,10 +117,17 @@ class Run(Generic[ModelOptions]):
         return Tokenizer(name, self.choose("lowercase", name == "unicode"), version)
 
     def read(self, texts: Any, max_tokens: int | None = None, line_end: bool = False) -> Corpus:
+        pruned, wanted = self.choose("pruned", True), self.options.max_vocab or 0
         corpus = read_corpus(
-            texts, self.tokenizer(), self.threads, max_tokens=max_tokens, line_end=line_end
+            texts,
+            self.tokenizer(),
+            self.threads,
+            self.spill,
+            max_tokens=max_tokens,
+            line_end=line_end,
+            most_words=max(MOST_WORDS, 2 * wanted) if pruned else math.inf,
         )
-        corpus.screened = self.choose("screened", True)
+        corpus.screened, corpus.pruned = self.choose("screened", True), pruned
         return corpus
 
     @property
@@ -142,6 +154,12 @@ class Run(Generic[ModelOptions]):
 
     def watching(self) -> AbstractContextManager[Watcher | None]:
         return progress_bar() if self.progress is True else nullcontext(self.progress or None)
+
+
+def spill_beside(*paths: str | Path | None) -> Spill:
+    """By the first of these that is a file, on a disk that the user has chosen."""
+    folders = (Path(path).resolve().parent for path in paths if path and not is_stream(path))
+    return Spill(next(folders, None))
 
 
 def _load_pretrained(options: Any) -> WordVectors | None:

@@ -28,7 +28,9 @@ def read_texts(run: Run[Any], texts: Any) -> tuple[Corpus, CorpusSummary]:
 
 def without_empty_texts(corpus: Corpus, weights: np.ndarray) -> np.ndarray:
     """The weights, with 0 for each empty text, which teaches nothing."""
-    if not (weights := weights * (np.diff(corpus.offsets) > 0)).any():
+    arrays, dtype = (weights, corpus.lengths), weights.dtype
+    weights = corpus.spill.map(lambda own, lengths: own * (lengths > 0), *arrays, dtype=dtype)
+    if not weights.any():
         raise LexloomError("Every text is empty or has the weight 0: nothing is left to learn.")
     return weights
 
@@ -45,14 +47,14 @@ def extract_features(
         subword_lengths=lengths,
         min_count=settings.min_count,
         max_words=run.options.max_vocab,
-        max_rows=shape.max_rows(width),
+        max_rows=shape.max_rows(width, corpus.pruned),
         threads=run.threads,
     )
     check_size((len(words) + len(phrases) + len(subwords) + units) * width)
     options = {"pooling": "weighted"} | vars(run.options)
     features = Features(corpus.tokenizer, words, phrases, subwords, lengths[0], options)
     bags = features.of_corpus(corpus, run.threads)
-    return features, Examples.of(bags, *features.subwords_of(features.vocabulary.spellings))
+    return features, Examples.of(bags, features, run.spill)
 
 
 def read_validation(
@@ -67,8 +69,7 @@ def read_validation(
             f"{seen.sum():,} of the {len(texts):,} validation texts are also in the training data, "
             f"or nearly so, and are left out of the validation scores.{instead}"
         )
-    bags = join_bags(map_chunks(texts, run.threads, features.of_texts))
+    bags = join_bags(map_chunks(texts, run.threads, features.of_texts), run.spill)
     # Shuffled, since a classifier calibrates on the start and files are often sorted by label.
     order = np.random.default_rng(0).permutation(len(texts))
-    subwords = features.subwords_of(features.vocabulary.spellings)
-    return Examples.of(bags, *subwords), order[~seen[order]]
+    return Examples.of(bags, features, run.spill), order[~seen[order]]

@@ -9,6 +9,7 @@ from lexloom.text.corpus import Corpus
 from lexloom.text.tokenizer import stands_alone
 
 BEYOND_CHANCE = 2.33  # Standard errors. Guessing validates this well once in 100 times.
+_MOST_NUMBERS = 2_000_000  # To which much text raises a narrow table: as many as fastText has rows.
 
 
 class DataSettings(NamedTuple):
@@ -54,6 +55,7 @@ class TextShape:
         """Subwords count for more where most words are rare: in little text, or many endings."""
         return 0.6 if self.tokens < 30_000 or self.syllabic > 0.5 else 0.35
 
-    def max_rows(self, width: int) -> int:
+    def max_rows(self, width: int, pruned: bool) -> int:
         """Bounds the file at a few megabytes with few labels, and at about 30 with many."""
-        return max(min(600_000, 2**24 // width), 20_000, self.tokens // (10 * width))
+        numbers = min(self.tokens // 10, _MOST_NUMBERS) if pruned else self.tokens // 10
+        return max(min(600_000, 2**24 // width), 20_000, numbers // width)

@@ -1,5 +1,6 @@
 """Training examples, and the chunks of them that steps read."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,11 @@ from numpy import float32, uint64
 from lexloom.models.bag.network import bag_of
 from lexloom.runtime.intrinsics import BLOCK, copy_block, prefetch
 from lexloom.runtime.kernel import kernel, section
-from lexloom.runtime.randomness import random_bits, random_share
+from lexloom.runtime.randomness import BLOCK_IDS, BUFFER_BLOCKS, random_bits, random_share
+from lexloom.runtime.spill import BLOCK_ITEMS, Spill, blocks
+from lexloom.runtime.threads import spans
 from lexloom.runtime.vector import ZERO, copy
-from lexloom.text.features import Bags
+from lexloom.text.features import Bags, Features
 from lexloom.text.ragged import pick
 
 _CHUNK_ROWS = 2**17
@@ -26,11 +29,18 @@ class Examples(NamedTuple):
     sizes: np.ndarray  # Each example's rows, with its words' subwords.
 
     @classmethod
-    def of(cls, bags: Bags, subwords: np.ndarray, offsets: np.ndarray) -> "Examples":
-        examples = cls(bags, subwords, offsets, np.diff(bags.offsets))
-        if len(subwords):
-            _count_subwords(examples)
-        return examples
+    def of(cls, bags: Bags, features: Features, spill: Spill) -> "Examples":
+        subwords = features.subwords_of(features.vocabulary.spellings)
+
+        def sizes(span: tuple[int, int]) -> np.ndarray:
+            part = cls(own := bags.between(*span), *subwords, np.diff(own.offsets))
+            if len(part.subwords):
+                _count_subwords(part)
+            return part.sizes
+
+        return cls(
+            bags, *subwords, spill.join(map(sizes, spans(len(bags.missing), BLOCK_ITEMS)), int)
+        )
 
     def select(self, chosen: np.ndarray) -> "Examples":
         rows, offsets, known_words, missing = self.bags
@@ -40,6 +50,14 @@ class Examples(NamedTuple):
     def chunk_length(self) -> int:
         """Examples enough to outweigh a call, whose rows still fit in cache."""
         return int(min(_CHUNK_ROWS / (self.sizes.mean() + 1) + 1, _CHUNK_EXAMPLES))
+
+    def block_length(self) -> int:
+        """Examples that are read from a disk together. Empty ones take room in other arrays."""
+        return int(BLOCK_IDS // max(len(self.bags.rows) / len(self.sizes), 32)) or 1
+
+    def buffers(self, chosen: np.ndarray) -> Iterator[np.ndarray]:
+        """The chosen examples, in runs that can be read in any order without thrashing."""
+        return blocks(chosen, self.block_length() * BUFFER_BLOCKS)
 
     def gather(
         self, order: np.ndarray, dropout: float32 = ZERO, keys: np.ndarray | None = None

@@ -1,11 +1,14 @@
 """Cuts a training text that dwarfs the others, so that no setting and no feature hangs on it."""
 
 import logging
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
-from lexloom.text.corpus import Corpus
+from lexloom.runtime.spill import BLOCK_ITEMS, Offsets, Spool, blocks
+from lexloom.runtime.threads import spans
+from lexloom.text.corpus import Corpus, renumbered
 
 _log = logging.getLogger("lexloom")
 _TIMES_THE_USUAL = 10
@@ -13,32 +16,46 @@ _ORDINARY_TOKENS, _ORDINARY_CHARACTERS = 500, 2000  # No text or word up to this
 
 
 def without_outliers(corpus: Corpus) -> Corpus:
-    lengths = np.diff(corpus.offsets)
-    word_lengths = np.diff(corpus.spellings.starts) - 1
-    longest = _limit(lengths[lengths > 0], _ORDINARY_TOKENS)
-    long_texts = np.flatnonzero(lengths > longest)
+    lengths, word_lengths = corpus.lengths, np.diff(corpus.spellings.starts) - 1
+    longest = _limit(lengths, _ORDINARY_TOKENS)
     long_words = word_lengths > _limit(word_lengths, _ORDINARY_CHARACTERS)
-    if not corpus.screened or not (len(long_texts) or long_words.any()):
+    if not corpus.screened or not (lengths.max() > longest or long_words.any()):
         return corpus
-    cut = long_words[corpus.ids]
-    for text in long_texts.tolist():
-        cut[corpus.offsets[text] + longest : corpus.offsets[text + 1]] = True
-    ids, offsets = (
-        corpus.ids[~cut],
-        corpus.offsets - np.flatnonzero(cut).searchsorted(corpus.offsets),
-    )
+    kept, offsets = Spool(corpus.spill, np.int32, of_tokens=True), Offsets(corpus.spill)
+    counts, shortened = corpus.counts.copy(), 0
+    for first, last in spans(len(lengths), len(lengths) * BLOCK_ITEMS // len(corpus.ids) + 1):
+        bounds = corpus.offsets[first : last + 1] - corpus.offsets[first]
+        ids = corpus.ids[corpus.offsets[first] : corpus.offsets[last]]
+        cut = long_words[ids]
+        for text in np.flatnonzero(lengths[first:last] > longest).tolist():
+            cut[bounds[text] + longest : bounds[text + 1]] = True
+        lost = np.diff(np.flatnonzero(cut).searchsorted(bounds))
+        kept.append(ids[~cut])
+        offsets.add(lengths[first:last] - lost)
+        np.subtract.at(counts, ids[cut], 1)
+        shortened += int(np.count_nonzero(lost))
     _log.info(
         f"Texts that are far longer than the rest are cut short for training: "
-        f"{np.count_nonzero(np.diff(offsets) < lengths):,} of {len(lengths):,}."
+        f"{shortened:,} of {len(lengths):,}."
     )
-    counts = np.bincount(ids, minlength=len(corpus.words))
     order = np.argsort(-counts, kind="stable")
-    ids, order = np.argsort(order).astype(np.int32)[ids], order[: np.count_nonzero(counts)]
-    words = [corpus.words[word] for word in order.tolist()]
-    return replace(corpus, ids=ids, offsets=offsets, words=words, counts=counts[order])
+    order = order[
+        (counts[order] > 0) | (corpus.counts[order] == 0)
+    ]  # Or stands for forgotten ones.
+    new_ids = np.zeros(len(counts), np.int32)
+    new_ids[order] = np.arange(len(order))
+    words, counts = [corpus.words[word] for word in order.tolist()], counts[order].clip(0)
+    ids = renumbered([(kept.array(), new_ids)], corpus.spill)
+    return replace(corpus, ids=ids, offsets=offsets.array(), words=words, counts=counts)
 
 
 def _limit(lengths: np.ndarray, ordinary: int) -> int:
     if lengths.max() <= ordinary:
         return ordinary
-    return max(ordinary, _TIMES_THE_USUAL * int(np.quantile(lengths, 0.95, method="lower")))
+    # The 95th percentile of those that are not empty, from a histogram that needs no sorted copy.
+    histogram = Counter[int]()
+    for block in blocks(lengths):
+        histogram.update(dict(zip(*np.unique_counts(block[block > 0]), strict=True)))
+    values, counts = np.array(sorted(histogram.items())).T
+    usual = values[counts.cumsum().searchsorted(int(0.95 * (counts.sum() - 1)), "right")]
+    return max(ordinary, _TIMES_THE_USUAL * int(usual))

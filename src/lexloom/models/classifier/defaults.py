@@ -41,7 +41,7 @@ class Shape(TextShape):
 
 
 def shape_of(corpus: Corpus, labels: Labels) -> Shape:
-    sizes, classes = np.sort(np.bincount(labels.ids))[::-1], len(labels.classes)
+    sizes, classes = np.sort(labels.counts)[::-1], len(labels.classes)
     main_labels = int(sizes.cumsum().searchsorted(0.99 * len(labels.ids))) + 1
     units = 1 if classes == 2 and not labels.multi_label else classes
     texts = vars(TextShape.of(corpus))

@@ -14,6 +14,7 @@ from lexloom.models.labelling.labels import Label
 from lexloom.models.labelling.thresholds import threshold_to_save
 from lexloom.models.pretrained import carry_over
 from lexloom.nn.pooling import WEIGHTED
+from lexloom.runtime.spill import blocks
 from lexloom.text.features import Features
 
 
@@ -40,13 +41,15 @@ class Fitted(FittedBag):
         elif network.pooling == WEIGHTED:
             confidence = rounded(trainer.counts.confidence())
         network = with_subwords_folded(network, *subwords)
-        prior = np.bincount(labels.ids, weights[labels.owners], len(labels.classes))
+        prior, unlabelled = np.zeros(len(labels.classes)), 0
+        for part, own in zip(labels.blocks(), blocks(weights), strict=True):
+            prior += np.bincount(part.ids, own[part.owners], len(prior))
+            unlabelled += int(np.count_nonzero(own[np.diff(part.offsets) == 0]))
         prior = (
             np.minimum(prior / weights.sum(dtype=float), 1)
             if labels.multi_label
             else prior / prior.sum()
         )
-        unlabelled = int(np.count_nonzero(weights[np.diff(labels.offsets) == 0]))
         floor = defaults.floor(calibration.threshold, unlabelled, int(np.count_nonzero(weights)))
         if (precision := data.run.options.precision) is not None:
             floor = threshold_to_save(scores.answers if scores else [], precision)
@@ -79,7 +82,9 @@ def _with_pretrained_words(trainer: Trainer) -> tuple[Features, BagNetwork, np.n
         squared_weights=np.insert(network.squared_weights, np.full(extra, words), weight),
     )
     if transfer := trainer.transfer:
-        output = transfer.output(data, network, np.r_[data.train, data.held_out])
+        output = transfer.output(
+            data, network, data.run.spill.join([data.train, data.held_out], np.int64)
+        )
         return features, *transfer.added_to(grown, output)
     table.values[words : words + extra] = carry_over(pretrained, table.values[:words])
     return features, grown, None

@@ -11,21 +11,25 @@ import numpy as np
 from numpy import float32, int32, uint64
 
 from lexloom.models.bag.fitted import rounded
-from lexloom.models.bag.tables import ragged_matrix
 from lexloom.models.pretrained import ridge_map
 from lexloom.models.text_vectors import TextVectors, unit_rows
-from lexloom.runtime.threads import run_tasks, spans
+from lexloom.runtime.intrinsics import use_widest_vectors
+from lexloom.runtime.kernel import kernel
+from lexloom.runtime.spill import Spool, blocks
+from lexloom.runtime.threads import iter_tasks, spans
+from lexloom.runtime.vector import ONE, add_scaled
 from lexloom.text import privacy
 from lexloom.text.corpus import Corpus
 from lexloom.text.index import find_all, sequence_keys
 from lexloom.text.ngrams import Sequences, count_ngrams, index_ngrams, keys_of
 
 _LEAST_NPMI = 0.4
-_MOST_PHRASES = 200_000
+_MOST_PHRASES, _MOST_CANDIDATES = 200_000, 2**20  # The latter of each length.
 _FRAGMENT = 0.7  # An n-gram with this share of its occurrences in one longer phrase is no phrase.
 _OCCURRENCES = 200  # About this many of each phrase and word are drawn.
 _MAPPED_WORDS = 5000  # The commonest, on which the map is fitted.
 _WINDOW = 5
+_ROW = 2 * _WINDOW + 1
 _BLOCK = 2**18
 
 
@@ -47,7 +51,7 @@ class Phrases(NamedTuple):
 
 
 class Collocations:
-    """A corpus's phrases, and how often each word is near each of them and each common word."""
+    """A corpus's phrases, and a sample of the words around each of them and each common word."""
 
     def __init__(
         self, corpus: Corpus, words: int, longest: int, min_count: int, seed: int, threads: int
@@ -56,19 +60,20 @@ class Collocations:
         mapped = min(words, _MAPPED_WORDS)
         singles = np.pad(np.arange(mapped)[:, None], [(0, 0), (0, longest - 1)], constant_values=-1)
         shares = _OCCURRENCES / np.r_[counts, corpus.counts[:mapped]]
-        entries, places, near = _draw(corpus.ids, np.r_[ngrams, singles], shares, seed, threads)
-        kept = np.ones(len(shares), bool)
+        self._drawn, offsets = _draw(corpus, np.r_[ngrams, singles], shares, seed, threads)
+        self._kept = np.ones(len(shares), bool)
         if not privacy.is_small(corpus.ids, corpus.offsets):
-            kept[: len(ngrams)] = _shareable(corpus, len(ngrams), entries, places, near)
-        self._ngrams, self._counts = (one[kept[: len(ngrams)]] for one in (ngrams, counts))
-        counted, self._corpus, self._words = (near >= 0) & (near < words), corpus, words
-        nearby = ragged_matrix(near[counted], np.r_[0, counted.sum(axis=1).cumsum()], words)
-        owners = ragged_matrix(entries, np.arange(len(entries) + 1), len(shares))
-        self._neighbours = (owners.T.tocsr() @ nearby)[np.flatnonzero(kept)]
+            self._kept[: len(ngrams)] = privacy.shareable(self._drawn, offsets, len(ngrams))
+        self._ngrams, self._counts = (one[self._kept[: len(ngrams)]] for one in (ngrams, counts))
+        self._corpus, self._words = corpus, words
 
     def phrases(self, vectors: TextVectors, rows: np.ndarray) -> Phrases:
         """`rows` has the row in `vectors` of each of the corpus's words."""
-        sums = unit_rows(self._neighbours @ vectors.weighted[rows])
+        table = vectors.weighted[rows]
+        sums = np.zeros((len(self._kept), table.shape[1]), float32)
+        for block in blocks(self._drawn.reshape(-1, _ROW)):
+            _add_neighbours(block, table, sums)
+        sums = unit_rows(sums[self._kept])
         of_phrases, of_words = np.split(sums - sums.mean(axis=0), [len(self._ngrams)])
         targets = vectors.table[rows[: len(of_words)]]
         transform = ridge_map(of_words, targets - (mean := targets.mean(axis=0)))
@@ -83,9 +88,8 @@ def _set_phrases(
     corpus: Corpus, words: int, longest: int, min_count: int, threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The n-grams whose two sides go together wherever they are cut, commonest first."""
-    ones, total = np.ones(len(corpus.offsets) - 1, np.int64), len(corpus.ids)
-    lines = Sequences(corpus.ids, corpus.offsets[:-1], corpus.offsets[1:] - 1, ones)
-    ngrams, counts = count_ngrams(lines, 2, longest, min_count, threads)
+    lines, total = Sequences(corpus.ids, corpus.offsets, -1), len(corpus.ids)
+    ngrams, counts = count_ngrams(lines, 2, longest, min_count, threads, _MOST_CANDIDATES)
     is_word = np.zeros(len(corpus.words) + 1, bool)
     is_word[:words], is_word[-1] = [word[0].isalnum() for word in corpus.words[:words]], True
     ngrams, counts = (one[is_word[ngrams].all(axis=1)] for one in (ngrams, counts))
@@ -114,37 +118,47 @@ def _set_phrases(
 
 
 def _draw(
-    ids: np.ndarray, ngrams: np.ndarray, shares: np.ndarray, seed: int, threads: int
-) -> list[np.ndarray]:
-    """That share of each n-gram's occurrences: its row, its place, and its line's ids around it."""
-    slots, steps = index_ngrams(ngrams, 1).slots, np.arange(_WINDOW)
+    corpus: Corpus, ngrams: np.ndarray, shares: np.ndarray, seed: int, threads: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """That share of each n-gram's occurrences, with the offsets of the lines that have any.
 
-    def draw(task: tuple[int, int, int]) -> tuple[np.ndarray, ...]:
-        start, stop, length = task
+    Each is the n-gram's row between the words on either side, whose ids count on from the last
+    row. Past its line's ends they are -1. So `privacy` can read them as it reads a text.
+    """
+    ids, slots, steps = corpus.ids, index_ngrams(ngrams, 1).slots, np.arange(_WINDOW)
+
+    def draw(start: int, stop: int, length: int) -> np.ndarray:
+        """Rows that start with the place in the corpus."""
         places = np.arange(start, min(stop, len(ids) - length))
         keys, found = np.empty(len(places), uint64), np.empty(len(places), int32)
         sequence_keys(ids, places, places + length, keys)
         find_all(slots, keys, found)
-        at = np.flatnonzero(found >= 0)
-        at = at[np.random.default_rng([seed, *task]).random(len(at)) < shares[found[at]]]
+        at, random = np.flatnonzero(found >= 0), np.random.default_rng([seed, start, stop, length])
+        at = at[random.random(len(at)) < shares[found[at]]]
         # The last id ends a line, and so stands in before the first.
-        sides = ids.take(
-            places[at, None, None] + np.array([-1 - steps, length + steps]), mode="wrap"
-        )
-        sides[np.logical_or.accumulate(sides < 0, axis=2)] = -1
-        return found[at], places[at], sides.reshape(-1, 2 * _WINDOW)
+        around = places[at, None, None] + np.array([-1 - steps, length + steps])
+        sides = ids.take(around, mode="wrap")
+        sides = np.where(np.logical_or.accumulate(sides < 0, axis=2), -1, sides + len(ngrams))
+        return np.c_[places[at], sides[:, 0, ::-1], found[at], sides[:, 1]]
 
-    lengths = range(1, ngrams.shape[1] + 1)
-    tasks = [(*span, length) for span in spans(len(ids), _BLOCK) for length in lengths]
-    return list(map(np.concatenate, zip(*run_tasks(draw, tasks, threads), strict=True)))
+    def in_order(span: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        rows = np.vstack([draw(*span, length + 1) for length in range(ngrams.shape[1])])
+        rows = rows[np.argsort(rows[:, 0], stable=True)]
+        starts = corpus.offsets[slice(*corpus.offsets.searchsorted(span))]
+        return rows[:, 1:].astype(int32), _ROW * np.unique(rows[:, 0].searchsorted(starts))
+
+    drawn, offsets = Spool(corpus.spill, int32, of_tokens=True), Spool(corpus.spill, np.int64)
+    for rows, starts in iter_tasks(in_order, spans(len(ids), _BLOCK), threads):
+        offsets.append(len(drawn) + starts)
+        drawn.append(rows)
+    offsets.append(np.array([len(drawn)]))
+    return drawn.array(), offsets.array()
 
 
-def _shareable(
-    corpus: Corpus, phrases: int, entries: np.ndarray, places: np.ndarray, near: np.ndarray
-) -> np.ndarray:
-    """By the rule for words, with each occurrence as one id between two words on each side."""
-    order = np.flatnonzero(entries < phrases)[np.argsort(places[entries < phrases], stable=True)]
-    around = np.where(near[order] < 0, -1, near[order] + phrases)
-    ids = np.c_[around[:, [1, 0]], entries[order], around[:, _WINDOW : _WINDOW + 2]]
-    offsets = ids.shape[1] * places[order].searchsorted(corpus.offsets)
-    return privacy.shareable(ids.ravel(), offsets, phrases)
+@kernel
+def _add_neighbours(drawn: np.ndarray, table: np.ndarray, sums: np.ndarray) -> None:
+    use_widest_vectors()
+    for row in drawn:
+        for entry in row:
+            if 0 <= entry - len(sums) < len(table):
+                add_scaled(table[entry - len(sums)], ONE, sums[row[_WINDOW]])

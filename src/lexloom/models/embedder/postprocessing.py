@@ -57,10 +57,7 @@ def whitened(vectors: np.ndarray) -> np.ndarray:
 
 def _shared_subwords(spellings: Tokens, lengths: tuple[int, int], threads: int) -> np.ndarray:
     """The n-grams that come more than once among these words, as rows of code points."""
-    once_each = np.ones(len(spellings.keys), np.int64)
-    starts = spellings.starts
-    words = Sequences(spellings.characters, starts[:-1], starts[1:] + 1, once_each)
-    subwords, counts = count_ngrams(words, *lengths, 2, threads)
+    subwords, counts = count_ngrams(Sequences(*spellings[:2], 1), *lengths, 2, threads)
     spelled = (subwords > ord(" ")).any(axis=1)  # Not just a word's edge.
     return subwords[spelled][np.argsort(-counts[spelled], kind="stable")[:_MOST_SUBWORDS]]
 

@@ -14,7 +14,7 @@ from lexloom.models.embedder import network
 from lexloom.runtime.intrinsics import as_matrix, index_each, prefetch, use_widest_vectors
 from lexloom.runtime.kernel import as_int64, inline, kernel, section
 from lexloom.runtime.phases import claim, finish
-from lexloom.runtime.randomness import random_bits, random_share, shuffled
+from lexloom.runtime.randomness import BLOCK_IDS, block_shuffled, random_bits, random_share
 from lexloom.runtime.vector import ONE, ZERO, add_scaled, copy, fill
 
 CENTRES = 32  # That share their noise words, and so one product.
@@ -95,7 +95,10 @@ def _draw_tokens(stream: Stream, first: int, last: int, epoch_key: uint64, own: 
     shift = as_int64(epoch_key % uint64(stream.segment_length))
     size = line = 0
     for place in range(first, min(last, stream.segments)):
-        start = shuffled(place, stream.segments, epoch_key) * stream.segment_length - shift
+        segment = block_shuffled(
+            place, stream.segments, BLOCK_IDS // stream.segment_length, epoch_key
+        )
+        start = segment * stream.segment_length - shift
         key, line = random_bits(epoch_key, place), line + 1
         for position in range(max(start, 0), min(start + stream.segment_length, len(stream.ids))):
             word = stream.ids[position]

@@ -1,7 +1,8 @@
 """Checks the labels and weights that a caller gives, and numbers the labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any
 
@@ -11,7 +12,8 @@ from lexloom.errors import LexloomError, Option
 from lexloom.limits import MAX_LABELS
 from lexloom.models.protocols import Labeller
 from lexloom.options import Rule
-from lexloom.text.inputs import as_list
+from lexloom.runtime.spill import BLOCK_ITEMS, NO_SPILL, Offsets, Spill, Spool, blocks
+from lexloom.text.inputs import as_list, in_blocks
 from lexloom.text.ragged import pick
 
 Label = str | int | bool
@@ -34,10 +36,29 @@ class Labels:
         """The text that each of `ids` belongs to."""
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
 
-    @property
+    @cached_property
     def counts(self) -> np.ndarray:
         """Each label's texts. A column of an indicator matrix may have none."""
-        return np.bincount(self.ids, minlength=len(self.classes))
+        return np.sum([np.bincount(ids, None, len(self.classes)) for ids in blocks(self.ids)], 0)
+
+    @cached_property
+    def counts_with_none(self) -> np.ndarray:
+        """With one more count, of the texts that have no label, if there are such."""
+        none = sum(np.count_nonzero(np.diff(part.offsets) == 0) for part in self.blocks())
+        return np.append(self.counts, none) if none else self.counts
+
+    def blocks(self) -> Iterator["Labels"]:
+        """Of the same texts as the `blocks` of an array that has an item for each."""
+        for start in range(0, len(self.offsets) - 1, BLOCK_ITEMS):
+            own = self.offsets[start : start + BLOCK_ITEMS + 1]
+            yield replace(self, ids=self.ids[own[0] : own[-1]], offsets=own - own[0])
+
+    def first_texts(self) -> np.ndarray:
+        """Of each label that has any."""
+        firsts, start = np.full(len(self.classes), len(self.ids)), 0
+        for ids in blocks(self.ids):
+            np.minimum.at(firsts, ids, np.arange(start, start := start + len(ids)))
+        return self.offsets.searchsorted(firsts[self.counts > 0], "right") - 1
 
     @property
     def rare(self) -> np.ndarray:
@@ -62,21 +83,14 @@ class Labels:
         offsets = np.r_[self.offsets[:-1], len(self.ids) + other.offsets]
         return replace(self, ids=np.r_[self.ids, other.ids], offsets=offsets)
 
-    def with_none(self) -> "Labels":
-        """With one more label, for the texts that have none, if there are such."""
-        empty = np.diff(self.offsets) == 0
-        if not empty.any():
-            return self
-        ids = np.insert(self.ids, self.offsets[:-1][empty], len(self.classes))
-        return Labels([*self.classes, ""], ids, self.offsets + np.r_[0, empty.cumsum()], True)
-
     def texts_by_label(self, chosen: np.ndarray) -> list[np.ndarray]:
-        """For each label, those of the chosen texts that have it."""
-        owners = self.owners
-        wanted = np.isin(owners, chosen, kind="table")
-        ids = self.ids[wanted].astype(np.min_scalar_type(len(self.classes)))  # Sorts in one pass.
-        ends = np.bincount(ids, minlength=len(self.classes)).cumsum()
-        return np.split(owners[wanted][np.argsort(ids, kind="stable")], ends[:-1])
+        """For each of `counts_with_none`, those of the chosen texts that it counts."""
+        own = self.of_texts(chosen)
+        ids = own.ids.astype(np.min_scalar_type(len(self.classes)))  # Sorts in one pass.
+        texts = np.r_[
+            own.owners[np.argsort(ids, stable=True)], np.flatnonzero(np.diff(own.offsets) == 0)
+        ]
+        return np.split(chosen[texts], own.counts.cumsum())[: len(self.counts_with_none)]
 
     def matrix(self, start: int, stop: int, columns: int) -> np.ndarray:
         """Whether each of these texts has each of the first `columns` labels."""
@@ -110,42 +124,57 @@ def listing(labels: Sequence[Label]) -> str:
     return ", ".join(map(repr, labels[:5])) + (", …" if len(labels) > 5 else "")
 
 
-def read_labels(labels: Any, texts: int) -> Labels:
+def read_labels(labels: Any, texts: int, spill: Spill = NO_SPILL) -> Labels:
     if isinstance(labels, Labels):
         return labels
-    is_table = len(getattr(labels, "shape", ())) == 2
-    labels = labels.toarray() if hasattr(labels, "toarray") else labels  # SciPy's sparse matrices.
-    values = np.asarray(labels) if is_table else as_list(labels, "labels")
-    if len(values) != texts:
-        raise LexloomError(f"There are {texts:,} texts but {len(values):,} labels.")
-    if isinstance(values, np.ndarray):
-        return _of_indicator(values)
-    offsets, rows = np.arange(texts + 1), values
-    if multi_label := any(issubclass(kind, _LISTS) for kind in set(map(type, values))):
-        rows = [list(row) if isinstance(row, _LISTS) else [row] for row in values]
-        if _is_indicator(rows):
-            return _of_indicator(np.array(rows))
-        offsets = np.cumsum([0, *map(len, rows)])
-        values = list(chain.from_iterable(rows))
-    if set(map(type, values)) not in ({str}, {int}, {bool}) or "" in values:
-        owners = np.repeat(np.arange(texts), np.diff(offsets)).tolist()
-        values = list(map(_plain_label, values, owners))
-        if len(kinds := set(map(type, values))) > 1:
+    if len(getattr(labels, "shape", ())) == 2:  # Perhaps one of SciPy's sparse matrices.
+        found = _of_indicator(
+            labels.toarray() if hasattr(labels, "toarray") else np.asarray(labels)
+        )
+    else:
+        parts = in_blocks(labels, "labels")
+        if indicator := _is_indicator(first := next(parts, [])):
+            indicator = _is_indicator(first := list(chain(first, *parts)))
+        found = (
+            _of_indicator(np.array(list(map(list, first))))
+            if indicator
+            else _of_blocks(chain([first], parts), spill)
+        )
+    if len(found.offsets) - 1 != texts:
+        raise LexloomError(f"There are {texts:,} texts but {len(found.offsets) - 1:,} labels.")
+    return found
+
+
+def _of_blocks(parts: Iterator[list[Any]], spill: Spill) -> Labels:
+    numbers, kinds, multi_label = dict[Label, int](), set[type](), False
+    all_ids, offsets = Spool(spill, np.int32), Offsets(spill)
+    for values in parts:
+        sizes = np.ones(len(values), int)
+        if has_lists := any(issubclass(kind, _LISTS) for kind in set(map(type, values))):
+            rows = [list(row) if isinstance(row, _LISTS) else [row] for row in values]
+            sizes, values = np.array([*map(len, rows)]), list(chain.from_iterable(rows))
+        owners = np.repeat(np.arange(len(sizes)), sizes)
+        if set(map(type, values)) not in ({str}, {int}, {bool}) or "" in values:
+            values = list(map(_plain_label, values, (len(offsets) - 1 + owners).tolist()))
+        if len(kinds := kinds | set(map(type, values))) > 1:
             names = " and ".join(sorted(kind.__name__ for kind in kinds))
             raise LexloomError(f"The labels mix {names}. Give them all as one type.")
-    classes = sorted(set(values))
-    if len(classes) > MAX_LABELS:
-        raise LexloomError(
-            f"There are {len(classes):,} different labels; the limit is {MAX_LABELS:,}. "
-            "Is this the right column?"
-        )
-    numbers = {label: number for number, label in enumerate(classes)}
-    ids = np.fromiter(map(numbers.__getitem__, values), np.int32, len(values))
-    if multi_label:  # A label counts once, and the order within a list means nothing.
-        pairs = Labels(classes, ids, offsets, multi_label).owners * MAX_LABELS + ids
-        rows_of, ids = np.divmod(np.unique(pairs), MAX_LABELS)
-        offsets = rows_of.searchsorted(np.arange(texts + 1))
-    return Labels(classes, ids.astype(np.int32), offsets, multi_label)
+        own = {label: number for number, label in enumerate(sorted(set(values)))}
+        ids = np.fromiter(map(own.__getitem__, values), np.int32, len(values))
+        if has_lists:  # A label counts once, and the order within a list means nothing.
+            owners, ids = np.divmod(np.unique(owners * len(own) + ids), len(own) or 1)
+            sizes, multi_label = np.bincount(owners, minlength=len(sizes)), True
+        all_ids.append(np.array([numbers.setdefault(label, len(numbers)) for label in own])[ids])
+        offsets.add(sizes)
+        if len(numbers) > MAX_LABELS:
+            raise LexloomError(
+                f"There are at least {len(numbers):,} different labels; the limit is "
+                f"{MAX_LABELS:,}. Is this the right column?"
+            )
+    classes = sorted(numbers)
+    ranks = np.argsort([numbers[label] for label in classes])
+    ids = spill.map(ranks.take, all_ids.array(), dtype=np.int32)
+    return Labels(classes, ids, offsets.array(), multi_label)
 
 
 def _plain_label(label: Any, position: int) -> Label:
@@ -162,7 +191,9 @@ def _plain_label(label: Any, position: int) -> Label:
     raise LexloomError(f"labels[{position}] is {label!r}, but a label is a str, int or bool.{hint}")
 
 
-def _is_indicator(rows: list[list[Any]]) -> bool:
+def _is_indicator(rows: list[Any]) -> bool:
+    if not rows or not all(isinstance(row, _LISTS) for row in rows):
+        return False
     if len(set(map(len, rows))) > 1 or len(rows[0]) < 2:
         return False
     return all(isinstance(v, int | float | np.generic) and v in (0, 1) for r in rows for v in r)
@@ -184,7 +215,7 @@ def _of_indicator(matrix: np.ndarray) -> Labels:
 
 def sample_weights(sample_weight: Any, texts: int) -> np.ndarray:
     if sample_weight is None:
-        return np.ones(texts)
+        return np.broadcast_to(1.0, texts)
     values, rule = as_list(sample_weight, "sample_weight"), Rule(float)
     if len(values) != texts:
         raise LexloomError(f"There are {texts:,} texts but {len(values):,} sample weights.")
@@ -194,15 +225,21 @@ def sample_weights(sample_weight: Any, texts: int) -> np.ndarray:
     return np.array(weights)
 
 
-def example_weights(labels: Labels, class_weight: Any, sample_weight: Any) -> np.ndarray:
+def example_weights(
+    labels: Labels, class_weight: Any, sample_weight: Any, spill: Spill
+) -> np.ndarray:
     """Each text's weight, scaled so that those that count average 1."""
-    texts = len(labels.offsets) - 1
-    weights = sample_weights(sample_weight, texts)
+    weights = sample_weights(sample_weight, len(labels.offsets) - 1)
     if class_weight is not None:
-        weights *= labels.means(_class_weights(labels, class_weight))
+        of_label, parts = (
+            _class_weights(labels, class_weight),
+            zip(labels.blocks(), blocks(weights), strict=True),
+        )
+        weights = spill.join((own * part.means(of_label) for part, own in parts), float)
     if not weights.any():
         raise LexloomError("Every text has the weight 0, so there is nothing to learn from.")
-    return (weights / weights[weights > 0].mean()).astype(np.float32)
+    mean = weights.sum() / np.count_nonzero(weights)
+    return spill.map(lambda own: own / mean, weights, dtype=np.float32)
 
 
 def _class_weights(labels: Labels, class_weight: Any) -> np.ndarray:

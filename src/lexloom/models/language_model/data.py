@@ -12,9 +12,11 @@ from lexloom.models.language_model import defaults
 from lexloom.models.language_model.defaults import DataSettings, LanguageModelRun
 from lexloom.models.language_model.lexicon import EncodedTexts, Lexicon, split_lines
 from lexloom.models.language_model.windows import NO_WORD, Windows
-from lexloom.text.corpus import Corpus, CorpusSummary, renumber
+from lexloom.runtime.spill import Offsets
+from lexloom.text.corpus import Corpus, CorpusSummary, renumbered
 from lexloom.text.inputs import batches
 from lexloom.text.paragraphs import in_paragraphs
+from lexloom.text.ragged import pick
 from lexloom.text.vocabulary import LINE_END, UNKNOWN, UNKNOWN_SPELLINGS
 from lexloom.training.checks import check_words_left
 from lexloom.training.holdout import hold_out
@@ -35,21 +37,22 @@ class TrainingData(NamedTuple):
 
 def from_texts(run: LanguageModelRun, texts: Any, valid: Any) -> TrainingData:
     tokenizer = run.tokenizer()
-    sizes: list[np.ndarray] = []  # Each text's lines.
+    firsts = Offsets(run.spill)  # Of the texts, in lines.
 
     def lines() -> Iterator[str]:
         for batch in batches(in_paragraphs(texts), 2**18):
             own, offsets = split_lines(batch, tokenizer)
-            sizes.append(np.diff(offsets))
+            firsts.add(np.diff(offsets))
             yield from own
 
     corpus = run.read(lines(), line_end=True)
     if not len(corpus.ids):
         raise LexloomError("There is no text to train on: the data is empty.")
     settings = run.settle(defaults.for_texts(len(corpus.ids)))
-    summary = corpus.summary(np.concatenate([[0], *sizes]).cumsum()[:-1])
+    summary = corpus.summary(firsts.array())
     words, counts, new_ids, left_out = _choose_words(corpus, settings)
     lexicon = Lexicon(tokenizer, words, len(words), left_out)
+    runs = [corpus.ids]
     if valid is not None:
         settings = settings._replace(valid_fraction=0.0)
         texts = [text for batch in batches(in_paragraphs(valid), 2**20) for text in batch]
@@ -57,9 +60,14 @@ def from_texts(run: LanguageModelRun, texts: Any, valid: Any) -> TrainingData:
         if not held_out.windows.size:
             raise LexloomError("The validation data is empty.")
     else:
-        ids, offsets = _hold_out_lines(corpus, settings.valid_fraction, run.options.seed)
+        lines_out, copies = hold_out(
+            corpus, corpus.lengths, settings.valid_fraction, run.options.seed
+        )
+        ids, offsets = pick(corpus.ids, corpus.offsets, lines_out)
         held_out = lexicon.encode_ids(new_ids[ids], offsets)
-    ids = renumber(corpus.ids, np.where(new_ids == NO_WORD, lexicon.unknown, new_ids))
+        runs = np.split(corpus.ids, corpus.offsets[np.c_[copies, copies + 1]].ravel())[::2]
+    new_ids = np.where(new_ids == NO_WORD, lexicon.unknown, new_ids)
+    ids = renumbered(((one, new_ids) for one in runs), run.spill)
     windows = Windows.of_stream(ids, lexicon.line_end)
     valid = held_out if held_out.windows.size else None
     return TrainingData(lexicon, counts, windows, valid, settings, summary)
@@ -87,21 +95,6 @@ def _choose_words(
     new_ids[np.r_[marks, False]], new_ids[kept] = rank[1], rank[2:]
     left_out = int(ordinary.sum()) - len(kept)
     return [words[word] for word in order.tolist()], counts[order], new_ids, left_out
-
-
-def _hold_out_lines(corpus: Corpus, fraction: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Move distinct lines, with all their copies, out of the corpus, as ids and offsets."""
-    ids, offsets = corpus.ids, corpus.offsets
-    lines, copies = hold_out(corpus, np.diff(offsets), fraction, seed)
-    held_out = [ids[offsets[line] : offsets[line + 1]].copy() for line in lines]
-
-    end = start = 0
-    for line in copies.tolist():
-        ids[end : end + offsets[line] - start] = ids[start : offsets[line]]
-        end, start = end + offsets[line] - start, offsets[line + 1]
-    ids[end : end + len(ids) - start] = ids[start:]
-    corpus.ids = ids[: end + len(ids) - start]
-    return np.concatenate([ids[:0], *held_out]), np.cumsum([0, *map(len, held_out)])
 
 
 def from_windows(

@@ -42,7 +42,7 @@ from lexloom.nn.optimizers import Step
 from lexloom.runtime.intrinsics import index_each
 from lexloom.runtime.kernel import as_int64, inline, kernel, section
 from lexloom.runtime.phases import claim, finish
-from lexloom.runtime.randomness import random_bits, shuffled
+from lexloom.runtime.randomness import BLOCK_IDS, block_shuffled, random_bits
 
 
 class StepSettings(NamedTuple):
@@ -112,7 +112,7 @@ def _find_gradients(training: Training, number: int, shard: int) -> None:
     work = index_each(training.work, shard)
     examples, contexts = work.examples[:size], work.contexts[:size]
     for row in range(size):
-        examples[row] = shuffled(start + row, windows.size, order)
+        examples[row] = block_shuffled(start + row, windows.size, as_int64(BLOCK_IDS), order)
     read_targets(windows, examples, work.targets)
     read_contexts(windows, examples, contexts)
 

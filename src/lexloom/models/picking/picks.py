@@ -64,7 +64,7 @@ def pick(
     pool = [texts[row] for row in rows.tolist()]
     sample = pool[: max(_SAMPLE_TEXTS, n)]
     corpus, among = run.read(sample), np.arange(len(sample))
-    if trained := np.count_nonzero(known.with_none().counts) > 1:
+    if trained := np.count_nonzero(known.counts_with_none) > 1:
         model.fit(done, known.values())
         margins = model.map_verdicts(sample, partial(_margins, known.multi_label))
         among = np.argsort(np.concatenate(margins), kind="stable")[: _CANDIDATES * n]
@@ -97,7 +97,7 @@ def _distinct(corpus: Corpus, pool: int, seed: int) -> tuple[np.ndarray, np.ndar
     if not len(rows := np.random.default_rng(seed).permutation(np.flatnonzero(lengths[:pool]))):
         raise LexloomError("There is no text to pick from: the pool is empty.")
     texts = Texts.of(corpus)
-    rows = rows[Originals(texts, np.arange(pool, len(lengths))).copied_by(texts)[rows] < 0]
+    rows = rows[~np.isin(rows, Originals(texts, np.arange(pool, len(lengths))).copies_in(texts)[0])]
     copies = np.bincount(Originals(texts, rows, TIGHT).firsts, minlength=len(rows))
     return rows[copies > 0], copies[copies > 0]
 

@@ -24,6 +24,7 @@ from lexloom.models.labelling.labels import sample_weights
 from lexloom.models.regressor import defaults
 from lexloom.models.regressor.scores import RegressorScores, find_outliers, read_scores, usual_range
 from lexloom.nn.pooling import WEIGHTED
+from lexloom.runtime.spill import Offsets, Spill, blocks
 from lexloom.runtime.threads import run_tasks
 from lexloom.text.corpus import Corpus
 from lexloom.text.features import Bags
@@ -70,19 +71,21 @@ class Learner:
         self.settings = settings, self._descent = defaults.settle(run, shape)
         self.features, self.examples = extract_features(run, corpus, shape, settings, 1, 1)
         self._valid = None if valid is None else self._read_valid(corpus, valid)
-        fraction, unused = settings.valid_fraction, np.flatnonzero(weights == 0)
+        spill, fraction, unused = run.spill, settings.valid_fraction, np.flatnonzero(weights == 0)
         held, copies = hold_out(corpus, weights > 0, fraction, run.options.seed, unused)
         self._held_out = _Sample(self.examples.gather(held), self._scores[held], weights[held])
-        # A heavy text takes several steps an epoch, as one large step would overshoot.
-        repeats = np.maximum(weights.round(), 1).astype(int)
-        self._weights = (weights / repeats).astype(float32)
-        train = np.flatnonzero(weights)
-        self._order = np.repeat(train, repeats[train])
+        self._targets, train = (
+            _targets(self._scores, weights, self._scale, spill),
+            spill.flatnonzero(weights),
+        )
+        self._order = spill.map(lambda own: own.repeat(_steps(weights[own])), train, dtype=int)
         self.examples_per_epoch = len(self._order)
         self.steps_per_epoch = -(-len(self._order) // self._descent.batch_size)
         self.schedule = run.schedule(self._descent, warmup=0, keep_best=self._valid is not None)
 
-        splits = [train, np.setdiff1d(train, copies)] if len(held) else [train]
+        splits = [(train, copies[:0]), (spill.without(train, copies), copies)][
+            : 1 + bool(len(held))
+        ]
         self.networks, self._optimizers, self.counts = zip(
             *run_tasks(self._start, splits, run.threads), strict=True
         )
@@ -98,33 +101,41 @@ class Learner:
             return None
         return _Sample(examples.gather(chosen), scores[chosen], np.ones(len(chosen)))
 
-    def _start(self, chosen: np.ndarray) -> tuple[BagNetwork, Optimizer, tuple[np.ndarray, ...]]:
-        """For these texts. Last come each feature's texts, and the size of their mean target."""
-        targets = ((self._scores - self._scale.mean) / self._scale.gain).astype(float32)
-        ranked, size = chosen[np.argsort(targets[chosen], kind="stable")], len(self.features)
-        groups = np.array_split(ranked, min(_QUANTILES, len(ranked)))
-        counts = document_frequencies(self.examples, groups, size, self._run.threads)
-        texts, means = counts.sum(axis=0), np.array([targets[group].mean() for group in groups])
+    def _start(
+        self, split: tuple[np.ndarray, np.ndarray]
+    ) -> tuple[BagNetwork, Optimizer, tuple[np.ndarray, ...]]:
+        """For some texts and without others. Last come each feature's texts and mean target."""
+        (chosen, lacking), size, targets = split, len(self.features), self._targets.values
+        texts, sums = np.zeros((2, size), float32)
+        for part in self.examples.buffers(chosen):
+            ranked = part[np.argsort(targets[part], kind="stable")]
+            groups = np.array_split(ranked, min(_QUANTILES, len(ranked)))
+            counts = document_frequencies(self.examples, groups, size, self._run.threads)
+            texts += counts.sum(axis=0)
+            sums += np.array([targets[group].mean() for group in groups]) @ counts
         # Rarer ones would have no row without the held-out texts, to which they must look unknown.
         texts[texts < self.settings[0].min_count] = 0
-        effects = abs(means @ counts) / (texts + defaults.SMOOTHING)
+        effects = abs(sums) / (texts + defaults.SMOOTHING)
         weighting, boosts = defaults.weighting(self._shape), 1 + defaults.BOOST * effects
         squares = weighting.squared_weights(self.features, texts, len(chosen), boosts)
         layers = Layers(FullTable(np.zeros((size, 1), float32)))
         network = BagNetwork(layers, np.zeros(1, float32), *squares, WEIGHTED)
         # Both networks take the same steps, in which the texts that one lacks weigh nothing.
-        weights = self._weights * np.isin(np.arange(len(targets)), chosen)
-        goal = Targets(targets, np.arange(len(targets) + 1), weights, len(targets))
+        runs = np.split(self._targets.weights, np.c_[lacking, lacking + 1].ravel())
+        runs[1::2] = np.zeros((len(lacking), 1), float32)
+        goal = self._targets._replace(weights=self._run.spill.join(runs, float32))
         loss = Huber(float32(defaults.HUBER_DELTA), targets.min(), targets.max())
-        seed = self._run.options.seed
-        optimizer = Optimizer(network, loss, self.examples, goal, self._descent, seed)
+        optimizer = Optimizer(network, loss, self.examples, goal, self._descent, self._run)
         optimizer.use_weights(network, frozen=np.flatnonzero(texts == 0))
         return network, optimizer, (texts, effects)
 
     def identity(self) -> dict[str, Any]:
         """What a resumed run must have in common with the one that it goes on from."""
         words, bags = self.features.vocabulary.spellings.keys, self.examples.bags
-        training, valid = [words, *bags[:2], self._scores, self._weights, self._order], self._valid
+        training, valid = (
+            [words, *bags[:2], self._scores, self._targets.weights, self._order],
+            self._valid,
+        )
         validation = [valid.bags.rows[: valid.bags.offsets[-1]], valid.scores] if valid else []
         return {"training data": training, "validation data": validation}
 
@@ -169,14 +180,44 @@ class Learner:
 
 def _read(corpus: Corpus, given: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray, Scale]:
     """The scores, weights that average 1 where they count, and the scale that standardises."""
-    scores = read_scores(given, len(corpus.offsets) - 1)
+    spill = corpus.spill
+    scores = read_scores(given, len(corpus.offsets) - 1, spill)
     weights = without_empty_texts(corpus, sample_weights(sample_weight, len(scores)))
-    low, high = usual_range(scores[weights > 0])
-    used = np.where(weights, scores, low)
-    weights[find_outliers(used, given, low, high, "left out of training")] = 0
-    lowest, highest = scores[weights > 0].min(), scores[weights > 0].max()
-    mean = np.average(scores := scores.clip(lowest, highest), weights=weights)
-    spread = np.average((scores - mean) ** 2, weights=weights) ** 0.5
+    low, high = usual_range(spill.map(np.extract, weights, scores, dtype=float))
+    used = spill.map(lambda by, own: np.where(by, own, low), weights, scores, dtype=float)
+    wild = find_outliers(used, given, low, high, "left out of training")
+    weights = spill.map(np.multiply, weights, ~wild, dtype=float)
+    counted = weights > 0
+    lowest, highest = (
+        scores.min(where=counted, initial=low),
+        scores.max(where=counted, initial=high),
+    )
+    scores, total = (
+        spill.map(lambda own: own.clip(lowest, highest), scores, dtype=float),
+        weights.sum(),
+    )
+    mean = np.einsum("i,i", scores, weights) / total
+    squares = (
+        np.einsum("i,i", (own - mean) ** 2, by)
+        for own, by in zip(blocks(scores), blocks(weights), strict=True)
+    )
+    spread = (sum(squares) / total) ** 0.5
     if lowest == highest or not spread:
         raise LexloomError(f"Every text has the score {mean:g}, so there is nothing to learn.")
-    return scores, weights / weights[weights > 0].mean(), Scale(spread, mean, lowest, highest, mean)
+    usual = total / np.count_nonzero(counted)
+    weights = spill.map(lambda own: own / usual, weights, dtype=float)
+    return scores, weights, Scale(spread, mean, lowest, highest, mean)
+
+
+def _steps(weights: np.ndarray) -> np.ndarray:
+    """A heavy text takes several steps an epoch, as one large step would overshoot."""
+    return np.maximum(weights.round(), 1).astype(int)
+
+
+def _targets(scores: np.ndarray, weights: np.ndarray, scale: Scale, spill: Spill) -> Targets:
+    values = spill.map(lambda own: (own - scale.mean) / scale.gain, scores, dtype=float32)
+    of_steps = spill.map(lambda own: own / _steps(own), weights, dtype=float32)
+    offsets = Offsets(spill)
+    for block in blocks(values):
+        offsets.add(np.ones(len(block), int))
+    return Targets(values, offsets.array(), of_steps, len(values))

@@ -10,11 +10,13 @@ import numpy as np
 from lexloom.errors import LexloomError
 from lexloom.limits import MAX_SCORE
 from lexloom.options import Rule
-from lexloom.text.inputs import as_list
+from lexloom.runtime.spill import BLOCK_ITEMS, NO_SPILL, Spill, Spool, blocks
+from lexloom.text.inputs import in_blocks
 from lexloom.vectors.scores import spearman
 
 _WIDE_GAP = 5  # Times the range of the scores before it. A long tail has no such gap.
 _ODDS = 1000  # Against a gap by chance, which among a handful of scores takes a wider one.
+_TAIL = 100  # Of many scores a sample is taken, with this many from each end of each block.
 
 
 @dataclass(frozen=True)
@@ -34,17 +36,27 @@ class RegressorScores:
         return cls(len(truth), pearson, ranked, math.sqrt(np.mean(errors**2)), float(errors.mean()))
 
 
-def read_scores(scores: Any, texts: int) -> np.ndarray:
-    values, rule = as_list(scores, "scores"), Rule(float, -MAX_SCORE, MAX_SCORE)
-    if len(values) != texts or not texts:
-        raise LexloomError(f"There are {texts:,} texts and {len(values):,} scores.")
-    if not (set(map(type, values)) <= {int, float, bool} and np.abs(values).max() <= MAX_SCORE):
-        values = [rule.check(f"scores[{at}]", one) for at, one in enumerate(values)]
-    return np.array(values, float)
+def read_scores(scores: Any, texts: int, spill: Spill = NO_SPILL) -> np.ndarray:
+    spool, rule = Spool(spill, float), Rule(float, -MAX_SCORE, MAX_SCORE)
+    for values in in_blocks(scores, "scores"):
+        if not (set(map(type, values)) <= {int, float, bool} and np.abs(values).max() <= MAX_SCORE):
+            values = [rule.check(f"scores[{at}]", one) for at, one in enumerate(values, len(spool))]
+        spool.append(np.array(values, float))
+    if len(spool) != texts or not texts:
+        raise LexloomError(f"There are {texts:,} texts and {len(spool):,} scores.")
+    return spool.array()
 
 
 def usual_range(scores: np.ndarray) -> tuple[float, float]:
     """Without the few scores that a wide gap parts from the rest, as it does 9999."""
+    step = -(-len(scores) // BLOCK_ITEMS)
+    ordered = map(np.sort, blocks(scores))
+    scores = np.concatenate(
+        [
+            np.r_[head, rest[:-_TAIL:step], rest[-_TAIL:]]
+            for head, rest in (np.split(one, [_TAIL]) for one in ordered)
+        ]
+    )
     distances = abs(scores - np.quantile(scores, 0.5, method="lower"))
     # Where most scores are the same, the others must not all pass for outliers.
     few = min(max(len(scores) // 20, 1), int(np.count_nonzero(distances)) // 2)
@@ -57,9 +69,10 @@ def usual_range(scores: np.ndarray) -> tuple[float, float]:
 
 def find_outliers(scores: np.ndarray, given: Any, low: float, high: float, fate: str) -> np.ndarray:
     """Mark and warn of the scores far outside that range. `given` may know their places."""
-    excess = abs(scores - scores.clip(low, high))
-    if (outliers := excess > _WIDE_GAP * (high - low)).any():
-        worst = scores[at := excess.argmax()]
+    margin = _WIDE_GAP * (high - low)
+    outliers = (scores < low - margin) | (scores > high + margin)
+    if len(far := np.flatnonzero(outliers)):
+        worst = scores[at := far[abs(scores[far] - scores[far].clip(low, high)).argmax()]]
         place = getattr(given, "places", {}).get(worst, f"scores[{at}]")
         logging.getLogger("lexloom").warning(
             f"{place}: the score {worst:g} is far outside the usual {low:g} to {high:g}. "

@@ -17,6 +17,7 @@ from lexloom.models.classifier import defaults
 from lexloom.models.classifier.defaults import ClassifierRun, Layout, Shape
 from lexloom.models.classifier.learning.validation import Validation
 from lexloom.models.labelling.labels import Labels, example_weights, named_weights, read_labels
+from lexloom.runtime.spill import Offsets
 from lexloom.text.corpus import Corpus, CorpusSummary
 from lexloom.text.features import Features
 from lexloom.training.run import GradientSettings
@@ -47,7 +48,10 @@ class TrainingData(NamedTuple):
     def targets(self) -> Targets:
         ids, offsets = self.labels.ids, self.labels.offsets
         if self.shape.units < len(self.labels.classes):  # One unit, which is on for the second.
-            ids, offsets = np.zeros(ids.sum(), np.int32), np.r_[0, ids.cumsum()][offsets]
+            spool = Offsets(self.run.spill)
+            for part in self.labels.blocks():
+                spool.add(np.diff(np.r_[0, part.ids.cumsum()][part.offsets]))
+            ids, offsets = np.zeros(spool.end, np.int32), spool.array()
         return Targets(ids, offsets, self.weights, self.true)
 
     def identity(self) -> dict[str, Iterable[np.ndarray]]:
@@ -70,12 +74,14 @@ class TrainingData(NamedTuple):
 def read(run: ClassifierRun, texts: Any, labels: Any, sample_weight: Any) -> TrainingData:
     """The checked data, with every text in training."""
     (corpus, summary), class_weight = read_texts(run, texts), run.options.class_weight
-    known = read_labels(labels, len(corpus.offsets) - 1)
-    if np.count_nonzero(known.with_none().counts) < 2:
+    known = read_labels(labels, len(corpus.offsets) - 1, run.spill)
+    if np.count_nonzero(known.counts_with_none) < 2:
         found = f"only the label {known.classes[known.ids[0]]!r}" if len(known.ids) else "no label"
         raise LexloomError(f"A classifier needs at least two labels, and the data has {found}.")
     _suggest_regressor(known)
-    weights = without_empty_texts(corpus, example_weights(known, class_weight, sample_weight))
+    weights = without_empty_texts(
+        corpus, example_weights(known, class_weight, sample_weight, run.spill)
+    )
     if not isinstance(class_weight, str | None):  # A file can hold only names as keys.
         options = replace(run.options, class_weight=named_weights(known, class_weight))
         run = replace(run, options=options)
@@ -118,5 +124,5 @@ def prepare(
         labels,
         weights,
         true=len(weights),
-        train=np.flatnonzero(weights),
+        train=run.spill.flatnonzero(weights),
     )

@@ -24,7 +24,7 @@ def initial_network(counts: FeatureCounts, pretrained: Matched | None) -> BagNet
     else:
         layers = Layers(FullTable(np.zeros((rows, units), float32)))
     # The bias starts at the labels' frequencies, which spares the first steps from learning them.
-    shares = (np.bincount(data.targets().values, minlength=units) + 0.5) / (len(data.weights) + 1)
+    shares = (data.labels.counts[-units:] + 0.5) / (len(data.weights) + 1)
     bias = np.log(shares / (1 - shares) if data.shape.sigmoids else shares).astype(float32)
     pooling = POOLINGS.index(data.run.options.pooling)
     return BagNetwork(layers, bias, np.ones(rows, float32), float32(0), pooling)

@@ -10,6 +10,7 @@ from lexloom.models.classifier.learning.data import TrainingData
 from lexloom.models.classifier.learning.discriminant import discriminant
 from lexloom.models.pretrained import Matched
 from lexloom.models.text_vectors import unit_rows
+from lexloom.runtime.spill import blocks
 
 _RARE, _COMMONER = (1, 2), (4, 30)  # Times that a word occurs.
 _FEWEST_WORDS, _MOST_WORDS = 20, 10_000
@@ -18,9 +19,11 @@ _STANDARD_ERRORS = 3.0
 
 def leaks_labels(data: TrainingData, pretrained: Matched) -> bool:
     (rows, offsets, *_), size = data.examples.bags, len(pretrained.rows)
-    places = np.flatnonzero(rows[: offsets[data.true]] < size)
-    counts, last = np.bincount(rows[places], minlength=size), np.zeros(size, np.int64)
-    last[rows[places]] = places
+    (counts, last), start = np.zeros((2, size), np.int64), 0
+    for block in blocks(rows[: offsets[data.true]]):
+        places = np.flatnonzero(block < size)
+        np.add.at(counts, block[places], 1)
+        last[block[places]], start = start + places, start + len(block)
     words = np.flatnonzero(pretrained.found & (counts > 0) & (counts <= _COMMONER[1]))
     words = np.random.default_rng(0).permutation(words)[:_MOST_WORDS]
     fitted, tested = words[::2], words[1::2]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from lexloom.models.classifier import defaults
 from lexloom.models.classifier.learning.data import TrainingData
 from lexloom.models.classifier.learning.validation import Validation
 from lexloom.models.labelling.labels import read_labels
+from lexloom.runtime.spill import blocks
 from lexloom.training.holdout import deal_folds, hold_out
 
 _OF_EACH_RARE = 3  # Texts of a rare label that are held out, to see whether it is ever predicted.
@@ -42,19 +44,21 @@ def _given(data: TrainingData, valid: Any) -> Validation | None:
 def _with_held_out(data: TrainingData) -> TrainingData:
     labels, weights, seed = data.labels, data.weights, data.run.options.seed
     # Each label's first text stays, so that every label is learned from the start.
-    firsts = labels.owners[np.unique(labels.ids, return_index=True)[1]]
-    keep = np.r_[firsts, np.flatnonzero(weights == 0)]
+    keep = np.r_[labels.first_texts(), np.flatnonzero(weights == 0)]
     probes = np.zeros(0, np.int64)
     if 0 < labels.rare.sum() <= FEW_RARE:
-        random, texts = np.random.default_rng(seed), labels.texts_by_label(data.train)
-        rare = (random.permutation(texts[label]) for label in np.flatnonzero(labels.rare))
+        random, parts = np.random.default_rng(seed), map(labels.texts_by_label, blocks(data.train))
+        texts = zip(
+            *([own.copy() for own in compress(part, labels.rare)] for part in parts), strict=True
+        )
+        rare = (random.permutation(np.concatenate(own)) for own in texts)
         probes = np.concatenate([own[: min(_OF_EACH_RARE, len(own) // 3)] for own in rare])
-    fraction = data.settings.valid_fraction
-    distinct, held_out = hold_out(data.corpus, np.ones(len(weights)), fraction, seed, keep, probes)
+    fraction, ones = data.settings.valid_fraction, np.broadcast_to(1.0, len(weights))
+    distinct, held_out = hold_out(data.corpus, ones, fraction, seed, keep, probes)
     if not len(distinct):
         return data
     return data._replace(
-        train=np.setdiff1d(data.train, held_out, assume_unique=True),
+        train=data.run.spill.without(data.train, held_out),
         held_out=held_out,
         valid=Validation.of(distinct, data.examples, labels, weights),
     )

@@ -43,7 +43,7 @@ class Trainer:
         loss = CrossEntropy(data.shape.sigmoids, margin, gain, np.empty_like(self.network.bias))
         descent = data.descent._replace(batch_size=self._batch_size)
         self._optimizer = optimizer = Optimizer(
-            self.network, loss, data.examples, data.targets(), descent, run.options.seed
+            self.network, loss, data.examples, data.targets(), descent, run
         )
         self.weights, self.state, self.tally = optimizer.weights, optimizer.state, optimizer.tally
         self._frozen = np.flatnonzero(pretrained.found if pretrained and run.options.freeze else 0)

@@ -15,6 +15,7 @@ from lexloom.models.classifier.learning.discriminant import discriminant
 from lexloom.models.classifier.learning.validation import Splits, samples
 from lexloom.models.pretrained import Matched
 from lexloom.models.text_vectors import unit_rows
+from lexloom.runtime.spill import BLOCK_ITEMS
 
 _UNVALIDATED_WEIGHT = 4.0  # The texts' own margin is twice this.
 # A classifier's vectors may have learned from the validation texts' labels, so those cannot weigh
@@ -37,7 +38,8 @@ class Transfer:
 
     def output(self, data: TrainingData, network: BagNetwork, chosen: np.ndarray) -> np.ndarray:
         """The layer that the chosen texts give. A typical one of them gets logits of up to 1."""
-        chosen = np.random.default_rng(0).permutation(chosen)[:_MOST_TEXTS]
+        spaced = chosen[:: len(chosen) // BLOCK_ITEMS + 1]
+        chosen = np.random.default_rng(0).permutation(spaced)[:_MOST_TEXTS]
         pooled = np.empty((len(chosen), self._table.shape[1]), float32)
         all_pooled(network, self._own_table, data.examples.select(chosen).bags, pooled)
         if not (covered := pooled[:, -1] > 0).any():

@@ -1,5 +1,7 @@
 """How much each feature counts: more if it is rare, and more if it tells the labels apart."""
 
+from functools import reduce
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,17 +24,20 @@ class FeatureCounts(NamedTuple):
 
     @classmethod
     def of(cls, data: TrainingData, chosen: np.ndarray, threads: int = 1) -> "FeatureCounts":
-        groups, size = data.labels.with_none().texts_by_label(chosen), len(data.features)
-        texts = by_label = document_frequencies(data.examples, groups, size, threads)
-        if data.labels.multi_label:  # A text has then been counted once for each of its labels.
-            texts = document_frequencies(data.examples, [chosen], size, threads)
-        return cls(data, len(chosen), texts.sum(axis=0), by_label)
+        def count(part: np.ndarray) -> FeatureCounts:
+            groups, size = data.labels.texts_by_label(part), len(data.features)
+            texts = by_label = document_frequencies(data.examples, groups, size, threads)
+            if data.labels.multi_label:  # A text has then been counted once for each of its labels.
+                texts = document_frequencies(data.examples, [part], size, threads)
+            return cls(data, len(part), texts.sum(axis=0), by_label)
+
+        return reduce(cls._added, map(count, data.examples.buffers(chosen)))
 
     def plus(self, chosen: np.ndarray) -> "FeatureCounts":
-        _, total, texts, by_label = self.of(self.data, chosen)
-        return FeatureCounts(
-            self.data, self.total + total, self.texts + texts, self.by_label + by_label
-        )
+        return self._added(self.of(self.data, chosen))
+
+    def _added(self, other: "FeatureCounts") -> "FeatureCounts":
+        return FeatureCounts(self.data, *map(add, self[1:], other[1:]))
 
     def idf(self) -> np.ndarray:
         return idf(self.texts, self.total)
@@ -59,7 +64,7 @@ class FeatureCounts(NamedTuple):
 
         It is the root of its labels' Kullback-Leibler divergence from the prior, over the entropy.
         """
-        counts, prior = self.by_label, self.data.labels.with_none().counts.clip(1)
+        counts, prior = self.by_label, self.data.labels.counts_with_none.clip(1)
         prior, totals = (prior / prior.sum()).astype(float32), counts.sum(axis=0) + smoothing
         # Every label that a feature never met has the same ratio to its prior.
         unmet = smoothing / totals * np.log(smoothing / totals)
