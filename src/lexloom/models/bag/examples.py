@@ -38,9 +38,8 @@ class Examples(NamedTuple):
                 _count_subwords(part)
             return part.sizes
 
-        return cls(
-            bags, *subwords, spill.join(map(sizes, spans(len(bags.missing), BLOCK_ITEMS)), int)
-        )
+        parts = map(sizes, spans(len(bags.missing), BLOCK_ITEMS))
+        return cls(bags, *subwords, spill.join(parts, int))
 
     def select(self, chosen: np.ndarray) -> "Examples":
         rows, offsets, known_words, missing = self.bags

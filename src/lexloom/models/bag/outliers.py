@@ -39,9 +39,8 @@ def without_outliers(corpus: Corpus) -> Corpus:
         f"{shortened:,} of {len(lengths):,}."
     )
     order = np.argsort(-counts, kind="stable")
-    order = order[
-        (counts[order] > 0) | (corpus.counts[order] == 0)
-    ]  # Or stands for forgotten ones.
+    is_kept = (counts > 0) | (corpus.counts == 0)  # The latter stands for the forgotten words.
+    order = order[is_kept[order]]
     new_ids = np.zeros(len(counts), np.int32)
     new_ids[order] = np.arange(len(order))
     words, counts = [corpus.words[word] for word in order.tolist()], counts[order].clip(0)

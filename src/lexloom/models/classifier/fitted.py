@@ -82,9 +82,8 @@ def _with_pretrained_words(trainer: Trainer) -> tuple[Features, BagNetwork, np.n
         squared_weights=np.insert(network.squared_weights, np.full(extra, words), weight),
     )
     if transfer := trainer.transfer:
-        output = transfer.output(
-            data, network, data.run.spill.join([data.train, data.held_out], np.int64)
-        )
+        every_text = data.run.spill.join([data.train, data.held_out], np.int64)
+        output = transfer.output(data, network, every_text)
         return features, *transfer.added_to(grown, output)
     table.values[words : words + extra] = carry_over(pretrained, table.values[:words])
     return features, grown, None

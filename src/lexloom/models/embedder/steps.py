@@ -93,11 +93,10 @@ def _draw_tokens(stream: Stream, first: int, last: int, epoch_key: uint64, own: 
     """Subsample segments `first` to `last` of the epoch's order. Return the number of tokens."""
     # Each epoch cuts the segments at other places, and so splits other pairs.
     shift = as_int64(epoch_key % uint64(stream.segment_length))
+    block = BLOCK_IDS // stream.segment_length
     size = line = 0
     for place in range(first, min(last, stream.segments)):
-        segment = block_shuffled(
-            place, stream.segments, BLOCK_IDS // stream.segment_length, epoch_key
-        )
+        segment = block_shuffled(place, stream.segments, block, epoch_key)
         start = segment * stream.segment_length - shift
         key, line = random_bits(epoch_key, place), line + 1
         for position in range(max(start, 0), min(start + stream.segment_length, len(stream.ids))):

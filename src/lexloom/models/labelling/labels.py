@@ -87,9 +87,8 @@ class Labels:
         """For each of `counts_with_none`, those of the chosen texts that it counts."""
         own = self.of_texts(chosen)
         ids = own.ids.astype(np.min_scalar_type(len(self.classes)))  # Sorts in one pass.
-        texts = np.r_[
-            own.owners[np.argsort(ids, stable=True)], np.flatnonzero(np.diff(own.offsets) == 0)
-        ]
+        without_labels = np.flatnonzero(np.diff(own.offsets) == 0)
+        texts = np.r_[own.owners[np.argsort(ids, stable=True)], without_labels]
         return np.split(chosen[texts], own.counts.cumsum())[: len(self.counts_with_none)]
 
     def matrix(self, start: int, stop: int, columns: int) -> np.ndarray:
@@ -128,18 +127,15 @@ def read_labels(labels: Any, texts: int, spill: Spill = NO_SPILL) -> Labels:
     if isinstance(labels, Labels):
         return labels
     if len(getattr(labels, "shape", ())) == 2:  # Perhaps one of SciPy's sparse matrices.
-        found = _of_indicator(
-            labels.toarray() if hasattr(labels, "toarray") else np.asarray(labels)
-        )
+        matrix = labels.toarray() if hasattr(labels, "toarray") else np.asarray(labels)
+        found = _of_indicator(matrix)
     else:
         parts = in_blocks(labels, "labels")
-        if indicator := _is_indicator(first := next(parts, [])):
-            indicator = _is_indicator(first := list(chain(first, *parts)))
-        found = (
-            _of_indicator(np.array(list(map(list, first))))
-            if indicator
-            else _of_blocks(chain([first], parts), spill)
-        )
+        # Rows that begin as an indicator matrix are read whole, since a later one may differ.
+        if _is_indicator(rows := next(parts, [])) and _is_indicator(rows := [*chain(rows, *parts)]):
+            found = _of_indicator(np.array(list(map(list, rows))))
+        else:
+            found = _of_blocks(chain([rows], parts), spill)
     if len(found.offsets) - 1 != texts:
         raise LexloomError(f"There are {texts:,} texts but {len(found.offsets) - 1:,} labels.")
     return found
@@ -231,10 +227,8 @@ def example_weights(
     """Each text's weight, scaled so that those that count average 1."""
     weights = sample_weights(sample_weight, len(labels.offsets) - 1)
     if class_weight is not None:
-        of_label, parts = (
-            _class_weights(labels, class_weight),
-            zip(labels.blocks(), blocks(weights), strict=True),
-        )
+        of_label = _class_weights(labels, class_weight)
+        parts = zip(labels.blocks(), blocks(weights), strict=True)
         weights = spill.join((own * part.means(of_label) for part, own in parts), float)
     if not weights.any():
         raise LexloomError("Every text has the weight 0, so there is nothing to learn from.")

@@ -60,10 +60,8 @@ def from_texts(run: LanguageModelRun, texts: Any, valid: Any) -> TrainingData:
         if not held_out.windows.size:
             raise LexloomError("The validation data is empty.")
     else:
-        lines_out, copies = hold_out(
-            corpus, corpus.lengths, settings.valid_fraction, run.options.seed
-        )
-        ids, offsets = pick(corpus.ids, corpus.offsets, lines_out)
+        held, copies = hold_out(corpus, corpus.lengths, settings.valid_fraction, run.options.seed)
+        ids, offsets = pick(corpus.ids, corpus.offsets, held)
         held_out = lexicon.encode_ids(new_ids[ids], offsets)
         runs = np.split(corpus.ids, corpus.offsets[np.c_[copies, copies + 1]].ravel())[::2]
     new_ids = np.where(new_ids == NO_WORD, lexicon.unknown, new_ids)

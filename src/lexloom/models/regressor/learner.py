@@ -74,18 +74,16 @@ class Learner:
         spill, fraction, unused = run.spill, settings.valid_fraction, np.flatnonzero(weights == 0)
         held, copies = hold_out(corpus, weights > 0, fraction, run.options.seed, unused)
         self._held_out = _Sample(self.examples.gather(held), self._scores[held], weights[held])
-        self._targets, train = (
-            _targets(self._scores, weights, self._scale, spill),
-            spill.flatnonzero(weights),
-        )
+        self._targets = _targets(self._scores, weights, self._scale, spill)
+        train = spill.flatnonzero(weights)
         self._order = spill.map(lambda own: own.repeat(_steps(weights[own])), train, dtype=int)
         self.examples_per_epoch = len(self._order)
         self.steps_per_epoch = -(-len(self._order) // self._descent.batch_size)
         self.schedule = run.schedule(self._descent, warmup=0, keep_best=self._valid is not None)
 
-        splits = [(train, copies[:0]), (spill.without(train, copies), copies)][
-            : 1 + bool(len(held))
-        ]
+        splits = [(train, copies[:0])]
+        if len(held):
+            splits.append((spill.without(train, copies), copies))
         self.networks, self._optimizers, self.counts = zip(
             *run_tasks(self._start, splits, run.threads), strict=True
         )
@@ -132,10 +130,8 @@ class Learner:
     def identity(self) -> dict[str, Any]:
         """What a resumed run must have in common with the one that it goes on from."""
         words, bags = self.features.vocabulary.spellings.keys, self.examples.bags
-        training, valid = (
-            [words, *bags[:2], self._scores, self._targets.weights, self._order],
-            self._valid,
-        )
+        training = [words, *bags[:2], self._scores, self._targets.weights, self._order]
+        valid = self._valid
         validation = [valid.bags.rows[: valid.bags.offsets[-1]], valid.scores] if valid else []
         return {"training data": training, "validation data": validation}
 
@@ -187,21 +183,13 @@ def _read(corpus: Corpus, given: Any, sample_weight: Any) -> tuple[np.ndarray, n
     used = spill.map(lambda by, own: np.where(by, own, low), weights, scores, dtype=float)
     wild = find_outliers(used, given, low, high, "left out of training")
     weights = spill.map(np.multiply, weights, ~wild, dtype=float)
-    counted = weights > 0
-    lowest, highest = (
-        scores.min(where=counted, initial=low),
-        scores.max(where=counted, initial=high),
-    )
-    scores, total = (
-        spill.map(lambda own: own.clip(lowest, highest), scores, dtype=float),
-        weights.sum(),
-    )
+    counted, total = weights > 0, weights.sum()
+    lowest = scores.min(where=counted, initial=low)
+    highest = scores.max(where=counted, initial=high)
+    scores = spill.map(lambda own: own.clip(lowest, highest), scores, dtype=float)
     mean = np.einsum("i,i", scores, weights) / total
-    squares = (
-        np.einsum("i,i", (own - mean) ** 2, by)
-        for own, by in zip(blocks(scores), blocks(weights), strict=True)
-    )
-    spread = (sum(squares) / total) ** 0.5
+    squares = spill.map(lambda own: (own - mean) ** 2, scores, dtype=float)
+    spread = (np.einsum("i,i", squares, weights) / total) ** 0.5
     if lowest == highest or not spread:
         raise LexloomError(f"Every text has the score {mean:g}, so there is nothing to learn.")
     usual = total / np.count_nonzero(counted)

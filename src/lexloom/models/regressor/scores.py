@@ -50,13 +50,9 @@ def read_scores(scores: Any, texts: int, spill: Spill = NO_SPILL) -> np.ndarray:
 def usual_range(scores: np.ndarray) -> tuple[float, float]:
     """Without the few scores that a wide gap parts from the rest, as it does 9999."""
     step = -(-len(scores) // BLOCK_ITEMS)
-    ordered = map(np.sort, blocks(scores))
-    scores = np.concatenate(
-        [
-            np.r_[head, rest[:-_TAIL:step], rest[-_TAIL:]]
-            for head, rest in (np.split(one, [_TAIL]) for one in ordered)
-        ]
-    )
+    ordered = (np.split(np.sort(block), [_TAIL]) for block in blocks(scores))
+    samples = [np.r_[head, rest[:-_TAIL:step], rest[-_TAIL:]] for head, rest in ordered]
+    scores = np.concatenate(samples)
     distances = abs(scores - np.quantile(scores, 0.5, method="lower"))
     # Where most scores are the same, the others must not all pass for outliers.
     few = min(max(len(scores) // 20, 1), int(np.count_nonzero(distances)) // 2)

@@ -79,9 +79,8 @@ def read(run: ClassifierRun, texts: Any, labels: Any, sample_weight: Any) -> Tra
         found = f"only the label {known.classes[known.ids[0]]!r}" if len(known.ids) else "no label"
         raise LexloomError(f"A classifier needs at least two labels, and the data has {found}.")
     _suggest_regressor(known)
-    weights = without_empty_texts(
-        corpus, example_weights(known, class_weight, sample_weight, run.spill)
-    )
+    weights = example_weights(known, class_weight, sample_weight, run.spill)
+    weights = without_empty_texts(corpus, weights)
     if not isinstance(class_weight, str | None):  # A file can hold only names as keys.
         options = replace(run.options, class_weight=named_weights(known, class_weight))
         run = replace(run, options=options)

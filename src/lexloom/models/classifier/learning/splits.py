@@ -48,10 +48,8 @@ def _with_held_out(data: TrainingData) -> TrainingData:
     probes = np.zeros(0, np.int64)
     if 0 < labels.rare.sum() <= FEW_RARE:
         random, parts = np.random.default_rng(seed), map(labels.texts_by_label, blocks(data.train))
-        texts = zip(
-            *([own.copy() for own in compress(part, labels.rare)] for part in parts), strict=True
-        )
-        rare = (random.permutation(np.concatenate(own)) for own in texts)
+        copies = ([own.copy() for own in compress(part, labels.rare)] for part in parts)
+        rare = (random.permutation(np.concatenate(own)) for own in zip(*copies, strict=True))
         probes = np.concatenate([own[: min(_OF_EACH_RARE, len(own) // 3)] for own in rare])
     fraction, ones = data.settings.valid_fraction, np.broadcast_to(1.0, len(weights))
     distinct, held_out = hold_out(data.corpus, ones, fraction, seed, keep, probes)
