@@ -17,9 +17,9 @@ def test_counts_equal_a_plain_count_for_any_number_of_threads(
     random = np.random.default_rng(0)
     offsets = np.r_[0, random.integers(0, 20, 300).cumsum()]
     symbols = random.integers(6, size=offsets[-1], dtype=np.int32)
-    sequences = Sequences(symbols, offsets[:-1], offsets[1:], random.integers(1, 4, 300))
+    sequences = Sequences(symbols, offsets, weights=random.integers(1, 4, 300))
     expected = Counter()
-    for start, stop, weight in zip(*sequences[1:], strict=True):
+    for start, stop, weight in zip(offsets[:-1], offsets[1:], sequences.weights, strict=True):
         expected.update(ngrams(tuple(symbols[start:stop].tolist()), shortest, longest) * weight)
 
     rows, counts = count_ngrams(sequences, shortest, longest, min_count, 1)
@@ -35,9 +35,23 @@ def test_counts_equal_a_plain_count_for_any_number_of_threads(
 
 def test_counts_stay_right_while_the_table_grows():
     symbols = np.random.default_rng(0).integers(400, size=200_000, dtype=np.int32)
-    offsets = np.arange(0, 200_001, 2)
-    sequences = Sequences(symbols, offsets[:-1], offsets[1:], np.ones(100_000, np.int64))
-    rows, counts = count_ngrams(sequences, 2, 2, 1, 1)
+    rows, counts = count_ngrams(Sequences(symbols, np.arange(0, 200_001, 2)), 2, 2, 1, 1)
     expected = np.bincount(symbols.reshape(-1, 2) @ [400, 1])
     assert_array_equal(np.bincount(rows @ [400, 1], counts), expected)
     assert len(rows) == np.count_nonzero(expected)
+
+
+def test_a_lossy_count_keeps_the_commonest_ngrams_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr(ngrams_module, "_PART_SIZE", 2**11)
+    monkeypatch.setattr(ngrams_module, "_MOST_NGRAMS", 2**9)
+    symbols = (np.random.default_rng(0).zipf(1.3, 400_000) % 3000).astype(np.int32)
+    sequences = Sequences(symbols, np.arange(0, 400_001, 20))
+    rows, counts = count_ngrams(sequences, 2, 2, 1, 1)
+    exact = dict(zip(map(tuple, rows.tolist()), counts.tolist(), strict=True))
+
+    rows, counts = count_ngrams(sequences, 2, 2, 1, 1, most=1000)
+    lossy = dict(zip(map(tuple, rows.tolist()), counts.tolist(), strict=True))
+    assert len(lossy) <= 1000 < len(exact) / 50
+    assert all(count <= exact[ngram] for ngram, count in lossy.items())
+    assert all(lossy[ngram] == exact[ngram] for ngram, _ in Counter(exact).most_common(200))
+    assert_array_equal(count_ngrams(sequences, 2, 2, 1, 3, most=1000)[0], rows)

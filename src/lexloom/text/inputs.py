@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 from lexloom.errors import LexloomError
 from lexloom.limits import MAX_RECORD_LENGTH
-from lexloom.runtime.spill import BLOCK_ITEMS
 from lexloom.runtime.threads import available_cores, run_tasks, spans
 
 Result = TypeVar("Result")
@@ -15,6 +14,7 @@ Result = TypeVar("Result")
 _TASK_CHARACTERS = 2**19  # With its bags, a task stays in the second-level cache.
 _THREAD_CHARACTERS = 2**14  # With less for each thread, waking it costs more than it saves.
 _TASK_NUMBERS = 2**20  # Bounds the size of a task's output.
+_BLOCK_VALUES = 2**18  # Labels or scores that are held as Python objects at a time.
 
 
 def as_column(values: Any, name: str) -> Iterable[Any]:
@@ -47,7 +47,7 @@ def as_list(values: Any, name: str) -> list[Any]:
 def in_blocks(values: Any, name: str) -> Iterator[list[Any]]:
     """A column as lists of bounded length. A generator is read only as far as needed."""
     remaining = iter(as_column(values, name))
-    while block := list(islice(remaining, BLOCK_ITEMS)):
+    while block := list(islice(remaining, _BLOCK_VALUES)):
         yield block
 
 
