@@ -101,7 +101,7 @@ def read_corpus(
         if max_tokens:
             chosen = chosen[chosen - np.repeat(bounds[:-1], lengths) < max_tokens]
             lengths = np.minimum(lengths, max_tokens)
-        if seen.size > most_words:
+        if seen.size > most_words and len(chosen):  # So no two prunings share a place.
             prunings[len(ids)] = seen.prune()
         found = seen.add(tokens, chosen)
         if line_end:
