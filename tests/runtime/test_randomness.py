@@ -3,7 +3,7 @@ import pytest
 from reference import random_bits
 
 from lexloom.models.language_model.dense import drop
-from lexloom.runtime.randomness import shuffled
+from lexloom.runtime.randomness import BUFFER_BLOCKS, block_shuffled, shuffled
 
 
 def order(length, seed):
@@ -47,3 +47,23 @@ def test_dropout_hides_its_share_independently_and_keeps_the_mean(share):
     assert first.mean() == pytest.approx(1, abs=0.05)
     for other in (second, np.roll(first, 1, axis=0), np.roll(first, 1, axis=1)):
         assert ((first == 0) & (other == 0)).mean() == pytest.approx(share**2, abs=0.01)
+
+
+def block_order(length, block, seed=0):
+    key = np.uint64(random_bits(seed, 0))
+    return [block_shuffled(position, length, block, key) for position in range(length)]
+
+
+@pytest.mark.parametrize("block", [1, 3, 8])
+@pytest.mark.parametrize(("buffers", "more"), [(0, 1), (1, 0), (1, 1), (2, -1), (2, 0), (5, 7)])
+def test_the_block_shuffle_is_a_permutation_and_the_plain_one_within_a_buffer(block, buffers, more):
+    length = buffers * block * BUFFER_BLOCKS + more
+    assert sorted(items := block_order(length, block)) == list(range(length))
+    assert (items == order(length, 0)) == (length <= block * BUFFER_BLOCKS)
+
+
+def test_a_buffer_reads_few_blocks_from_all_over_sorted_data():
+    length = 5 * (8 * BUFFER_BLOCKS - 3)  # So buffers end within blocks.
+    for buffer in np.reshape(block_order(length, 8), (5, -1)):
+        assert len(set(buffer // 8)) <= BUFFER_BLOCKS + 2
+        assert (buffer[:500] < length / 2).mean() == pytest.approx(0.5, abs=0.1)

@@ -1,5 +1,6 @@
 """What Python callers may pass as texts and labels."""
 
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from corpora import BASE
 from model_files import saved_bytes
 
 from lexloom import LanguageModel, LexloomError, TextClassifier
+from lexloom.models.labelling.labels import read_labels
+from lexloom.models.regressor.scores import read_scores
 from lexloom.text import inputs
 
 COLUMNS = {
@@ -85,3 +88,44 @@ def test_a_text_past_the_limit_is_refused_but_many_short_ones_are_not(topic_mode
     assert len(topic_model.predict(["a" * 100] * 3)) == 3
     with pytest.raises(LexloomError, match=r"texts\[1\] has 101 characters"):
         topic_model.predict(["a", "a" * 101])
+
+
+@pytest.fixture
+def two_at_a_time(monkeypatch):
+    monkeypatch.setattr(inputs, "_BLOCK_VALUES", 2)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["z", "y", "z", "b", "a"],
+        ["z", "y", [], [], ["b", "a", "b"]],
+        [[0, 1], [1, 0], [1, 1], [0, 0], [0, 1]],
+        [[0, 1], [1, 0], [2, 1], [0], []],  # Only its first block looks like an indicator matrix.
+    ],
+)
+def test_labels_read_in_blocks_are_those_read_at_once(labels, request):
+    whole = read_labels(labels, 5)
+    request.getfixturevalue("two_at_a_time")
+    np.testing.assert_equal(astuple(read_labels(iter(labels), 5)), astuple(whole))
+
+
+def test_scores_read_in_blocks_keep_their_order(two_at_a_time):
+    assert read_scores(iter([3, 0.5, np.float32(2), -1, 4]), 5).tolist() == [3, 0.5, 2, -1, 4]
+
+
+@pytest.mark.parametrize(
+    ("read", "values", "message"),
+    [
+        (read_labels, ["a", "b", "a", None, "b"], r"labels\[3\]"),
+        (read_labels, [["a", "b"], [], ["a", "b"], ["b", 0.5], []], r"labels\[3\]"),
+        (read_labels, ["a", "b", 1, 2, 3], "mix int and str"),
+        (read_labels, [1, 0, True, False, True], "mix bool and int"),
+        (read_labels, ["a", "b"] * 3, "5 texts but 6 labels"),
+        (read_scores, [1, 2, 3, np.nan, 5], r"scores\[3\]"),
+        (read_scores, [1, 2, 3, 4, "five"], r"scores\[4\]"),
+    ],
+)
+def test_a_fault_in_a_later_block_is_found_and_placed(read, values, message, two_at_a_time):
+    with pytest.raises(LexloomError, match=message):
+        read(iter(values), 5)
