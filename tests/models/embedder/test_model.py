@@ -9,7 +9,11 @@ from model_files import saved_bytes, take_apart
 from numpy.testing import assert_allclose, assert_array_equal
 
 from lexloom import LanguageModel, LexloomError, TextClassifier, TextEmbedder, load
+from lexloom.models.bag.defaults import TextShape
+from lexloom.models.embedder.defaults import for_corpus
 from lexloom.models.embedder.steps import Shards
+from lexloom.text.corpus import read_corpus
+from lexloom.text.tokenizer import Tokenizer
 
 TOPICS = {
     "kitchen": ["baking", "baker", "bakery", "bread", "butter", "cheese", "flour", "oven", "dough"],
@@ -191,3 +195,9 @@ def test_as_pretrained_its_subwords_stand_in_for_words_that_it_lacks(model):
     assert_allclose(words["bakers"], model.vectors["bakers"])
     classifier = TextClassifier(**options).fit(texts[:2] * 9, ["kitchen", "pitch"] * 9)
     assert classifier.predict(["flour and butter", "the referee"]).tolist() == ["kitchen", "pitch"]
+
+
+def test_a_very_large_corpus_keeps_only_commoner_words():
+    shape = TextShape.of(read_corpus(["one two"], Tokenizer("unicode", True), 1))
+    counts = [for_corpus(shape, tokens).min_count for tokens in (10**7, 25 * 10**6, 10**8, 10**10)]
+    assert counts == [5, 5, 10, 100]

@@ -18,6 +18,8 @@ SECONDS_PER_NUMBER = 3e-7  # A slow core's time for postprocessing, after the la
 _COMMON_SHARE = 1e-4  # Words commoner than this are subsampled, as in word2vec.
 _COMMON_COUNT = 30  # In a few pages, every word has that share.
 _FREQUENT_COUNT = 25  # A word that comes more often than this in an epoch takes smaller steps.
+# Past this, `min_count` rises. Or names and typos, which subwords serve, would fill the model.
+_MANY_TOKENS = 25e6
 
 
 class EmbedderSettings(NamedTuple):
@@ -33,8 +35,9 @@ class EmbedderSettings(NamedTuple):
 
 def for_corpus(shape: TextShape, tokens: int) -> EmbedderSettings:
     """A small corpus keeps rarer words, and gets more passes to make the most of them."""
+    fewest = 1 if tokens < 20_000 else 2 if tokens < 2e5 else 3 if tokens < 2e6 else 5
     return EmbedderSettings(
-        min_count=1 if tokens < 20_000 else 2 if tokens < 2e5 else 3 if tokens < 2e6 else 5,
+        min_count=round(fewest * max(tokens / _MANY_TOKENS, 1) ** 0.5),
         epochs=int(np.clip(round(430 / tokens**0.26), 1, 60)),
         phrases=shape.unspaced > 0.5,  # There a token is a character, and a word is a phrase.
     )

@@ -33,10 +33,11 @@ class SkipGramLearner:
         _check_amount(corpus, run.pretrained is None)
         usual = defaults.for_corpus(shape := TextShape.of(corpus), int(corpus.counts.sum()))
         chosen = run.settle(usual._replace(dim=run.pretrained.dim) if run.pretrained else usual)
-        self.corpus, self.settings = corpus, (chosen,)
-        self._subwords, self._threads = chosen.subwords, run.threads
+        self.settings, self._tokenizer, self._threads = (chosen,), corpus.tokenizer, run.threads
+        self._lengths = defaults.subword_lengths(corpus) if chosen.subwords else None
         self._result: tuple[TextVectors, Phrases] | None = None
         self.counts = corpus.counts[corpus.counts >= chosen.min_count][: chosen.max_vocab]
+        self._words = corpus.words[: len(self.counts)]
         check_words_left(len(self.counts), chosen.min_count)
         if len(self.counts) < _FEWEST_WORDS:
             raise LexloomError(
@@ -102,7 +103,7 @@ class SkipGramLearner:
     def result(self) -> tuple[TextVectors, Phrases]:
         """The model's tables. A checkpoint after the last step has made them already."""
         if self._result is None:
-            words, counts = self.corpus.words[: len(self.counts)], self.counts
+            words, counts = self._words, self.counts
             vectors, rows = whitened(self.table[:, :-2]), np.arange(len(words))
             shares, phrases = np.ones(len(words), np.float32), Phrases.none(vectors.shape[1])
             if growth := self._growth:
@@ -110,8 +111,7 @@ class SkipGramLearner:
                 vectors, rows = growth.merged(vectors)[order], np.argsort(order)[rows]
                 # An earlier word that this text lacks had its own occurrences.
                 counts, shares = np.maximum(growth.counts, 10)[order], growth.shares[order]
-            lengths = defaults.subword_lengths(self.corpus) if self._subwords else None
-            tokenizer, threads = self.corpus.tokenizer, self._threads
+            tokenizer, lengths, threads = self._tokenizer, self._lengths, self._threads
             tables = postprocess(vectors, words, counts, shares, tokenizer, lengths, threads)
             if self._collocations:
                 phrases = self._collocations.phrases(tables, rows).plus(phrases)

@@ -39,6 +39,7 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
         corpus = started.read(in_paragraphs(texts), line_end=True)
         data: list[np.ndarray] = [corpus.ids, strings_array(corpus.words)]
         learner, summary = SkipGramLearner(started, corpus), corpus.summary()
+        del corpus  # Most of a large one's words are too rare to keep, and they take much memory.
         if (earlier := started.pretrained) is not None and summary.shareable is not None:
             shown = earlier.shareable
             summary.shareable.update(earlier if shown is None else compress(earlier, shown))

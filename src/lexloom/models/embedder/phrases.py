@@ -64,24 +64,23 @@ class Collocations:
         self._kept = np.ones(len(shares), bool)
         if not privacy.is_small(corpus.ids, corpus.offsets):
             self._kept[: len(ngrams)] = privacy.shareable(self._drawn, offsets, len(ngrams))
-        self._ngrams, self._counts = (one[self._kept[: len(ngrams)]] for one in (ngrams, counts))
-        self._corpus, self._words = corpus, words
+        ngrams, counts = (one[self._kept[: len(ngrams)]] for one in (ngrams, counts))
+        spelled = ([corpus.words[word] for word in row if word >= 0] for row in ngrams.tolist())
+        self._names = list(map(corpus.tokenizer.phrase, spelled))
+        self._places = (-corpus.counts[:words]).searchsorted(-counts, "right")
 
     def phrases(self, vectors: TextVectors, rows: np.ndarray) -> Phrases:
         """`rows` has the row in `vectors` of each of the corpus's words."""
-        table = vectors.weighted[rows]
+        table = TextVectors(vectors.features, vectors.table).weighted[rows]  # Without subwords.
         sums = np.zeros((len(self._kept), table.shape[1]), float32)
         for block in blocks(self._drawn.reshape(-1, _ROW)):
             _add_neighbours(block, table, sums)
         sums = unit_rows(sums[self._kept])
-        of_phrases, of_words = np.split(sums - sums.mean(axis=0), [len(self._ngrams)])
+        of_phrases, of_words = np.split(sums - sums.mean(axis=0), [len(self._names)])
         targets = vectors.table[rows[: len(of_words)]]
         transform = ridge_map(of_words, targets - (mean := targets.mean(axis=0)))
-        words, name = self._corpus.words, vectors.features.tokenizer.phrase
-        names = [name([words[word] for word in row if word >= 0]) for row in self._ngrams.tolist()]
-        places = (-self._corpus.counts[: self._words]).searchsorted(-self._counts, "right")
         table = unit_rows(of_phrases @ transform + mean)
-        return Phrases(names, rounded(table), places)
+        return Phrases(self._names, rounded(table), self._places)
 
 
 def _set_phrases(

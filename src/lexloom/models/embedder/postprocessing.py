@@ -23,7 +23,7 @@ _MOST_SUBWORDS = 500_000
 _RIDGE = 3.0
 _HALF_WEIGHT_COUNT = 10  # In the regression, a word seen this often weighs half a common one.
 _ITERATIONS = 6  # Of conjugate gradients. More change no score.
-_COLUMNS = 25  # Solved together, which bounds the memory.
+_COLUMNS, _NUMBERS, _ROWS = 25, 2**21, 2**13  # The most at a time, which bounds the memory.
 _SUBWORD_SHARE = 0.7  # How far a rare word moves towards the sum of its subwords.
 _HALF_SHARE_COUNT = 50_000  # A word seen this often moves half as far.
 
@@ -42,8 +42,8 @@ def postprocess(
         subwords = _shared_subwords(tokenizer.spell(words), subword_lengths, threads)
         if len(subwords):
             features = word_features(tokenizer, words, subwords, subword_lengths[0])
-            tables = _with_subwords(vectors, counts, shares, features, threads)
-            return TextVectors(features, *map(rounded, tables))
+            fitted = _fit_subwords(vectors, counts, shares, features, threads)
+            return TextVectors(features, rounded(vectors), rounded(fitted))
     return TextVectors(word_features(tokenizer, words), rounded(vectors))
 
 
@@ -62,10 +62,10 @@ def _shared_subwords(spellings: Tokens, lengths: tuple[int, int], threads: int) 
     return subwords[spelled][np.argsort(-counts[spelled], kind="stable")[:_MOST_SUBWORDS]]
 
 
-def _with_subwords(
+def _fit_subwords(
     vectors: np.ndarray, counts: np.ndarray, shares: np.ndarray, features: Features, threads: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The words' new vectors, and the subwords'."""
+) -> np.ndarray:
+    """The subwords' vectors. The words' own move towards their sums, in place."""
     from scipy import sparse
     from scipy.sparse.linalg import LinearOperator, cg
 
@@ -76,8 +76,9 @@ def _with_subwords(
     weights = (counts / (counts + _HALF_WEIGHT_COUNT)).astype(float32)[:, None]
     ridge = (_RIDGE * np.sqrt(10 / np.maximum(has.sum(axis=0), 1))).astype(float32)[:, None]
     diagonal = has.T @ weights + ridge
+    fitted = np.empty((shape[1], vectors.shape[1]), float32)
 
-    def solve(span: tuple[int, int]) -> np.ndarray:
+    def solve(span: tuple[int, int]) -> None:
         """Ridge regression, by its normal equations."""
         wanted = has.T @ (weights * vectors[:, slice(*span)])
 
@@ -91,8 +92,12 @@ def _with_subwords(
         normal, jacobi = (
             LinearOperator((wanted.size,) * 2, f, dtype="f") for f in (product, scaled)
         )
-        return cg(normal, wanted.ravel(), maxiter=_ITERATIONS, M=jacobi)[0].reshape(wanted.shape)
+        solution, _ = cg(normal, wanted.ravel(), maxiter=_ITERATIONS, M=jacobi)
+        fitted[:, slice(*span)] = solution.reshape(wanted.shape)
 
-    fitted = np.hstack(run_tasks(solve, spans(vectors.shape[1], _COLUMNS), threads))
+    run_tasks(solve, spans(vectors.shape[1], min(_COLUMNS, _NUMBERS // shape[1])), threads)
     share = (_SUBWORD_SHARE * _HALF_SHARE_COUNT / (_HALF_SHARE_COUNT + counts)).astype(float32)
-    return unit_rows(vectors + (share * shares)[:, None] * (has @ fitted - vectors)), fitted
+    for start, stop in spans(len(vectors), _ROWS):
+        own, moves = vectors[start:stop], (share[start:stop] * shares[start:stop])[:, None]
+        own[:] = unit_rows(own + moves * (has[start:stop] @ fitted - own))
+    return fitted
