@@ -15,7 +15,7 @@ from corpora import SCALE
 from model_files import put_together, take_apart
 from numpy.testing import assert_allclose, assert_array_equal
 
-from lexloom import LexloomError, TextClassifier, TextEmbedder, WordVectors, load
+from lexloom import LexloomError, TextClassifier, TextEmbedder, TextRegressor, WordVectors, load
 from lexloom.options import Options, checked, option
 from lexloom.storage.loading import read_info
 from lexloom.storage.model_file import FORMAT_VERSION, read_model, write_model
@@ -52,6 +52,9 @@ def use(model):
     if isinstance(model, TextEmbedder):
         model.vectors.lookup(["warmest"])
         return model.embed(TEXTS) ** 2
+    if isinstance(model, TextRegressor):
+        model.explain(TEXTS[1])
+        return np.tanh(model.predict(TEXTS)) ** 2
     if isinstance(model, TextClassifier):
         model.predict(TEXTS), model.embed(TEXTS), model.explain(TEXTS[1])
         model.top_features(model.classes_[0])
@@ -69,15 +72,24 @@ def test_a_model_saved_earlier_still_predicts_the_same(name):
     for line in expected:
         if isinstance(model, TextEmbedder):
             answers = enumerate(model.embed([line["text"]])[0].tolist())
+        elif isinstance(model, TextRegressor):
+            answers = enumerate(model.predict([line["text"]]).tolist())
         else:
             predict = model.classify if isinstance(model, TextClassifier) else model.suggest
             answers = predict(line["text"], k=2)
         assert dict(answers) == pytest.approx(dict(line["predictions"]), abs=2e-5)
 
 
+def test_phrases_that_were_saved_earlier_keep_their_places():
+    words = load(SAVED / "format_3" / "phrases_8_bit.lexloom").vectors.words
+    assert words[19:22] == ["breads", "warm bread", "café and cheese"]
+    assert words[25:] == ["下雨了", "warmer breads"]
+
+
 def test_every_kind_of_model_is_kept_and_its_info_needs_no_loading():
     infos = [read_info(SAVED / f"{name}.lexloom") for name in NAMES]
-    assert {info["kind"] for info in infos} == {"classifier", "embedder", "language_model"}
+    kinds = {info["kind"] for info in infos if info["format_version"] == FORMAT_VERSION}
+    assert kinds == {"classifier", "embedder", "language_model", "regressor"}
     for name, info in zip(NAMES, infos, strict=True):
         loaded = load(SAVED / f"{name}.lexloom").info()
         assert info.pop("options").items() <= loaded.pop("options").items()
@@ -168,7 +180,9 @@ def test_forging_alone_changes_nothing(path, name):
 def test_an_array_that_is_missing_or_has_another_shape_or_type_is_refused(path, name):
     header, arrays = parts(name)
     for array, values in arrays.items():
-        wrong = [None, values[None], values.astype("f" if values.dtype.kind in "iu" else "i")]
+        wrong = [values[None], values.astype("f" if values.dtype.kind in "iu" else "i")]
+        if not array.startswith("shareable"):  # Those are optional.
+            wrong += [None]
         if values.size:
             wrong += [values[..., :-1], np.concatenate([values, values], axis=-1)]
         if values.size and values.dtype.kind == "f":

@@ -5,21 +5,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+from stopped_runs import LABELS, RUNS_BY_FORMAT, TEXTS, awkward_data
 
-from lexloom import LanguageModel, TextClassifier, TextEmbedder, WordVectors, load
+from lexloom import TextClassifier, WordVectors, load
 
 SAVED = Path(__file__).parents[1] / "saved_models" / "checkpoints"
 RUNS = json.loads((SAVED / "expected.json").read_text())
-TEXTS = ["Warm bread, please!", "café and cheese", "don't kick the ball", "a late goal", "下雨了"]
-LABELS = ["food", "food", "sport", "sport", "weather"]
-
-
-def awkward_data():
-    """Near copies, a rare label and an outsize row, all of which later releases treat apart."""
-    texts = [" ".join(f"w{(row * step) % 23}" for step in (1, 2, 3, 5)) for row in range(230)]
-    texts = [f"{text} {'!' * (row % 7)} n{row % 9}" for row, text in enumerate(texts)]
-    labels = ["rare" if row % 77 == 0 else "ab"[row % 23 % 2] for row in range(230)]
-    return [*texts, "w1 w2 " * 400], [*labels, "a"]
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -64,19 +55,13 @@ def test_a_format_1_run_with_pretrained_vectors_resumes(count, tmp_path):
     ]
 
 
-AWKWARD = awkward_data()
-FORMAT_2_RUNS = {
-    "held_out": (TextClassifier, {"valid_fraction": 0.2, "ngrams": 1}, AWKWARD),
-    "textbook": (TextClassifier, {"pooling": "mean", "dim": 4}, (TEXTS, LABELS)),
-    "sparse": (TextClassifier, {"subwords": False}, (["bread", "goal", "rain"] * 171, range(513))),
-    "language_model": (LanguageModel, {"dim": 4, "hidden": 4, "valid_fraction": 0.1}, AWKWARD[:1]),
-    "embedder": (TextEmbedder, {"dim": 4}, AWKWARD[:1]),
-}
-
-
-@pytest.mark.parametrize("name", FORMAT_2_RUNS)
-def test_a_format_2_checkpoint_resumes_as_its_run_would_have_gone_on(name, tmp_path):
-    folder, (kind, options, data) = SAVED.parent / "format_2" / "checkpoints", FORMAT_2_RUNS[name]
+@pytest.mark.parametrize(
+    ("version", "name"),
+    [(version, name) for version, runs in RUNS_BY_FORMAT.items() for name in runs],
+)
+def test_a_later_checkpoint_resumes_as_its_run_would_have_gone_on(version, name, tmp_path):
+    folder = SAVED.parent / f"format_{version}" / "checkpoints"
+    kind, options, data = RUNS_BY_FORMAT[version][name]
     partial = shutil.copy(folder / f"{name}.partial", tmp_path)
     assert len(load(partial).history_) == 3
     model = kind(**options, epochs=6, threads=1).fit(*data, partial=partial, resume=True)

@@ -136,7 +136,7 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
             file.array("subword_table", np.float32, subwords, dim) if subwords else None,
         )
         self._phrases = Phrases.none(dim)
-        if "phrase_names" in file.stored:
+        if file.header["info"]["phrases"]:
             count = len(names := file.strings("phrase_names"))
             places = file.array("phrase_places", np.int64, count).clip(0, len(features.vocabulary))
             rows = file.array("phrase_table", np.float32, count, dim)
