@@ -29,6 +29,7 @@ def match(
     words: list[str],
     counts: np.ndarray,
     max_vocab: int | None,
+    announce: bool = True,
 ) -> Matched:
     """Vectors are read as the tokenizer spells them; of "The" and "the", the earlier one counts."""
     tokens, offsets = tokenizer.split_all(vectors.words, folded=False)
@@ -45,10 +46,11 @@ def match(
         raise LexloomError("The pretrained vectors know none of the training data's words.")
     extra = [row for word, row in row_of.items() if word not in UNKNOWN_SPELLINGS]
     extra = extra[: max(max_vocab - len(words), 0) if max_vocab else None]
-    _log.info(
-        f"Pretrained vectors cover {found.sum():,} of {len(words):,} words "
-        f"({counts[found].sum() / counts.sum():.1%} of the text), and add {len(extra):,} more."
-    )
+    if announce:
+        _log.info(
+            f"Pretrained vectors cover {found.sum():,} of {len(words):,} words "
+            f"({counts[found].sum() / counts.sum():.1%} of the text), and add {len(extra):,} more."
+        )
     extra_words = [spelled[offsets[row]] for row in extra]
     places = np.r_[rows, np.array(extra, np.int64)], np.diff(offsets) > 1
     return Matched(given, found, extra_words, vectors.matrix[extra], vectors.supervised, *places)

@@ -51,6 +51,15 @@ def in_blocks(values: Any, name: str) -> Iterator[list[Any]]:
         yield block
 
 
+def check_count(texts: int, count: int, name: str) -> None:
+    """Refuse another number of labels or scores than of texts."""
+    if count != texts:
+        hint = " The texts are read first, so two generators cannot share one file: open it twice."
+        raise LexloomError(
+            f"There are {texts:,} texts but {count:,} {name}.{'' if count else hint}"
+        )
+
+
 def as_pair(value: Any, name: str) -> tuple[Any, Any]:
     if not isinstance(value, tuple | list) or len(value) != 2 or isinstance(value[0], str):
         raise LexloomError(f"{name} must be a pair: (texts, labels).")

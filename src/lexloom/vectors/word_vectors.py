@@ -3,10 +3,12 @@
 import difflib
 import numbers
 import os
+import re
 import reprlib
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +18,7 @@ from lexloom.errors import LexloomError
 from lexloom.options import as_path, whole_number
 from lexloom.storage.loading import is_model_file, load
 from lexloom.text.folding import fold_word, foldable
+from lexloom.text.joining import close_up
 from lexloom.vectors.names import format_for
 from lexloom.vectors.nearest import best_rows, distances, inverse_norms
 from lexloom.vectors.questions import read_questions
@@ -30,6 +33,7 @@ Term = str | ArrayLike  # A word or a vector.
 _SPELLING_CANDIDATES = 50_000
 # Similarities held at once while every word's neighbours are found.
 _BLOCK_SIZE = 2**22
+_JOINERS = re.compile(r"[\s_-]+")  # That people, and vector files, put between a phrase's words.
 
 
 class WordVectors:
@@ -47,6 +51,7 @@ class WordVectors:
     # Which words a map may pick by itself. A model leaves out those of only one or two texts.
     shareable: NDArray[np.bool_] | None = None
     supervised = False  # Whether they were learned from labels, as a classifier's are.
+    inherited: Mapping[str, Any] = MappingProxyType({})  # An embedder's options, to grow it with.
 
     def __init__(
         self,
@@ -209,6 +214,13 @@ class WordVectors:
     def _find(self, word: object) -> int | None:
         if not isinstance(word, str):
             return None
+        row = self._find_folded(word)
+        if row is None and len(parts := _JOINERS.split(word.strip())) > 1 and all(parts):
+            forms = close_up(" ".join(parts)), "_".join(parts), "-".join(parts)
+            return next((at for at in map(self._find_folded, forms) if at is not None), None)
+        return row
+
+    def _find_folded(self, word: str) -> int | None:
         if word in self._rows:
             return self._rows[word]
         composed = unicodedata.normalize("NFC", word)

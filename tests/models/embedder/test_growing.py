@@ -62,3 +62,20 @@ def test_vectors_that_do_not_fit_are_refused(old):
         TextEmbedder(pretrained=old, dim=8).fit(texts(100, 1))
     with pytest.raises(LexloomError, match="none of the training data's words"):
         TextEmbedder(pretrained=WordVectors(["x", "y"], np.eye(2))).fit(texts(100, 1))
+
+
+def test_an_earlier_embedder_passes_on_how_it_reads(old):
+    cased = TextEmbedder(dim=8, lowercase=False).fit(texts(500, 0, more=["Wok", "wok"]))
+    assert {"Wok", "wok"} <= set(TextEmbedder(pretrained=cased).fit(texts(500, 1)).vectors)
+    assert not TextEmbedder(pretrained=old).fit(texts(500, 1)).options_["subwords"]
+    with pytest.raises(LexloomError, match="Give lowercase=False"):
+        TextEmbedder(pretrained=cased, lowercase=True).fit(texts(500, 1))
+    with pytest.raises(LexloomError, match="Give tokenizer='unicode'"):
+        TextEmbedder(pretrained=old, tokenizer="whitespace").fit(texts(500, 1))
+
+
+@pytest.mark.parametrize(("most", "kept"), [(None, 30), (15, 14)])
+def test_it_says_how_many_words_it_keeps_and_adds(old, caplog, most, kept):
+    with caplog.at_level("INFO", "lexloom"):
+        TextEmbedder(pretrained=old, max_vocab=most).fit(texts(500, 1, TOPICS[:1], more=["wok"]))
+    assert f"Keeping {kept} of the 30 earlier vectors, and adding 1 new" in caplog.text

@@ -65,5 +65,18 @@ def test_phrases_are_saved_exported_and_kept_in_growing(model, tmp_path):
     assert_array_equal(loaded.vectors.matrix, model.vectors.matrix)
     model.vectors.save(tmp_path / "vectors.txt")
     assert "special_effects" in WordVectors.load(tmp_path / "vectors.txt")
-    grown = TextEmbedder(pretrained=loaded, phrases=True).fit(texts(FILM, [*CITY, "los angeles"]))
+    grown = TextEmbedder(pretrained=loaded).fit(texts(FILM, [*CITY, "los angeles"]))
     assert {"special effects", "los angeles"} <= set(grown.vectors)
+    assert TextEmbedder(pretrained=loaded, phrases=False).fit(ENGLISH).info()["phrases"] == 0
+
+
+@pytest.mark.parametrize("typed", ["special_effects", "Special-Effects", " special  effects "])
+def test_a_phrase_is_found_however_its_words_are_joined(model, typed):
+    assert model.vectors.index(typed) == model.vectors.words.index("special effects")
+
+
+def test_a_vector_file_s_phrase_is_found_and_gets_no_second_entry_in_growing(model):
+    joined = WordVectors([word.replace(" ", "_") for word in model.vectors], model.vectors.matrix)
+    grown = TextEmbedder(pretrained=joined, phrases=True).fit(ENGLISH).vectors
+    assert sorted(grown) == sorted(joined)
+    assert grown.words[grown.index("special effects")] == "special_effects"

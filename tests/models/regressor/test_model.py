@@ -172,8 +172,8 @@ def test_validation_data_is_scored_without_its_copies_of_training_texts(caplog):
         ([0.1, 0.1, 0.1], {}, "Every text has the score 0.1"),
         ([1, 1, 2], {"sample_weight": [1, 1, 0]}, "Every text has the score 1"),
         ([1, 2, 3], {"sample_weight": [0, 0, 0]}, "weight 0"),
-        ([1, 2], {}, "3 texts and 2 scores"),
-        ([1, 2, 3], {"valid": (["d"], [])}, "1 texts and 0 scores"),
+        ([1, 2], {}, "3 texts but 2 scores"),
+        ([1, 2, 3], {"valid": (["d"], [])}, "1 texts but 0 scores.*open it twice"),
         *(([1, bad, 3], {}, r"scores\[1\]") for bad in ("2", None, np.nan, np.inf, 10**400, [2])),
     ],
 )

@@ -50,7 +50,8 @@ def describe_model(info: dict[str, Any]) -> str:
     if info.get("multi_label"):
         kind = f"a multi-label {kind.partition(' ')[2]}"
     labels = f"{len(info['labels']):,} labels, " if "labels" in info else ""
-    sizes = f"{info['vocabulary_size']:,} words and {info['parameters']:,} parameters"
+    phrases = f", {info['phrases']:,} phrases" if info["options"].get("phrases") else ""
+    sizes = f"{info['vocabulary_size']:,} words{phrases} and {info['parameters']:,} parameters"
     return f"{kind} with {labels}{sizes}"
 
 

@@ -32,7 +32,9 @@ class SkipGramLearner:
     def __init__(self, run: Run[TextEmbedderOptions], corpus: Corpus) -> None:
         _check_amount(corpus, run.pretrained is None)
         usual = defaults.for_corpus(shape := TextShape.of(corpus), int(corpus.counts.sum()))
-        chosen = run.settle(usual._replace(dim=run.pretrained.dim) if run.pretrained else usual)
+        if earlier := run.pretrained:
+            usual = usual._replace(dim=earlier.dim, max_vocab=usual.max_vocab + len(earlier))
+        chosen = run.settle(usual)
         self.settings, self._tokenizer, self._threads = (chosen,), corpus.tokenizer, run.threads
         self._lengths = defaults.subword_lengths(corpus) if chosen.subwords else None
         self._result: tuple[TextVectors, Phrases] | None = None
@@ -52,8 +54,9 @@ class SkipGramLearner:
         self.table = _initial_table(len(self.counts), chosen.dim, run.options.seed)
         self._growth = self._collocations = None
         if run.pretrained is not None:
-            limits = chosen.max_vocab, run.options.freeze
-            self._growth = Growth(run.pretrained, corpus, self.counts, *limits)
+            self._growth = Growth(
+                run.pretrained, corpus, self.counts, chosen.max_vocab, run.options
+            )
             self._growth.start(self.table[:, :-2])
         if chosen.phrases:
             sizes = len(self.counts), *defaults.phrase_limits(shape, chosen.min_count)
@@ -114,7 +117,8 @@ class SkipGramLearner:
             tokenizer, lengths, threads = self._tokenizer, self._lengths, self._threads
             tables = postprocess(vectors, words, counts, shares, tokenizer, lengths, threads)
             if self._collocations:
-                phrases = self._collocations.phrases(tables, rows).plus(phrases)
+                found = self._collocations.phrases(tables, rows)
+                phrases = found.without(growth.joined).plus(phrases) if growth else found
             self._result = tables, phrases
         return self._result
 

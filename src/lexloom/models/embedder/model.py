@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 
+from lexloom.models.embedder.growing import inheriting
 from lexloom.models.embedder.learner import SkipGramLearner
 from lexloom.models.embedder.options import TextEmbedderOptions
 from lexloom.models.embedder.phrases import Phrases
@@ -35,7 +36,7 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
 
     def fit(self, texts: Iterable[str], y: Any = None, **run: Unpack[RunOptions]) -> Self:
         """Learn from texts, which are read once and not kept. `y` is for pipelines alone."""
-        started = Run.start(self, texts, **run)
+        started = inheriting(Run.start(self, texts, **run))
         corpus = started.read(in_paragraphs(texts), line_end=True)
         data: list[np.ndarray] = [corpus.ids, strings_array(corpus.words)]
         learner, summary = SkipGramLearner(started, corpus), corpus.summary()
@@ -102,7 +103,10 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
         if names:  # Otherwise the table need not be copied.
             words = np.insert(np.array(words, object), places, names).tolist()
             table = np.insert(table, places, rows, axis=0)
-        return WordVectors(words, table, unseen=unseen)
+        vectors = WordVectors(words, table, unseen=unseen)
+        kept = ["tokenizer", "lowercase", "subwords", *(["phrases"] if names else [])]
+        vectors.inherited = {name: self.options_[name] for name in kept}
+        return vectors
 
     def _describe(self) -> dict[str, Any]:
         features = self._text_vectors.features

@@ -42,12 +42,14 @@ class Phrases(NamedTuple):
     def none(cls, dim: int) -> "Phrases":
         return cls([], np.zeros((0, dim), float32), np.zeros(0, np.int64))
 
+    def without(self, names: set[str]) -> "Phrases":
+        kept = [at for at, name in enumerate(self.names) if name not in names]
+        return Phrases([self.names[at] for at in kept], self.table[kept], self.places[kept])
+
     def plus(self, others: "Phrases") -> "Phrases":
         """With those of the others that these lack."""
-        own = set(self.names)
-        new = [at for at, name in enumerate(others.names) if name not in own]
-        table, places = np.r_[self.table, others.table[new]], np.r_[self.places, others.places[new]]
-        return Phrases(self.names + [others.names[at] for at in new], table, places)
+        names, table, places = others.without(set(self.names))
+        return Phrases(self.names + names, np.r_[self.table, table], np.r_[self.places, places])
 
 
 class Collocations:

@@ -13,7 +13,7 @@ from lexloom.limits import MAX_LABELS
 from lexloom.models.protocols import Labeller
 from lexloom.options import Rule
 from lexloom.runtime.spill import BLOCK_ITEMS, NO_SPILL, Offsets, Spill, Spool, blocks
-from lexloom.text.inputs import as_list, in_blocks
+from lexloom.text.inputs import as_list, check_count, in_blocks
 from lexloom.text.ragged import pick
 
 Label = str | int | bool
@@ -136,8 +136,7 @@ def read_labels(labels: Any, texts: int, spill: Spill = NO_SPILL) -> Labels:
             found = _of_indicator(np.array(list(map(list, rows))))
         else:
             found = _of_blocks(chain([rows], parts), spill)
-    if len(found.offsets) - 1 != texts:
-        raise LexloomError(f"There are {texts:,} texts but {len(found.offsets) - 1:,} labels.")
+    check_count(texts, len(found.offsets) - 1, "labels")
     return found
 
 
@@ -213,8 +212,7 @@ def sample_weights(sample_weight: Any, texts: int) -> np.ndarray:
     if sample_weight is None:
         return np.broadcast_to(1.0, texts)
     values, rule = as_list(sample_weight, "sample_weight"), Rule(float)
-    if len(values) != texts:
-        raise LexloomError(f"There are {texts:,} texts but {len(values):,} sample weights.")
+    check_count(texts, len(values), "sample weights")
     numbers = (one + 0 if type(one) is bool else one for one in values)
     if not any(weights := [rule.check(f"sample_weight[{at}]", n) for at, n in enumerate(numbers)]):
         raise LexloomError("Every text has the weight 0, so none counts.")

@@ -11,7 +11,7 @@ from lexloom.errors import LexloomError
 from lexloom.limits import MAX_SCORE
 from lexloom.options import Rule
 from lexloom.runtime.spill import BLOCK_ITEMS, NO_SPILL, Spill, Spool, blocks
-from lexloom.text.inputs import in_blocks
+from lexloom.text.inputs import check_count, in_blocks
 from lexloom.vectors.scores import spearman
 
 _WIDE_GAP = 5  # Times the range of the scores before it. A long tail has no such gap.
@@ -42,8 +42,9 @@ def read_scores(scores: Any, texts: int, spill: Spill = NO_SPILL) -> np.ndarray:
         if not (set(map(type, values)) <= {int, float, bool} and np.abs(values).max() <= MAX_SCORE):
             values = [rule.check(f"scores[{at}]", one) for at, one in enumerate(values, len(spool))]
         spool.append(np.array(values, float))
-    if len(spool) != texts or not texts:
-        raise LexloomError(f"There are {texts:,} texts and {len(spool):,} scores.")
+    check_count(texts, len(spool), "scores")
+    if not texts:
+        raise LexloomError("There are no texts and no scores.")
     return spool.array()
 
 
