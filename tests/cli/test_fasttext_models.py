@@ -45,7 +45,8 @@ def test_eval_gives_fasttexts_precision_on_lines_with_several_labels(run, prefix
     assert f"precision at 1 {precision:.1%}" in shown
     assert "accuracy" not in shown
     run("report m.bin test.txt -o report.html")
-    assert f"{precision:.1%}" in Path("report.html").read_text("utf-8")
+    assert f"{precision:.1%}" in (page := Path("report.html").read_text("utf-8"))
+    assert "Skipped 1 row without a label" in page
 
 
 def test_eval_says_how_the_model_spells_the_labels_that_it_missed(run, refused):

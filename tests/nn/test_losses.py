@@ -4,7 +4,7 @@ import reference
 from numpy.testing import assert_allclose
 
 from lexloom.models.bag.losses import apply_sigmoid, tally_sigmoid_loss
-from lexloom.nn.softmax import CORRECT, LOSS, SEEN, exponentiate, softmax_loss
+from lexloom.nn.softmax import LOSS, SEEN, add_bias, cross_entropy, exponentiate
 
 
 def test_the_polynomial_exp_is_nearly_as_exact_as_float32():
@@ -40,11 +40,9 @@ def test_softmax_loss_and_gradient_equal_the_reference(size, spread):
     exact = (logits + bias).astype(float)
     targets = np.r_[random.integers(size, size=3), exact.argmax()].astype(np.int32)
     loss, gradient = reference.softmax_loss(exact[None], reference.count_matrix([targets], size))
-    tally = np.zeros(3)
-    softmax_loss(logits, bias, targets, tally)
+    assert (top := add_bias(logits, bias)) == exact.max()
+    assert cross_entropy(logits, np.float32(top), targets) == pytest.approx(loss, 1e-5, 1e-6)
     assert_allclose(logits, gradient[0], atol=1e-5)
-    assert tally[LOSS] == pytest.approx(loss, rel=1e-5, abs=1e-6)
-    assert (tally[CORRECT], tally[SEEN]) == ((targets == exact.argmax()).sum(), 4)
 
 
 @pytest.mark.parametrize("size", [1, 3, 112, 113, 735])
@@ -59,6 +57,6 @@ def test_sigmoid_loss_equals_the_reference(size, spread):
 
 def test_a_tally_of_200_million_examples_still_counts_one_more():
     tally = np.full(3, 2e8)
-    softmax_loss(np.zeros(2, "f"), np.zeros(2, "f"), np.zeros(1, np.int32), tally)
+    tally_sigmoid_loss(np.zeros(1, "f"), np.zeros(1, np.int32), tally)
     assert tally[SEEN] == 2e8 + 1
     assert tally[LOSS] - 2e8 == pytest.approx(np.log(2), abs=1e-6)

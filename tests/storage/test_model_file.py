@@ -308,12 +308,23 @@ def test_wrong_bytes_get_a_short_message():
         assert len(str(refusal.value)) < 120
 
 
-def test_nothing_is_written_if_safetensors_moves_the_checksums_place(path, monkeypatch):
-    save = safetensors.numpy.save
-    monkeypatch.setattr(safetensors.numpy, "save", lambda *a: save(*a).replace(b":{", b": {", 1))
-    with pytest.raises(LexloomError, match="lays out its header"):
-        write_model(path, {}, {"table": np.ones(3, "f")})
-    assert not path.exists()
+def test_the_library_reads_every_type_of_array_that_is_written(path):
+    types = ["uint8", "float16", "float64", "int8", "int32", "float32", "int64", ">f4"]
+    arrays = {f"resume/{name}": np.arange(3).astype(name) for name in types}
+    write_model(path, {}, arrays)
+    for name, values in safetensors.numpy.load_file(path).items():
+        assert_array_equal(values, written := arrays.pop(name))
+        assert values.dtype.name == written.dtype.name
+    assert not arrays
+
+
+def test_writing_copies_no_array(path):
+    table = np.ones(2**22, np.float32)
+    tracemalloc.start()
+    write_model(path, {}, {"table": table})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < table.nbytes / 10
 
 
 def test_an_option_that_a_file_lacks_has_the_value_that_its_declaration_implies():

@@ -157,9 +157,7 @@ class TrainableModel(BaseModel):
         model._tokenizer = Tokenizer(options["tokenizer"], bool(options["lowercase"]), version)
         model._restore(file)
         if "shareable" in file.stored:
-            count = len(model._vocabulary())
-            bits = file.array("shareable", np.uint8, (count + 7) // 8)
-            model._shareable = np.unpackbits(bits, count=count).view(np.bool_)
+            model._shareable = file.bits("shareable", len(model._vocabulary()))
         return model
 
     def _train(
@@ -197,7 +195,8 @@ class TrainableModel(BaseModel):
         # Only where space is short is the file's size worked out, from the untrained model.
         ample = _AMPLE_BYTES + 8 * sum(values.nbytes for values in learner.weights.values())
         if run.output is not None and (room := room_at(run.output)) < ample:
-            size = len(serialised(*snapshot(Cursor())._contents(), self._QUANTIZED * run.quantize))
+            quantized = self._QUANTIZED * run.quantize
+            size = sum(map(len, serialised(*snapshot(Cursor())._contents(), quantized)))
             if room < size:
                 raise LexloomError(
                     f"Cannot write {run.output}: the model needs about {size:,} bytes, and the "

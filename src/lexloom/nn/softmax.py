@@ -50,15 +50,3 @@ def cross_entropy(logits: np.ndarray, top: float32, targets: np.ndarray) -> floa
     for target in targets:
         logits[target] -= ONE
     return loss + len(targets) * math.log(total)
-
-
-@kernel
-def softmax_loss(
-    logits: np.ndarray, bias: np.ndarray, targets: np.ndarray, tally: np.ndarray
-) -> None:
-    """The same from logits that lack their bias, with the outcome added to a tally."""
-    top = add_bias(logits, bias)
-    for target in targets:
-        tally[CORRECT] += logits[target] == top
-    tally[LOSS] += cross_entropy(logits, top, targets)
-    tally[SEEN] += len(targets)

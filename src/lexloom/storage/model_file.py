@@ -55,6 +55,10 @@ class ModelFile:
             raise ValueError(f"{name} holds numbers that are not finite")
         return np.require(values, dtype, ["C", "A", "W"])
 
+    def bits(self, name: str, count: int) -> np.ndarray:
+        """Booleans that `np.packbits` stored."""
+        return np.unpackbits(self.array(name, np.uint8, (count + 7) // 8), count=count).view(bool)
+
     def strings(self, name: str) -> list[str]:
         strings = json.loads(self.array(name, np.uint8, None).tobytes())
         if not isinstance(strings, list) or set(map(type, strings)) - {str}:
@@ -82,33 +86,41 @@ def write_model(
     arrays: Mapping[str, np.ndarray],
     quantized: Collection[str] = (),
 ) -> None:
-    content = serialised(header, arrays, quantized)
+    table, *rest = serialised(header, arrays, quantized)
+    digest = _checksum(table, *rest)
     with atomic_write(path) as file:
-        file.writelines([content[: _DIGEST.start], _checksum(content), content[_DIGEST.stop :]])
+        file.writelines([table[: _DIGEST.start], digest, table[_DIGEST.stop :], *rest])
 
 
 def serialised(
     header: Mapping[str, Any], arrays: Mapping[str, np.ndarray], quantized: Collection[str]
-) -> memoryview:
-    """With a blank checksum. The `quantized` arrays take 8 bits a number, if that saves space."""
+) -> list[memoryview]:
+    """The file's parts, with a blank checksum. The `quantized` arrays may take 8 bits a number."""
     stored, packed = {}, {}
     for name, values in arrays.items():
-        # safetensors would write a transposed view's memory as it lies.
-        stored[name] = values = np.ascontiguousarray(values)
+        stored[name] = values = np.ascontiguousarray(values, values.dtype.newbyteorder("<"))
         if name in quantized or (values.dtype.kind in "iu" and not name.startswith(RESUME)):
             data, recipe = _pack(values)
             if len(data) + 2 * len(json.dumps(recipe)) + len(name) + 32 < values.nbytes:
                 stored[name], packed[name] = data, recipe
     header = {"sha256": _BLANK_DIGEST, "format_version": FORMAT_VERSION, **header, "packed": packed}
     text = json.dumps(header, separators=(",", ":"), allow_nan=False)
-    content = memoryview(safetensors.numpy.save(stored, {"lexloom": text}))
-    # safetensors promises its format, but not this order of keys, nor JSON without spaces.
-    if content[8 : _DIGEST.stop] != _OPENING + _BLANK_DIGEST.encode():
-        raise LexloomError(
-            f"safetensors {safetensors.__version__} lays out its header in a way that this lexloom "
-            "does not know, so nothing was saved. Upgrade lexloom, or use an earlier safetensors."
-        )
-    return content
+    return _as_safetensors(stored, {"lexloom": text})
+
+
+def _as_safetensors(arrays: dict[str, np.ndarray], metadata: dict[str, str]) -> list[memoryview]:
+    """With no copy of the arrays. The library's writer makes two, and promises no order of keys."""
+    names = sorted(arrays, key=lambda name: -arrays[name].itemsize)  # So that each is aligned.
+    entries: dict[str, Any] = {"__metadata__": metadata}
+    end = 0
+    for name in names:
+        values, start = arrays[name], end
+        dtype, end = f"{values.dtype.kind.upper()}{8 * values.itemsize}", end + values.nbytes
+        entries[name] = {"dtype": dtype, "shape": values.shape, "data_offsets": [start, end]}
+    table = json.dumps(entries, separators=(",", ":")).encode()
+    table += b" " * (-len(table) % 8)
+    contents = (arrays[name].ravel().view(np.uint8).data for name in names)
+    return [memoryview(len(table).to_bytes(8, "little") + table), *contents]
 
 
 def begins_as_model(source: ModelSource) -> bool:
@@ -169,9 +181,10 @@ def refusing(path: str | os.PathLike[str]) -> Iterator[None]:
         raise LexloomError(f"{path} is not a consistent model: {reason}.") from None
 
 
-def _checksum(content: memoryview) -> bytes:
+def _checksum(content: memoryview, *rest: memoryview) -> bytes:
     digest = hashlib.sha256(content[: _DIGEST.start])
-    digest.update(content[_DIGEST.stop :])
+    for part in content[_DIGEST.stop :], *rest:
+        digest.update(part)
     return digest.hexdigest().encode()
 
 

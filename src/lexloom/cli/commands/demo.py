@@ -1,4 +1,4 @@
-"""`lexloom demo`: all three models, from text to report, with nothing to download."""
+"""`lexloom demo`: three models, from text to report, with nothing to download."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -48,7 +48,7 @@ _OWN_FILES = (
 )
 @threads_option
 def command(output: str, threads: int | None) -> None:
-    """Train each kind of model on built-in text, and show the results."""
+    """Train three kinds of model on built-in text, and show the results."""
     folder = Path(output)
     make_folder(folder)
     for name in _FILES:

@@ -66,8 +66,7 @@ def restore_bag(
     if "confidence" in parts:
         confidence = file.array("confidence", float32, features.first_subword)
     if "shareable_phrases" in parts:
-        bits = file.array("shareable_phrases", np.uint8, (len(features.phrases) + 7) // 8)
-        shareable = np.unpackbits(bits, count=len(features.phrases)).view(np.bool_)
+        shareable = file.bits("shareable_phrases", len(features.phrases))
     missing = Rule(float, 0, 1e30).check("missing_squared_weight", header["missing_squared_weight"])
     network = BagNetwork(
         terms[0],

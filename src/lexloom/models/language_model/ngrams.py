@@ -118,8 +118,7 @@ def read_ngrams(file: ModelFile, words: int, longest: int) -> Ngrams:
         raise ValueError("its n-grams are out of range")
     shareable = np.ones(len(gaps), np.bool_)
     if "shareable_ngrams" in file.stored:
-        bits = file.array("shareable_ngrams", np.uint8, (len(gaps) + 7) // 8)
-        shareable = np.unpackbits(bits, count=len(gaps)).view(np.bool_)
+        shareable = file.bits("shareable_ngrams", len(gaps))
     ngrams = Ngrams.of(longest, words, gaps.cumsum() - 1, shares, shareable)
     if ngrams.backoff.min() <= 0:
         raise ValueError("its n-grams leave a context no probability")

@@ -50,13 +50,7 @@ def rows_of(texts: Iterable[str] | DatasetStream, labels: Any, model: Any) -> It
     if isinstance(texts, DatasetStream):
         if labels is not None:
             raise LexloomError("A stream brings its own labels: leave labels out.")
-        rows = _rows_of_files(texts)
-        if isinstance(model, Labeller) and model.label_tokens_:
-            rows = (
-                row._replace(label=row.label or label_tokens_in(row.text, model)) for row in rows
-            )
-            return (row for row in rows if row.label)
-        return rows
+        return _rows_of_files(texts, model)
     if labelled and labels is None:
         raise LexloomError("This model's report needs labels beside the texts, or neither.")
     if labels is not None and not labelled:
@@ -87,11 +81,15 @@ def file_names(stream: DatasetStream) -> dict[Path | None, str]:
     return {one.path: names[one.path] if one.path else one.name for one in stream.sources}
 
 
-def _rows_of_files(stream: DatasetStream) -> Iterator[Row]:
-    names = file_names(stream)
+def _rows_of_files(stream: DatasetStream, model: Any) -> Iterator[Row]:
+    names, has_tokens = file_names(stream), isinstance(model, Labeller) and model.label_tokens_
     for record in stream.records():
+        label: Any = record.label
+        if has_tokens and not (label := label or label_tokens_in(record.text, model)):
+            stream.findings.skipped["row(s) without a label"] += 1
+            continue
         place = f"row {record.row}" if record.row else f"{record.unit} {record.number}"
-        yield Row(f"{names[record.source.path]}, {place}", record.text, record.label)
+        yield Row(f"{names[record.source.path]}, {place}", record.text, label)
 
 
 def _size(row: Row) -> int:
