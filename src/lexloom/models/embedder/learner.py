@@ -39,7 +39,7 @@ class SkipGramLearner:
         self._lengths = defaults.subword_lengths(corpus) if chosen.subwords else None
         self._result: tuple[TextVectors, Phrases] | None = None
         self.counts = corpus.counts[corpus.counts >= chosen.min_count][: chosen.max_vocab]
-        self._words = corpus.words[: len(self.counts)]
+        self.words = corpus.words[: len(self.counts)]
         check_words_left(len(self.counts), chosen.min_count)
         if len(self.counts) < _FEWEST_WORDS:
             raise LexloomError(
@@ -106,7 +106,7 @@ class SkipGramLearner:
     def result(self) -> tuple[TextVectors, Phrases]:
         """The model's tables. A checkpoint after the last step has made them already."""
         if self._result is None:
-            words, counts = self._words, self.counts
+            words, counts = self.words, self.counts
             vectors, rows = whitened(self.table[:, :-2]), np.arange(len(words))
             shares, phrases = np.ones(len(words), np.float32), Phrases.none(vectors.shape[1])
             if growth := self._growth:

@@ -41,9 +41,11 @@ class TextEmbedder(TextEmbedderOptions, TrainableModel):
         data: list[np.ndarray] = [corpus.ids, strings_array(corpus.words)]
         learner, summary = SkipGramLearner(started, corpus), corpus.summary()
         del corpus  # Most of a large one's words are too rare to keep, and they take much memory.
-        if (earlier := started.pretrained) is not None and summary.shareable is not None:
-            shown = earlier.shareable
-            summary.shareable.update(earlier if shown is None else compress(earlier, shown))
+        if (shareable := summary.shareable) is not None:
+            shareable.intersection_update(learner.words)
+            if (earlier := started.pretrained) is not None:
+                shown = earlier.shareable
+                shareable.update(earlier if shown is None else compress(earlier, shown))
         return self._train(started, learner, summary, {"training data": data})
 
     def embed(self, texts: Iterable[str]) -> np.ndarray:
