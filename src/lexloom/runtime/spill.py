@@ -84,8 +84,8 @@ class Spool:
             except OSError as error:
                 raise LexloomError(
                     f"Cannot write a temporary file in {self._folder or tempfile.gettempdir()}: "
-                    f"{error.strerror}. Training keeps a large corpus there, which takes up to "
-                    "five times the size of its text. Make room, or name another folder in TMPDIR."
+                    f"{error.strerror}. Training keeps a large corpus there, which takes several "
+                    "times the size of its text. Make room, or name another folder in TMPDIR."
                 ) from error
 
     def _write(self) -> None:
