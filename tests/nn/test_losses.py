@@ -40,8 +40,9 @@ def test_softmax_loss_and_gradient_equal_the_reference(size, spread):
     exact = (logits + bias).astype(float)
     targets = np.r_[random.integers(size, size=3), exact.argmax()].astype(np.int32)
     loss, gradient = reference.softmax_loss(exact[None], reference.count_matrix([targets], size))
-    assert (top := add_bias(logits, bias)) == exact.max()
-    assert cross_entropy(logits, np.float32(top), targets) == pytest.approx(loss, 1e-5, 1e-6)
+    top = add_bias(logits, bias)
+    found = cross_entropy(logits, np.float32(top), targets)
+    assert (top, found) == (exact.max(), pytest.approx(loss, 1e-5, 1e-6))
     assert_allclose(logits, gradient[0], atol=1e-5)
 
 
