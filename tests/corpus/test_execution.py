@@ -15,7 +15,7 @@ from lexloom.corpus import workers
 
 # It has no __main__ guard. A batch takes long enough for a test to step in.
 SCRIPT = """
-import sys, time, lexloom
+import signal, sys, time, lexloom
 from lexloom.corpus import execution, parts
 
 class Slow(lexloom.TextClassifier):
@@ -23,6 +23,7 @@ class Slow(lexloom.TextClassifier):
         time.sleep(0.2)
         return super().map_verdicts(texts, use)
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it ignored.
 execution._PROCESS_BYTES, parts._RANGE_BYTES = 1, (1, 1)
 model = lexloom.load("model")
 model.__class__ = Slow
